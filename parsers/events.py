@@ -1,0 +1,110 @@
+"""What every agent's hooks and transcripts are translated into.
+
+Hooks import this module on each tool call, so it uses plain classes: `dataclasses` and `typing` would each cost more
+than the rest of the hook.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+    from typing import Any, Literal, Protocol
+
+    Json = dict[str, Any]
+    Kind = Literal["start", "prompt", "steer", "wake", "spawn", "say", "think", "begin", "end", "stop", "close"]
+
+    class Agent(Protocol):
+        """One module of this package."""
+
+        NAME: str  # as answers show it, such as "claude-code"
+        RESUME: str  # the command that resumes a conversation, with {session} in it; empty if there is none
+
+        def hook(self, payload: Json, args: Sequence[str]) -> list[Event]:
+            """The events in one hook call; none if the payload is another agent's. Raises if it is unreadable."""
+
+        def reply(self, payload: Json, args: Sequence[str], context: str) -> str:
+            """What the hook must print. `context` is text for the model at the start of a session, or empty."""
+
+        def transcripts(self, roots: Sequence[str]) -> Iterator[str]:
+            """The stored transcripts of conversations held in or below these folders, parents before subagents."""
+
+        def read(self, transcript: str, cursor: Json) -> Iterator[Event]:
+            """The events after `cursor`, which starts empty and is updated in place. It is saved, so holds no words."""
+
+
+class Edit:
+    """One file's change, as far as the agent reports it.
+
+    `before` and `after` are whole texts: empty for a file that does not exist, None if not reported. `parts` stand in
+    for them in transcripts: (the line where the old text starts or 0 if unknown, old text, new text), in file order.
+    """
+
+    __slots__ = ("after", "before", "parts", "path")
+
+    def __init__(
+        self, path: str, before: str | None = None, after: str | None = None, parts: Sequence[tuple[int, str, str]] = ()
+    ) -> None:
+        self.path, self.before, self.after, self.parts = path, before, after, parts
+
+
+class Event:
+    """Something that happened in a conversation.
+
+    | kind       | meaning                                                                                      |
+    | start      | The session starts or resumes.                                                               |
+    | prompt     | A person's message, `text`. It starts a turn, or joins it if `turn` has started already.     |
+    | steer      | A person's message that joins the running turn.                                              |
+    | wake       | The harness starts `turn` by itself; the work belongs to the turn that made `call`.          |
+    | spawn      | `subagent` is launched; all it does belongs to `turn`, or to the running turn.               |
+    | say, think | The agent's visible `text`, and its reasoning.                                               |
+    | begin      | A call is about to run: a shell `command`, or a tool that will write the paths of `edits`.   |
+    | end        | A call has run. It needs no `begin` if its `edits` have their `before`.                      |
+    | stop       | The turn is over; `text` is the agent's last message.                                        |
+    | close      | The session is over; `text` says why.                                                        |
+
+    `turn` and `call` are the agent's own ids, the same in hooks and transcripts; `turn` is empty if it has none, and
+    `call` then comes from `derived_id`. `session` is the main conversation's id, also for a subagent. On `begin` and
+    `end`, `text` is the text that the call says it writes, which tells overlapping calls apart. `detail` is what a
+    slash command expands to on a `prompt`, and a one-line summary of the arguments on a `begin`. `seconds` is how long
+    the call ran, permission prompt excluded; `background` says that it goes on after its `end`. `time` is in seconds
+    since the epoch, and 0 in a hook. Paths are absolute.
+    """
+
+    def __init__(
+        self,
+        kind: Kind,
+        session: str,
+        *,
+        cwd: str = "",
+        time: float = 0,
+        transcript: str = "",
+        turn: str = "",
+        subagent: str = "",
+        model: str = "",
+        text: str = "",
+        detail: str = "",
+        call: str = "",
+        tool: str = "",
+        command: str = "",
+        edits: Sequence[Edit] = (),
+        seconds: float | None = None,
+        background: bool = False,
+        agent: str = "",
+    ) -> None:
+        self.kind, self.session, self.cwd, self.time, self.transcript = kind, session, cwd, time, transcript
+        self.turn, self.subagent, self.model, self.text, self.detail = turn, subagent, model, text, detail
+        self.call, self.tool, self.command, self.edits = call, tool, command, edits
+        self.seconds, self.background = seconds, background
+        self.agent = agent  # overrides the adapter's NAME
+
+
+def digest(data: bytes, size: int = 8) -> str:
+    from _blake2 import blake2b  # what hashlib exports, without loading OpenSSL
+
+    return blake2b(data, digest_size=size).hexdigest()
+
+
+def derived_id(*parts: str) -> str:
+    """An id for a call that has none, from its session, tool and arguments. A repeated call repeats it."""
+    return "~" + digest("\0".join(parts).encode(errors="replace"))

@@ -1,0 +1,1 @@
+"""Line-level provenance: `git blame` says who, prov says why."""

@@ -1,0 +1,45 @@
+"""The entry point. Hooks and the plainest queries bypass click, whose import alone would double their time."""
+
+import os
+import sys
+
+from prov.errors import ProvError
+
+
+def _dispatch(args: list[str]) -> int:
+    if args[:1] == ["hook"] and args[1:] and not {"-h", "--help"} & set(args):
+        from prov import hook
+
+        return hook.run(args[1], args[2:])
+    if sys.flags.no_site:
+        import site
+
+        site.main()
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    words = [arg for arg in args if arg != "--json"]
+    if len(words) == 2 and words[0] in ("log", "blame") and not words[1].startswith("-"):
+        __import__(f"prov.cli.{words[0]}", fromlist=["show"]).show(words[1], as_json="--json" in args)
+        return 0
+    from prov.cli.main import run
+
+    return run(args)
+
+
+def main() -> None:
+    try:
+        status = _dispatch(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os._exit(141)
+    except KeyboardInterrupt:
+        status = 130
+    except (ProvError, OSError) as error:
+        from prov.cli.output import warn
+
+        warn(" ".join(str(error).split("\n")))
+        status = 1
+    sys.exit(status)
+
+
+if __name__ == "__main__":
+    main()

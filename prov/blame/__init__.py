@@ -1,0 +1,1 @@
+"""The origins of committed lines."""

@@ -1,0 +1,9 @@
+"""What hooks run, as `python -I -S boot.py ARGS`: the same as `prov ARGS`, without the cost of `site`."""
+
+import sys
+
+if __name__ == "__main__":
+    sys.path.append(__file__.rsplit("/", 2)[0])
+    from prov.__main__ import main
+
+    main()

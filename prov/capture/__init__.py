@@ -1,0 +1,1 @@
+"""Turns agents' events into rows of `prov.db`."""

@@ -1,0 +1,60 @@
+"""Printing, with git's habits: colour and a pager on a terminal, and neither in a pipe."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable
+
+from prov.git.repo import Repo
+
+# Control characters and the marks that reorder text. Lone surrogates stand for bytes that were not UTF-8.
+_UNSAFE = (*range(9), *range(11, 32), *range(127, 160), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
+_VISIBLE = dict.fromkeys((*_UNSAFE, *range(0xD800, 0xE000)), "\ufffd") | {13: ""}
+_STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
+
+
+def plain(text: str) -> str:
+    """Users' text with nothing in it that a terminal would obey."""
+    return text.translate(_VISIBLE)
+
+
+def paint(text: str, style: str = "") -> str:
+    """`plain` text, in a style if the output is a terminal that wants colour."""
+    if style and sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
+        return f"\x1b[{_STYLES[style]}m{plain(text)}\x1b[0m"
+    return plain(text)
+
+
+def width() -> int:
+    return min((os.get_terminal_size().columns or 80) if sys.stdout.isatty() else 80, 110)
+
+
+def clip(text: str, length: int) -> str:
+    """The text on one line of at most `length` characters."""
+    line = " ".join(text[: length * 20].split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def warn(message: str) -> None:
+    print(f"prov: {plain(message)}", file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value))
+
+
+def page(repo: Repo, lines: Iterable[str]) -> None:
+    """Print lines that have been through `plain` or `paint`, in git's pager."""
+    text = "".join(line + "\n" for line in lines)
+    pager = repo.git("var", "GIT_PAGER") if sys.stdout.isatty() else "cat"
+    if pager != "cat":
+        import subprocess
+
+        env = {"LESS": "FRX", "LV": "-c", **os.environ}
+        if subprocess.run(pager, shell=True, input=text.encode(), env=env).returncode != 127:
+            return
+    sys.stdout.write(text)
