@@ -1,0 +1,100 @@
+"""The small files in `<git-common-dir>/prov/`. They work when the database does not, and `sh` can write them.
+
+| since   | when recording started; absent if prov is not installed                  |
+| off     | present after `prov uninstall`, so that user-level hooks stay out        |
+| tips    | the branch tips that `settle` last saw                                   |
+| journal | `commit ID` and `rewrite OLD NEW` lines from hooks, for `settle` to read |
+| errors  | failures and gaps, for `prov doctor`                                     |
+| lock    | held by whoever writes notes or the index                                |
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+from prov.git import run
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from prov.git.repo import Repo
+
+_ERRORS_LIMIT = 100_000
+BOOT = [sys.executable, "-I", "-S", os.path.join(os.path.dirname(os.path.dirname(__file__)), "boot.py")]
+
+
+def path(repo: Repo, name: str) -> str:
+    return os.path.join(repo.state, name)
+
+
+def read(repo: Repo, name: str) -> str:
+    try:
+        with open(path(repo, name), "rb") as file:
+            return file.read().decode(errors="replace")
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+
+
+def write(repo: Repo, name: str, text: str) -> None:
+    """Replace a file in one step."""
+    os.makedirs(repo.state, exist_ok=True)
+    draft = path(repo, f"{name}.{os.getpid()}.tmp")
+    with open(draft, "wb") as file:
+        file.write(text.encode())
+    os.replace(draft, path(repo, name))
+
+
+def append(repo: Repo, name: str, text: str) -> None:
+    os.makedirs(repo.state, exist_ok=True)
+    with open(path(repo, name), "ab", buffering=0) as file:
+        file.write(text.encode(errors="replace"))
+
+
+def remove(repo: Repo, name: str) -> None:
+    try:
+        os.unlink(path(repo, name))
+    except FileNotFoundError:
+        pass
+
+
+def writable(repo: Repo) -> bool:
+    return os.access(repo.state if os.path.isdir(repo.state) else repo.common, os.W_OK)
+
+
+def since(repo: Repo) -> int | None:
+    text = read(repo, "since").strip()
+    return int(text) if text.isdigit() else None
+
+
+def start(repo: Repo) -> None:
+    """Start recording. Commits that exist already are not taken for a person's."""
+    remove(repo, "off")
+    if since(repo) is None:
+        write(repo, "tips", repo.git("rev-list", "--no-walk", "--ignore-missing", "--branches", "HEAD", "--"))
+        write(repo, "since", str(int(time.time())))
+
+
+def stop(repo: Repo) -> None:
+    write(repo, "off", "")
+    remove(repo, "since")
+
+
+def log_error(repo: Repo, message: str) -> None:
+    """Leave a trace for `prov doctor`. The message must hold no user's words."""
+    try:
+        append(repo, "errors", f"{int(time.time())} {' '.join(message.split())[:500]}\n")
+        if os.path.getsize(path(repo, "errors")) > _ERRORS_LIMIT:
+            write(repo, "errors", "".join(f"{when} {what}\n" for when, what in errors(repo)[-50:]))
+    except OSError:
+        pass  # a full or read-only disk leaves nowhere to say it
+
+
+def errors(repo: Repo) -> list[tuple[int, str]]:
+    """(time, message), oldest first."""
+    entries = (line.partition(" ") for line in read(repo, "errors").split("\n"))
+    return [(int(when), message) for when, _, message in entries if when.isdigit()]
+
+
+def settle_later(repo: Repo) -> None:
+    run.detach([*BOOT, "settle", "--background", repo.root])
