@@ -1,0 +1,64 @@
+"""`prov install`."""
+
+import os
+import sys
+import textwrap
+
+import click
+
+from prov.cli import options, output
+from prov.git.repo import Repo
+from prov.install import setup
+from prov.install.agents import AGENTS
+
+_CONSENT = "May prov read your agents' transcripts of this repository, to catch edits that their hooks miss?"
+
+
+@click.command()
+@click.option(
+    "--agent",
+    "names",
+    multiple=True,
+    type=click.Choice([*AGENTS, "all"], case_sensitive=False),
+    help="An agent to wire up; repeat it for more. Default: those that are present.",
+)
+@click.option("--global", "everywhere", is_flag=True, help="Record in every repository, through user-level hooks.")
+@click.option("--shared", is_flag=True, help="Write the project's hook files, to commit for your team.")
+@click.option("--transcripts/--no-transcripts", default=None, help="Let prov read transcripts for edits it missed.")
+@options.as_json
+def command(names: tuple[str, ...], everywhere: bool, shared: bool, transcripts: bool | None, as_json: bool) -> None:
+    """Start recording: add prov's hooks to your agents and to git.
+
+    Your own hooks and settings stay, nothing shows in `git status`, and nothing leaves this machine.
+    """
+    if everywhere and shared:
+        raise click.UsageError("--global and --shared do not go together.")
+    if everywhere:
+        done, root = setup.install_global(names, transcripts), None
+    else:
+        repo = Repo.open()
+        can_ask = sys.stdin.isatty() and sys.stdout.isatty() and not as_json
+        if transcripts is None and can_ask and not repo.config("prov.transcripts"):
+            transcripts = click.confirm(textwrap.fill(_CONSENT, output.width()))
+        done, root = setup.install(repo, names, shared, transcripts), repo.root
+    if as_json:
+        output.print_json(done._asdict() | {"agents": [wired._asdict() for wired in done.agents]})
+        return
+    for wired in done.agents:
+        _row(AGENTS[wired.agent].title, wired.path, root, wired.notes)
+    if done.git_hooks:
+        _row("git", done.git_hooks, root, [])
+    if not done.agents:
+        print("\nFound no agent on this machine. Name yours with `prov install --agent NAME`.")
+    elif not done.changed:
+        print("\nAlready installed; nothing changed.")
+    else:
+        print(f"\nRecording{' in every repository' * everywhere}. After your agent's next edit: prov log FILE:LINE")
+
+
+def _row(title: str, path: str, root: str | None, notes: list[str]) -> None:
+    inside = root and path.startswith(f"{root}/")
+    shown = os.path.relpath(path, root) if inside else path.replace(os.path.expanduser("~/"), "~/", 1)
+    print(output.paint(f"{title:13}", "bold") + output.plain(shown))
+    for note in notes:
+        print(output.paint(textwrap.indent(textwrap.fill(note, output.width() - 13), " " * 13), "yellow"))

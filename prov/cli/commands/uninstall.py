@@ -1,0 +1,48 @@
+"""`prov uninstall`."""
+
+import click
+
+from prov.cli import options, output
+from prov.git.repo import Repo
+from prov.install import setup
+from prov.install.agents import AGENTS
+
+
+@click.command()
+@click.option(
+    "--agent",
+    "names",
+    multiple=True,
+    type=click.Choice([*AGENTS, "all"], case_sensitive=False),
+    help="Remove only this agent's hooks, and leave git's; repeat it for more.",
+)
+@click.option("--global", "everywhere", is_flag=True, help="Remove the user-level hooks.")
+@click.option("--shared", is_flag=True, help="Also remove the hooks that your team has committed.")
+@click.option("--purge", is_flag=True, help="Also delete this repository's notes, database and prov settings.")
+@options.as_json
+def command(names: tuple[str, ...], everywhere: bool, shared: bool, purge: bool, as_json: bool) -> None:
+    """Stop recording, and put hooks and settings back as they were.
+
+    What was recorded stays, and can still be queried, unless you add --purge.
+    """
+    if purge and (everywhere or names):
+        raise click.UsageError("--purge is for one whole repository, so it takes neither --global nor --agent.")
+    if everywhere and shared:
+        raise click.UsageError("--global and --shared do not go together.")
+    kept: list[str] = []
+    if everywhere:
+        changed = setup.uninstall_global(names)
+        notes = ["Repositories in which prov has recorded keep their git hooks; run `prov uninstall` in each."]
+    else:
+        repo = Repo.open()
+        changed, kept = setup.uninstall(repo, names, shared)
+        notes = [f"{name} keeps the team's committed hooks; --shared removes them." for name in kept]
+        if purge:
+            setup.purge(repo)
+            notes.append("Deleted the notes, the database and the settings. Git keeps the notes' objects until its gc.")
+        elif not names and setup.refs(repo):
+            notes.append("The notes stay, and `git push --mirror` would now send them; --purge deletes them.")
+    if as_json:
+        output.print_json({"changed": changed, "kept": kept, "purged": purge})
+    else:
+        print("Removed prov's hooks." if changed else "Found no hooks of prov's to remove.", *notes, sep="\n")

@@ -1,0 +1,131 @@
+"""Edits to users' files, planned in full and then made all together or not at all."""
+
+import os
+import stat
+from collections.abc import Callable
+from typing import NamedTuple
+
+from prov.errors import ProvError
+from prov.git.repo import Repo
+
+BOM = "\ufeff"
+EXECUTABLE = stat.S_IFREG | 0o755
+
+
+class Entry(NamedTuple):
+    """A file's content, or a symbolic link's target. Bytes that are not UTF-8 survive as surrogates."""
+
+    text: str
+    mode: int = 0  # as in `stat`; 0 leaves it to the umask
+
+
+def _load(path: str) -> Entry | None:
+    try:
+        mode = os.lstat(path).st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if stat.S_ISLNK(mode):
+        return Entry(os.readlink(path), mode)
+    if not stat.S_ISREG(mode):
+        raise ProvError(f"{path} is not a file; move it away and try again")
+    with open(path, encoding="utf-8", errors="surrogateescape", newline="") as file:
+        return Entry(file.read(), mode)
+
+
+def _store(path: str, entry: Entry | None) -> None:
+    if entry is None:
+        os.unlink(path)
+        folder = os.path.dirname(path)
+        while not os.listdir(folder) and not _is_fixture(folder):
+            os.rmdir(folder)
+            folder = os.path.dirname(folder)
+        return
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    draft = f"{path}.{os.getpid()}.tmp"
+    try:
+        if stat.S_ISLNK(entry.mode):
+            os.symlink(entry.text, draft)
+        else:
+            with open(draft, "x", encoding="utf-8", errors="surrogateescape", newline="") as file:
+                if entry.mode:
+                    os.chmod(draft, stat.S_IMODE(entry.mode))
+                file.write(entry.text)
+        os.replace(draft, path)
+    finally:
+        if os.path.lexists(draft):
+            os.unlink(draft)
+
+
+def _is_fixture(folder: str) -> bool:
+    """Whether a folder stays even when it is empty."""
+    return folder.endswith(("/.git/hooks", "/.git/info")) or folder == os.path.realpath(os.path.expanduser("~"))
+
+
+class Changes:
+    """Reads see what has been planned so far. Nothing touches the disk before `apply`."""
+
+    def __init__(self) -> None:
+        self._before: dict[str, Entry | None] = {}
+        self._after: dict[str, Entry | None] = {}
+        self._steps: list[tuple[Callable[[], object], Callable[[], object]]] = []
+
+    def get(self, path: str) -> Entry | None:
+        if path not in self._before:
+            self._before[path] = _load(path)
+        return self._after.get(path, self._before[path])
+
+    def put(self, path: str, entry: Entry | None) -> None:
+        self.get(path)
+        self._after[path] = entry
+
+    def read(self, path: str) -> str | None:
+        """A file's text, through any symbolic link."""
+        entry = self.get(os.path.realpath(path))
+        return entry.text if entry else None
+
+    def write(self, path: str, text: str | None) -> None:
+        """Change or delete a file, keeping its permissions and any link that leads to it."""
+        path = os.path.realpath(path)
+        old = self.get(path)
+        self.put(path, None if text is None else Entry(text, old.mode if old else 0))
+
+    def configure(self, repo: Repo, name: str, value: str | None) -> None:
+        old = repo.git("config", "--local", "--get", name, ok=(0, 1)) or None
+        if old != value:
+            self.then(lambda: repo.configure(name, value), lambda: repo.configure(name, old))
+
+    def exclude(self, repo: Repo, name: str, hidden: bool) -> None:
+        """Keep a file out of `git status`, or stop doing so. The lines go first, where no last newline matters."""
+        path, lines = os.path.join(repo.common, "info", "exclude"), f"# added by prov install\n/{name}\n"
+        text = self.read(path) or ""
+        if hidden and lines not in text:
+            self.write(path, BOM * text.startswith(BOM) + lines + text.removeprefix(BOM))
+        elif not hidden and lines in text:
+            self.write(path, text.replace(lines, "") or None)
+
+    def then(self, do: Callable[[], object], undo: Callable[[], object]) -> None:
+        """Add a step that is not a file's content. Steps run after the files are written."""
+        self._steps.append((do, undo))
+
+    def apply(self) -> bool:
+        """Make the changes, and say whether there were any."""
+        files = [path for path, entry in self._after.items() if entry != self._before[path]]
+        written, undos, place = [], [], ""
+        try:
+            for place in files:
+                _store(place, self._after[place])
+                written.append(place)
+            place = ""
+            for do, undo in self._steps:
+                do()
+                undos.append(undo)
+        except BaseException as error:
+            for undo in reversed(undos):
+                undo()
+            for path in reversed(written):
+                _store(path, self._before[path])
+            if isinstance(error, OSError):
+                cause = f"cannot write {place or error.filename}: {error.strerror}"
+                raise ProvError(f"{cause}; nothing was changed, so fix that and try again") from None
+            raise
+        return bool(files or undos)

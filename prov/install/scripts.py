@@ -1,0 +1,93 @@
+"""The text of prov's git hooks. They use only git and the shell's builtins, so that they are quick and need no PATH."""
+
+import shlex
+from typing import NamedTuple
+
+from prov.store import state
+
+START = "#!/bin/sh\n# Written by `prov install`; `prov uninstall` puts back what was here.\n"
+END = "# End of prov's part.\n"
+CHAINED = ".before-prov"
+
+
+class Hook(NamedTuple):
+    body: str  # runs as a function: it gets the hook's arguments, and a failure stops git
+    reads_input: bool = False  # if so, the body and the chained hook each get a copy
+
+
+_LOCATE = """\
+{ read -r common; read -r git_dir; read -r root; read -r head; } <<EOF
+$(git rev-parse --path-format=absolute --git-common-dir --git-dir --show-toplevel HEAD 2>/dev/null)
+EOF
+[ -n "$head" ] && [ -f "$common/prov/since" ] || return 0
+rebasing=
+if [ -d "$git_dir/rebase-merge" ] || [ -f "$git_dir/rebase-apply/rebasing" ]; then rebasing=1; fi
+"""
+_COMMIT = """\
+kind=commit off=
+[ -z "$rebasing" ] || kind=picked
+[ "$PROV_RECORD" != 0 ] || off=' off'
+echo "$kind $head$off" 2>/dev/null >>"$common/prov/journal"
+[ -z "$rebasing" ] || return 0
+"""
+_REWRITE = """\
+lines=$(while read -r old new _; do echo "rewrite $old $new"; done)
+[ -z "$lines" ] || echo "$lines" 2>/dev/null >>"$common/prov/journal"
+[ "$1" = rebase ] || [ -z "$rebasing" ] || return 0
+"""
+_SETTLE = """\
+(
+  trap '' HUP
+  set -- @PROV@ settle --background "$root"
+  ! command -v setsid || exec setsid "$@"
+  exec "$@"
+) </dev/null >/dev/null 2>&1 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&- &
+"""
+# While post-merge runs, MERGE_HEAD exists only if git made a commit: not after a fast-forward or a squash.
+_MERGED = '[ -f "$git_dir/MERGE_HEAD" ] || return 0\n'
+_GUARD = """\
+while read -r ref _; do
+  case $ref in refs/notes/prompts | refs/notes/prompts-private | refs/prov/*)
+    echo "prov: refusing to push $ref, which can hold private prompts." \\
+      "Leave it out, and run 'prov push' to share notes." >&2
+    return 1
+  esac
+done
+"""
+HOOKS = {
+    "post-commit": Hook(_LOCATE + _COMMIT + _SETTLE),
+    "post-merge": Hook(_LOCATE + _MERGED + _COMMIT + _SETTLE),
+    "post-applypatch": Hook(_LOCATE + _COMMIT + _SETTLE),
+    "post-rewrite": Hook(_LOCATE + _REWRITE + _SETTLE, reads_input=True),
+    "pre-push": Hook(_GUARD, reads_input=True),
+}
+
+# The folder that git would use if prov's were not in front of it. It is looked up each time, since it may change.
+_USUAL = """\
+folder="${0%/*/*}/hooks"
+while IFS= read -r line; do
+  case $line in "" | */prov-hooks) ;; *) folder=$line ;; esac
+done <<EOF
+$(git config --type=path --get-all core.hooksPath)
+EOF
+"""
+_KEEP_INPUT = """\
+input=$(while IFS= read -r line; do printf '%s\\n' "$line"; done)
+feed() { [ -z "$input" ] || printf '%s\\n' "$input" 2>/dev/null; }
+"""
+
+
+def chain(name: str, feed: str = "", forward: bool = False) -> str:
+    """The lines that run the user's own hook, and exit if it fails."""
+    target = f'{_USUAL}next="$folder/{name}"' if forward else f'next="${{0%/*}}/{name}{CHAINED}"'
+    return f'{target}\nif [ -x "$next" ]; then {feed}"$next" "$@" || exit; fi\n'
+
+
+def script(name: str, forward: bool = False) -> str:
+    """A hook that does prov's part, if it has one, and then runs the hook that git would have run."""
+    own = feed = ""
+    if hook := HOOKS.get(name):
+        body = hook.body.replace("@PROV@", shlex.join(state.BOOT))
+        feed = "feed | " * hook.reads_input
+        own = f'prov_hook() {{\n{body}}}\n{_KEEP_INPUT * hook.reads_input}{feed}prov_hook "$@" || exit\n'
+    return START + own + chain(name, feed, forward) + END

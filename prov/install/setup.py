@@ -1,0 +1,97 @@
+"""`prov install` and `prov uninstall` as a whole: one plan each, made in full or not at all."""
+
+import glob
+import os
+import shutil
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from prov.errors import ProvError
+from prov.git.repo import Repo
+from prov.install import agenthooks, githooks
+from prov.install.agents import AGENTS, Agent
+from prov.install.changes import Changes
+from prov.store import state
+
+_REFS = ("refs/notes/prompts", "refs/notes/prompts-private", "refs/prov/")
+
+
+class Installed(NamedTuple):
+    changed: bool
+    agents: list[agenthooks.Wired]
+    git_hooks: str | None  # their folder
+
+
+def _named(names: Sequence[str]) -> list[Agent]:
+    return [agent for agent in AGENTS.values() if agent.name in names or "all" in names]
+
+
+def _chosen(names: Sequence[str], repo: Repo | None) -> list[Agent]:
+    return _named(names) or [agent for agent in AGENTS.values() if agent.present(repo.root if repo else None)]
+
+
+def install(repo: Repo, names: Sequence[str], shared: bool = False, transcripts: bool | None = None) -> Installed:
+    changes, add = Changes(), agenthooks.add_shared if shared else agenthooks.add_personal
+    wired = [add(changes, agent, repo) for agent in _chosen(names, repo)]
+    githooks.add(changes, repo)
+    if transcripts is not None:
+        changes.configure(repo, "prov.transcripts", str(transcripts).lower())
+    if state.since(repo) is None:
+        changes.then(lambda: state.start(repo), lambda: state.remove(repo, "since"))
+    return Installed(changes.apply(), wired, githooks.folder(repo))
+
+
+def install_global(names: Sequence[str], transcripts: bool | None = None) -> Installed:
+    changes = Changes()
+    wired = [agenthooks.add_global(changes, agent) for agent in _chosen(names, None)]
+    if not wired:
+        raise ProvError("found no agent on this machine; name yours with --agent")
+    if transcripts is not None:
+        _consent_everywhere(changes, str(transcripts).lower())
+    return Installed(changes.apply(), wired, None)
+
+
+def _consent_everywhere(changes: Changes, value: str | None) -> None:
+    anywhere, key = Repo("/", "", ""), ("config", "--global", "prov.transcripts")
+
+    def configure(to: str | None) -> None:
+        anywhere.git(*((*key, to) if to else (*key[:2], "--unset", key[2])))
+
+    if (old := anywhere.git(*key, ok=(0, 1)) or None) != value:
+        changes.then(lambda: configure(value), lambda: configure(old))
+
+
+def uninstall(repo: Repo, names: Sequence[str], shared: bool = False) -> tuple[bool, list[str]]:
+    """Remove the named agents' hooks or, given none, everything. Returns whether anything changed, and files kept."""
+    changes = Changes()
+    kept = [name for agent in _named(names or ["all"]) for name in agenthooks.remove(changes, agent, repo, shared)]
+    if not names:
+        githooks.remove(changes, repo)
+        if not os.path.exists(state.path(repo, "off")):
+            changes.then(lambda: state.stop(repo), lambda: None)
+    return changes.apply(), kept
+
+
+def uninstall_global(names: Sequence[str]) -> bool:
+    changes = Changes()
+    for agent in _named(names or ["all"]):
+        agenthooks.remove_global(changes, agent)
+    if not names:
+        _consent_everywhere(changes, None)
+    return changes.apply()
+
+
+def refs(repo: Repo) -> list[str]:
+    return repo.git("for-each-ref", "--format=%(refname)", *_REFS).split()
+
+
+def purge(repo: Repo) -> None:
+    """Delete all that prov recorded here. Only the mark that keeps user-level hooks out stays."""
+    repo.git("update-ref", "--stdin", stdin=os.fsencode("".join(f"delete {ref}\n" for ref in refs(repo))))
+    for key in set(repo.git("config", "--local", "--name-only", "--get-regexp", r"^prov\.", ok=(0, 1)).splitlines()):
+        repo.configure(key, None)
+    for path in glob.glob(glob.escape(repo.state) + ".db*") + glob.glob(glob.escape(repo.state) + "/*"):
+        if os.path.isdir(path):
+            shutil.rmtree(path)
+        elif path != state.path(repo, "off"):
+            os.unlink(path)
