@@ -1,0 +1,382 @@
+"""Claude Code's stored conversations, in today's layout and the older ones.
+
+A row often needs an earlier one: a result its call, a delivery its queued message. The cursor is saved and must hold no
+words, so it keeps the offsets of those rows, and they are read again when needed.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import lru_cache
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from parsers import claude_edits
+from parsers.claude import EDIT_TOOLS, IMAGE, NOTIFICATIONS, element, mapping, mappings, string, typed
+from parsers.events import Event
+from parsers.jsonl import rows
+
+if TYPE_CHECKING:
+    from parsers.events import Json, Kind
+
+REMEMBERED = 128  # open calls, subagents and queued messages, each
+LOOK_AHEAD = 200  # rows
+DETAIL_LIMIT = 200
+FOLDER_NAME_LIMIT = 200
+INTERRUPTED = "[Request interrupted"
+REJECTED = "The user doesn't want to"
+LOCAL = ("<local-command-", "Caveat: The messages below", "<bash-input>", "<bash-stdout>", "<bash-stderr>")
+HARNESS = (*LOCAL, *NOTIFICATIONS, INTERRUPTED, "This session is being continued from", "Stop hook feedback:")
+NEVER_RAN = (REJECTED, "<tool_use_error>", "Permission ", "Claude requested permissions", "PreToolUse:")
+SUMMARY_KEYS = ("command", "file_path", "notebook_path", "pattern", "path", "url", "query", "skill", "description")
+HOUSEKEEPING = ("agent-acompact", "agent-aprompt_suggestion")  # the harness's own side conversations
+
+
+def find(roots: Sequence[str]) -> Iterator[str]:
+    places = {form(root) for root in roots for form in (os.path.abspath, os.path.realpath)}
+    names, below = tuple(map(_folder_name, places)), tuple(os.path.join(place, "") for place in places)
+    homes = (os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude", "~/.claude")
+    found = []
+    for projects in {os.path.realpath(os.path.expanduser(home) + "/projects") for home in homes}:
+        for project in next(os.walk(projects), ("", [], []))[1]:
+            for path in _files(os.path.join(projects, project)) if project.startswith(names) else ():
+                try:
+                    first = next((row for row in islice(rows(path, {}), LOOK_AHEAD) if string(row, "cwd")), {})
+                except OSError:
+                    continue
+                # Names are ambiguous (app/v2, app-v2), so the rows decide, unless the file was moved into a worktree's.
+                cwd = string(first, "cwd")
+                moved = project in names and _folder_name(cwd) != project
+                if first and (os.path.join(cwd, "").startswith(below) or moved):
+                    found.append((os.path.basename(path).startswith("agent-"), _time(first), path))
+    return (path for _, _, path in sorted(found))
+
+
+def arguments_of(transcript: str, call: str) -> Json:
+    """The arguments that the model gave a recent call; none if they are not written yet."""
+    try:
+        for row in rows(transcript, {"offset": max(os.path.getsize(transcript) - (4 << 20), 0)}):
+            if arguments := mapping(_use(row, call), "input"):
+                return arguments
+    except OSError:
+        pass
+    return {}
+
+
+class Reader:
+    """One pass over a transcript.
+
+    Beside `offset`, the cursor holds the running `turn` and its `model`; whether it is `open`; the `origin` session of
+    rows that a fork copied; the turns of open `calls`, `tasks` and `agents`; and the offsets of the `queue`, of messages
+    `delivered` from it, of a slash `command` whose nature the next row shows, and of what the agent last `said`.
+    """
+
+    def __init__(self, path: str, cursor: Json) -> None:
+        self.path, self.cursor = path, cursor
+        self.at = 0  # where the current row starts
+
+    def events(self) -> Iterator[Event]:
+        self.at = self.cursor.get("offset", 0)
+        for row in rows(self.path, self.cursor):
+            end = self.cursor["offset"]
+            if self.at >= end:  # the file was replaced
+                self.at = 0
+            found = list(self._row(row))  # so that the cursor is whole whenever the caller can see it
+            self.at = end
+            yield from found
+
+    def _row(self, row: Json) -> Iterator[Event]:
+        kind = row.get("type")
+        if kind == "progress" and mapping(row, "data").get("type") == "agent_progress":
+            yield from self._relayed(row)
+        elif kind == "assistant":
+            yield from self._assistant(row)
+        elif kind == "user":
+            yield from self._user(row)
+        elif kind == "queue-operation":
+            yield from self._queue(row)
+        elif _subagent(row):
+            return
+        elif kind == "attachment":
+            yield from self._attachment(row)
+        elif kind == "system" and row.get("subtype") == "local_command":
+            self.cursor.pop("command", None)
+        elif kind == "system" and row.get("subtype") in ("stop_hook_summary", "turn_duration"):
+            yield from self._stop(row)
+
+    def _event(self, kind: Kind, row: Json, **fields: Any) -> Event:
+        subagent, cursor = _subagent(row), self.cursor
+        turn = cursor.get("agents", {}).get(subagent, "") if subagent else cursor.get("turn", "")
+        model = string(mapping(row, "message"), "model")
+        event = Event(
+            kind,
+            cursor.get("origin") or string(row, "sessionId") or os.path.basename(self.path).removesuffix(".jsonl"),
+            cwd=string(row, "cwd") or cursor.get("cwd", ""),
+            time=_time(row),
+            transcript=self.path,
+            subagent=subagent,
+            **{"turn": turn, "model": model, **fields},
+        )
+        cursor["cwd"] = event.cwd
+        return event
+
+    def _remember(self, table: str, key: str, value: object) -> None:
+        held = self.cursor.setdefault(table, {})
+        held.pop(key, None)
+        held[key] = value
+        if len(held) > REMEMBERED:
+            del held[next(iter(held))]
+
+    def _earlier(self, offset: int) -> Json:
+        return _unwrapped(next(rows(self.path, {"offset": offset}), {}))
+
+    def _relayed(self, outer: Json) -> Iterator[Event]:
+        """Older releases repeat a subagent's rows inside its parent's transcript."""
+        row, call = _unwrapped(outer), string(outer, "parentToolUseID")
+        known = self.cursor.get("agents", {}).get(_subagent(row))
+        turn = self.cursor.get("tasks", {}).get(call, known or self.cursor.get("turn", ""))
+        if turn != known:
+            yield self._spawn(row, turn, call, string(mapping(outer, "data"), "prompt"))
+        if row.get("type") == "assistant":
+            yield from self._assistant(row)
+        else:
+            yield from self._results(row)
+
+    def _spawn(self, row: Json, turn: str, call: str, task: str) -> Event:
+        self._remember("agents", _subagent(row), turn)
+        return self._event("spawn", row, call=call, text=task, model="")
+
+    def _launch(self, row: Json, task: str) -> Event:
+        """A subagent is given its task, or a further one."""
+        turn = string(row, "promptId") or self.cursor.get("turn", "")
+        if not turn:  # older releases do not say, so it is the turn that was running in the parent
+            folder = os.path.dirname(self.path)
+            beside = os.path.join(folder, string(row, "sessionId"))
+            parent = (folder.rpartition("/subagents")[0] if folder.endswith("/subagents") else beside) + ".jsonl"
+            if parent != self.path and os.path.isfile(parent):
+                starts, now = _turn_starts(parent, os.path.getsize(parent)), _time(row)
+                turn = next((turn for time, turn in reversed(starts) if time <= now), "")
+        meta = self.path.removesuffix(".jsonl") + ".meta.json"
+        call = string(next(rows(meta, {}), {}), "toolUseId") if os.path.isfile(meta) else ""
+        return self._spawn(row, turn, call, task)
+
+    def _assistant(self, row: Json) -> Iterator[Event]:
+        message, main = mapping(row, "message"), not _subagent(row)
+        if message.get("model") == "<synthetic>":  # an API error, or a stand-in for a missing answer
+            if main:
+                yield from self._stop(row)
+            return
+        if main:
+            yield from self._command("")
+            self.cursor["open"] = True
+        elif _subagent(row) not in self.cursor.get("agents", {}):
+            yield self._launch(row, "")
+        for block in _blocks(message):
+            kind = block.get("type")
+            if kind == "thinking" and (text := string(block, "thinking").strip()):
+                yield self._event("think", row, text=text)
+            elif kind == "text" and (text := string(block, "text").strip()):
+                yield self._event("say", row, text=text)
+                if main:
+                    self.cursor["said"] = self.at
+            elif kind == "tool_use" and string(block, "id"):
+                yield from self._begin(row, block)
+        if main and message.get("stop_reason") == "end_turn" and self.cursor.get("said") == self.at:
+            yield from self._stop(row)
+
+    def _begin(self, row: Json, block: Json) -> Iterator[Event]:
+        tool, call, arguments = string(block, "name"), string(block, "id"), mapping(block, "input")
+        if tool == "ExitPlanMode" and string(arguments, "plan"):  # the person reads it, and answers it
+            yield self._event("say", row, text=arguments["plan"])
+        command = string(arguments, "command") if tool == "Bash" else ""
+        event = self._event("begin", row, tool=tool, call=call, command=command, detail=_summary(arguments))
+        if tool == "Bash" or tool in EDIT_TOOLS:
+            self._remember("calls", call, [self.at, event.turn])
+        elif tool in ("Task", "Agent"):
+            self._remember("tasks", call, event.turn)
+        yield event
+
+    def _results(self, row: Json) -> Iterator[Event]:
+        blocks = [block for block in _blocks(mapping(row, "message")) if block.get("type") == "tool_result"]
+        for block in blocks:
+            call, failed = string(block, "tool_use_id"), block.get("is_error")
+            if held := self.cursor.get("calls", {}).pop(call, None):
+                yield from self._end(row, block, mapping(row, "toolUseResult") if len(blocks) == 1 else {}, *held)
+            if failed and not _subagent(row) and (answer := _text(block)).startswith(REJECTED):
+                reason = answer.partition("the user said:\n")[2].partition("\n\nNote: The user's next message")[0]
+                if reason := typed(reason):
+                    yield self._event("steer", row, text=reason)
+
+    def _end(self, row: Json, block: Json, result: Json, offset: int, turn: str) -> Iterator[Event]:
+        call, asked = string(block, "tool_use_id"), self._earlier(offset)
+        use = _use(asked, call)
+        tool, arguments = string(use, "name"), mapping(use, "input")
+        event = self._event("end", row, tool=tool, call=call, turn=turn)
+        event.model, event.cwd = string(mapping(asked, "message"), "model"), string(asked, "cwd") or event.cwd
+        if tool == "Bash":
+            refused = block.get("is_error") and (row.get("toolDenialKind") or _text(block).startswith(NEVER_RAN))
+            if not refused or row.get("toolCallEnded") == "stopped_during_run":
+                event.command, event.edits = string(arguments, "command"), claude_edits.of_shell(result, event.cwd)
+                event.background = bool(arguments.get("run_in_background") or result.get("backgroundTaskId"))
+                yield event
+        elif not block.get("is_error"):
+            if not result and _text(block).startswith("File created"):  # all that a subagent's rows tell
+                result = {"type": "create"}
+            if edit := claude_edits.of_tool(tool, arguments, result, event.cwd):
+                event.edits = [edit]
+                event.text = claude_edits.proposal(arguments) if result.get("userModified") else ""
+                yield event
+
+    def _user(self, row: Json) -> Iterator[Event]:
+        message = mapping(row, "message")
+        kinds, text = [block.get("type") for block in _blocks(message)], typed(_text(message))
+        origin = mapping(row, "origin").get("kind", "human")
+        human = origin == "human" and not (row.get("isMeta") or row.get("isCompactSummary") or text.startswith(HARNESS))
+        if "tool_result" in kinds:
+            yield from self._results(row)
+            if human and text and not _subagent(row):
+                yield self._event("steer", row, text=text)
+        elif _subagent(row):
+            if human and text:
+                yield self._launch(row, text)
+        elif text.startswith(INTERRUPTED):
+            yield from self._stop(row)
+        elif "command" in self.cursor and row.get("isMeta") and not text.startswith(LOCAL):
+            yield from self._command(text)
+        elif human and text.startswith(("<command-message>", "<command-name>")):
+            self.cursor["command"] = self.at
+        elif human and (text or "image" in kinds):
+            self.cursor.pop("command", None)
+            yield self._start("prompt", row, text=text or IMAGE)
+        else:
+            if text.startswith(LOCAL):
+                self.cursor.pop("command", None)
+            call = element(text, "tool-use-id") if text.startswith(NOTIFICATIONS) else ""
+            turn = string(row, "turnPromptId") or (string(row, "promptId") if text.startswith(NOTIFICATIONS) else "")
+            if (turn or call) and turn != self.cursor.get("turn") and not text.startswith("<local-command-"):
+                yield self._start("wake", row, call=call)
+
+    def _command(self, expansion: str) -> Iterator[Event]:
+        """The waiting slash command turns out to be for the model, not a local one."""
+        if "command" in self.cursor:
+            row = self._earlier(self.cursor.pop("command"))
+            yield self._start("prompt", row, text=_spoken(_text(mapping(row, "message"))), detail=expansion)
+
+    def _start(self, kind: Kind, row: Json, **fields: Any) -> Event:
+        cursor, stated, own = self.cursor, string(row, "promptId"), string(row, "turnPromptId")
+        # A fork overwrites the `promptId` of every row that it copies.
+        repeated = stated == cursor.get("stated") and "said" in cursor and not cursor.get("open")
+        cursor["turn"] = own or ("" if repeated else stated) or string(row, "uuid")
+        cursor["stated"], cursor["origin"] = stated, self._origin() if own and stated and own != stated else ""
+        cursor.pop("said", None)
+        if not cursor.pop("dequeued", None) and kind == "prompt":
+            cursor.pop("queue", None)  # typed at an idle agent, so what is left was lost with an earlier process
+        return self._event(kind, row, **fields)
+
+    def _origin(self) -> str:
+        """The session that a copied turn was held in, which only the model's rows name."""
+        ahead = islice(rows(self.path, {"offset": self.at}), LOOK_AHEAD)
+        return next((string(row, "requestSessionId") for row in ahead if row.get("type") == "assistant"), "")
+
+    def _stop(self, row: Json) -> Iterator[Event]:
+        if self.cursor.pop("open", None):
+            said = mapping(self._earlier(self.cursor["said"]), "message") if "said" in self.cursor else {}
+            yield self._event("stop", row, text=_text(said).strip(), model=string(said, "model"))
+
+    def _queue(self, row: Json) -> Iterator[Event]:
+        """Older releases record a message sent mid-turn only here: `remove` hands the oldest one to the model."""
+        queue, operation = self.cursor.setdefault("queue", []), row.get("operation")
+        if operation == "enqueue":
+            queue[:] = [*queue, self.at][-REMEMBERED:]
+        elif operation == "popAll":
+            queue.clear()
+        elif operation == "dequeue":
+            self.cursor["dequeued"] = True
+            del queue[:1]
+        elif operation == "remove" and queue:
+            named = (at for at in queue if "content" in row and self._earlier(at).get("content") == row["content"])
+            queue.remove(offset := next(named, queue[0]))
+            if "reason" not in row and (text := _spoken(_text(self._earlier(offset)))):
+                self._remember("delivered", str(offset), True)
+                yield self._event("steer", row, text=text)
+
+    def _attachment(self, row: Json) -> Iterator[Event]:
+        attachment = mapping(row, "attachment")
+        if attachment.get("type") != "queued_command" or attachment.get("commandMode", "prompt") != "prompt":
+            return
+        if attachment.get("isMeta") or mapping(attachment, "origin").get("kind", "human") != "human":
+            return
+        text, delivered = _spoken(_text(attachment, "prompt")), self.cursor.get("delivered", {})
+        if twin := next((at for at in delivered if _spoken(_text(self._earlier(int(at)))) == text), None):
+            del delivered[twin]
+        elif text:
+            yield self._event("steer", row, text=text)
+
+
+def _folder_name(path: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", path)  # by UTF-16 unit
+    return name[:FOLDER_NAME_LIMIT]
+
+
+def _files(project: str) -> Iterator[str]:
+    for folder, _, names in os.walk(project):
+        for name in names:
+            wanted = folder == project or name.startswith("agent-")
+            if wanted and name.endswith(".jsonl") and not name.startswith(HOUSEKEEPING):
+                yield os.path.join(folder, name)
+
+
+@lru_cache(maxsize=64)
+def _turn_starts(transcript: str, size: int) -> list[tuple[float, str]]:
+    return [(event.time, event.turn) for event in Reader(transcript, {}).events() if event.kind in ("prompt", "wake")]
+
+
+def _unwrapped(row: Json) -> Json:
+    if row.get("type") != "progress":
+        return row
+    data = mapping(row, "data")
+    agent = string(data, "agentId") or string(row, "parentToolUseID")
+    return {**row, **mapping(data, "message"), "isSidechain": True, "agentId": agent}
+
+
+def _subagent(row: Json) -> str:
+    return (string(row, "agentId") or "sidechain") if row.get("isSidechain") else ""
+
+
+def _time(row: Json) -> float:
+    try:
+        return datetime.fromisoformat(string(row, "timestamp")).timestamp()
+    except ValueError:
+        return 0
+
+
+def _blocks(holder: Json, key: str = "content") -> list[Json]:
+    return [{"type": "text", "text": holder[key]}] if string(holder, key) else mappings(holder, key)
+
+
+def _text(holder: Json, key: str = "content") -> str:
+    return "\n".join(string(block, "text") for block in _blocks(holder, key) if block.get("type") == "text")
+
+
+def _use(row: Json, call: str) -> Json:
+    return next((block for block in _blocks(mapping(row, "message")) if block.get("id") == call), {})
+
+
+def _spoken(text: str) -> str:
+    """A message as the person typed it; empty if the harness wrote it."""
+    text = typed(text)
+    if text.startswith(("<command-message>", "<command-name>")):
+        return f"/{element(text, 'command-name').removeprefix('/')} {element(text, 'command-args')}".strip()
+    return "" if text.startswith(HARNESS) else text
+
+
+def _summary(arguments: Json) -> str:
+    """It is cut between words only, since the redactor might not know half a secret."""
+    values = [string(arguments, key) for key in SUMMARY_KEYS if string(arguments, key)]
+    text = values[0] if "command" in arguments and values else " ".join(values)
+    if len(text) > DETAIL_LIMIT:
+        return " ".join([*text[:DETAIL_LIMIT].split()[:-1], "\u2026"])
+    return " ".join(text.split())

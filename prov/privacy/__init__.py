@@ -1,0 +1,1 @@
+"""What may be stored, and what may leave the machine."""
