@@ -1,0 +1,117 @@
+"""Tool calls as events. Agents have the same few tools under different names, so one table serves them all."""
+
+from __future__ import annotations
+
+import _json
+
+from parsers import patches
+from parsers.events import Edit, Event, derived_id
+from parsers.values import absolute, at, first, items, mapping, string
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from parsers.events import Kind
+
+SHELL = {"bash", "shell", "run_shell_command", "exec_command", "shell_command", "local_shell", "container.exec"}
+PATCH = {"apply_patch", "applypatch", "patch"}
+FILE = {"write", "write_file", "create", "edit", "multiedit", "replace", "strreplace", "str_replace", "delete"}
+DETAIL_LIMIT = 200
+
+quoted = _json.encode_basestring_ascii
+
+
+class Call:
+    """What a call's arguments say it does: the `command` it runs or the `edits` it asks for, and the `text` written."""
+
+    def __init__(self, tool: str, args: Any, cwd: str, id: str = "") -> None:
+        self.tool, self.args, self.cwd, self.id = tool, args, cwd, id
+        self.command = self.text = ""
+        self.edits: list[Edit] = []
+        name = tool.lower()
+        if name == "str_replace_editor":  # older Copilot: one tool, with the action as an argument
+            name = string(args, "command")
+        if name in SHELL:
+            self.command = _command(at(args, "command") or at(args, "cmd"))
+            self.cwd = absolute(first(args, "workdir", "dir_path", "working_directory") or "", cwd) or cwd
+            self.text = patches.added(self.command)
+        elif name in PATCH:
+            patch = string(args) or first(args, "patchText", "input", "patch", "command") or ""
+            self.edits, self.text = patches.edits(patch, cwd), patches.added(patch)
+        elif name in FILE and (path := absolute(first(args, "file_path", "filePath", "path") or "", cwd)):
+            whole = "" if name == "delete" else first(args, "content", "contents", "file_text")
+            parts = [
+                (0, first(each, "old_string", "oldString", "old_str") or "", new)
+                for each in items(args, "edits") or [args]
+                if (new := first(each, "new_string", "newString", "new_str")) is not None
+            ]
+            self.edits = [Edit(path, after=whole, parts=parts)]
+            self.text = whole or "\n".join(new for _, _, new in parts)
+
+    def key(self) -> str:
+        """The arguments in a form that is the same in a hook and in a transcript, which may add or resolve some."""
+        if self.edits:
+            return repr([(edit.path.rpartition("/")[2], edit.after, edit.parts) for edit in self.edits])
+        return self.command or repr(sorted(mapping(self.args).items()))
+
+    def detail(self) -> str:
+        """One line, with none of the text that is written. It is cut between words, so redaction sees whole ones."""
+        paths = [edit.path.removeprefix(self.cwd + "/") for edit in self.edits]
+        values = paths or [self.command or " ".join(filter(None, map(string, mapping(self.args).values())))]
+        line = " ".join(values).strip().partition("\n")[0]
+        return line if len(line) <= DETAIL_LIMIT else line[:DETAIL_LIMIT].rpartition(" ")[0] + " …"
+
+
+def _command(value: Any) -> str:
+    words = [word for word in items(value) if isinstance(word, str)]
+    return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else string(value) or " ".join(words)
+
+
+class Scene:
+    """Makes the events of one hook call or transcript row, which share a session, a time, a folder and so on."""
+
+    def __init__(self, session: str, **shared: Any) -> None:
+        self.session, self.shared = session, shared
+
+    def event(self, kind: Kind, **fields: Any) -> Event:
+        return Event(kind, self.session, **self.shared | fields)
+
+    def words(self, kind: Kind, text: str) -> list[Event]:
+        return [self.event(kind, text=text.strip())] if text.strip() else []
+
+    def call(self, tool: str, args: Any, id: str = "") -> Call:
+        call = Call(tool, args, self.shared.get("cwd", ""), id)
+        call.id = id or derived_id(self.session, tool, call.key())
+        return call
+
+    def begin(self, call: Call, **fields: Any) -> Event:
+        return self._about("begin", call, detail=call.detail(), **fields)
+
+    def end(self, call: Call, ok: bool = True, **fields: Any) -> Event:
+        """A call's end as a transcript tells it. A shell command that failed may still have written files."""
+        if not ok and not call.command:
+            return self._about("end", call)
+        detached = at(call.args, "is_background") is True or string(call.args, "mode") == "async"
+        text = "" if call.edits and all(None not in (edit.before, edit.after) for edit in call.edits) else call.text
+        return self._about("end", call, edits=call.edits, text=text, background=detached, **fields)
+
+    def before(self, call: Call) -> list[Event]:
+        """What a hook reports before a call."""
+        paths = [Edit(edit.path) for edit in call.edits]
+        return [self.begin(call, edits=paths, text=call.text)] if paths or call.command else []
+
+    def after(self, call: Call, ok: bool = True, **fields: Any) -> list[Event]:
+        """What a hook reports after a call. Tools match loosely and run formatters, so only the disk is believed."""
+        call.edits = [Edit(edit.path) for edit in call.edits]
+        return [self.end(call, ok, **fields)] if call.edits or call.command else []
+
+    def _about(self, kind: Kind, call: Call, **fields: Any) -> Event:
+        return self.event(kind, call=call.id, tool=call.tool, command=call.command, cwd=call.cwd, **fields)
+
+
+def session_context(event: Any, context: str) -> str:
+    """The reply by which a SessionStart hook of Codex or Gemini CLI gives the model some text."""
+    if event != "SessionStart" or not context:
+        return ""
+    return f'{{"hookSpecificOutput": {{"hookEventName": "SessionStart", "additionalContext": {quoted(context)}}}}}'

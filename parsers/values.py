@@ -1,0 +1,109 @@
+"""Reading other programs' JSON, where any field may be missing or of another type than last month."""
+
+from __future__ import annotations
+
+import os
+
+from parsers.jsonl import rows
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+    from typing import Any
+
+    from parsers.events import Json
+
+REMEMBERED = 128  # entries in each of a cursor's tables
+
+
+def at(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def string(value: Any, *keys: str) -> str:
+    found = at(value, *keys)
+    return found if isinstance(found, str) else ""
+
+
+def first(value: Any, *names: str) -> str | None:
+    """The text under whichever of these names is present."""
+    return next((found for name in names if isinstance(found := at(value, name), str)), None)
+
+
+def mapping(value: Any, *keys: str) -> Json:
+    found = at(value, *keys)
+    return found if isinstance(found, dict) else {}
+
+
+def items(value: Any, *keys: str) -> list[Any]:
+    found = at(value, *keys)
+    return found if isinstance(found, list) else []
+
+
+def required(payload: Json, name: str) -> str:
+    if not string(payload, name):
+        raise ValueError(f"the payload has no {name}")
+    return string(payload, name)
+
+
+def prose(content: Any) -> str:
+    """The text of a message: a string, or a list of strings and of blocks with a `text`."""
+    blocks = content if isinstance(content, list) else [content]
+    return "\n".join(text for block in blocks if (text := string(block) or string(block, "text"))).strip()
+
+
+def moment(value: Any) -> float:
+    """Seconds since the epoch, from ISO 8601 text or milliseconds. 0 if it is neither."""
+    from datetime import datetime
+
+    try:
+        return value / 1000 if isinstance(value, int) else datetime.fromisoformat(value).timestamp()
+    except (TypeError, ValueError, OverflowError):
+        return 0
+
+
+def absolute(path: str, cwd: str) -> str:
+    """Empty if it cannot be told."""
+    joined = os.path.join(cwd, path)
+    return os.path.normpath(joined) if path and os.path.isabs(joined) and "\0" not in joined else ""
+
+
+def within(folder: str, roots: Sequence[str]) -> bool:
+    if not absolute(folder, ""):
+        return False
+    real = os.path.join(os.path.realpath(folder), "")
+    return any(real.startswith(os.path.join(os.path.realpath(root), "")) for root in roots)
+
+
+def home(variable: str, default: str) -> str:
+    return os.environ.get(variable) or os.path.expanduser(default)
+
+
+def files(folder: str, pattern: str) -> list[str]:
+    import glob
+
+    return sorted(glob.glob(os.path.join(glob.escape(folder), pattern), recursive=True))
+
+
+def placed_rows(path: str, cursor: Json) -> Iterator[tuple[int, Json]]:
+    """Each row with its place. A cursor holds no words, so it keeps the place of a call that awaits its result."""
+    place = cursor.get("offset", 0)
+    for row in rows(path, cursor):
+        yield place, row
+        place = cursor["offset"]
+
+
+def row_at(path: str, place: int = 0) -> Json:
+    try:
+        return next(rows(path, {"offset": place}), {})
+    except OSError:  # the agent has just moved or deleted it
+        return {}
+
+
+def remember(cursor: Json, table: str, key: str, value: Any) -> None:
+    kept = cursor.setdefault(table, {})
+    kept[key] = value
+    if len(kept) > REMEMBERED:
+        del kept[next(iter(kept))]
