@@ -6,7 +6,7 @@ from typing import NamedTuple
 from prov.git.repo import Repo
 from prov.install import settings
 from prov.install.agents import Agent
-from prov.install.changes import Changes
+from prov.install.changes import Changes, worktrees
 from prov.store import state
 
 
@@ -14,14 +14,6 @@ class Wired(NamedTuple):
     agent: str
     path: str
     notes: list[str]
-
-
-def worktrees(repo: Repo) -> list[Repo]:
-    """This worktree, then the repository's others."""
-    lines = repo.git("worktree", "list", "--porcelain", "-z").split("\0")
-    roots = [line.removeprefix("worktree ") for line in lines if line.startswith("worktree ")]
-    others = [Repo.holding(root) for root in roots if root != repo.root and os.path.exists(f"{root}/.git")]
-    return [repo, *(other for other in others if other and other.common == repo.common)]
 
 
 def paths(agent: Agent, repo: Repo | None) -> list[str]:
@@ -54,6 +46,10 @@ def _is_projects(tree: Repo, name: str, personal: bool) -> bool:
         return False
     linked = path != os.path.join(tree.root, name)
     if linked and not os.path.exists(path):
+        return True
+    args = ("check-ignore", "-vz", "--no-index", "--stdin")
+    rule = owner.git(*args, stdin=os.fsencode(path), env={"GIT_LITERAL_PATHSPECS": "0"}, ok=(0, 1)).split("\0")
+    if rule[2:] and rule[2].startswith("!"):  # .gitignore asks for the file, and outranks info/exclude
         return True
     untracked = ("--others", "--exclude-standard") if linked or not personal else ()
     return bool(owner.git("ls-files", "--cached", *untracked, "--", path))

@@ -1,5 +1,6 @@
 """Edits to users' files, planned in full and then made all together or not at all."""
 
+import contextlib
 import os
 import stat
 from collections.abc import Callable
@@ -35,10 +36,6 @@ def _load(path: str) -> Entry | None:
 def _store(path: str, entry: Entry | None) -> None:
     if entry is None:
         os.unlink(path)
-        folder = os.path.dirname(path)
-        while not os.listdir(folder) and not _is_fixture(folder):
-            os.rmdir(folder)
-            folder = os.path.dirname(folder)
         return
     os.makedirs(os.path.dirname(path), exist_ok=True)
     draft = f"{path}.{os.getpid()}.tmp"
@@ -56,9 +53,20 @@ def _store(path: str, entry: Entry | None) -> None:
             os.unlink(draft)
 
 
-def _is_fixture(folder: str) -> bool:
-    """Whether a folder stays even when it is empty."""
-    return folder.endswith(("/.git/hooks", "/.git/info")) or folder == os.path.realpath(os.path.expanduser("~"))
+def _prune(folder: str) -> None:
+    """Remove the folders that have become empty, from this one upwards."""
+    with contextlib.suppress(OSError):
+        while folder != os.path.expanduser("~"):
+            os.rmdir(folder)
+            folder = os.path.dirname(folder)
+
+
+def worktrees(repo: Repo) -> list[Repo]:
+    """This worktree, then the repository's others."""
+    lines = repo.git("worktree", "list", "--porcelain", "-z").split("\0")
+    roots = [line.removeprefix("worktree ") for line in lines if line.startswith("worktree ")]
+    others = [Repo.holding(root) for root in roots if root != repo.root and os.path.exists(f"{root}/.git")]
+    return [repo, *(other for other in others if other and other.common == repo.common)]
 
 
 class Changes:
@@ -67,6 +75,7 @@ class Changes:
     def __init__(self) -> None:
         self._before: dict[str, Entry | None] = {}
         self._after: dict[str, Entry | None] = {}
+        self._folders: dict[str, str] = {}  # by real path: the folder as it was named, which may be a link
         self._steps: list[tuple[Callable[[], object], Callable[[], object]]] = []
 
     def get(self, path: str) -> Entry | None:
@@ -83,11 +92,11 @@ class Changes:
         entry = self.get(os.path.realpath(path))
         return entry.text if entry else None
 
-    def write(self, path: str, text: str | None) -> None:
+    def write(self, path: str, text: str | None, mode: int = 0) -> None:
         """Change or delete a file, keeping its permissions and any link that leads to it."""
-        path = os.path.realpath(path)
-        old = self.get(path)
-        self.put(path, None if text is None else Entry(text, old.mode if old else 0))
+        real = os.path.realpath(path)
+        old, self._folders[real] = self.get(real), os.path.dirname(path)
+        self.put(real, None if text is None else Entry(text, old.mode if old else mode))
 
     def configure(self, repo: Repo, name: str, value: str | None) -> None:
         old = repo.git("config", "--local", "--get", name, ok=(0, 1)) or None
@@ -128,4 +137,7 @@ class Changes:
                 cause = f"cannot write {place or error.filename}: {error.strerror}"
                 raise ProvError(f"{cause}; nothing was changed, so fix that and try again") from None
             raise
+        finally:
+            for path in self._folders.keys() & files:
+                _prune(self._folders[path])
         return bool(files or undos)

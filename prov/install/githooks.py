@@ -7,10 +7,12 @@ folder goes in front of it, through an included setting that leaves the user's `
 
 import os
 import re
+import shlex
 
+from prov.errors import ProvError
 from prov.git.repo import Repo
-from prov.install import scripts
-from prov.install.changes import EXECUTABLE, Changes, Entry
+from prov.install import lefthook, scripts
+from prov.install.changes import EXECUTABLE, Changes, Entry, worktrees
 from prov.install.scripts import CHAINED, END, HOOKS, START
 
 _FRONT = "prov-hooks"
@@ -47,10 +49,11 @@ def _is_ours(text: str | None) -> bool:
     return text is not None and START in text and END in text
 
 
-def slot(changes: Changes, hooks: str, name: str) -> str:
+def _slot(changes: Changes, hooks: str, name: str) -> str:
     """The file in which prov's script for a hook belongs."""
     path = os.path.join(hooks, name)
-    return f"{path}.legacy" if _PRE_COMMIT in (changes.read(path) or "") else path
+    text = changes.read(path) or ""
+    return path + (".legacy" if _PRE_COMMIT in text else lefthook.SUFFIX if lefthook.wrote(text) else "")
 
 
 def _can_move(text: str | None) -> bool:
@@ -59,7 +62,9 @@ def _can_move(text: str | None) -> bool:
 
 
 def _take(changes: Changes, hooks: str, name: str) -> None:
-    path, chained = slot(changes, hooks, name), os.path.join(hooks, name + CHAINED)
+    path, chained = _slot(changes, hooks, name), os.path.join(hooks, name + CHAINED)
+    if path.endswith(lefthook.SUFFIX):
+        return
     old, text = changes.get(path), scripts.script(name)
     if old and _is_ours(old.text):
         text = old.text.partition(START)[0] + text + old.text.partition(END)[2]
@@ -84,20 +89,32 @@ def _give_back(changes: Changes, hooks: str, name: str) -> None:
             changes.put(chained, None)
 
 
+def _offer_to_lefthook(changes: Changes, repo: Repo, hooks: str, names: list[str]) -> None:
+    for name in HOOKS:
+        script = Entry(scripts.script(name, alone=True), EXECUTABLE) if name in names else None
+        changes.put(os.path.join(hooks, name + lefthook.SUFFIX), script)
+    for tree in worktrees(repo):
+        lefthook.register(changes, tree, names)
+
+
 def _put_in_front(changes: Changes, repo: Repo, usual: str | None) -> None:
     """Make prov's folder the one that git uses, forwarding to `usual`; or, given None, take it away."""
     front, files = os.path.join(repo.common, _FRONT), {}
     wanted: list[str] = []
     if usual:
         rare = [name for name in _RARE.split() if os.path.exists(os.path.join(usual, name))]
-        files = {name: Entry(scripts.script(name, True), EXECUTABLE) for name in (*HOOKS, *_USUAL.split(), *rare)}
+        files = {name: scripts.script(name, forward=True) for name in (*HOOKS, *_USUAL.split(), *rare)}
         quoted = re.sub(r'["\\]', r"\\\g<0>", front)
-        files["config"] = Entry(f'[core]\n\thooksPath = "{quoted}"\n', EXECUTABLE & ~0o111)
+        files["config"] = f'[core]\n\thooksPath = "{quoted}"\n'
         # The setting holds an absolute path. Tied to this place, it lapses in a moved copy, whose own hooks then run.
         here = re.sub(r"[][*?\\]", r"\\\g<0>", repo.common)
         wanted = [f"includeif.gitdir:{here}{inside}.path" for inside in ("", "/worktrees/")]
     for name in {*files, *HOOKS, *_USUAL.split(), *_RARE.split(), "config"}:
-        changes.put(os.path.join(front, name), files.get(name))
+        path = os.path.join(front, name)
+        if name == "config" or (changes.read(path) or END).endswith(END):
+            changes.write(path, files.get(name), EXECUTABLE * (name != "config"))
+        elif usual:
+            raise ProvError(f"{path} holds lines that prov did not write; move them to {usual}, delete it, and retry")
     args = ("config", "--local", "-z", "--name-only", "--get-regexp", r"^includeif\.", f"^{_INCLUDED}$")
     for key in dict.fromkeys([*filter(None, repo.git(*args, ok=(0, 1)).split("\0")), *wanted]):
         changes.configure(repo, key, _INCLUDED if key in wanted else None)
@@ -106,10 +123,13 @@ def _put_in_front(changes: Changes, repo: Repo, usual: str | None) -> None:
 def add(changes: Changes, repo: Repo) -> None:
     usual = _usual_folder(repo)
     own = usual.startswith(os.path.realpath(repo.common) + "/")
-    if own and all(_can_move(changes.read(slot(changes, usual, name))) for name in HOOKS):
+    if own and all(_can_move(changes.read(_slot(changes, usual, name))) for name in HOOKS):
         _put_in_front(changes, repo, None)
         for name in HOOKS:
             _take(changes, usual, name)
+        taken = [name for name in HOOKS if _slot(changes, usual, name).endswith(lefthook.SUFFIX)]
+        wanted = [name for name in HOOKS if name in taken or lefthook.wants(changes, repo, name)]
+        _offer_to_lefthook(changes, repo, usual, wanted)
     else:
         _give_all_back(changes, repo)
         _put_in_front(changes, repo, usual)
@@ -119,11 +139,40 @@ def _give_all_back(changes: Changes, repo: Repo) -> None:
     for hooks in filter(os.path.isdir, {_usual_folder(repo), os.path.realpath(os.path.join(repo.common, "hooks"))}):
         for name in HOOKS:
             _give_back(changes, hooks, name)
+        _offer_to_lefthook(changes, repo, hooks, [])
 
 
 def remove(changes: Changes, repo: Repo) -> None:
     _give_all_back(changes, repo)
     _put_in_front(changes, repo, None)
+
+
+def problems(repo: Repo) -> list[str]:
+    """Why git would not run prov's scripts in this worktree, each with what to do about it."""
+    changes, hooks, front = Changes(), folder(repo), os.path.join(repo.common, _FRONT)
+    setting = repo.git("config", "--show-scope", "core.hooksPath", env=_STORED_ONLY, ok=(0, 1))
+    if setting.startswith("worktree") and hooks != front and os.path.isdir(front):
+        include = shlex.join(["git", "config", "--worktree", "--add", "include.path", f"{front}/config"])
+        return [f"this worktree sets its own core.hooksPath, which hides prov's hooks; run: {include}"]
+    found: dict[str, list[str]] = {}
+    for name in HOOKS:
+        path = _slot(changes, hooks, name)
+        text = changes.read(path) or ""
+        program = re.search(r"set -- (.*) settle --background", text)
+        if not _is_ours(text):
+            problem = "missing; run `prov install`"
+        elif not os.access(path, os.X_OK):
+            problem = "not executable; run `prov install`"
+        elif program and (gone := scripts.missing(shlex.split(program[1]))):
+            problem = f"{gone} is gone; run `prov install`"
+        elif path.endswith(lefthook.SUFFIX) and not lefthook.calls(changes, repo, name):
+            problem = (
+                f"Lefthook does not run prov; merge this into lefthook-local.yml:\n{lefthook.entry(name).rstrip()}"
+            )
+        else:
+            continue
+        found.setdefault(problem, []).append(name)
+    return [f"{', '.join(names)}: {problem}" for problem, names in found.items()]
 
 
 def install(repo: Repo) -> None:

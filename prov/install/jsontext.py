@@ -83,7 +83,8 @@ def append(text: str, path: Path, value: object) -> str:
     addition = "".join(margin + line for line in lines)
     if members := _members(bare, opening):
         return text[: members[-1].end] + "," + addition + text[members[-1].end :]
-    return text[: opening + 1] + addition + newline + margin + text[opening + 1 :]
+    tail = text[opening + 1 :].lstrip(" \t")
+    return text[: len(text) - len(tail)] + addition + newline + margin + tail
 
 
 def remove(text: str, path: Path) -> str | None:
@@ -96,8 +97,8 @@ def remove(text: str, path: Path) -> str | None:
     opening, _ = _find(bare, path[:-1])
     members = _members(bare, opening)
     index, member = [(index, member) for index, member in enumerate(members) if member.key == path[-1]][-1]
-    head, tail = text[: member.start].rstrip(), text[member.end :]
-    if len(bare[: member.start].rstrip()) < len(head):  # it follows a comment, whose line must still end
+    head, tail = text[: member.start].rstrip(" \t").removesuffix("\n").removesuffix("\r"), text[member.end :]
+    if len(bare[: member.start].rstrip()) < len(head.rstrip()):  # it follows a comment, whose line must still end
         head = text[: member.start]
     if index:
         comma = bare.index(",", members[index - 1].end)
@@ -105,6 +106,6 @@ def remove(text: str, path: Path) -> str | None:
     if len(members) > 1:
         comma = bare.index(",", member.end) - member.end
         return head + tail[:comma] + tail[comma + 1 :]
-    if mark := re.match(r"\r?\n\r?\n" + _margin(text, opening), tail):
+    if mark := re.match(r"\r?\n\r?\n[ \t]*", tail):
         return head + tail[mark.end() :]
     return remove(text, path[:-1])

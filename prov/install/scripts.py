@@ -1,6 +1,8 @@
 """The text of prov's git hooks. They use only git and the shell's builtins, so that they are quick and need no PATH."""
 
+import os
 import shlex
+import shutil
 from typing import NamedTuple
 
 from prov.store import state
@@ -83,11 +85,17 @@ def chain(name: str, feed: str = "", forward: bool = False) -> str:
     return f'{target}\nif [ -x "$next" ]; then {feed}"$next" "$@" || exit; fi\n'
 
 
-def script(name: str, forward: bool = False) -> str:
-    """A hook that does prov's part, if it has one, and then runs the hook that git would have run."""
+def script(name: str, forward: bool = False, alone: bool = False) -> str:
+    """A hook that does prov's part, if it has one, and then, unless `alone`, runs the hook that git would have."""
     own = feed = ""
     if hook := HOOKS.get(name):
         body = hook.body.replace("@PROV@", shlex.join(state.BOOT))
         feed = "feed | " * hook.reads_input
         own = f'prov_hook() {{\n{body}}}\n{_KEEP_INPUT * hook.reads_input}{feed}prov_hook "$@" || exit\n'
-    return START + own + chain(name, feed, forward) + END
+    return START + own + ("" if alone else chain(name, feed, forward)) + END
+
+
+def missing(program: list[str]) -> str | None:
+    """The part of a hook's command that is not on this machine, if any."""
+    absent = [word for word in program[1:] if word.startswith("/") and not os.path.exists(word)]
+    return program[0] if not shutil.which(program[0]) else absent[0] if absent else None

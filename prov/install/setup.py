@@ -14,12 +14,14 @@ from prov.install.changes import Changes
 from prov.store import state
 
 _REFS = ("refs/notes/prompts", "refs/notes/prompts-private", "refs/prov/")
+_ANYWHERE = Repo("/", "", "")  # for git's global settings
 
 
 class Installed(NamedTuple):
     changed: bool
     agents: list[agenthooks.Wired]
     git_hooks: str | None  # their folder
+    problems: list[str]  # what the user must still do before git runs them
 
 
 def _named(names: Sequence[str]) -> list[Agent]:
@@ -38,7 +40,7 @@ def install(repo: Repo, names: Sequence[str], shared: bool = False, transcripts:
         changes.configure(repo, "prov.transcripts", str(transcripts).lower())
     if state.since(repo) is None:
         changes.then(lambda: state.start(repo), lambda: state.remove(repo, "since"))
-    return Installed(changes.apply(), wired, githooks.folder(repo))
+    return Installed(changes.apply(), wired, githooks.folder(repo), githooks.problems(repo))
 
 
 def install_global(names: Sequence[str], transcripts: bool | None = None) -> Installed:
@@ -48,16 +50,21 @@ def install_global(names: Sequence[str], transcripts: bool | None = None) -> Ins
         raise ProvError("found no agent on this machine; name yours with --agent")
     if transcripts is not None:
         _consent_everywhere(changes, str(transcripts).lower())
-    return Installed(changes.apply(), wired, None)
+    return Installed(changes.apply(), wired, None, [])
+
+
+def consent(repo: Repo | None) -> str:
+    """The user's answer about transcripts, for one repository or for all; empty if there is none yet."""
+    return (
+        repo.config("prov.transcripts") if repo else _ANYWHERE.git("config", "--global", "prov.transcripts", ok=(0, 1))
+    )
 
 
 def _consent_everywhere(changes: Changes, value: str | None) -> None:
-    anywhere, key = Repo("/", "", ""), ("config", "--global", "prov.transcripts")
-
     def configure(to: str | None) -> None:
-        anywhere.git(*((*key, to) if to else (*key[:2], "--unset", key[2])))
+        _ANYWHERE.git("config", "--global", *(("prov.transcripts", to) if to else ("--unset", "prov.transcripts")))
 
-    if (old := anywhere.git(*key, ok=(0, 1)) or None) != value:
+    if (old := consent(None) or None) != value:
         changes.then(lambda: configure(value), lambda: configure(old))
 
 

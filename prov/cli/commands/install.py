@@ -11,7 +11,7 @@ from prov.git.repo import Repo
 from prov.install import setup
 from prov.install.agents import AGENTS
 
-_CONSENT = "May prov read your agents' transcripts of this repository, to catch edits that their hooks miss?"
+_CONSENT = "May prov read your agents' transcripts, to catch edits that their hooks miss?"
 
 
 @click.command()
@@ -33,14 +33,11 @@ def command(names: tuple[str, ...], everywhere: bool, shared: bool, transcripts:
     """
     if everywhere and shared:
         raise click.UsageError("--global and --shared do not go together.")
-    if everywhere:
-        done, root = setup.install_global(names, transcripts), None
-    else:
-        repo = Repo.open()
-        can_ask = sys.stdin.isatty() and sys.stdout.isatty() and not as_json
-        if transcripts is None and can_ask and not repo.config("prov.transcripts"):
-            transcripts = click.confirm(textwrap.fill(_CONSENT, output.width()))
-        done, root = setup.install(repo, names, shared, transcripts), repo.root
+    repo = None if everywhere else Repo.open()
+    if transcripts is None and sys.stdin.isatty() and sys.stdout.isatty() and not as_json and not setup.consent(repo):
+        transcripts = click.confirm(textwrap.fill(_CONSENT, output.width()))
+    done = setup.install(repo, names, shared, transcripts) if repo else setup.install_global(names, transcripts)
+    root = repo.root if repo else None
     if as_json:
         output.print_json(done._asdict() | {"agents": [wired._asdict() for wired in done.agents]})
         return
@@ -48,6 +45,8 @@ def command(names: tuple[str, ...], everywhere: bool, shared: bool, transcripts:
         _row(AGENTS[wired.agent].title, wired.path, root, wired.notes)
     if done.git_hooks:
         _row("git", done.git_hooks, root, [])
+    for problem in done.problems:
+        output.warn(problem)
     if not done.agents:
         print("\nFound no agent on this machine. Name yours with `prov install --agent NAME`.")
     elif not done.changed:
