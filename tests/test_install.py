@@ -169,6 +169,16 @@ def test_uninstall_keeps_what_was_added_since(w):
     assert r.read(".git/hooks/pre-push") == "#!/bin/sh\necho mine\n"
 
 
+@pytest.mark.parametrize(
+    ("agent", "text", "cause"), [("claude", "// mine", "comments"), ("codex", "\ufeff", "order mark")]
+)
+def test_a_file_that_the_agent_cannot_read_is_pointed_out(w, agent, text, cause):
+    r = w.repo(install=False)
+    r.write(AGENTS[agent].project_file, text)
+    [wired] = json.loads(r.prov("install", "--agent", agent, "--shared", "--json"))["agents"]
+    assert cause in wired["notes"][0]
+
+
 def test_linked_settings_stay_linked(w):
     r = w.repo(install=False)
     r.write("../dotfiles/claude.json", PRETTY)

@@ -34,12 +34,13 @@ def _remove(changes: Changes, agent: Agent, path: str) -> None:
     changes.write(path, settings.without(agent, path, changes.read(path)))
 
 
-def _wired(agent: Agent, path: str, *notes: str) -> Wired:
+def _wired(changes: Changes, agent: Agent, path: str, *notes: str) -> Wired:
     gaps = agent.project_advice if path != agent.user_path() else ""
-    return Wired(agent.name, path, [note for note in (*notes, agent.advice, gaps) if note])
+    refusal = settings.refusal(agent, changes.read(path) or "")
+    return Wired(agent.name, path, [note for note in (refusal, *notes, agent.advice, gaps) if note])
 
 
-def _is_projects(tree: Repo, name: str, personal: bool) -> bool:
+def is_projects(tree: Repo, name: str, personal: bool) -> bool:
     """Whether git would show a change to this file, and hiding it is not prov's to do."""
     path = os.path.realpath(os.path.join(tree.root, name))
     if not (owner := Repo.holding(os.path.dirname(path))) or owner.common != tree.common:
@@ -73,7 +74,7 @@ def _borrow(changes: Changes, agent: Agent, repo: Repo, wanted: bool) -> None:
 
 def add_global(changes: Changes, agent: Agent) -> Wired:
     _add(changes, agent, agent.user_path(), state.BOOT, adopt=True)
-    return _wired(agent, agent.user_path())
+    return _wired(changes, agent, agent.user_path())
 
 
 def add_shared(changes: Changes, agent: Agent, repo: Repo) -> Wired:
@@ -81,29 +82,31 @@ def add_shared(changes: Changes, agent: Agent, repo: Repo) -> Wired:
     _add(changes, agent, path, ["prov"], adopt=True)
     changes.exclude(repo, agent.project_file, hidden=False)
     _borrow(changes, agent, repo, wanted=False)
-    return _wired(agent, path, "Commit this file. It runs `prov` from PATH, and does nothing where there is none.")
+    return _wired(
+        changes, agent, path, "Commit this file. It runs `prov` from PATH, and does nothing where there is none."
+    )
 
 
 def add_personal(changes: Changes, agent: Agent, repo: Repo) -> Wired:
     name = agent.personal_file or agent.project_file
     path = os.path.join(repo.root, name)
     if any(hook.program == ["prov"] for hook in _hooks(changes, agent, path)):
-        return _wired(agent, path)
+        return _wired(changes, agent, path)
     if user_hooks := _hooks(changes, agent, agent.user_path()):  # they fire here too; a second set would run twice
         remove(changes, agent, repo, personal_only=True)
         if user_hooks[0].adopts:
             return add_global(changes, agent)
         _borrow(changes, agent, repo, wanted=True)
-        return _wired(agent, agent.user_path())
-    free = [tree for tree in worktrees(repo) if not _is_projects(tree, name, bool(agent.personal_file))]
+        return _wired(changes, agent, agent.user_path())
+    free = [tree for tree in worktrees(repo) if not is_projects(tree, name, bool(agent.personal_file))]
     if repo not in free:
         _borrow(changes, agent, repo, wanted=True)
         why = f"{name} is the project's, so the hooks are in your own file. They record only where prov is installed."
-        return _wired(agent, agent.user_path(), why)
+        return _wired(changes, agent, agent.user_path(), why)
     for tree in free:
         _add(changes, agent, os.path.join(tree.root, name), state.BOOT, adopt=False)
     changes.exclude(repo, name, hidden=True)
-    return _wired(agent, path)
+    return _wired(changes, agent, path)
 
 
 def remove_global(changes: Changes, agent: Agent) -> None:

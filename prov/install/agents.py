@@ -7,12 +7,24 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 Json = dict[str, Any]
+COMMENTS, MARK = "comments", "a byte order mark"
 _TIMEOUT = 30  # seconds; only a backstop, since the hook has a shorter deadline of its own
 
 
-def _grouped(command: str, matcher: str, **fields: object) -> Json:
-    hook = {"type": "command", "command": command, "timeout": _TIMEOUT, **fields}
+def _grouped(command: str, matcher: str, timeout: int, **fields: object) -> Json:
+    hook = {"type": "command", "command": command, "timeout": timeout, **fields}
     return ({"matcher": matcher} if matcher else {}) | {"hooks": [hook]}
+
+
+class Dialect(NamedTuple):
+    """Enough of an agent's payloads for `prov doctor` to play a prompt and a shell call."""
+
+    prompt: str = "UserPromptSubmit"
+    before: str = "PreToolUse"
+    after: str = "PostToolUse"
+    shell: str = "Bash"
+    keys: Mapping[str, str] = {}  # Claude Code's name for a field -> this agent's
+    wrap: Callable[[str], object] = str  # a prompt, as the payload holds it
 
 
 class Agent(NamedTuple):
@@ -24,12 +36,15 @@ class Agent(NamedTuple):
     user_file: str  # under that folder
     project_file: str
     events: Mapping[str, str]  # event -> matcher; none if the agent takes a plugin rather than commands
-    entry: Callable[[str, str], Json] = _grouped  # (command, matcher) -> an item of the event's list
+    entry: Callable[[str, str, int], Json] = _grouped  # (command, matcher, seconds) -> an item of an event's list
+    timeouts: Mapping[str, int] = {}  # for events that allow less than usual
     personal_file: str = ""  # if it has a project file that is not meant to be committed
     header: Mapping[str, object] = {}  # what the file must hold beside "hooks"
     names_event: bool = False  # whether the command must say which event it is for
     replies: Mapping[str, str] = {}  # event -> what must be printed even when prov is gone
     off_switches: Mapping[tuple[str, ...], object] = {}  # settings that stop every hook
+    refuses: tuple[str, ...] = ()  # what makes it give up on a hook file
+    dialect: Dialect = Dialect()
     advice: str = ""  # for any install
     project_advice: str = ""  # for hooks in a project's file
 
@@ -53,6 +68,9 @@ class Agent(NamedTuple):
         otherwise = f"echo {shlex.quote(self.replies[event])}" if event in self.replies else "true"
         return f"{shlex.join(self.argv(program, adopt, event))} 2>/dev/null || {otherwise}"
 
+    def item(self, program: list[str], adopt: bool, event: str) -> Json:
+        return self.entry(self.command(program, adopt, event), self.events[event], self.timeouts.get(event, _TIMEOUT))
+
 
 def _events(names: str, **matchers: str) -> dict[str, str]:
     return dict.fromkeys(names.split(), "") | matchers
@@ -69,6 +87,7 @@ _TABLE = (
         user_file="settings.json",
         project_file=".claude/settings.json",
         personal_file=".claude/settings.local.json",
+        refuses=(COMMENTS,),
         events=_events(
             "SessionStart UserPromptSubmit SubagentStart Stop SessionEnd",
             PreToolUse="Bash|mcp__.*",
@@ -90,9 +109,11 @@ _TABLE = (
             PreToolUse="apply_patch|Bash",
             PostToolUse="apply_patch|Bash",
         ),
+        refuses=(COMMENTS, MARK),
+        timeouts={"SessionEnd": 3},
         advice="Codex silently skips hooks until you trust them: start it, trust the project, and approve prov's "
         "hooks in /hooks.",
-        project_advice="It loads no project hooks in a worktree that you add later: run `prov install` again there, "
+        project_advice="Codex loads no project hooks in a worktree that you add later: run `prov install` again there, "
         "or use --global.",
     ),
     Agent(
@@ -108,8 +129,10 @@ _TABLE = (
             BeforeTool="run_shell_command",
             AfterTool="write_file|replace|run_shell_command",
         ),
-        entry=lambda command, matcher: _grouped(command, matcher, name="prov", timeout=_TIMEOUT * 1000),
+        entry=lambda command, matcher, seconds: _grouped(command, matcher, seconds * 1000, name="prov"),
         off_switches={("hooksConfig", "enabled"): False, ("hooksConfig", "disabled"): "prov"},
+        refuses=(MARK,),
+        dialect=Dialect("BeforeAgent", "BeforeTool", "AfterTool", "run_shell_command"),
         project_advice="Gemini CLI loads these hooks only when started at the top of a trusted repository; "
         "--global covers subdirectories too.",
     ),
@@ -122,6 +145,12 @@ _TABLE = (
         user_file="plugins/prov.js",
         project_file=".opencode/plugins/prov.js",
         events={},
+        dialect=Dialect(
+            *("message", "before", "after", "bash"),
+            keys={"hook_event_name": "event", "session_id": "session", "prompt": "parts", "prompt_id": "turn"}
+            | {"tool_name": "tool", "tool_input": "args", "tool_use_id": "call"},
+            wrap=lambda text: [{"type": "text", "text": text}],
+        ),
     ),
     Agent(
         name="copilot",
@@ -135,10 +164,14 @@ _TABLE = (
             "sessionStart userPromptSubmitted preToolUse postToolUse postToolUseFailure subagentStart agentStop "
             "sessionEnd"
         ),
-        entry=lambda command, _: {"type": "command", "bash": command, "timeoutSec": _TIMEOUT},
+        entry=lambda command, _, seconds: {"type": "command", "bash": command, "timeoutSec": seconds},
         header={"version": 1},
         names_event=True,
         off_switches={("disableAllHooks",): True},
+        dialect=Dialect(
+            *("userPromptSubmitted", "preToolUse", "postToolUse", "bash"),
+            keys={"session_id": "sessionId", "tool_name": "toolName", "tool_input": "toolArgs"},
+        ),
         project_advice="Copilot CLI runs these hooks once you trust the folder.",
     ),
     Agent(
@@ -153,9 +186,10 @@ _TABLE = (
             "sessionStart sessionEnd beforeSubmitPrompt preToolUse postToolUse postToolUseFailure afterAgentThought "
             "afterAgentResponse subagentStart stop"
         ),
-        entry=lambda command, _: {"command": command, "timeout": _TIMEOUT},
+        entry=lambda command, _, seconds: {"command": command, "timeout": seconds},
         header={"version": 1},
         replies={"beforeSubmitPrompt": '{"continue": true}', "preToolUse": _ALLOW, "subagentStart": _ALLOW},
+        dialect=Dialect("beforeSubmitPrompt", "preToolUse", "postToolUse", "Shell"),
         advice="Cursor support follows its documentation and is untested against the real program.",
     ),
 )

@@ -147,6 +147,13 @@ def remove(changes: Changes, repo: Repo) -> None:
     _put_in_front(changes, repo, None)
 
 
+def script(repo: Repo, name: str) -> str:
+    """prov's part of a hook as it is installed, without any lines that a user has added."""
+    changes = Changes()
+    text = changes.read(_slot(changes, folder(repo), name)) or ""
+    return START + text.partition(START)[2].partition(END)[0] + END
+
+
 def problems(repo: Repo) -> list[str]:
     """Why git would not run prov's scripts in this worktree, each with what to do about it."""
     changes, hooks, front = Changes(), folder(repo), os.path.join(repo.common, _FRONT)

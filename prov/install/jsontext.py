@@ -33,6 +33,10 @@ def load(text: str) -> Any:
     return json.loads(bare) if bare.strip() else {}
 
 
+def has_comments(text: str) -> bool:
+    return _bare(text)[1:] != text[1:]
+
+
 def _skip(bare: str, at: int) -> int:
     gap = _GAP.match(bare, at)
     return gap.end() if gap else at

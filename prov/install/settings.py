@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from prov.errors import ProvError
 from prov.install import jsontext
-from prov.install.agents import Agent, Json
+from prov.install.agents import COMMENTS, MARK, Agent, Json
+from prov.install.changes import BOM
 
 _OURS = re.compile(r"(?:^prov|/prov/boot\.py'?) hook \w+[\w -]* 2>/dev/null \|\| ")
 _PLUGIN_ARGV = re.compile(r'\[(?:"(?:[^"\\]|\\.)*",\s*)+"hook",\s*"\w+"(?:,\s*"--adopt")?\]')
@@ -44,6 +45,13 @@ def parse(path: str, text: str) -> Json:
     if not isinstance(settings, dict) or not isinstance(settings.get("hooks", {}), dict):
         raise ProvError(f'{path} must hold a JSON object, in which "hooks" is an object too; fix it and try again')
     return settings
+
+
+def refusal(agent: Agent, text: str) -> str:
+    """Why the agent cannot read a file that prov can; empty if it can."""
+    held = {COMMENTS: jsontext.has_comments(text), MARK: text.startswith(BOM)}
+    found = " and ".join(each for each in agent.refuses if held[each])
+    return found and f"{agent.title} cannot read this file, or run its hooks, until you save it without {found}."
 
 
 def _entries(settings: Json) -> Iterator[tuple[Json, jsontext.Path]]:
@@ -91,8 +99,7 @@ def including(agent: Agent, path: str, text: str | None, program: list[str], ado
             raise ProvError(f"{path} is not prov's plugin; rename it and try again")
         with open(os.path.join(os.path.dirname(__file__), f"{agent.name}.js"), encoding="utf-8") as file:
             return file.read().replace("__PROV_ARGV__", json.dumps(agent.argv(program, adopt)))
-    commands = {event: agent.command(program, adopt, event) for event in agent.events}
-    entries = {event: agent.entry(commands[event], matcher) for event, matcher in agent.events.items()}
+    entries = {event: agent.item(program, adopt, event) for event in agent.events}
     present = parse(path, text or "").get("hooks", {})
     for event in entries:
         if not isinstance(present.get(event, []), list):

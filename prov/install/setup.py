@@ -40,7 +40,9 @@ def install(repo: Repo, names: Sequence[str], shared: bool = False, transcripts:
         changes.configure(repo, "prov.transcripts", str(transcripts).lower())
     if state.since(repo) is None:
         changes.then(lambda: state.start(repo), lambda: state.remove(repo, "since"))
-    return Installed(changes.apply(), wired, githooks.folder(repo), githooks.problems(repo))
+    changed = changes.apply()
+    state.remove(repo, "unchained")
+    return Installed(changed, wired, githooks.folder(repo), githooks.problems(repo))
 
 
 def install_global(names: Sequence[str], transcripts: bool | None = None) -> Installed:

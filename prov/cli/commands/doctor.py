@@ -1,0 +1,34 @@
+"""`prov doctor`."""
+
+import textwrap
+
+import click
+
+from prov.cli import options, output
+from prov.git.repo import Repo
+from prov.install import doctor
+
+_STYLES = {"ok": "green", "note": "yellow", "broken": "red"}
+_MARGIN = " " * 20
+
+
+@click.command()
+@options.as_json
+def command(as_json: bool) -> int:
+    """Check that prov is recording, and prove it with a test edit.
+
+    The installed hooks run against a scratch repository, which is then committed and queried. Exits 1 if anything is
+    broken.
+    """
+    checks = []
+    for check in doctor.checks(Repo.open()):
+        checks.append(check)
+        if not as_json:
+            first, *verbatim = output.plain(check.detail).split("\n")
+            lines = textwrap.wrap(first, output.width() - len(_MARGIN), break_long_words=False, break_on_hyphens=False)
+            status = output.paint(f"{check.status:7}", _STYLES[check.status])
+            print(f"{status}{check.name:13}" + f"\n{_MARGIN}".join(lines), *verbatim, sep="\n", flush=True)
+    healthy = all(check.status != "broken" for check in checks)
+    if as_json:
+        output.print_json({"ok": healthy, "checks": [check._asdict() for check in checks]})
+    return 0 if healthy else 1

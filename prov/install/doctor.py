@@ -1,0 +1,191 @@
+"""The checks of `prov doctor`. They change nothing: the proof of capture runs in a scratch repository."""
+
+import contextlib
+import functools
+import json
+import os
+import re
+import shlex
+import sqlite3
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from prov.errors import ProvError
+from prov.git.repo import Repo
+from prov.install import agenthooks, codex_trust, githooks, scripts, settings
+from prov.install.agents import AGENTS, Agent
+from prov.install.changes import Changes
+from prov.install.stage import Conversation, Stage
+from prov.privacy.redact import Redactor
+from prov.store import db, state
+
+_OLDEST_GIT = (2, 38)  # for `cat-file -z`
+_PRAGMAS = ("user_version", "quick_check")
+_NOTE = ("notes", "--ref=prompts", "list", "HEAD")
+_NOTE_WAIT = 10  # seconds
+_PROMPT, _LINE = "Add the line that proves capture to probe.txt", "this line came through the hooks"
+
+
+class Check(NamedTuple):
+    name: str
+    status: Literal["ok", "note", "broken"]
+    detail: str
+
+
+def checks(repo: Repo) -> Iterator[Check]:
+    yield _git(repo)
+    unchained = os.path.exists(state.path(repo, "unchained"))
+    if state.since(repo) is not None and not unchained:
+        problems = githooks.problems(repo)
+        yield from (Check("git hooks", "broken", problem) for problem in problems)
+        if not problems:
+            yield Check("git hooks", "ok", _shown(repo, githooks.folder(repo)))
+    elif unchained or _adopted_later(repo):
+        yield Check("git hooks", "note", "they will be added at your agent's first edit here")
+    else:
+        yield Check("recording", "broken", "prov is not installed in this repository; run `prov install`")
+    for name in ("PROV_RECORD", "PROV_RECORD_PROMPTS"):
+        if os.environ.get(name) == "0":
+            yield Check("recording", "note", f"{name}=0 is set in this shell")
+    yield from _agents(repo)
+    problem = Redactor(repo).problem()
+    yield Check("redaction", "broken", problem) if problem else Check("redaction", "ok", "its rules load")
+    yield from _database(repo)
+    if errors := state.errors(repo):
+        when, what = errors[-1]
+        yield Check("last error", "note", f"{_moment(when)}: {what} (all are in {_shown(repo, repo.state)}/errors)")
+    else:
+        yield Check("last error", "ok", "none")
+
+
+def _shown(repo: Repo, path: str) -> str:
+    return path.removeprefix(f"{repo.root}/").replace(os.path.expanduser("~/"), "~/", 1)
+
+
+def _moment(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+
+
+def _git(repo: Repo) -> Check:
+    version = repo.git("version").removeprefix("git version ")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
+        return Check("git", "broken", f"{version} is too old; install {'.'.join(map(str, _OLDEST_GIT))} or later")
+    return Check("git", "ok", version)
+
+
+def _installed(agent: Agent, repo: Repo) -> dict[str, list[settings.Hook]]:
+    found = {path: settings.hooks(agent, path, Changes().read(path)) for path in agenthooks.paths(agent, repo)}
+    return {path: hooks for path, hooks in found.items() if hooks}
+
+
+def _adopted_later(repo: Repo) -> bool:
+    if not os.path.exists(state.path(repo, "off")):
+        for agent in AGENTS.values():
+            with contextlib.suppress(ProvError, OSError):  # `_agents` reports it
+                if any(hooks[0].adopts for hooks in _installed(agent, repo).values()):
+                    return True
+    return False
+
+
+def _agents(repo: Repo) -> Iterator[Check]:
+    wired = False
+    for agent in AGENTS.values():
+        try:
+            installed = _installed(agent, repo)
+            wired |= bool(installed)
+            if not installed and agent.present(repo.root):
+                yield Check(agent.title, "note", f"has no hooks here; run `prov install --agent {agent.name}`")
+            for path, hooks in installed.items():
+                _inspect(agent, repo, path, hooks)
+                _prove(agent, repo, hooks)
+                yield Check(agent.title, "ok", f"{_shown(repo, path)}: a test edit was traced to its prompt")
+                if agent.project_advice and path != agent.user_path():
+                    yield Check(agent.title, "note", agent.project_advice)
+        except (ProvError, OSError) as error:
+            wired = True
+            yield Check(agent.title, "broken", str(error).replace(f"{repo.root}/", ""))
+    if not wired:
+        yield Check("agents", "broken", "none has prov's hooks; run `prov install --agent NAME`")
+
+
+def _inspect(agent: Agent, repo: Repo, path: str, hooks: list[settings.Hook]) -> None:
+    """Raise if the agent would not run these hooks, or if they are not what prov writes."""
+    program, adopts, text = hooks[0].program, hooks[0].adopts, Changes().read(path) or ""
+    flag = " --shared" if program == ["prov"] else " --global" if adopts else ""
+    repair = f"run `prov install --agent {agent.name}{flag}`"
+    if gone := scripts.missing(program):
+        raise ProvError("prov is not on PATH; add it" if gone == "prov" else f"{path}: {gone} is gone; {repair}")
+    # The proof runs the command, so it must not be one of a cloned repository's choosing.
+    if program != ["prov"] and path != agent.user_path() and agenthooks.is_projects(repo, path, personal=True):
+        raise ProvError(f"{path} is tracked but names a program on one machine; untrack it, or use --shared")
+    if settings.including(agent, path, text, program, adopts) != text:
+        raise ProvError(f"{path}: some of prov's hooks are missing or changed; {repair}")
+    for keys, off in agent.off_switches.items():
+        for each in agenthooks.paths(agent, repo):
+            value: Any = settings.parse(each, Changes().read(each) or "")
+            value = functools.reduce(lambda held, key: held.get(key) if isinstance(held, dict) else None, keys, value)
+            if value == off or (isinstance(value, list) and off in value):
+                raise ProvError(f"{'.'.join(keys)} in {each} turns the hooks off; remove it")
+            if isinstance(value, bool):
+                break
+    if refusal := settings.refusal(agent, text):
+        raise ProvError(f"{path}: {refusal}")
+    if agent.name == "codex":
+        commands = {hook.command for hook in hooks}
+        if problem := codex_trust.problem(agent.folder(), repo, path, settings.parse(path, text), commands):
+            raise ProvError(problem)
+
+
+def _prove(agent: Agent, repo: Repo, hooks: list[settings.Hook]) -> None:
+    """Play an edit through the agent's hooks and a commit through git's, just as they are installed."""
+    with tempfile.TemporaryDirectory(prefix="prov-doctor-", ignore_cleanup_errors=True) as folder:
+        stage = Stage(folder)
+        scratch = Repo.open(str(stage.root))
+        stage.git("commit", "-q", "--allow-empty", "-m", "Start")
+        stage.prov("install", "--agent", agent.name)
+        if state.since(repo) is not None and not githooks.problems(repo):
+            (stage.root / ".git/hooks/post-commit").write_text(githooks.script(repo, "post-commit"))
+        conversation = Conversation(stage, agent, hooks)
+        conversation.ask(_PROMPT)
+        conversation.shell(f"echo {shlex.quote(_LINE)} > probe.txt")
+        [line] = json.loads(stage.prov("log", "probe.txt:1", "--json"))["lines"]
+        if not line["origin"]:
+            raise ProvError(f"its hooks did not record a test edit{_why(scratch)}; run `prov install` again")
+        stage.commit("Probe")
+        deadline = time.monotonic() + _NOTE_WAIT
+        while not (noted := scratch.git(*_NOTE, ok=(0, 1))) and time.monotonic() < deadline:
+            time.sleep(0.03)
+        [line] = json.loads(stage.prov("log", "probe.txt:1", "--json"))["lines"]
+        if not noted or (line["origin"] or {}).get("prompt") != _PROMPT:
+            raise ProvError(f"a test commit got no note with its prompt{_why(scratch)}; run `prov install` again")
+
+
+def _why(scratch: Repo) -> str:
+    return "".join(f" ({message})" for _, message in state.errors(scratch)[-1:])
+
+
+def _database(repo: Repo) -> Iterator[Check]:
+    """Opened read-only, because `db.connect` would repair what it found."""
+    file, last = Path(db.path(repo)), None
+    if not state.writable(repo):
+        yield Check("database", "note", "the git directory is read-only here, so this process could record nothing")
+    try:
+        if file.exists():
+            with contextlib.closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as staging:
+                [version], [health] = (staging.execute(f"PRAGMA {name}").fetchone() for name in _PRAGMAS)
+                if version > db.VERSION or health != "ok":
+                    raise sqlite3.DatabaseError("a newer prov wrote it" if version > db.VERSION else "it is damaged")
+                if version:
+                    last = staging.execute("SELECT seen, agent FROM sessions ORDER BY seen DESC LIMIT 1").fetchone()
+        yield Check("database", "ok", _shown(repo, str(file)) if file.exists() else "the first event will create it")
+    except sqlite3.Error as error:
+        remedy = "or move it away, which loses only the origins of uncommitted edits"
+        yield Check("database", "broken", f"cannot use {_shown(repo, str(file))}: {error}; fix that, {remedy}")
+        return
+    if last and last[0]:
+        yield Check("last event", "ok", f"{_moment(last[0])}, from {last[1]}")
+    else:
+        yield Check("last event", "note", "none yet; if an agent has worked here, restart it and trust this folder")

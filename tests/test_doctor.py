@@ -1,0 +1,119 @@
+"""`prov doctor` passes on a working install, and names each way in which one can break."""
+
+import json
+import sqlite3
+import subprocess
+
+import pytest
+
+from prov.install.agents import AGENTS
+from prov.store import state
+
+PERSONAL = ".claude/settings.local.json"
+# As Codex 0.177.4 lists them. A change to these hooks makes every user approve them again.
+CODEX_HASHES = {
+    "pre_tool_use": "7425c65ac396296fad37dd521715598bd224cdd218cdce17cd28230369bc0e32",
+    "post_tool_use": "9c74b8ce047a1c43ed90a1edf9512e21397dd25ee681ff6887e8036a8bd710ec",
+    "session_start": "16c0dbad842466ad2f7e1c378970fb2874d65f899dc9a31ad2a9f6716758b3eb",
+    "session_end": "9571d43d2ad15a7288d22d18c7c374c5acf6c966d99522025c423f5cbe865671",
+    "user_prompt_submit": "cb1a05eb83e390bef28a978772cb532ba0fdeec8d2d072dae594589021d5844d",
+    "subagent_start": "11b430c1d5a9b9d66223b4ad37930675adc3080c9fbc6475469092e9102eae6b",
+    "stop": "9faa0a2035f80ebf8d3017f8d3ed8efcaf254da9d02ab4a41ae9c53bdd62f8a8",
+}
+
+
+def doctor(r):
+    """Each check's status and detail, by name."""
+    done = r.run("prov", "doctor", "--json", check=False)
+    report = json.loads(done.stdout)
+    assert done.returncode == (not report["ok"]) == any(check["status"] == "broken" for check in report["checks"])
+    return [(check["status"], f"{check['name']}: {check['detail']}") for check in report["checks"]]
+
+
+def said(checks, status):
+    return "\n".join(text for each, text in checks if each == status)
+
+
+def replace(r, file, old, new):
+    assert old in r.read(file)
+    r.write(file, r.read(file).replace(old, new))
+
+
+def trust_codex(r):
+    """Install Codex's shared hooks, and record the user's approval of them as Codex does."""
+    r.prov("install", "--agent", "codex", "--shared")
+    config = f'projects."{r.path}".trust_level = "trusted"\n'
+    for event, hashed in CODEX_HASHES.items():
+        config += f'hooks.state."{r.path}/.codex/hooks.json:{event}:0:0".trusted_hash = "sha256:{hashed}"\n'
+    r.write("../home/.codex/config.toml", config)
+
+
+def test_capture_is_proved_for_every_agent_and_leaves_no_record(w):
+    r = w.repo(install=False)
+    r.prov("install", "--agent", "all")
+    trust_codex(r)
+    checks = doctor(r)
+    assert not said(checks, "broken") and said(checks, "ok").count("traced to its prompt") == len(AGENTS)
+    assert "last event: none yet" in said(checks, "note")
+    assert r.git("status", "--porcelain") == "" and not r.holds("probe.txt")
+
+
+@pytest.mark.parametrize("scope", ["--global", "--shared"])
+def test_hooks_that_adopt_are_proved_too(w, scope):
+    r = w.repo(install=False)
+    r.prov("install", "--agent", "claude", scope)
+    assert "traced to its prompt" in r.prov("doctor").replace("\n" + " " * 20, " ")
+
+
+def test_it_shows_the_last_event_and_an_unreadable_payload(w):
+    r = w.repo()
+    r.agent().adds("retry")
+    command = json.loads(r.read(PERSONAL))["hooks"]["Stop"][0]["hooks"][0]["command"]
+    subprocess.run(["sh", "-c", command], input=b'{"torn', cwd=r.path, env=w.env, check=True)
+    checks = doctor(r)
+    assert "from claude-code" in said(checks, "ok") and "a hook recorded nothing" in said(checks, "note")
+
+
+def newer_database(r):
+    sqlite3.connect(r.path / ".git/prov.db").execute("PRAGMA user_version = 999").connection.close()
+
+
+def mute_program(r):
+    r.write("../prov/boot.py", "")
+    replace(r, PERSONAL, state.BOOT[-1], str(r.world.root / "prov/boot.py"))
+
+
+FAULTS = {
+    "not installed": lambda r: r.prov("uninstall"),
+    "post-commit: missing": lambda r: r.write(".git/hooks/post-commit", "#!/bin/sh\n"),
+    "pre-push: not executable": lambda r: (r.path / ".git/hooks/pre-push").chmod(0o644),
+    "post-rewrite, pre-push: missing": lambda r: r.git("config", "core.hooksPath", ".husky/_"),
+    "post-commit: /moved is gone": lambda r: replace(r, ".git/hooks/post-commit", state.BOOT[0], "/moved"),
+    f"{PERSONAL}: /moved is gone": lambda r: replace(r, PERSONAL, state.BOOT[0], "/moved"),
+    "missing or changed": lambda r: replace(r, PERSONAL, "Write|Edit|", ""),
+    "not valid JSON": lambda r: replace(r, PERSONAL, '"Stop"', "Stop"),
+    "without comments": lambda r: r.write(PERSONAL, "// mine\n" + r.read(PERSONAL)),
+    "disableAllHooks": lambda r: r.write("../home/.claude/settings.json", '{"disableAllHooks": true}'),
+    "is tracked": lambda r: r.git("add", "-f", PERSONAL),
+    "did not record a test edit": mute_program,
+    "none has prov's hooks": lambda r: (r.path / PERSONAL).unlink(),
+    ".provignore": lambda r: r.write(".provignore", "fine\n(unclosed\n"),
+    "not a database": lambda r: r.write(".git/prov.db", "rubbish " * 100),
+    "newer prov": newer_database,
+}
+
+
+@pytest.mark.parametrize("cause", FAULTS)
+def test_each_fault_is_named(w, cause):
+    r = w.repo()
+    FAULTS[cause](r)
+    assert cause in said(doctor(r), "broken")
+
+
+def test_codex_must_trust_the_project_and_each_hook_as_it_is_now(w):
+    r = w.repo(install=False)
+    r.prov("install", "--agent", "codex")
+    assert "project is not trusted" in said(doctor(r), "broken")
+    trust_codex(r)
+    replace(r, "../home/.codex/config.toml", 'stop:0:0".trusted_hash = "sha256:', 'stop:0:0".trusted_hash = "sha256:0')
+    assert said(doctor(r), "broken").startswith("Codex: Stop: not trusted")
