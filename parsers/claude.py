@@ -46,8 +46,8 @@ def hook(payload: Json, args: Sequence[str]) -> list[Event]:
     def event(kind: Kind, **fields: Any) -> list[Event]:
         # A background subagent's calls carry the newest prompt's id; only its launch names its own turn.
         turn = "" if subagent and kind != "spawn" else string(payload, "prompt_id")
-        place = {"cwd": string(payload, "cwd"), "transcript": transcript, "model": string(payload, "model")}
-        return [Event(kind, session, turn=turn, subagent=subagent, **place, **fields)]  # type: ignore[arg-type]
+        fields |= {"cwd": string(payload, "cwd"), "model": string(payload, "model")}
+        return [Event(kind, session, turn=turn, subagent=subagent, transcript=transcript, **fields)]
 
     match name:
         case "SessionStart":
@@ -79,9 +79,9 @@ def reply(payload: Json, args: Sequence[str], context: str) -> str:
 
 
 def transcripts(roots: Sequence[str]) -> Iterator[str]:
-    from parsers import claude_transcript
+    from parsers import claude_rows
 
-    return claude_transcript.find(roots)
+    return claude_rows.find(roots)
 
 
 def read(transcript: str, cursor: Json) -> Iterator[Event]:
@@ -144,10 +144,10 @@ def _call(name: str, payload: Json, transcript: str) -> Json | None:
             return None
         text = ""
         if response.get("userModified"):
-            from parsers import claude_transcript
+            from parsers import claude_rows
 
             # The hook's arguments may be the ones that the person approved; the transcript has the model's own.
-            proposed = claude_transcript.arguments_of(transcript, string(payload, "tool_use_id"))
+            proposed = claude_rows.arguments_of(transcript, string(payload, "tool_use_id"))
             text = claude_edits.proposal(proposed or arguments)
         return {"edits": [edit], "text": text, "seconds": seconds}
     if tool.startswith("mcp__"):

@@ -109,24 +109,19 @@ def proposal(arguments: Json) -> str:
 
 
 def _replayed(before: str, steps: list[tuple[str, str, bool]], hunks: list[Hunk]) -> str | None:
-    if not hunks:
-        return _replaced(before, steps, takes_newline=True)
-    patched, at = [], 0
-    lines = before.split("\n")
-    for hunk in hunks:
-        patched += lines[at : hunk.start - 1] + hunk.new
-        at = hunk.start - 1 + len(hunk.old)
-    patched += lines[at:]
-    if ends := hunks[-1].open_ended:
-        patched = patched[:-1] if ends == "+" else [*patched, ""] if ends == "-" else patched
     for takes_newline in (True, False):
         after = _replaced(before, steps, takes_newline)
-        if after is not None and _alike(after.split("\n"), patched):
+        if after is not None and _agrees(before, after, hunks):
             return after
     # The tool curls the new text's quotes where the old text's were curly, and only the hunks show that.
     curled = any(quote in old for old, _, _ in steps for quote in "\u2018\u2019\u201c\u201d")
-    has_tabs = "\t" in before or any("\t" in new for _, new, _ in steps)
-    return "\n".join(patched) if curled and not has_tabs else None
+    if not hunks or not curled or "\t" in before or any("\t" in new for _, new, _ in steps):
+        return None
+    lines = [line + "\n" for line in before.split("\n")]
+    lines[-1] = lines[-1][:-1]
+    for hunk in reversed(hunks):
+        lines[hunk.start - 1 : hunk.start - 1 + len(hunk.old)] = [hunk.text("+")]
+    return "".join(lines)
 
 
 def _replaced(text: str, steps: list[tuple[str, str, bool]], takes_newline: bool) -> str | None:
@@ -139,17 +134,25 @@ def _replaced(text: str, steps: list[tuple[str, str, bool]], takes_newline: bool
     return text
 
 
-def _alike(lines: list[str], shown: list[str]) -> bool:
-    if len(lines) != len(shown):
-        return False
-    return lines == shown or all(a == b or a.split() == b.split() for a, b in zip(lines, shown, strict=True))
+def _agrees(before: str, after: str, hunks: list[Hunk]) -> bool:
+    if not hunks:
+        return True
+    lines, grown = after.split("\n", hunks[-1].start + sum(len(hunk.new) for hunk in hunks)), 0
+    for hunk in hunks:
+        at = hunk.start - 1 + grown
+        if list(map(str.strip, lines[at : at + len(hunk.new)])) != list(map(str.strip, hunk.new)):
+            return False
+        grown += len(hunk.new) - len(hunk.old)
+    grown += ("-" in hunks[-1].open_ended) - ("+" in hunks[-1].open_ended)
+    return after.count("\n") == before.count("\n") + grown
 
 
 def _placed(old: str, new: str, everywhere: bool, hunks: list[Hunk]) -> Iterator[tuple[int, str, str]]:
     """The replacement, once for each place at which the hunks show it."""
     shown = {hunk.start + index: line.strip() for hunk in hunks for index, line in enumerate(hunk.old)}
     lines = [line.strip() for line in old.split("\n")]
-    quoted = os.path.commonprefix([old, new]).count("\n")
+    pairs = enumerate(zip(old.split("\n"), new.split("\n"), strict=False))
+    quoted = next((index for index, (a, b) in pairs if a != b), min(old.count("\n"), new.count("\n")))
     last = len(lines) - 1
 
     def fits(start: int) -> bool:

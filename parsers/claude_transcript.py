@@ -7,15 +7,28 @@ words, so it keeps the offsets of those rows, and they are read again when neede
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterator, Sequence
-from datetime import datetime
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from parsers import claude_edits
-from parsers.claude import EDIT_TOOLS, IMAGE, NOTIFICATIONS, element, mapping, mappings, string, typed
+from parsers.claude import EDIT_TOOLS, IMAGE, NOTIFICATIONS, element, mapping, string, typed
+from parsers.claude_rows import (
+    HARNESS,
+    INTERRUPTED,
+    LOCAL,
+    LOOK_AHEAD,
+    blocks_of,
+    files_in,
+    spoken,
+    subagent_of,
+    summary,
+    text_of,
+    time_of,
+    tool_use,
+    unwrapped,
+)
 from parsers.events import Event
 from parsers.jsonl import rows
 
@@ -23,60 +36,23 @@ if TYPE_CHECKING:
     from parsers.events import Json, Kind
 
 REMEMBERED = 128  # open calls, subagents and queued messages, each
-LOOK_AHEAD = 200  # rows
-DETAIL_LIMIT = 200
-FOLDER_NAME_LIMIT = 200
-INTERRUPTED = "[Request interrupted"
 REJECTED = "The user doesn't want to"
-LOCAL = ("<local-command-", "Caveat: The messages below", "<bash-input>", "<bash-stdout>", "<bash-stderr>")
-HARNESS = (*LOCAL, *NOTIFICATIONS, INTERRUPTED, "This session is being continued from", "Stop hook feedback:")
 NEVER_RAN = (REJECTED, "<tool_use_error>", "Permission ", "Claude requested permissions", "PreToolUse:")
-SUMMARY_KEYS = ("command", "file_path", "notebook_path", "pattern", "path", "url", "query", "skill", "description")
-HOUSEKEEPING = ("agent-acompact", "agent-aprompt_suggestion")  # the harness's own side conversations
-
-
-def find(roots: Sequence[str]) -> Iterator[str]:
-    places = {form(root) for root in roots for form in (os.path.abspath, os.path.realpath)}
-    names, below = tuple(map(_folder_name, places)), tuple(os.path.join(place, "") for place in places)
-    homes = (os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude", "~/.claude")
-    found = []
-    for projects in {os.path.realpath(os.path.expanduser(home) + "/projects") for home in homes}:
-        for project in next(os.walk(projects), ("", [], []))[1]:
-            for path in _files(os.path.join(projects, project)) if project.startswith(names) else ():
-                try:
-                    first = next((row for row in islice(rows(path, {}), LOOK_AHEAD) if string(row, "cwd")), {})
-                except OSError:
-                    continue
-                # Names are ambiguous (app/v2, app-v2), so the rows decide, unless the file was moved into a worktree's.
-                cwd = string(first, "cwd")
-                moved = project in names and _folder_name(cwd) != project
-                if first and (os.path.join(cwd, "").startswith(below) or moved):
-                    found.append((os.path.basename(path).startswith("agent-"), _time(first), path))
-    return (path for _, _, path in sorted(found))
-
-
-def arguments_of(transcript: str, call: str) -> Json:
-    """The arguments that the model gave a recent call; none if they are not written yet."""
-    try:
-        for row in rows(transcript, {"offset": max(os.path.getsize(transcript) - (4 << 20), 0)}):
-            if arguments := mapping(_use(row, call), "input"):
-                return arguments
-    except OSError:
-        pass
-    return {}
 
 
 class Reader:
     """One pass over a transcript.
 
-    Beside `offset`, the cursor holds the running `turn` and its `model`; whether it is `open`; the `origin` session of
-    rows that a fork copied; the turns of open `calls`, `tasks` and `agents`; and the offsets of the `queue`, of messages
-    `delivered` from it, of a slash `command` whose nature the next row shows, and of what the agent last `said`.
+    Beside `offset`, the cursor holds the running `turn` and whether it is `open`; the `origin` session of rows that a
+    fork copied; the turns of `calls`, `tasks` and `agents`; and the offsets of the `queue`, of messages `delivered`
+    from it, of a slash `command` whose nature the next row shows, and of what the agent last `said`.
     """
 
-    def __init__(self, path: str, cursor: Json) -> None:
+    def __init__(self, path: str, cursor: Json, consults: bool = True) -> None:
         self.path, self.cursor = path, cursor
+        self.consults = consults  # whether it may read other transcripts
         self.at = 0  # where the current row starts
+        self.recent: tuple[int, Json] = (-1, {})  # the model's last row, which is the one most often needed again
 
     def events(self) -> Iterator[Event]:
         self.at = self.cursor.get("offset", 0)
@@ -98,7 +74,7 @@ class Reader:
             yield from self._user(row)
         elif kind == "queue-operation":
             yield from self._queue(row)
-        elif _subagent(row):
+        elif subagent_of(row):
             return
         elif kind == "attachment":
             yield from self._attachment(row)
@@ -108,20 +84,12 @@ class Reader:
             yield from self._stop(row)
 
     def _event(self, kind: Kind, row: Json, **fields: Any) -> Event:
-        subagent, cursor = _subagent(row), self.cursor
+        subagent, cursor = subagent_of(row), self.cursor
         turn = cursor.get("agents", {}).get(subagent, "") if subagent else cursor.get("turn", "")
-        model = string(mapping(row, "message"), "model")
-        event = Event(
-            kind,
-            cursor.get("origin") or string(row, "sessionId") or os.path.basename(self.path).removesuffix(".jsonl"),
-            cwd=string(row, "cwd") or cursor.get("cwd", ""),
-            time=_time(row),
-            transcript=self.path,
-            subagent=subagent,
-            **{"turn": turn, "model": model, **fields},
-        )
-        cursor["cwd"] = event.cwd
-        return event
+        session = cursor.get("origin") or string(row, "sessionId") or os.path.basename(self.path).removesuffix(".jsonl")
+        cursor["cwd"] = cwd = string(row, "cwd") or cursor.get("cwd", "")
+        fields = {"turn": turn, "model": string(mapping(row, "message"), "model"), **fields}
+        return Event(kind, session, cwd=cwd, time=time_of(row), transcript=self.path, subagent=subagent, **fields)
 
     def _remember(self, table: str, key: str, value: object) -> None:
         held = self.cursor.setdefault(table, {})
@@ -131,12 +99,14 @@ class Reader:
             del held[next(iter(held))]
 
     def _earlier(self, offset: int) -> Json:
-        return _unwrapped(next(rows(self.path, {"offset": offset}), {}))
+        if offset == self.recent[0]:
+            return self.recent[1]
+        return unwrapped(next(rows(self.path, {"offset": offset}), {}))
 
     def _relayed(self, outer: Json) -> Iterator[Event]:
         """Older releases repeat a subagent's rows inside its parent's transcript."""
-        row, call = _unwrapped(outer), string(outer, "parentToolUseID")
-        known = self.cursor.get("agents", {}).get(_subagent(row))
+        row, call = unwrapped(outer), string(outer, "parentToolUseID")
+        known = self.cursor.get("agents", {}).get(subagent_of(row))
         turn = self.cursor.get("tasks", {}).get(call, known or self.cursor.get("turn", ""))
         if turn != known:
             yield self._spawn(row, turn, call, string(mapping(outer, "data"), "prompt"))
@@ -146,25 +116,28 @@ class Reader:
             yield from self._results(row)
 
     def _spawn(self, row: Json, turn: str, call: str, task: str) -> Event:
-        self._remember("agents", _subagent(row), turn)
+        self._remember("agents", subagent_of(row), turn)
         return self._event("spawn", row, call=call, text=task, model="")
 
     def _launch(self, row: Json, task: str) -> Event:
         """A subagent is given its task, or a further one."""
-        turn = string(row, "promptId") or self.cursor.get("turn", "")
-        if not turn:  # older releases do not say, so it is the turn that was running in the parent
-            folder = os.path.dirname(self.path)
+        folder, meta_path = os.path.dirname(self.path), self.path.removesuffix(".jsonl") + ".meta.json"
+        meta = next(rows(meta_path, {}), {}) if os.path.isfile(meta_path) else {}
+        call, turn = string(meta, "toolUseId"), string(row, "promptId") or self.cursor.get("turn", "")
+        if call and meta.get("spawnDepth", 1) != 1 and self.consults:  # its launcher may have outlived its own turn
+            others = (path for path in files_in(folder) if path != self.path)
+            turn = next((_turns(path)[1][call] for path in others if call in _turns(path)[1]), turn)
+        elif not turn:  # older releases do not say, so it is the turn that was running in the parent
             beside = os.path.join(folder, string(row, "sessionId"))
-            parent = (folder.rpartition("/subagents")[0] if folder.endswith("/subagents") else beside) + ".jsonl"
-            if parent != self.path and os.path.isfile(parent):
-                starts, now = _turn_starts(parent, os.path.getsize(parent)), _time(row)
-                turn = next((turn for time, turn in reversed(starts) if time <= now), "")
-        meta = self.path.removesuffix(".jsonl") + ".meta.json"
-        call = string(next(rows(meta, {}), {}), "toolUseId") if os.path.isfile(meta) else ""
+            parent = (os.path.dirname(folder) if folder.endswith("/subagents") else beside) + ".jsonl"
+            if self.consults and os.path.isfile(parent):
+                now = time_of(row)
+                turn = next((turn for time, turn in reversed(_turns(parent)[0]) if time <= now), "")
         return self._spawn(row, turn, call, task)
 
     def _assistant(self, row: Json) -> Iterator[Event]:
-        message, main = mapping(row, "message"), not _subagent(row)
+        message, main = mapping(row, "message"), not subagent_of(row)
+        self.recent = self.at, row
         if message.get("model") == "<synthetic>":  # an API error, or a stand-in for a missing answer
             if main:
                 yield from self._stop(row)
@@ -172,9 +145,9 @@ class Reader:
         if main:
             yield from self._command("")
             self.cursor["open"] = True
-        elif _subagent(row) not in self.cursor.get("agents", {}):
+        elif subagent_of(row) not in self.cursor.get("agents", {}):
             yield self._launch(row, "")
-        for block in _blocks(message):
+        for block in blocks_of(message):
             kind = block.get("type")
             if kind == "thinking" and (text := string(block, "thinking").strip()):
                 yield self._event("think", row, text=text)
@@ -192,7 +165,7 @@ class Reader:
         if tool == "ExitPlanMode" and string(arguments, "plan"):  # the person reads it, and answers it
             yield self._event("say", row, text=arguments["plan"])
         command = string(arguments, "command") if tool == "Bash" else ""
-        event = self._event("begin", row, tool=tool, call=call, command=command, detail=_summary(arguments))
+        event = self._event("begin", row, tool=tool, call=call, command=command, detail=summary(arguments))
         if tool == "Bash" or tool in EDIT_TOOLS:
             self._remember("calls", call, [self.at, event.turn])
         elif tool in ("Task", "Agent"):
@@ -200,30 +173,30 @@ class Reader:
         yield event
 
     def _results(self, row: Json) -> Iterator[Event]:
-        blocks = [block for block in _blocks(mapping(row, "message")) if block.get("type") == "tool_result"]
+        blocks = [block for block in blocks_of(mapping(row, "message")) if block.get("type") == "tool_result"]
         for block in blocks:
             call, failed = string(block, "tool_use_id"), block.get("is_error")
             if held := self.cursor.get("calls", {}).pop(call, None):
                 yield from self._end(row, block, mapping(row, "toolUseResult") if len(blocks) == 1 else {}, *held)
-            if failed and not _subagent(row) and (answer := _text(block)).startswith(REJECTED):
+            if failed and not subagent_of(row) and (answer := text_of(block)).startswith(REJECTED):
                 reason = answer.partition("the user said:\n")[2].partition("\n\nNote: The user's next message")[0]
                 if reason := typed(reason):
                     yield self._event("steer", row, text=reason)
 
     def _end(self, row: Json, block: Json, result: Json, offset: int, turn: str) -> Iterator[Event]:
         call, asked = string(block, "tool_use_id"), self._earlier(offset)
-        use = _use(asked, call)
+        use = tool_use(asked, call)
         tool, arguments = string(use, "name"), mapping(use, "input")
         event = self._event("end", row, tool=tool, call=call, turn=turn)
         event.model, event.cwd = string(mapping(asked, "message"), "model"), string(asked, "cwd") or event.cwd
         if tool == "Bash":
-            refused = block.get("is_error") and (row.get("toolDenialKind") or _text(block).startswith(NEVER_RAN))
+            refused = block.get("is_error") and (row.get("toolDenialKind") or text_of(block).startswith(NEVER_RAN))
             if not refused or row.get("toolCallEnded") == "stopped_during_run":
                 event.command, event.edits = string(arguments, "command"), claude_edits.of_shell(result, event.cwd)
                 event.background = bool(arguments.get("run_in_background") or result.get("backgroundTaskId"))
                 yield event
         elif not block.get("is_error"):
-            if not result and _text(block).startswith("File created"):  # all that a subagent's rows tell
+            if not result and text_of(block).startswith("File created"):  # all that a subagent's rows tell
                 result = {"type": "create"}
             if edit := claude_edits.of_tool(tool, arguments, result, event.cwd):
                 event.edits = [edit]
@@ -232,14 +205,15 @@ class Reader:
 
     def _user(self, row: Json) -> Iterator[Event]:
         message = mapping(row, "message")
-        kinds, text = [block.get("type") for block in _blocks(message)], typed(_text(message))
+        kinds = [block.get("type") for block in blocks_of(message)]
+        text = typed(text_of(message)) if "text" in kinds else ""
         origin = mapping(row, "origin").get("kind", "human")
         human = origin == "human" and not (row.get("isMeta") or row.get("isCompactSummary") or text.startswith(HARNESS))
         if "tool_result" in kinds:
             yield from self._results(row)
-            if human and text and not _subagent(row):
+            if human and text and not subagent_of(row):
                 yield self._event("steer", row, text=text)
-        elif _subagent(row):
+        elif subagent_of(row):
             if human and text:
                 yield self._launch(row, text)
         elif text.startswith(INTERRUPTED):
@@ -263,7 +237,7 @@ class Reader:
         """The waiting slash command turns out to be for the model, not a local one."""
         if "command" in self.cursor:
             row = self._earlier(self.cursor.pop("command"))
-            yield self._start("prompt", row, text=_spoken(_text(mapping(row, "message"))), detail=expansion)
+            yield self._start("prompt", row, text=spoken(text_of(mapping(row, "message"))), detail=expansion)
 
     def _start(self, kind: Kind, row: Json, **fields: Any) -> Event:
         cursor, stated, own = self.cursor, string(row, "promptId"), string(row, "turnPromptId")
@@ -284,7 +258,7 @@ class Reader:
     def _stop(self, row: Json) -> Iterator[Event]:
         if self.cursor.pop("open", None):
             said = mapping(self._earlier(self.cursor["said"]), "message") if "said" in self.cursor else {}
-            yield self._event("stop", row, text=_text(said).strip(), model=string(said, "model"))
+            yield self._event("stop", row, text=text_of(said).strip(), model=string(said, "model"))
 
     def _queue(self, row: Json) -> Iterator[Event]:
         """Older releases record a message sent mid-turn only here: `remove` hands the oldest one to the model."""
@@ -299,7 +273,7 @@ class Reader:
         elif operation == "remove" and queue:
             named = (at for at in queue if "content" in row and self._earlier(at).get("content") == row["content"])
             queue.remove(offset := next(named, queue[0]))
-            if "reason" not in row and (text := _spoken(_text(self._earlier(offset)))):
+            if "reason" not in row and (text := spoken(text_of(self._earlier(offset)))):
                 self._remember("delivered", str(offset), True)
                 yield self._event("steer", row, text=text)
 
@@ -309,74 +283,20 @@ class Reader:
             return
         if attachment.get("isMeta") or mapping(attachment, "origin").get("kind", "human") != "human":
             return
-        text, delivered = _spoken(_text(attachment, "prompt")), self.cursor.get("delivered", {})
-        if twin := next((at for at in delivered if _spoken(_text(self._earlier(int(at)))) == text), None):
+        text, delivered = spoken(text_of(attachment, "prompt")), self.cursor.get("delivered", {})
+        if twin := next((at for at in delivered if spoken(text_of(self._earlier(int(at)))) == text), None):
             del delivered[twin]
         elif text:
             yield self._event("steer", row, text=text)
 
 
-def _folder_name(path: str) -> str:
-    name = re.sub(r"[^A-Za-z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", path)  # by UTF-16 unit
-    return name[:FOLDER_NAME_LIMIT]
+def _turns(transcript: str) -> tuple[list[tuple[float, str]], dict[str, str]]:
+    """When each turn started, and the turn of each call that launched a subagent."""
+    return _scanned(transcript, os.path.getsize(transcript))
 
 
-def _files(project: str) -> Iterator[str]:
-    for folder, _, names in os.walk(project):
-        for name in names:
-            wanted = folder == project or name.startswith("agent-")
-            if wanted and name.endswith(".jsonl") and not name.startswith(HOUSEKEEPING):
-                yield os.path.join(folder, name)
-
-
-@lru_cache(maxsize=64)
-def _turn_starts(transcript: str, size: int) -> list[tuple[float, str]]:
-    return [(event.time, event.turn) for event in Reader(transcript, {}).events() if event.kind in ("prompt", "wake")]
-
-
-def _unwrapped(row: Json) -> Json:
-    if row.get("type") != "progress":
-        return row
-    data = mapping(row, "data")
-    agent = string(data, "agentId") or string(row, "parentToolUseID")
-    return {**row, **mapping(data, "message"), "isSidechain": True, "agentId": agent}
-
-
-def _subagent(row: Json) -> str:
-    return (string(row, "agentId") or "sidechain") if row.get("isSidechain") else ""
-
-
-def _time(row: Json) -> float:
-    try:
-        return datetime.fromisoformat(string(row, "timestamp")).timestamp()
-    except ValueError:
-        return 0
-
-
-def _blocks(holder: Json, key: str = "content") -> list[Json]:
-    return [{"type": "text", "text": holder[key]}] if string(holder, key) else mappings(holder, key)
-
-
-def _text(holder: Json, key: str = "content") -> str:
-    return "\n".join(string(block, "text") for block in _blocks(holder, key) if block.get("type") == "text")
-
-
-def _use(row: Json, call: str) -> Json:
-    return next((block for block in _blocks(mapping(row, "message")) if block.get("id") == call), {})
-
-
-def _spoken(text: str) -> str:
-    """A message as the person typed it; empty if the harness wrote it."""
-    text = typed(text)
-    if text.startswith(("<command-message>", "<command-name>")):
-        return f"/{element(text, 'command-name').removeprefix('/')} {element(text, 'command-args')}".strip()
-    return "" if text.startswith(HARNESS) else text
-
-
-def _summary(arguments: Json) -> str:
-    """It is cut between words only, since the redactor might not know half a secret."""
-    values = [string(arguments, key) for key in SUMMARY_KEYS if string(arguments, key)]
-    text = values[0] if "command" in arguments and values else " ".join(values)
-    if len(text) > DETAIL_LIMIT:
-        return " ".join([*text[:DETAIL_LIMIT].split()[:-1], "\u2026"])
-    return " ".join(text.split())
+@lru_cache(maxsize=512)
+def _scanned(transcript: str, size: int) -> tuple[list[tuple[float, str]], dict[str, str]]:
+    reader = Reader(transcript, {}, consults=False)
+    starts = [(event.time, event.turn) for event in reader.events() if event.kind in ("prompt", "wake")]
+    return starts, reader.cursor.get("tasks", {})

@@ -1,11 +1,10 @@
 """The shapes of well-known services' credentials.
 
-Each row is a kind, the literal prefixes that start such a credential, and a pattern for the rest. Only a pattern's last
-repeat may be unbounded, so that a failed match costs a bounded time.
+Each row is a kind, the literal prefixes that start such a credential, and a pattern for the rest. A pattern must not
+read one long run again from each prefix in it, so an unbounded repeat comes last or is guarded by a look-behind.
 """
 
 _ALNUM, _URLSAFE, _BASE64, _HEX = "[A-Za-z0-9]", "[A-Za-z0-9_-]", "[A-Za-z0-9+/=]", "[A-Fa-f0-9]"
-_DOTTED = "[A-Za-z0-9_.=+/-]"
 
 # Where two rows match the same text, the earlier one names it.
 TOKENS = (
@@ -43,11 +42,11 @@ TOKENS = (
     ("heroku", "HRKU-", _URLSAFE + "{30,}"),
     ("hubspot", "pat-na1- pat-na2- pat-eu1-", "[a-f0-9-]{36,}"),
     ("huggingface", "hf_ api_org_", _ALNUM + "{30,}"),
-    ("jwt", "eyJ", rf"(?<![\w-]-eyJ)(?<![\w-]_eyJ){_URLSAFE}{{8,}}+(?:\.[A-Za-z0-9_=-]*+){{1,3}}\.{_URLSAFE}*"),
+    ("jwt", "eyJ", r"(?<![\w-][_-]eyJ)[\w-]{8,}+(?:\.\.?[\w=-]{4,}+){1,4}"),
     ("langsmith", "lsv2_pt_ lsv2_sk_", r"\w{32,}"),
     ("linear", "lin_api_ lin_oauth_", _ALNUM + "{32,}"),
     ("mailgun", "key-", _ALNUM + "{32}(?![A-Za-z0-9])"),
-    ("mapbox", "sk.eyJ", _DOTTED + "{40,}"),
+    ("mapbox", "sk.eyJ", r"[\w-]{20,400}\.[\w-]{16,}"),
     ("netlify", "nfp_ nfc_ nfo_", _ALNUM + "{36,}"),
     ("new-relic", "NRAK- NRII- NRAA-", _URLSAFE + "{27,}"),
     ("notion", "ntn_ secret_", _ALNUM + "{40,}"),
@@ -86,7 +85,8 @@ TOKENS = (
 # Credentials whose literal is not at their start: a kind, that literal, and a pattern for the whole.
 MARKED = (
     ("azure", "Q~", r"[\w~.-]{3}\dQ~[\w~.-]{31,34}"),
-    ("mailchimp", "-us", r"(?<![A-Za-z0-9])[a-f0-9]{32}-us\d{1,2}\b"),
+    ("discord", ".G", r"[MNO][\w-]{23,25}\.G[\w-]{5}\.(?=[\w-]{0,37}[\d-]|(?:[a-z]{0,9}[A-Z]){10})[\w-]{27,}"),
+    ("mailchimp", "-us", r"[a-f0-9]{32}-us\d{1,2}\b"),
     ("telegram", ":AA", r"(?<!\d)\d{8,12}:AA[\w-]{30,}"),
     ("terraform", ".atlasv1.", rf"{_ALNUM}{{14}}\.atlasv1\.[\w=-]{{50,}}"),
 )

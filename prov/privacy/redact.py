@@ -18,6 +18,7 @@ WITHHELD = "[REDACTED:withheld]"
 PATTERN_FILE = ".provignore"
 _OPENING = "[REDACTED:"
 _PASSES = 6
+_SHORTEST = len("pwd=x")
 
 
 class Redactor:
@@ -66,7 +67,8 @@ class Redactor:
 
 def looks_secret(line: str) -> bool:
     """Whether a line of source holds a credential, by the built-in rules."""
-    return next(rules.credentials(line), None) is not None
+    line = line.strip()
+    return len(line) >= _SHORTEST and next(rules.credentials(line), None) is not None
 
 
 def _load(path: str, patterns: list[re.Pattern[str]]) -> str | None:
@@ -113,7 +115,8 @@ def _blanked(text: str, spans: list[Span]) -> str:
 
 
 def _filled(text: str, spans: list[Span], fillers: Iterable[str]) -> str:
-    parts, at = [], 0
+    parts: list[str] = []
+    at = 0
     for (_, start, end), filler in zip(spans, fillers, strict=True):
         parts += text[at:start], filler
         at = end

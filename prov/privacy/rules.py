@@ -19,10 +19,16 @@ if TYPE_CHECKING:
     Span = tuple[str, int, int]
 
 _WORD = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-_RUNS = bytes(120 if byte in _WORD + b"_-+/=." else 32 for byte in range(256))
-_LONG_RUN = b"x" * 15
+_RUNS = bytes(ord("x") if byte in _WORD + b"_-+/=.~" else ord(" ") for byte in range(256))
+_SEPARATORS = str.maketrans("_-/.", "    ")
 _PREFIXES = [(prefix, kind, rest) for kind, prefixes, rest in providers.TOKENS for prefix in prefixes.split()]
-_NAMES = ("pass", "pwd", "secret", "token", "key", "auth", "cred", "bearer", "cookie", "sig", "salt")
+# The telling names, each with the endings that it may have.
+_NAMES = {
+    "pass": ("word", "wd", "phrase", "code", ""),
+    "auth": ("orization", ""),
+    "cred": ("ential", ""),
+    "sig": ("nature", ""),
+} | dict.fromkeys(("pwd", "secret", "token", "key", "bearer", "cookie", "salt"), ("",))
 _HOMES = ("/home/", "/Users/", "/var/home/", "/mnt/c/Users/", "C:/Users/", "C:\\Users\\", "C:\\\\Users\\\\")
 _FLATTENED_HOMES = ("-home-", "-Users-")  # as agents name the folders that they keep for a project
 _FILE_TYPES = ("png", "jpg", "jpeg", "gif", "svg", "webp", "js", "ts", "json", "patch", "tgz", "service")
@@ -39,8 +45,13 @@ _PLACES = (
     ),
     ("private-key", ("private-lines:",), r"Private-Lines: \d+\s++((?:[A-Za-z0-9+/=]{4,}+\s++)+)"),
     ("private-key", ("ls0tls1crudjti",), r"(LS0tLS1CRUdJTi[A-Za-z0-9+/=]{100,})"),
-    ("password", ("://", "@"), r"://[^\s/:]{0,200}+:(?:([^\s/\"`]{1,400})@|(?!\d+[/?#])([^\s@\"'`]{1,100}+)@)"),
-    ("password", ("@tcp(",), r"\w:([^\s:]{1,200})@tcp\("),
+    (
+        "password",
+        ("://", "@"),  # people leave `@` and `/` in passwords unescaped, so the host is what looks like one
+        r"://[^\s/:]{0,200}+:(?:([^\s/\"`]{1,400})@(?=[\w-]{1,63}(?:[.:]\w|[^\s@]{0,200}+(?!@)))"
+        r"|(?!\d{2,5}[/?#])([^\s\"'`]{1,200})@)",
+    ),
+    ("password", ("@tcp(",), r"\w:([^\s\"'`]{1,200})@tcp\("),
     ("token", ("://", "@"), r"://([A-Za-z0-9]{20,200}+)(?::[\w-]{0,20})?@"),
     ("password", ("curl", " -u"), r"""\s-u ?['"]?[^\s:'"]{1,100}+:([^\s'"]++)"""),
     ("password", ("--user",), r"""\s--user[ =]['"]?(?![\d$])[^\s:'"]{1,100}+:([^\s'"]++)"""),
@@ -54,39 +65,45 @@ _PLACES = (
     (
         "token",
         ("authorization",),
-        r"""(?i)authorization[\\"'\]]{0,3} ?[:=,] ?[\\"']{0,2}(?:bearer|basic|token) (?=[a-z]{0,12}+[\w.~+/=-])([\w.~+/=-]{6,}+)""",
+        r"""(?i)authorization[\\"'\]]{0,3} ?[:=,] ?[\\"']{0,2}(?:bearer|basic|token) ([\w.~+/=-]{8,}+)""",
     ),
     ("cookie", ("cookie:",), r"""(?i)cookie: ?[\w.-]{1,60}=([^\s'"]++(?:(?<=;) [\w.-]{1,60}=[^\s'"]++)*+)"""),
 )
 
 
-def pattern(source: str) -> re.Pattern[str]:
-    import re
+_compiled: dict[str, re.Pattern[str]] = {}
 
-    return re.compile(source)
+
+def pattern(source: str) -> re.Pattern[str]:
+    if source not in _compiled:
+        import re
+
+        _compiled[source] = re.compile(source, re.ASCII)
+    return _compiled[source]
 
 
 def credentials(text: str) -> Iterator[Span]:
     """Spans may overlap. The more particular rule comes first."""
     plain = text.encode("ascii", "replace")  # a byte for each character, so positions hold
-    lower, has_run = plain.lower().decode(), _LONG_RUN in plain.translate(_RUNS)
-    if has_run:
+    lower, runs = plain.lower().decode(), plain.translate(_RUNS)
+    if b"x" * 20 in runs:
         yield from _tokens(text)
+    if b"x" * 32 in runs:
+        for kind, literal, source in providers.MARKED:
+            if literal in text:
+                yield from ((kind, *found.span()) for found in pattern(source).finditer(text))
     for kind, literals, source in _PLACES:
         if literals[0] in lower and all(literal in lower for literal in literals):
-            from prov.privacy.named import stands_in
+            from prov.privacy import named
 
             for found in pattern(source).finditer(text):
                 group = found.lastindex or 0
-                if kind == "private-key" or not stands_in(found[group]):
+                if kind == "private-key" or not named.stands_in(found[group]):
                     yield kind, *found.span(group)
-    for name in _NAMES:
-        if name in lower:
-            if _near_a_value(lower):
-                from prov.privacy import named
+    if names := [span for stem in _NAMES if stem in lower for span in _names(text, lower, stem)]:
+        from prov.privacy import named
 
-                yield from named.secrets(text, lower)
-            break
+        yield from named.secrets(text, sorted(names))
 
 
 def addresses(text: str) -> Iterator[Span]:
@@ -106,12 +123,15 @@ def homes(text: str) -> Iterator[Span]:
     for at in occurrences(text, own) if own else ():
         if _starts_path(text, at) and not _length(text[at + len(own) : at + len(own) + 2].rstrip("."), "._-"):
             yield "home", at, at + len(own)
+    flat = "".join(character if character.isalnum() else "-" for character in own)
+    for at in occurrences(text, f"/{flat}-") if own else ():
+        yield "home", at + 1, at + 1 + len(flat)
     for folder in _HOMES + _FLATTENED_HOMES:
-        flat = folder in _FLATTENED_HOMES
+        flattened = folder in _FLATTENED_HOMES
         for at in occurrences(text, folder):
             rest = text[at + len(folder) : at + len(folder) + 64]
-            user = rest[: _length(rest, "" if flat else "._-")].rstrip(".")
-            starts = text.endswith("/", 0, at) if flat else _starts_path(text, at)
+            user = rest[: _length(rest, "" if flattened else "._-")].rstrip(".")
+            starts = text.endswith("/", 0, at) if flattened else _starts_path(text, at)
             if starts and user not in ("", "Shared", "Public", "linuxbrew"):
                 yield "home", at, at + len(folder) + len(user)
 
@@ -128,41 +148,40 @@ def _tokens(text: str) -> Iterator[Span]:
         end = 0
         for at in occurrences(text, prefix):
             body = at + len(prefix)
-            if at < end or not _starts_word(text, at) or not _could_be_token(text[body : body + 20]):
+            if at < end or not _starts_word(text, at):
                 continue
+            start = text[body : body + 32]
+            if len(prefix) < 5 and _is_plain(start[: _length(start, "_-+/.")]):
+                continue  # `src/path.py`, `re_compile`, `sk-learn-compatible`
             if found := pattern(rest).match(text, body):
                 end = found.end()
-                if not _reads_as_words(found[0]):
-                    yield kind, at, end
-    for kind, literal, source in providers.MARKED:
-        if literal in text and (literal != "-us" or any(f"-us{digit}" in text for digit in "123456789")):
-            yield from ((kind, *found.span()) for found in pattern(source).finditer(text))
+                yield kind, at, end
 
 
-def _could_be_token(start: str) -> bool:
-    return len(start) >= 10 and " " not in start[:10] and not _reads_as_words(start.split(" ")[0])
+def _is_plain(text: str) -> bool:
+    words = text.translate(_SEPARATORS).split()
+    return len(text) < 12 or all(
+        len(word) < 3 or (len(word) < 14 and word.isalpha() and word.islower()) for word in words
+    )
 
 
-def _reads_as_words(text: str) -> bool:
-    words = text.replace("_", "-").split("-")
-    return len(words) > 3 and all(word.isalpha() and word.islower() and len(word) < 15 for word in words)
+def _names(text: str, lower: str, stem: str) -> Iterator[tuple[int, int]]:
+    """The telling names that something like a value follows. Most mentions of a token or a key have none."""
+    for at in occurrences(lower, stem):
+        end = at + len(stem)
+        end += next(len(ending) for ending in _NAMES[stem] if lower.startswith(ending, end))
+        after = text[end : end + 130]
+        if after.removeprefix("s")[:1].islower():
+            continue
+        sign = after.encode("ascii", "replace").lstrip(_WORD + b"_-\\]").lstrip(b" \t")[:1]
+        is_password = lower.startswith(("passw", "passp", "passc", "pwd"), at)
+        if is_password or (sign and sign in b"=:\"'`>(*?") or "value:" in after or any(map(_is_odd, after[1:].split())):
+            yield at, end
 
 
-def _near_a_value(lower: str) -> bool:
-    """Whether some telling name is followed by what could give it a value. Most mentions of a token or key are not."""
-    for name in _NAMES:
-        for at in occurrences(lower, name):
-            after = lower[at + len(name) : at + 100]
-            first = after.lstrip("abcdefghijklmnopqrstuvwxyz0123456789_-\\]").lstrip(" \t")[:1]
-            if first and first in "=:\"'`>(*?":
-                return True
-            if name in ("pass", "pwd", "secret") and (
-                after.startswith(("word", "wd", "phrase")) or " is " in after[:6]
-            ):
-                return True
-            if any(len(word) >= 16 or (len(word) >= 8 and not word.isalpha()) for word in after.split()[:8]):
-                return True
-    return False
+def _is_odd(word: str) -> bool:
+    """Whether a word has digits or capitals inside it, as a secret would."""
+    return len(word) >= 8 and (not word[1:].islower() or any(map(str.isdigit, word)))
 
 
 def _starts_word(text: str, at: int) -> bool:
