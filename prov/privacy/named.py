@@ -119,7 +119,8 @@ def _value(text: str, at: int, level: str, given: re.Match[str]) -> tuple[int, i
     elif sign or flag:
         lone_token = name in ("token", "Token") and not _is(r"\w", text[at - 1 : at])  # perhaps a lexer's
         unbroken = _is(r"(?i)(?!.*(?:token|key|secret|auth|cred))[a-z]{20,}$", value)
-        yaml = ":" in (sign or "") and _is("[a-z-]+$", value) and pattern(_LINE_END).match(text, end) is not None
+        word = _is(r"(?!(?:[A-Z][a-z]{2,})+$|.*(?:Key|Token|Secret))[A-Za-z-]+$", value)  # not a type or a variable
+        yaml = ":" in (sign or "") and word and pattern(_LINE_END).match(text, end) is not None
         literal = not suffix and (setting or unbroken or ((quoted or yaml) and not lone_token))
         secret = " " not in value and len(value) >= (6 if setting else 8) and (literal or mixed or random)
     else:
