@@ -17,6 +17,11 @@ def _dispatch(args: list[str]) -> int:
         site.main()
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     words = [arg for arg in args if arg != "--json"]
+    if args[:2] == ["settle", "--background"] and len(args) == 3:
+        from prov.cli import settle
+
+        settle.run(args[2])
+        return 0
     if len(words) == 2 and words[0] in ("log", "blame") and not words[1].startswith("-"):
         __import__(f"prov.cli.{words[0]}", fromlist=["show"]).show(words[1], as_json="--json" in args)
         return 0
@@ -33,10 +38,15 @@ def main() -> None:
         os._exit(141)
     except KeyboardInterrupt:
         status = 130
-    except (ProvError, OSError) as error:
+    except Exception as error:
         from prov.cli.output import warn
 
-        warn(" ".join(str(error).split("\n")))
+        if type(error).__module__ == "sqlite3":
+            warn(f"prov's database cannot be used ({error}); see `prov doctor`, and try `prov reindex`")
+        elif isinstance(error, ProvError | OSError):
+            warn(" ".join(str(error).split("\n")))
+        else:
+            raise
         status = 1
     sys.exit(status)
 

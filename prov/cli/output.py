@@ -1,11 +1,17 @@
 """Printing, with git's habits: colour and a pager on a terminal, and neither in a pipe."""
 
+from __future__ import annotations
+
 import json
 import os
 import sys
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from prov.git.repo import Repo
+
+if TYPE_CHECKING:
+    from prov.query.engine import Engine
 
 # Control characters and the marks that reorder text. Lone surrogates stand for bytes that were not UTF-8.
 _UNSAFE = (*range(9), *range(11, 32), *range(127, 160), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
@@ -35,12 +41,40 @@ def clip(text: str, length: int) -> str:
     return line if len(line) <= length else line[: length - 1] + "…"
 
 
+def pad(text: str, columns: int) -> str:
+    """The text cut or filled to a width on screen, where some characters take two columns."""
+    if not text.isascii():
+        from unicodedata import east_asian_width
+
+        while (used := sum(1 + (east_asian_width(char) in "WF") for char in text)) > columns:
+            text = text[:-2] + "…"
+        return text + " " * (columns - used)
+    return text.ljust(columns)
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def warn(message: str) -> None:
     print(f"prov: {plain(message)}", file=sys.stderr)
+
+
+def open_engine(repo: Repo | None = None) -> Engine:
+    """The settled engine for the current repository, with its warnings printed."""
+    from prov.query.engine import Engine
+
+    engine = Engine(repo or Repo.open())
+    for warning in engine.warnings:
+        warn(warning)
+    return engine
+
+
+def open_file(file: str) -> tuple[Engine, str]:
+    """The engine for the innermost repository around a file, and the file's path in it."""
+    holder = Repo.holding(os.path.realpath(os.path.dirname(file) or "."))
+    repo = Repo.open(holder.root if holder else ".")
+    return open_engine(repo), repo.relative(file)
 
 
 def print_json(value: object) -> None:

@@ -4,7 +4,12 @@
 | off     | present after `prov uninstall`, so that user-level hooks stay out        |
 | tips    | the branch tips that `settle` last saw                                   |
 | journal | `commit ID` and `rewrite OLD NEW` lines from hooks, for `settle` to read |
+| settled | how much of the journal has been read                                    |
+| due     | present while `settle` has work that neither the journal nor git shows   |
 | errors  | failures and gaps, for `prov doctor`                                     |
+| gap     | when an edit last went unrecorded                                        |
+| expired | when old staged data was last dropped                                    |
+| staged  | present once `prov.db` has been made, so that its loss is noticed        |
 | lock    | held by whoever writes notes or the index                                |
 """
 
@@ -14,6 +19,7 @@ import os
 import sys
 import time
 
+from prov.errors import ProvError
 from prov.git import run
 
 TYPE_CHECKING = False
@@ -62,16 +68,24 @@ def writable(repo: Repo) -> bool:
     return os.access(repo.state if os.path.isdir(repo.state) else repo.common, os.W_OK)
 
 
+def number(repo: Repo, name: str) -> int | None:
+    text = read(repo, name).strip()
+    return int(text) if text.isdecimal() else None
+
+
 def since(repo: Repo) -> int | None:
-    text = read(repo, "since").strip()
-    return int(text) if text.isdigit() else None
+    return number(repo, "since")
+
+
+def local_tips(repo: Repo) -> set[str]:
+    return set(repo.git("rev-parse", "--branches", "--revs-only", "HEAD").split())
 
 
 def start(repo: Repo) -> None:
     """Start recording. Commits that exist already are not taken for a person's."""
     remove(repo, "off")
     if since(repo) is None:
-        write(repo, "tips", repo.git("rev-list", "--no-walk", "--ignore-missing", "--branches", "HEAD", "--"))
+        write(repo, "tips", "\n".join(local_tips(repo)))
         write(repo, "since", str(int(time.time())))
 
 
@@ -88,6 +102,27 @@ def log_error(repo: Repo, message: str) -> None:
             write(repo, "errors", "".join(f"{when} {what}\n" for when, what in errors(repo)[-50:]))
     except OSError:
         pass  # a full or read-only disk leaves nowhere to say it
+
+
+def describe(error: BaseException) -> str:
+    """An error in words that cannot be a user's."""
+    if isinstance(error, ProvError | OSError) or type(error).__module__ == "sqlite3":
+        return str(error)
+    place = error.__traceback__
+    while place and place.tb_next:
+        place = place.tb_next
+    where = f" in {os.path.basename(place.tb_frame.f_code.co_filename)}:{place.tb_lineno}" if place else ""
+    return type(error).__name__ + where
+
+
+def gap(repo: Repo, why: str = "") -> None:
+    """An agent may have written lines that are not on record, so the next commit must not call them a person's."""
+    try:
+        write(repo, "gap", str(int(time.time())))
+    except OSError:
+        pass
+    if why:
+        log_error(repo, why)
 
 
 def errors(repo: Repo) -> list[tuple[int, str]]:

@@ -1,0 +1,186 @@
+"""A commit, or the working tree, as a change: the lines it may have written, and the notes that may explain them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property
+
+from prov.git import history
+from prov.git.history import Commit
+from prov.git.run import GitError
+from prov.lines.diff import Diff, Followed, follow
+from prov.lines.inherit import Known, decide
+from prov.lines.origin import UNKNOWN, Origin, Step
+from prov.lines.text import DISTINCTIVE_ELSEWHERE, GAP, Text, key, weight
+from prov.store.index import Header, Index, unpack_file
+from prov.store.note import File, unpack
+
+Round = Callable[[Text, set[int]], Sequence[Known]]
+_MOST_NOTES = 300  # tried for one file
+_MOST_PATHS = 300  # searched for the notes that vouch for others
+
+
+class _Everyone:
+    def __contains__(self, call: object) -> bool:
+        return True
+
+
+class Change:
+    """`by_parent` holds the diff against each parent. `sources` are the commits that git said were rewritten into it."""
+
+    def __init__(self, index: Index, commit: Commit, by_parent: list[list[Diff]], sources: Iterable[str] = ()) -> None:
+        self.index, self.commit = index, commit
+        paths = set.intersection(*({diff.path for diff in diffs} for diffs in by_parent))  # a merge's own work
+        self._by_parent = [[diff for diff in diffs if diff.path in paths] for diffs in by_parent]
+        self.diffs = {diff.path: diff for diff in self._by_parent[0]}
+        self.sources = list(index.headers(set(sources) - {commit.id}).values())
+        # Rebases, cherry-picks and patches keep the author's time, which links them to the original without a hook.
+        self.rewritten = commit.authored != commit.committed
+        twins = index.headers_at(commit.authored) if self.rewritten and not self.sources else []
+        self.twins = [header for header in twins if header.commit != commit.id]
+        self._candidates = cache(self._find_candidates)
+        self._shown: dict[str, dict[int, bytes]] = {}
+        self._added_keys: dict[str, dict[int, int]] = {}
+
+    @cached_property
+    def followed(self) -> dict[str, Followed]:
+        first, *others = ({d.path: f for d, f in zip(ds, follow(ds), strict=True)} for ds in self._by_parent)
+        for parent, other in enumerate(others, 1):
+            for path, mine in first.items():
+                added, theirs = mine.added & other[path].added, other[path].lines
+                lines = {n: mine.lines.get(n) or ((s := theirs.get(n)) and s._replace(parent=parent)) for n in added}
+                first[path] = Followed(lines, {}, added)
+        return first
+
+    def decide(
+        self, path: str, text: Callable[[], Text], staged: Round | None = None
+    ) -> dict[int, Origin | Step | None]:
+        def linked(text: Text, wanted: set[int]) -> list[Known]:
+            return self._linked(path, text, wanted)
+
+        def unlinked(text: Text, wanted: set[int]) -> list[Known]:
+            return self._unlinked(path, text, wanted)
+
+        return decide(self.followed[path], cache(text), filter(None, (linked, staged, unlinked)))
+
+    def key(self, path: str, number: int) -> int:
+        """The key of a line that is in or beside a hunk."""
+        if path not in self._shown:
+            self._shown[path] = {new: line for sign, _, new, line in self.diffs[path].numbered() if sign != b"-"}
+        return key(self._shown[path][number])
+
+    def _linked(self, path: str, text: Text, wanted: set[int]) -> list[Known]:
+        keys = {text.keys[row] for row in wanted if weight(text.lines[row])}
+        found = [
+            (header, name, file)
+            for header in sorted(self.sources or self.twins, key=lambda header: (-header.authored, -header.id))
+            for name, file in self.index.files(header.id).items()
+            if name in (path, self.diffs[path].old_path)
+            or (not keys.isdisjoint(file.prints) and not (name in self.diffs and self.diffs[name].blob))
+        ]
+        return self._knowns(path, text, found, recovered=not self.sources)
+
+    def _unlinked(self, path: str, text: Text, wanted: set[int]) -> list[Known]:
+        """Older notes of the same file, such as those of a branch that a host squashed."""
+        keys = {text.keys[row] for row in wanted if weight(text.lines[row])}
+        linked = {header.id for header in self.sources or self.twins}
+        found, doubts = [], []
+        for note, name, file in self._candidates(path):
+            if note in linked or keys.isdisjoint(file.prints):
+                continue
+            header = self.index.header(note)
+            trusted = self._mostly_here(note, file) or self._vouched(header)
+            if trusted or keys <= set(file.prints) or self._share(file.prints) >= 0.4:
+                found.append((header, name, file))
+                doubts.append(not trusted)
+        knowns = self._knowns(path, text, found[:_MOST_NOTES], recovered=True)
+        return [
+            known._replace(unlinked=True, doubted=_Everyone() if doubt else (), elsewhere=self._elsewhere(header, name))
+            for known, doubt, (header, name, _) in zip(knowns, doubts, found, strict=False)
+        ]
+
+    def _find_candidates(self, path: str) -> list[tuple[int, str, File]]:
+        """The older notes that share a line with what this change adds to a file, under any name it has had."""
+        added = self._added(path).keys()
+        names, found = list(dict.fromkeys((path, self.diffs[path].old_path))), []
+        own = [header.id for header in self.index.headers([self.commit.id]).values()]
+        for name in names:
+            for note, prints, data, renamed in self.index.history(name, self.commit.committed):
+                names += [renamed] if renamed and renamed not in names else []
+                if note not in own and not added.isdisjoint(unpack(prints)):
+                    found.append((note, name, unpack_file(prints, data)))
+        return found
+
+    def _added(self, path: str) -> dict[int, int]:
+        """The key and weight of each added line that has words."""
+        if path not in self._added_keys:
+            lines = self.diffs[path].added().values() if path in self.diffs else ()
+            self._added_keys[path] = {key(line): size for line in lines if (size := weight(line))}
+        return self._added_keys[path]
+
+    @cached_property
+    def _all_added(self) -> set[int]:
+        return {key(line) for diff in self.diffs.values() for line in diff.added().values()}
+
+    def _share(self, prints: Sequence[int]) -> float:
+        return sum(map(self._all_added.__contains__, prints)) / (len(prints) or 1)
+
+    def _mostly_here(self, note: int, file: File) -> bool:
+        """Whether most of all that a note attributes is in this change, with enough of it to rule out chance."""
+        if self._share(file.prints) < 0.5:
+            return False
+        prints = [each for file in self.index.files(note).values() for each in file.prints]
+        worth = sum(self._weights.get(each, 0) for each in set(prints))
+        return self._share(prints) >= 0.5 and worth >= DISTINCTIVE_ELSEWHERE
+
+    @cached_property
+    def _weights(self) -> dict[int, int]:
+        return {each: size for path in self.diffs for each, size in self._added(path).items()}
+
+    @cached_property
+    def _vouchers(self) -> tuple[set[str], set[str]]:
+        """The conversations of the notes that are mostly here, and those notes' commits and parents."""
+        paths = list(self.diffs)[:_MOST_PATHS]
+        sure = {note for path in paths for note, _, file in self._candidates(path) if self._mostly_here(note, file)}
+        headers = [self.index.header(note) for note in sure]
+        commits = {each for header in headers for each in (header.commit[:12], "<" + header.parent)}
+        return {session for note in sure for session in self.index.sessions(note)}, commits
+
+    def _vouched(self, header: Header) -> bool:
+        """Whether a note is part of the same work as one that is mostly here. Later commits replaced the rest of it."""
+        sessions, commits = self._vouchers
+        beside = header.parent in commits or "<" + header.commit[:12] in commits
+        return beside or (bool(sessions) and not sessions.isdisjoint(self.index.sessions(header.id)))
+
+    def _elsewhere(self, header: Header, name: str) -> int:
+        files = self.index.files(header.id).items()
+        return sum(len(file.prints) for other, file in files if other != name and other not in self.diffs)
+
+    def _knowns(self, path: str, text: Text, found: list[tuple[Header, str, File]], recovered: bool) -> list[Known]:
+        """Notes as known texts: whole where git still has the file, and as fingerprints otherwise."""
+        repo, blob = self.index.repo, self.diffs[path].blob
+        other = [
+            (header.commit, name) for header, name, file in found if not (file.blob and blob.startswith(file.blob))
+        ]
+        present = history.commits(repo, {commit for commit, _ in other})
+        other = [place for place in other if place[0] in present]
+        try:
+            texts = dict(zip(other, repo.objects([":".join(p) for p in other], history.FILE_LIMIT), strict=True))
+        except GitError:
+            texts = {}  # a partial clone that may not fetch
+        knowns = []
+        for header, name, file in found:
+            marks = {n: m for n, m in file.marks().items() if m.origin.by_agent or m.origin == UNKNOWN}
+            origins = {
+                n: m.origin._replace(recovered=True) if recovered and m.origin.by_agent else m.origin
+                for n, m in marks.items()
+            }
+            data = texts.get((header.commit, name))
+            if data is not None or (file.blob and blob.startswith(file.blob)):
+                known = text if data is None else Text.of(data)
+                origins = {n: origin for n, origin in origins.items() if 0 < n < len(known.keys) - 1}
+            else:
+                known, numbers = Text.of_prints({n: m.key or GAP for n, m in marks.items() if m.origin.by_agent})
+                origins = {row: origins[n] for row, n in enumerate(numbers) if n}
+            knowns.append(Known(known, origins, note=True))
+        return knowns

@@ -1,0 +1,193 @@
+"""Joins `git blame` with the notes, and steps back through history where a commit's note leaves a line open."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from prov.blame.positions import Located, locate
+from prov.git import history
+from prov.git.history import Position
+from prov.lines.origin import ALTERED, CARRIED, HUMAN, UNKNOWN, Origin, Step
+from prov.lines.text import DISTINCTIVE, Text, key, split, weight
+from prov.store.index import Index
+
+_REACH = 6  # how far a common line may stand from the line that it came with
+_DEEPEST = 60  # steps back for one line
+_Place = tuple[str, str]  # commit, path
+
+
+class Found(NamedTuple):
+    commit: str  # as `git blame` names it
+    origin: Origin
+    position: Position  # where the origin was read
+
+
+class Account(NamedTuple):
+    """What is known of one file in one commit."""
+
+    lines: dict[int, Origin | Step]
+    kept: dict[int, int]  # the keys of those of the lines that git's diff calls unchanged
+    default: Origin
+    parents: Sequence[str] = ()
+
+
+class Derived(NamedTuple):
+    """What a commit's content says of one file, with no note of its own."""
+
+    parents: list[str]
+    steps: dict[int, Step]
+    recovered: dict[int, Origin]
+    kept: dict[int, int]
+
+
+class Origins:
+    def __init__(self, index: Index) -> None:
+        self.index, self.repo = index, index.repo
+        self._generation = index.meta("generation")
+        self._shallow = history.shallow(index.repo)
+
+    def at(
+        self, commit: str, path: str, lines: Collection[int], text: Sequence[bytes] | None = None, depth: int = 0
+    ) -> dict[int, Found]:
+        """The origins of some lines of a file in a commit. A caller that passes its `text` is a user's query."""
+        asked = text is not None
+        if text is None:
+            text = split(next(self.repo.objects([f"{commit}:{path}"])) or b"")
+        short = [n for n in lines if weight(text[n - 1]) < DISTINCTIVE]
+        window = set(lines)
+        if len(window) < len(text):
+            window.update(near for n in short for near in range(max(n - _REACH, 1), min(n + _REACH, len(text)) + 1))
+        located = locate(self.index, commit, path, window, asked)
+        earliest = min((located[n][1] for n in lines), default=0)
+        accounts = self._accounts({place[:2]: time for place, time in located.values() if time >= earliest})
+        positions = {n: located[n][0] for n in lines}
+        if any(account.kept for account in accounts.values()):
+            positions |= {n: _adopted(n, key(text[n - 1]), located, accounts) for n in short}
+
+        origins: dict[int, Origin] = {}
+        steps: dict[_Place, dict[int, Step]] = {}
+        for number, position in positions.items():
+            account = accounts[position[:2]]
+            said = account.lines.get(position.line, account.default)
+            if isinstance(said, Step):
+                steps.setdefault(position[:2], {})[number] = said
+            else:
+                origins[number] = said
+        for place, some in steps.items():
+            origins |= self.through(some, accounts[place].parents, accounts[place].default, depth + 1)
+        return {n: Found(located[n][0].commit, origins[n], positions[n]) for n in lines}
+
+    def through(
+        self, steps: Mapping[int, Step], parents: Sequence[str], author: Origin, depth: int = 0
+    ) -> dict[int, Origin]:
+        """The origins of lines that continue lines of a parent. `author` gets those that alter no agent's line."""
+        groups: dict[_Place, dict[int, Step]] = {}
+        for number, step in steps.items():
+            groups.setdefault((parents[step.parent], step.path), {})[number] = step
+        origins = {}
+        for (parent, path), group in groups.items():
+            found = self.at(parent, path, {s.line for s in group.values()}, depth=depth) if depth < _DEEPEST else {}
+            for number, step in group.items():
+                before = found[step.line].origin if found else UNKNOWN
+                if step.kind != ALTERED:
+                    origins[number] = before.after(step.kind)
+                elif before.by_agent:
+                    origins[number] = self._undone(found[step.line].position, step, depth) or before.after(ALTERED)
+                else:
+                    origins[number] = author
+        return origins
+
+    def _undone(self, position: Position, step: Step, depth: int) -> Origin | None:
+        """The origin that a line had two versions ago, if this step only takes it back there, as a revert does."""
+        derived = self.derive([position[:2]])[position[:2]]
+        earlier = derived.steps.get(position.line)
+        if earlier is None or earlier.was != step.now:
+            return None
+        return self.at(derived.parents[earlier.parent], earlier.path, [earlier.line], depth=depth + 1)[
+            earlier.line
+        ].origin
+
+    def _accounts(self, places: Mapping[_Place, int]) -> dict[_Place, Account]:
+        headers = self.index.headers({commit for commit, _ in places})
+        oldest = self.index.oldest()
+        accounts, unsure = {}, []
+        for place, time in places.items():
+            header = headers.get(place[0])
+            file = self.index.files(header.id, place[1]).get(place[1]) if header else None
+            marks = file.marks() if file else {}
+            whole = place[0] not in self._shallow  # blame gives a shallow clone's first commit every older line
+            complete = whole and header is not None and header.complete
+            lines: dict[int, Origin | Step] = {
+                n: UNKNOWN if m.origin == CARRIED else m.origin for n, m in marks.items()
+            }
+            accounts[place] = Account(
+                lines, {n: m.key for n, m in marks.items() if m.kept}, HUMAN if complete else UNKNOWN
+            )
+            carried = {n for n, mark in marks.items() if mark.origin == CARRIED}
+            if whole and time >= oldest and (carried or not complete):
+                unsure.append((place, carried))
+        derived = self.derive(place for place, _ in unsure)
+        for place, carried in unsure:
+            account, found = accounts[place], derived[place]
+            for number, said in {**found.steps, **found.recovered}.items():
+                if number in carried or (account.default == UNKNOWN and number not in account.lines):
+                    account.lines[number] = said
+            kept = found.kept | account.kept if account.default == UNKNOWN else account.kept
+            accounts[place] = account._replace(parents=found.parents, kept=kept)
+        return accounts
+
+    def derive(self, places: Iterable[_Place]) -> dict[_Place, Derived]:
+        cached: dict[_Place, Any] = {place: self.index.cached("derived", place[1], place[0]) for place in places}
+        if missing := [place for place, value in cached.items() if value is None]:
+            cached |= self._compute(missing)
+        return {
+            place: Derived(parents, {n: Step(*s) for n, s in steps}, {n: Origin(*o) for n, o in recovered}, kept)
+            for place, (parents, steps, recovered, kept) in cached.items()
+        }
+
+    def _compute(self, places: list[_Place]) -> dict[_Place, Any]:
+        from prov.blame.change import Change
+
+        paths: dict[str, list[str]] = {}
+        for oid, path in places:
+            paths.setdefault(oid, []).append(path)
+        commits = list(history.commits(self.repo, paths).values())
+        headers, wanted = self.index.headers(paths), {path for _, path in places}
+        values, rows = {}, []
+        for commit, by_parent in zip(commits, history.diffs(self.repo, commits, wanted.__contains__), strict=True):
+            sources = headers[commit.id].sources.split() if commit.id in headers else ()
+            change = Change(self.index, commit, by_parent, sources)
+            for path in paths[commit.id]:
+                value: tuple[list[str], list[Any], list[Any], dict[int, int]] = (commit.parents, [], [], {})
+                if path in change.diffs:
+                    followed, text = change.followed[path], _loader(self.index, change.diffs[path].blob)
+                    said = change.decide(path, text)
+                    steps = {**followed.lines, **{n: s for n, s in said.items() if isinstance(s, Step)}}
+                    value[1].extend((n, tuple(step)) for n, step in steps.items() if step)
+                    value[2].extend((n, tuple(each)) for n, each in said.items() if isinstance(each, Origin))
+                    value[3].update({n: change.key(path, n) for n in said.keys() - followed.added})
+                values[commit.id, path] = value
+                rows.append(("derived", path, commit.id, commit.committed, value))
+        self.index.cache(rows, self._generation)
+        return values
+
+
+def _loader(index: Index, blob: str) -> Any:
+    return lambda: Text.of(next(index.repo.objects([blob])) or b"")
+
+
+def _adopted(
+    number: int, text_key: int, located: Mapping[int, Located], accounts: Mapping[_Place, Account]
+) -> Position:
+    """A common line's position: in the newest commit that brought it along with a neighbour, if there is one."""
+    best, own_time = located[number]
+    best_time = own_time - 0.5
+    for distance in range(1, _REACH + 1):
+        for near in (number - distance, number + distance):
+            position, time = located.get(near, (best, -1))
+            line = position.line + number - near
+            other = time > best_time and position.commit != located[number][0].commit
+            if other and accounts[position[:2]].kept.get(line) == text_key:
+                best, best_time = position._replace(line=line), time
+    return best

@@ -1,0 +1,148 @@
+"""Records who said what, from hooks and from transcripts alike. Every word passes through `keep`."""
+
+from __future__ import annotations
+
+from parsers.events import digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
+    from collections.abc import Callable
+
+    from parsers.events import Event
+    from prov.git.repo import Repo
+
+PROMPT_LIMIT, MESSAGE_LIMIT, LINE_LIMIT = 20_000, 8_000, 200
+_SAME_MOMENT = 5  # seconds between a hook and the transcript's row for the same prompt
+
+
+def turn_id(session: str, name: str) -> str:
+    """Stable across hooks, transcripts and machines. A long name is unique by itself, and survives a fork."""
+    return digest((name if len(name) >= 20 else f"{session}\0{name}").encode(errors="replace"))
+
+
+def privacy(prompt: str) -> str:
+    """The marker that a prompt asks for, if any."""
+    text = prompt.strip().lstrip("\ufeff").lstrip()
+    for line in (text[:200].splitlines() or [""])[:1] + text[-200:].splitlines()[-1:]:
+        line = line.lower().strip()
+        if line.startswith("#") and (rest := line.lstrip("# \t\xa0")).replace(" ", "").startswith("prov:private"):
+            return "session" if rest.partition("private")[2].strip(" :-\t").startswith("session") else "private"
+    return ""
+
+
+class Conversation:
+    """Writes events into `db`, inside the caller's transaction. `running` is the turn that is under way."""
+
+    def __init__(self, repo: Repo, db: sqlite3.Connection, running: str = "") -> None:
+        self.repo, self.db, self.running = repo, db, running
+        self._redact: Callable[[str], str] | None = None
+
+    def keep(self, text: str, limit: int) -> str:
+        """Words as they may be stored. The cut comes after the redaction, so it cannot halve a secret."""
+        if not text:
+            return ""
+        if self._redact is None:
+            from prov.privacy.redact import Redactor
+
+            self._redact = Redactor(self.repo)
+        kept = self._redact(text[: limit + 20_000].encode(errors="replace").decode())
+        return kept if len(kept) <= limit and len(text) <= limit + 20_000 else kept[:limit] + "…"
+
+    def mark(self, turn: str, kind: str, event: Event) -> None:
+        row = self.db.execute("SELECT time FROM turns WHERE id = ?", (turn,)).fetchone()
+        values = (turn, kind, event.session, row[0] if row else round(event.time, 3))
+        self.db.execute("INSERT OR IGNORE INTO markers VALUES (?, ?, ?, ?, 0)", values)
+
+    def marked(self, turn: str) -> str:
+        """The kind of marker that keeps this turn's words out, if any."""
+        query = "SELECT kind FROM markers WHERE turn = ? AND kind IN ('off', 'quiet', 'redacted') ORDER BY kind"
+        row = self.db.execute(query, (turn,)).fetchone()
+        return str(row[0]) if row else ""
+
+    def bound(self, event: Event, name: str) -> str:
+        query = "SELECT turn FROM bindings WHERE session = ? AND name = ?"
+        row = self.db.execute(query, (event.session, name)).fetchone() if name else None
+        return str(row[0]) if row else ""
+
+    def _bind(self, event: Event, name: str, turn: str) -> None:
+        if name and turn:
+            self.db.execute("INSERT OR IGNORE INTO bindings VALUES (?, ?, ?)", (event.session, name, turn))
+
+    def turn_of(self, event: Event) -> str:
+        own = event.turn and turn_id(event.session, event.turn)
+        return self.bound(event, event.subagent) or self.bound(event, event.turn) or own or self.running
+
+    def add(self, event: Event, live: bool, withheld: str = "") -> str:
+        """Record an event's words, and return its turn. `withheld` is the marker that the environment asks for."""
+        turn = self._open(event, live) if event.kind == "prompt" else self.turn_of(event)
+        if event.kind == "spawn":
+            self._bind(event, event.subagent, turn)
+        elif event.kind == "wake":
+            query = "SELECT turn FROM calls WHERE session = ?1 AND name = ?2 UNION ALL SELECT turn FROM messages"
+            row = self.db.execute(query + " WHERE call = ?2 AND call != ''", (event.session, event.call)).fetchone()
+            if row and not self.db.execute("SELECT 1 FROM turns WHERE id = ?", (turn,)).fetchone():
+                self._bind(event, event.turn, turn := row[0])
+            self.running = turn
+        if withheld and event.kind not in ("start", "close", "stop"):
+            turn = turn or "~" + turn_id(event.session, repr(event.time))
+            self.mark(turn, withheld, event)
+        if event.kind in ("prompt", "steer") and turn and (kind := privacy(event.text)):
+            self.mark(turn, kind, event)
+        if not turn:
+            return ""
+        silent = bool(withheld or self.marked(turn))
+        if event.kind == "prompt":
+            self._prompt(event, turn, silent)
+        elif silent:
+            pass
+        elif event.kind in ("steer", "say", "think", "stop") and event.text.strip():
+            limit = PROMPT_LIMIT if event.kind == "steer" else MESSAGE_LIMIT
+            self._message(
+                event, turn, "say" if event.kind == "stop" else event.kind, self.keep(event.text.strip(), limit)
+            )
+        elif event.kind == "begin" and not live:
+            summary = self.keep(f"{event.tool} {event.command or event.detail}"[:2000], LINE_LIMIT)
+            self._message(event, turn, "tool", " ".join(summary.replace(self.repo.root + "/", "").split()))
+        return turn
+
+    def _open(self, event: Event, live: bool) -> str:
+        """The turn that a prompt starts. Where hooks give no id, the transcript's prompt is paired with the hook's."""
+        name = event.turn or f"@{event.time!r}"
+        own = turn_id(event.session, name) if event.turn else "~" + turn_id(event.session, name)
+        turn = self.bound(event, name)
+        if not turn and not (live and event.turn):
+            query = """SELECT id FROM (
+                SELECT id, time, prompt FROM turns WHERE session = ?1 UNION ALL
+                SELECT turn, time, NULL FROM markers WHERE session = ?1
+            ) WHERE id LIKE '~%' AND id NOT IN (SELECT turn FROM bindings WHERE session = ?1 AND name = '=' || id) AND """
+            query += "prompt = ?2 AND ?3 - time < 0.5" if live else f"(prompt = ?2 OR abs(time - ?3) < {_SAME_MOMENT})"
+            values = (event.session, self.keep(event.text, PROMPT_LIMIT), event.time)
+            row = self.db.execute(
+                query + " ORDER BY prompt IS NOT ?2 AND prompt NOTNULL, abs(time - ?3)", values
+            ).fetchone()
+            turn = row[0] if row else own
+            if not live:
+                self._bind(event, name, turn)
+                self._bind(event, "=" + turn, turn)  # it is paired, and no other prompt may take it
+        self.running = turn or own
+        return self.running
+
+    def _prompt(self, event: Event, turn: str, silent: bool) -> None:
+        text = None if silent else self.keep(event.text, PROMPT_LIMIT)
+        detail = "" if silent else self.keep(event.detail, MESSAGE_LIMIT)
+        row = self.db.execute("SELECT prompt FROM turns WHERE id = ?", (turn,)).fetchone()
+        if not row:
+            values = (turn, event.session, round(event.time, 3), text, detail)
+            self.db.execute("INSERT INTO turns VALUES (?, ?, ?, ?, ?)", values)
+        elif detail:
+            self.db.execute("UPDATE turns SET detail = ? WHERE id = ?", (detail, turn))
+        elif text and row[0] and " ".join(text.split()) not in " ".join(row[0].split()):
+            self._message(event, turn, "steer", text.strip())
+
+    def _message(self, event: Event, turn: str, kind: str, text: str) -> None:
+        call = event.call if kind == "tool" else ""
+        moment = repr(event.time) if call.startswith("~") else ""
+        name = digest("\0".join((turn, event.subagent, kind, call or text, moment)).encode(errors="replace"))
+        values = (name, event.session, turn, event.subagent, event.time, kind, text, call, event.model)
+        self.db.execute("INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)

@@ -1,0 +1,114 @@
+"""Takes one event from a hook to each repository that it concerns."""
+
+from __future__ import annotations
+
+import os
+
+from prov.capture import tree
+from prov.capture.calls import Calls
+from prov.capture.conversation import Conversation
+from prov.git.repo import Repo
+from prov.store import db as staging
+from prov.store import state
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from parsers.events import Edit, Event
+
+_WAIT = 4  # seconds, for another hook's transaction
+_COMMAND_LIMIT = 200_000
+
+
+def withheld() -> str:
+    """The marker that the environment asks for."""
+    off = ("0", "false", "no", "off")
+    switches = {"PROV_RECORD": "off", "PROV_RECORD_PROMPTS": "quiet"}
+    return next((kind for name, kind in switches.items() if os.environ.get(name, "").lower() in off), "")
+
+
+def concerned(event: Event) -> dict[str, tuple[Repo, dict[str, Edit]]]:
+    """By root, each repository and the event's edits in it. A plainly read-only command concerns none."""
+    places: list[tuple[str, Edit | None]] = [(edit.path, edit) for edit in event.edits] or [(event.cwd, None)]
+    if event.command:
+        from prov.capture.shell import Command
+
+        if (command := Command(event.command)).read_only():
+            return {}
+        event.edits, places = (), [(path, None) for path in (event.cwd, *command.paths())]
+    found: dict[str, tuple[Repo, dict[str, Edit]]] = {}
+    for path, edit in places:
+        real = os.path.realpath(os.path.join(event.cwd, path))
+        if repo := Repo.holding(real):
+            edits = found.setdefault(repo.root, (repo, {}))[1]
+            if edit and ".git" not in (inside := real[len(repo.root) + 1 :]).split("/") and inside:
+                edits[inside] = edit
+    return found
+
+
+def record(
+    adapter: str, event: Event, records: Callable[[Repo], bool], failed: Callable[[Repo, Exception], None]
+) -> list[Repo]:
+    """Record the event wherever `records` allows, and return the repositories in which it changed files."""
+    places = {root: place for root, place in concerned(event).items() if records(place[0])}
+    queue, edited = list(places.values()), []
+    for repo, edits in queue:
+        try:
+            calls = Calls(repo, staging.connect(repo, _WAIT))
+            for root in calls.others(event) if event.kind == "end" else ():  # the command may have changed folder
+                if root not in places and (other := Repo.holding(root)):
+                    queue.append(places.setdefault(root, (other, {})))
+            if _record_in(calls, adapter, event, edits, list(places)):
+                edited.append(repo)
+        except Exception as error:
+            failed(repo, error)
+    return edited
+
+
+def _record_in(calls: Calls, adapter: str, event: Event, edits: dict[str, Edit], roots: list[str]) -> bool:
+    repo, db, marker = calls.repo, calls.db, withheld()
+    skipped = tree.ignored(repo, list(edits))
+    edits = {path: edit for path, edit in edits.items() if path not in skipped}
+    if event.edits and not edits:
+        return False
+    branch = tree.branch(repo)
+    with staging.begin(db):
+        row = db.execute("SELECT turn, model FROM sessions WHERE id = ?", (event.session,)).fetchone() or ("", "")
+        conversation = Conversation(repo, db, row[0])
+        turn = conversation.add(event, live=True, withheld=marker)
+        event.model = event.model or row[1]
+        if marker != "off":
+            query = """INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, ?8) ON CONFLICT DO UPDATE
+                SET worktree = ?3, branch = ?4, model = ?5, seen = ?6, ended = ?7, turn = ?8"""
+            ended = (event.text or "closed")[:40] if event.kind == "close" else None
+            running = "" if event.kind in ("stop", "close") and not event.subagent else conversation.running
+            model = row[1] if event.subagent else event.model
+            db.execute(query, (event.session, event.agent, repo.worktree, branch, model, event.time, ended, running))
+            if event.transcript:
+                values = (event.transcript, adapter, event.session)
+                db.execute("INSERT OR IGNORE INTO transcripts VALUES (?, ?, ?, '{}')", values)
+    if marker:
+        state.write(repo, "due", "")
+    if marker == "off":
+        if event.kind in ("begin", "end"):
+            state.gap(repo)
+        return False
+    if event.kind == "begin" and (edits or event.command):
+        said = (
+            ""
+            if marker
+            else conversation.keep(event.command or event.text * event.tool.startswith("mcp"), _COMMAND_LIMIT)
+        )
+        calls.begin(event, turn, list(edits), said, roots)
+    elif event.kind == "end":
+        calls.end(event, turn, edits)
+    elif (
+        event.kind in ("prompt", "stop", "close") and not event.subagent and (turn != row[0] or event.kind != "prompt")
+    ):
+        calls.close_open(event.session)
+    over = event.kind in ("stop", "close")
+    if calls.committed or over:
+        state.write(repo, "due", "")
+        state.settle_later(repo)
+    return event.kind == "end"

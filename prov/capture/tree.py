@@ -1,0 +1,97 @@
+"""Snapshots of a working tree, cheap enough to take around each shell command: only dirty files are read."""
+
+from __future__ import annotations
+
+import os
+import stat
+
+from prov.store import db as staging
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
+    from collections.abc import Iterable
+
+    from prov.git.repo import Repo
+
+    Signature = tuple[int, int, int]  # when the file last changed, in nanoseconds; its size; its inode
+    Files = dict[str, tuple[Signature, str]]  # with the id of its text; empty if that was not read
+
+FILE_LIMIT = 8 << 20
+READ_LIMIT = 64 << 20  # per snapshot
+FILES_LIMIT = 5000
+
+
+def signature(repo: Repo, path: str) -> Signature:
+    """All zeros for anything but a regular file."""
+    try:
+        info = os.lstat(os.path.join(repo.root, path))
+    except OSError:
+        return 0, 0, 0
+    return (info.st_ctime_ns, info.st_size, info.st_ino) if stat.S_ISREG(info.st_mode) else (0, 0, 0)
+
+
+def is_text(data: bytes) -> bool:
+    return b"\0" not in data[:8000]  # git's own test
+
+
+def read(repo: Repo, path: str) -> bytes | None:
+    """A file's text: empty if it is absent or binary, None if it is too large."""
+    changed, size, _ = signature(repo, path)
+    try:
+        with open(os.path.join(repo.root, path) if changed else os.devnull, "rb") as file:
+            start = file.read(8000)
+            return b"" if not is_text(start) else None if size > FILE_LIMIT else start + file.read()
+    except OSError:
+        return b""
+
+
+def dirty(repo: Repo, seconds: float | None = 3) -> tuple[str, list[str]]:
+    """HEAD, and the files that differ from it or are untracked and not ignored."""
+    options = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "-uall", "--no-renames", "--ignore-submodules")
+    head, paths = "", []
+    for entry in repo.git("status", *options, timeout=seconds).split("\0"):
+        if entry.startswith("# branch.oid ") and "(" not in entry:
+            head = entry.split()[2]
+        elif entry[:1] in ("1", "u", "?") and not entry.endswith("/"):  # a folder here is a nested repository
+            paths.append(entry.split(" ", {"1": 8, "u": 10, "?": 1}[entry[0]])[-1])
+    return head, paths
+
+
+def snapshot(repo: Repo, db: sqlite3.Connection, paths: Iterable[str], known: Files) -> Files:
+    """Store the files' texts, except those that `known` has already."""
+    files: Files = {}
+    budget, count = READ_LIMIT, 0
+    for path in paths:
+        now = signature(repo, path)
+        if path in known and known[path][0] == now and known[path][1]:
+            files[path] = known[path]
+            continue
+        data = read(repo, path) if budget > 0 and count < FILES_LIMIT else None
+        files[path] = now, "" if data is None else staging.put_text(db, data)
+        budget, count = budget - len(data or b""), count + 1
+    return files
+
+
+def ignored(repo: Repo, paths: list[str]) -> set[str]:
+    """Asks without the index first, since loading that takes long in a large repository."""
+    for options in (("--no-index",), ()):  # a tracked file is never ignored
+        if paths:
+            names = b"".join(b"./" + os.fsencode(path) + b"\0" for path in paths)
+            env = {"GIT_LITERAL_PATHSPECS": "0"}
+            found = repo.git("check-ignore", "-z", "--stdin", *options, stdin=names, env=env, ok=(0, 1))
+            paths = [path[2:] for path in found.split("\0") if path]
+    return set(paths)
+
+
+def branch(repo: Repo) -> str:
+    with open(os.path.join(repo.git_dir, "HEAD"), "rb") as file:
+        name = file.read().decode(errors="replace").strip().partition("ref: refs/heads/")[2]
+    return repo.git("branch", "--show-current") if name == ".invalid" else name  # as reftable has it
+
+
+def git_worked(repo: Repo, since: float) -> bool:
+    """Whether git has merged, reset, rebased or stashed since a time, whatever program ran it."""
+    traces = (os.path.join(repo.git_dir, "ORIG_HEAD"), os.path.join(repo.common, "logs", "refs"))
+    stash = os.path.join(traces[1], "stash")
+    return any(os.path.exists(path) and os.path.getmtime(path) >= since for path in (traces[0], stash))

@@ -1,0 +1,41 @@
+"""The screen of `prov blame`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from prov.cli import output
+from prov.cli.output import clip, paint, plain
+from prov.query.engine import Engine, Line
+from prov.query.why import Target, definition, line_range
+
+_COLOURS = ("cyan", "yellow", "green", "magenta", "blue", "red")
+_GUTTER = 22
+
+
+def show(place: str, ranges: Sequence[str] = (), rev: str | None = None, as_json: bool = False) -> None:
+    target = Target.parse(place)
+    engine, path = output.open_file(target.file)
+    source = engine.source(path, rev)
+    asked = [definition(engine, source, each[1:]) if each.startswith(":") else line_range(each) for each in ranges]
+    asked += [definition(engine, source, target.symbol)] if target.symbol else filter(None, [target.lines])
+    # As in git, a range may end past the last line.
+    numbers = sorted({n for each in asked for n in each[: max(len(source.lines) + 1 - each.start, 1)]})
+    lines = engine.blame(source, numbers if asked else None)
+    if as_json:
+        output.print_json({"path": source.path, "lines": engine.as_json(lines, brief=True)})
+    else:
+        output.page(engine.repo, _screen(engine, lines))
+
+
+def _screen(engine: Engine, lines: list[Line]) -> Iterator[str]:
+    digits = len(str(lines[-1].number)) if lines else 1
+    colours: dict[str, str] = {}
+    previous = None
+    for line in lines:
+        turn = engine.words(line.origin.call)[0] if line.origin.by_agent else None
+        colour = colours.setdefault(turn.id, _COLOURS[len(colours) % len(_COLOURS)]) if turn else "dim"
+        label = "" if turn is None else "│" if turn.id == previous else clip(turn.prompt or turn.agent, _GUTTER)
+        previous = turn and turn.id
+        gutter = f"{(line.commit or '0' * 8)[:8]} {line.status:7} {output.pad(label, _GUTTER)} {line.number:{digits}})"
+        yield f"{paint(gutter, colour)} {plain(line.text)}".rstrip()

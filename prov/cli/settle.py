@@ -1,0 +1,20 @@
+"""`prov settle --background ROOT`, which hooks start detached, with nobody to read its errors."""
+
+from __future__ import annotations
+
+from prov.git.repo import Repo
+from prov.settle import settle
+from prov.store import state
+from prov.store.index import Index
+from prov.store.lock import queued
+
+
+def run(root: str) -> None:
+    repo = Repo.open(root)
+    repo.env |= {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}  # a partial clone must not fetch unasked
+    try:
+        with queued(repo) as first:
+            if first:
+                settle(Index(repo))
+    except Exception as error:
+        state.log_error(repo, f"notes were not written, and will be tried again: {state.describe(error)}")

@@ -1,0 +1,152 @@
+"""Commits, their diffs, and `git blame`, each in one process however many are asked for."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from prov.git.repo import Repo
+from prov.git.run import split
+
+if TYPE_CHECKING:
+    from prov.lines.diff import Diff
+
+FILE_LIMIT = 8 << 20
+_PATCH_LIMIT = 16 << 20  # past this much of one commit's patch, only the files asked for are kept
+_FORMAT = "--format=%H%x00%P%x00%at%x00%ct%x00%an%x00%ae%x00%ce%x00%s"
+_PATCH = ("-r", "-p", "-U3", "-M", "--full-index", "--no-ext-diff", "--no-textconv", "--ignore-submodules")
+_QUIET = ("-c", "core.quotePath=false", "-c", f"core.bigFileThreshold={FILE_LIMIT}", "-c", "diff.indentHeuristic=true")
+_BLAMED = re.compile(rb"^([0-9a-f]{40,64}) (\d+) (\d+) (\d+)\n((?:.*\n)*?)filename (.*)$", re.M)
+
+
+class Commit(NamedTuple):
+    id: str
+    parents: list[str]
+    authored: int
+    committed: int
+    author: str
+    author_email: str
+    committer_email: str
+    subject: str
+
+
+class Position(NamedTuple):
+    """A line as the commit that added it has it."""
+
+    commit: str
+    path: str
+    line: int
+
+
+def log(repo: Repo, revisions: Iterable[str], *options: str) -> list[Commit]:
+    """`git rev-list` over revisions such as `A` and `^B`. Missing ones are passed over, and never fetched."""
+    args = ("rev-list", "--ignore-missing", "--missing=allow-any", "--no-commit-header", _FORMAT, "--stdin", *options)
+    found = []
+    for row in split(repo.stream(*args, stdin="".join(each + "\n" for each in revisions).encode())):
+        oid, parents, authored, committed, *words = row.decode(errors="replace").split("\0", 7)
+        found.append(Commit(oid, parents.split(), int(authored or 0), int(committed or 0), *words))
+    return found
+
+
+def commits(repo: Repo, ids: Iterable[str]) -> dict[str, Commit]:
+    """Those of the commits that are present."""
+    ids = list(ids)
+    return {commit.id: commit for commit in log(repo, ids, "--no-walk=unsorted")} if ids else {}
+
+
+def reachable(repo: Repo, ids: Iterable[str]) -> set[str]:
+    """Those of the commits that a branch, a tag or HEAD contains."""
+    present = commits(repo, ids)
+    loose = log(repo, present, "--not", "--branches", "--remotes", "--tags", "HEAD") if present else []
+    return present.keys() - {commit.id for commit in loose}
+
+
+def shallow(repo: Repo) -> set[str]:
+    """The commits whose parents a shallow clone lacks."""
+    try:
+        with open(os.path.join(repo.common, "shallow")) as file:
+            return set(file.read().split())
+    except FileNotFoundError:
+        return set()
+
+
+def diffs(repo: Repo, batch: Sequence[Commit], keep: Callable[[str], bool]) -> Iterator[list[list[Diff]]]:
+    """For each commit, its diff against each parent. `keep` names the files that matter in a huge commit."""
+    if not batch:
+        return
+    request = "".join(f"{each.id} {parent}".strip() + "\n" for each in batch for parent in each.parents or [""])
+    args = (*_QUIET, "diff-tree", "--stdin", "--always", "--root", "--format=%x00", *_PATCH)
+    rows = split(repo.stream(*args, stdin=request.encode()))
+    next(rows)
+    for commit in batch:
+        yield [_read_patch(repo, rows, keep) for _ in commit.parents or [""]]
+
+
+def worktree_diffs(repo: Repo, commit: str, keep: Callable[[str], bool]) -> list[Diff]:
+    return _read_patch(repo, split(repo.stream(*_QUIET, "diff-index", *_PATCH, commit, "--")), keep)
+
+
+def _read_patch(repo: Repo, rows: Iterator[bytes], keep: Callable[[str], bool]) -> list[Diff]:
+    """Read up to the next commit's separator."""
+    from prov.lines.diff import Diff, between, hunks  # a warm query needs none of the algorithm
+
+    found: dict[str, Diff] = {}
+    held: list[bytes] = []
+    size = 0
+
+    def finish() -> None:
+        nonlocal size
+        if not held:
+            return
+        names = held[0].removeprefix(b"diff --git ")
+        old_path = path = _unquote(names[len(names) // 2 + 1 :])[2:]
+        old_blob = blob = ""
+        for row in held[1:8]:
+            if row.startswith(b"rename from "):
+                old_path = _unquote(row[12:])
+            elif row.startswith(b"rename to "):
+                path = _unquote(row[10:])
+            elif row.startswith(b"index "):
+                old_blob, blob = (each if each.strip("0") else "" for each in row.split()[1].decode().split(".."))
+        size += sum(map(len, held))
+        if size < _PATCH_LIMIT or keep(path):
+            changes = hunks(held)
+            if not changes and held[-1].startswith(b"Binary files") and keep(path):  # or text with `-diff` set
+                old, new = repo.objects([old_blob or ":", blob or ":"], FILE_LIMIT)
+                if new and b"\0" not in new and (old is not None or not old_blob):
+                    changes = between(path, old or b"", new).hunks
+            found[path] = Diff(old_path, path, changes, blob)
+        held.clear()
+
+    for row in rows:
+        if row == b"\0":
+            break
+        if row.startswith(b"diff --git "):
+            finish()
+            held.append(row)
+        elif held:
+            held.append(row)
+    finish()
+    return list(found.values())
+
+
+def _unquote(name: bytes) -> str:
+    if name.startswith(b'"'):
+        name = name[1:-1].decode("unicode_escape").encode("latin-1")
+    return os.fsdecode(name)
+
+
+def blame(
+    repo: Repo, commit: str, path: str, lines: Sequence[range] = (), since: str = ""
+) -> Iterator[tuple[int, int, Position, int | None]]:
+    """(first line, count, its position, its commit's time). The time is None for lines that `since` has already."""
+    limits = [f"-L{each.start},{each.stop - 1}" for each in lines] + ([f"^{since}"] if since else [])
+    args = ("blame", "--incremental", "--root", "--no-textconv", "--no-ignore-revs-file", *limits, commit, "--", path)
+    times: dict[bytes, int | None] = {}
+    for oid, old, new, count, about, name in _BLAMED.findall(b"".join(repo.stream(*_QUIET, *args))):
+        if oid not in times:
+            boundary = b"\nboundary\n" in about
+            times[oid] = None if boundary else int(about.partition(b"\ncommitter-time ")[2].partition(b"\n")[0])
+        yield int(new), int(count), Position(oid.decode(), _unquote(name), int(old)), times[oid]

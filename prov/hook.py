@@ -1,0 +1,88 @@
+"""`prov hook AGENT`: what an agent runs on each event. Whatever happens, it is quick and exits 0."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]  # `signal` loads `enum`
+import os
+import sys
+import time
+
+import parsers
+from parsers import jsonl
+from prov.capture import live
+from prov.errors import ProvError
+from prov.git.repo import Repo
+from prov.store import db as staging
+from prov.store import state
+
+DEADLINE = 8  # seconds
+_PAYLOAD_LIMIT = 128 << 20
+
+
+def _expire(*_: object) -> None:
+    _signal.signal(_signal.SIGALRM, lambda *_: os._exit(0))
+    _signal.alarm(1)  # time to leave a trace
+    raise ProvError(f"it took more than {DEADLINE} s")
+
+
+def _failed(repo: Repo, error: Exception) -> None:
+    if staging.damaged(error):
+        staging.set_aside(repo)
+    else:
+        state.gap(repo, f"a hook recorded nothing: {state.describe(error)}")
+
+
+class _Scope:
+    """Where a hook records: where prov is installed or, for user-level hooks and the plugin, everywhere."""
+
+    def __init__(self, args: list[str]) -> None:
+        self.adopt, self.plugin = "--adopt" in args, "--plugin" in args
+
+    def __call__(self, repo: Repo) -> bool:
+        if state.since(repo) is not None:
+            return True
+        outer = Repo.holding(os.path.dirname(repo.root))  # a submodule follows the repository around it
+        welcome = self.adopt or self.plugin or (outer is not None and state.since(outer) is not None)
+        if not welcome or os.path.exists(state.path(repo, "off")) or not state.writable(repo):
+            return False
+        state.start(repo)
+        if not self.plugin:
+            state.write(repo, "unchained", "")
+        return True
+
+
+def _chain(repo: Repo) -> None:
+    """Install the git hooks of a repository that was adopted, at its first recorded edit."""
+    if os.path.exists(state.path(repo, "unchained")):
+        state.remove(repo, "unchained")
+        from prov.install import githooks
+
+        try:
+            githooks.install(repo)
+        except ProvError as error:
+            state.log_error(repo, str(error))
+
+
+def run(name: str, args: list[str]) -> int:
+    _signal.signal(_signal.SIGALRM, _expire)
+    _signal.alarm(DEADLINE)
+    now, words, agent, payload = time.time(), [arg for arg in args if not arg.startswith("--")], None, {}
+    try:
+        agent = parsers.agent(name)
+        payload = jsonl.loads(sys.stdin.buffer.read(_PAYLOAD_LIMIT))
+        for event in agent.hook(payload, words):
+            event.time, event.agent, event.cwd = now, event.agent or agent.NAME, event.cwd or os.getcwd()
+            for repo in live.record(name, event, _Scope(args), _failed):
+                _chain(repo)
+    except Exception as error:
+        if name == "generic" or agent is None:  # someone is wiring up a new agent
+            print(f"prov: {error}", file=sys.stderr)
+        here = Repo.holding(os.path.realpath(str(payload.get("cwd") or ".").replace("\0", "")))
+        if here and state.since(here) is not None:
+            _failed(here, error)
+    finally:
+        try:
+            sys.stdout.write(agent.reply(payload, words, "") if agent else "")
+            sys.stdout.flush()
+        finally:
+            os._exit(0)

@@ -1,0 +1,50 @@
+"""Where a line comes from."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+SAME, REFORMATTED, ALTERED = 0, 1, 2  # how a line relates to its predecessor
+_REMEMBERED = 8
+
+
+class Origin(NamedTuple):
+    """The tool call that wrote a line, and what has happened to the line since."""
+
+    call: str
+    edited: bool = False
+    reformatted: bool = False
+    recovered: bool = False
+    earlier: tuple[str, ...] = ()  # calls whose versions of the line were never committed, newest first
+
+    @property
+    def by_agent(self) -> bool:
+        return self.call not in _NO_CALL
+
+    def after(self, kind: int) -> Origin:
+        """The origin once a person, or a formatter, has changed the line."""
+        if kind == SAME or not self.by_agent:
+            return self
+        return self._replace(edited=True) if kind == ALTERED else self._replace(reformatted=True)
+
+    def replacing(self, previous: Origin | None) -> Origin:
+        if previous is None or not previous.by_agent:
+            return self
+        return self._replace(earlier=(previous.call, *previous.earlier)[:_REMEMBERED])
+
+
+HUMAN = Origin("human")
+UNKNOWN = Origin("unknown")
+CARRIED = Origin("carried")  # the line is older than its commit, and its origin was not known when the note was made
+_NO_CALL = frozenset(("human", "unknown", "carried"))
+
+
+class Step(NamedTuple):
+    """The line of the previous version that a line continues."""
+
+    path: str
+    line: int
+    kind: int
+    was: int  # the keys of the old line and of the new one
+    now: int
+    parent: int = 0  # which parent of a merge

@@ -1,0 +1,1 @@
+"""Answers for people and agents. Every face asks here, so all of them agree."""

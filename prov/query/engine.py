@@ -1,0 +1,180 @@
+"""The origin of each line of a file, in the working tree or in any commit."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from prov.blame.origins import Origins
+from prov.errors import ProvError
+from prov.git import history
+from prov.git.history import FILE_LIMIT, Position
+from prov.git.repo import Repo
+from prov.lines.origin import CARRIED, HUMAN, UNKNOWN, Origin, Step
+from prov.lines.text import split
+from prov.settle import settle
+from prov.store.index import Index
+from prov.store.note import Call, Turn
+
+if TYPE_CHECKING:
+    from prov.settle.words import Words
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    commit: str | None  # as `git blame` names it; None if uncommitted
+    origin: Origin
+    position: Position | None = None  # where the origin was read
+    step: tuple[str, Step] | None = None  # for an uncommitted line, the commit and line that it continues
+
+    @property
+    def status(self) -> str:
+        if self.origin.by_agent:
+            return "edited" if self.origin.edited else "agent"
+        return "human" if self.origin == HUMAN else "unknown"
+
+
+class Source(NamedTuple):
+    """A file as a query sees it. `commit` is None unless that commit has exactly this text."""
+
+    path: str
+    data: bytes
+    lines: list[bytes]
+    commit: str | None
+
+
+def decode(line: bytes) -> str:
+    return line.removesuffix(b"\r").decode(errors="replace")
+
+
+class Engine:
+    """Settles when it is made. A server that keeps one calls `refresh` before each request."""
+
+    def __init__(self, repo: Repo) -> None:
+        self.repo, self.index = repo, Index(repo)
+        self.blob = lru_cache(maxsize=8)(self._blob)
+        self.refresh()
+
+    def refresh(self) -> None:
+        self.warnings = settle(self.index)
+        self.origins = Origins(self.index)
+        self.head = self.repo.resolve("HEAD")
+        self._staged_words: Words | None = None
+        self._words: dict[str, tuple[Turn, Call]] = {}
+
+    def _blob(self, commit: str | None, path: str) -> tuple[bytes, list[bytes]] | None:
+        data = next(self.repo.objects([f"{commit}:{path}"], FILE_LIMIT)) if commit else None
+        return None if data is None else (data, split(data))
+
+    def source(self, path: str, rev: str | None = None, buffer: bytes | None = None) -> Source:
+        """`path` is relative to the repository's root. `buffer` stands in for the file, as in an editor."""
+        commit = self.repo.commit(rev) if rev else self.head
+        data = buffer
+        if rev is None and data is None:
+            data = self._read(path)
+            if (target := os.path.realpath(os.path.join(self.repo.root, path))) != os.path.join(self.repo.root, path):
+                path = self.repo.relative(target)
+        blob = self.blob(commit, path)
+        # A sparse checkout leaves files out, and `working-tree-encoding` makes text look binary.
+        if blob and (data is None or b"\0" in data[:8000]) and (rev or not self._changed(path)):
+            data = blob[0]
+        if data is None:
+            where = f"in {rev}, or it is over {FILE_LIMIT >> 20} MB" if rev else "here; for a deleted file, pass --rev"
+            raise ProvError(f"there is no file {path} {where}")
+        if b"\0" in data[:8000]:
+            raise ProvError(f"{path} is not a text file, so it has no lines to trace")
+        if blob and (data == blob[0] or data.replace(b"\r\n", b"\n") == blob[0]):
+            return Source(path, *blob, commit)
+        return Source(path, data, split(data), None)
+
+    def _read(self, path: str) -> bytes | None:
+        full = os.path.join(self.repo.root, path)
+        if os.path.isdir(full):
+            raise ProvError(f"{path} is a folder; name a file in it")
+        if not os.path.isfile(full):
+            return None
+        if os.path.getsize(full) > FILE_LIMIT:
+            raise ProvError(f"{path} is over {FILE_LIMIT >> 20} MB, the most that prov traces")
+        with open(full, "rb") as file:
+            return file.read()
+
+    def _changed(self, path: str) -> bool:
+        return bool(self.repo.git("status", "--porcelain", "--", path))
+
+    def blame(self, source: Source, numbers: Collection[int] | None = None) -> list[Line]:
+        """The lines with these numbers, or all."""
+        count = len(source.lines)
+        numbers = range(1, count + 1) if numbers is None else numbers
+        if numbers and not (min(numbers) >= 1 and max(numbers) <= count):
+            raise ProvError(f"{source.path} has {count:,} line{'s' * (count != 1)}; choose one of those")
+        if not numbers:
+            return []
+        if source.commit is None:
+            return self._uncommitted(source, numbers)
+        found = self.origins.at(source.commit, source.path, numbers, source.lines)
+        return [Line(n, decode(source.lines[n - 1]), *found[n]) for n in numbers]
+
+    def _uncommitted(self, source: Source, numbers: Collection[int]) -> list[Line]:
+        from prov.query.worktree import Worktree
+
+        tree = Worktree(self.index, self.head, source.path, source.data)
+        lines: dict[int, Line] = {}
+        for parent, path, old_numbers in tree.unchanged(numbers):
+            blob = self.blob(parent, path)
+            found = self.origins.at(parent, path, set(old_numbers.values()), blob[1] if blob else None)
+            lines |= {n: Line(n, decode(source.lines[n - 1]), *found[old]) for n, old in old_numbers.items()}
+        if tree.touches(numbers):
+            origins, self._staged_words = tree.origins()
+            for number in origins.keys() & set(numbers):
+                origin = UNKNOWN if origins[number] == CARRIED else origins[number]
+                commit = lines[number].commit if number in lines else None
+                lines[number] = Line(number, decode(source.lines[number - 1]), commit, origin, None, tree.step(number))
+        return [lines[number] for number in numbers]
+
+    def words(self, call: str) -> tuple[Turn, Call]:
+        if call not in self._words:
+            found = self._staged_words and self._staged_words.find(call)
+            if not found and (noted := self.index.call(call)) and (turn := self.index.turn(noted.turn)):
+                found = turn, noted
+            self._words[call] = found or (Turn("", "", "", 0), Call(call, "", 0))
+        return self._words[call]
+
+    def describe(self, origin: Origin, brief: bool = False) -> dict[str, Any] | None:
+        """An origin as JSON. `brief` clips the prompt, and leaves out the context and the reasoning."""
+        if not origin.by_agent:
+            return None
+        turn, call = self.words(origin.call)
+        described = {
+            "agent": turn.agent,
+            "model": call.model or None,
+            "session": turn.session,
+            "turn": turn.id,
+            "tool": call.tool or None,
+            "tool_use_id": call.id.partition("@")[0],
+            "timestamp": timestamp(call.time),
+            "prompt": turn.prompt and (turn.prompt[:200] if brief else turn.prompt),
+            "evidence": "recovered" if origin.recovered else call.evidence,
+            "reformatted": origin.reformatted,
+        }
+        if not brief:
+            words = {"also": list(turn.also), "context": turn.context or None, "reasoning": call.reasoning or None}
+            described |= words | {"branch": turn.branch or None, "removed": turn.removed or None}
+        return described
+
+    def as_json(self, lines: Sequence[Line], brief: bool = False) -> list[dict[str, Any]]:
+        origins = {origin: self.describe(origin, brief) for origin in {line.origin for line in lines}}
+        return [
+            {"line": n.number, "text": n.text, "commit": n.commit, "status": n.status, "origin": origins[n.origin]}
+            for n in lines
+        ]
+
+    def commits(self, lines: Sequence[Line]) -> dict[str, history.Commit]:
+        return history.commits(self.repo, {line.commit for line in lines if line.commit})
+
+
+def timestamp(seconds: float) -> str | None:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds)) if seconds else None

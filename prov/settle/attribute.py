@@ -1,0 +1,90 @@
+"""Makes a commit's note from all the evidence there is."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
+
+from prov.blame.change import Change
+from prov.blame.origins import Origins
+from prov.git import history
+from prov.git.history import Commit
+from prov.git.run import GitError
+from prov.lines.inherit import Known
+from prov.lines.origin import CARRIED, HUMAN, UNKNOWN, Origin, Step
+from prov.lines.text import Text
+from prov.privacy.redact import looks_secret
+from prov.settle.staged import Scope, Staged
+from prov.settle.words import Words
+from prov.store.note import File, Mark, Note, named_calls
+
+
+def origins_of(
+    change: Change, path: str, text: Callable[[], Text], staged: Staged, scope: Scope, author: Origin
+) -> dict[int, Origin]:
+    """The origin of each line that a change may have written. `author` gets the lines that nothing explains."""
+
+    def versions(text: Text, wanted: set[int]) -> list[Known]:
+        return list(staged.versions(path, text, wanted, scope, change.diffs[path].old_path))
+
+    said = change.decide(path, text, versions)
+    origins = {n: each or author for n, each in said.items() if not isinstance(each, Step)}
+    steps = {n: each for n, each in said.items() if isinstance(each, Step)}
+    try:
+        carried = Origins(change.index).through(steps, change.commit.parents, author)
+    except GitError:
+        carried = dict.fromkeys(steps, UNKNOWN)  # a partial clone that may not fetch
+    return origins | {n: CARRIED if origin == UNKNOWN else origin for n, origin in carried.items()}
+
+
+class Noter:
+    def __init__(self, staged: Staged, words: Words) -> None:
+        self.staged, self.words, self.index, self.repo = staged, words, staged.index, staged.index.repo
+
+    def changes(self, commits: Sequence[Commit], sources: Mapping[str, Iterable[str]]) -> Iterator[Change]:
+        """One at a time, so that each sees the notes made before it."""
+
+        def matters(path: str) -> bool:
+            return self.staged.has(path) or self.index.has(path)
+
+        for commit, by_parent in zip(commits, history.diffs(self.repo, commits, matters), strict=True):
+            yield Change(self.index, commit, by_parent, sources.get(commit.id, ()))
+
+    def note(self, change: Change, complete: bool, since: float = 0, until: float = float("inf")) -> Note:
+        """`since` and `until` limit the recorded calls that count, by when they started."""
+        commit, author = change.commit, HUMAN if complete else UNKNOWN
+
+        def holds(path: str) -> bytes:
+            return next(self.repo.objects([f"{commit.id}:{path}"], history.FILE_LIMIT)) or b""
+
+        scope = Scope(self.repo.worktree, cache(holds), commit.id, since, until)
+        diffs = [diff for diff in change.diffs.values() if diff.blob and diff.hunks]
+        files, implied = {}, (HUMAN,) if complete else (UNKNOWN, CARRIED)
+        for diff, data in zip(diffs, self.repo.objects([d.blob for d in diffs], history.FILE_LIMIT), strict=True):
+            text = cache(lambda data=data: Text.of(data or b""))
+            origins = origins_of(change, diff.path, text, self.staged, scope, author) if data else {}
+            added, marks = change.followed[diff.path].added, {}
+            for number, origin in origins.items():
+                if number not in added or origin not in implied:
+                    secret = looks_secret(text().lines[number].decode(errors="replace"))
+                    marks[number] = Mark(origin, 0 if secret else text().keys[number], number not in added)
+            if marks:
+                files[diff.path] = File.of(marks, diff.blob)
+        for path in self._filtered(files):
+            files[path] = files[path]._replace(prints=())
+        for diff in change.diffs.values():
+            if diff.path != diff.old_path and self.index.has(diff.old_path):
+                files[diff.path] = files.get(diff.path, File([]))._replace(renamed=diff.old_path)
+        turns, calls = self.words.of(named_calls(files))
+        return Note(files, turns, calls, commit.authored, "".join(commit.parents[:1]), complete)
+
+    def _filtered(self, paths: Iterable[str]) -> list[str]:
+        """The files that git runs through a filter, such as git-crypt. A fingerprint could give their text away."""
+        names = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        fields = self.repo.git("check-attr", "-z", "--stdin", "filter", stdin=names).split("\0") if names else []
+        return [
+            path
+            for path, value in zip(fields[::3], fields[2::3], strict=False)
+            if value not in ("unspecified", "unset")
+        ]

@@ -1,0 +1,80 @@
+"""Which commits need a note: those that hooks announced, and local ones that no hook did."""
+
+from __future__ import annotations
+
+import os
+from graphlib import CycleError, TopologicalSorter
+
+from prov.git import history
+from prov.git.history import Commit
+from prov.store import notes, state
+from prov.store.index import Index
+
+_JOURNAL_LIMIT = 1 << 20
+
+
+class Work:
+    def __init__(self, index: Index) -> None:
+        self.index, self.repo = index, index.repo
+        self.tips = state.local_tips(self.repo)
+        self.announced: set[str] = set()  # git made them here while prov was recording
+        self.unrecorded: set[str] = set()  # with PROV_RECORD=0
+        self.sources: dict[str, list[str]] = {}
+        self.published: set[str] = set()  # not announced, and on a remote: they may have been made anywhere
+        self._named: list[str] = []
+        self._read_journal()
+        found = {commit.id: commit for commit in self._discover()}
+        rewritten = [old for olds in self.sources.values() for old in olds if old in self.announced]
+        self.commits = self._ordered(found | history.commits(self.repo, self._unnoted(rewritten) + self._named))
+
+    def _read_journal(self) -> None:
+        text, start = state.read(self.repo, "journal"), state.number(self.repo, "settled") or 0
+        self._end = text.rfind("\n") + 1
+        for line in text[start if start <= self._end else 0 : self._end].split("\n"):
+            match line.split():
+                case ["commit" | "picked" as kind, oid, *off] if notes.annotated(oid):
+                    self.announced.add(oid)
+                    self.unrecorded.update([oid] if off else [])
+                    self._named += [oid] if kind == "commit" else []  # a rebase also makes commits that it drops
+                case ["rewrite", old, new, *_] if old != new and notes.annotated(old) and notes.annotated(new):
+                    self.announced.add(new)
+                    self.sources.setdefault(new, []).append(old)
+                    self._named.append(new)
+                case ["again", time] if time.isdecimal():
+                    query = "SELECT oid FROM notes WHERE authored >= ? AND complete"
+                    self._named += [oid for (oid,) in self.index.db.execute(query, (int(time),))]
+
+    def _unnoted(self, commits: list[str]) -> list[str]:
+        return [oid for oid in commits if not notes.entries(self.index, oid)]
+
+    def _discover(self) -> list[Commit]:
+        seen = set(state.read(self.repo, "tips").split())
+        if self.tips <= seen:
+            return []
+        revisions, since = [*(self.tips - seen), *("^" + tip for tip in seen)], f"--max-age={state.since(self.repo)}"
+        new = history.log(self.repo, revisions, since, "--reverse")
+        unnoted = set(self._unnoted([commit.id for commit in new]))
+        unannounced = unnoted - self.announced
+        if unannounced:
+            me = self.repo.git("var", "GIT_COMMITTER_IDENT", ok=(0, 128)).partition("<")[2].partition(">")[0]
+            unnoted -= {commit.id for commit in new if commit.committer_email != me} & unannounced
+            local = history.log(self.repo, revisions, since, "--not", "--remotes")
+            self.published = unannounced - {commit.id for commit in local}
+        return [commit for commit in new if commit.id in unnoted]
+
+    def _ordered(self, commits: dict[str, Commit]) -> list[Commit]:
+        """Each after its parents and the commits that it was made from."""
+        graph = {
+            oid: [o for o in (*c.parents, *self.sources.get(oid, ())) if o in commits] for oid, c in commits.items()
+        }
+        try:
+            return [commits[oid] for oid in TopologicalSorter(graph).static_order()]
+        except CycleError:  # amended, and amended back within a second
+            return list(commits.values())
+
+    def done(self) -> None:
+        state.write(self.repo, "tips", "\n".join(self.tips))
+        state.write(self.repo, "settled", str(self._end))
+        if _JOURNAL_LIMIT < self._end == os.path.getsize(state.path(self.repo, "journal")):
+            state.remove(self.repo, "settled")
+            state.remove(self.repo, "journal")

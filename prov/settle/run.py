@@ -1,0 +1,142 @@
+"""One pass of `settle`, once it is known that there is work."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import time
+from functools import partial
+
+from prov.blame.change import Change
+from prov.capture import transcripts, tree
+from prov.capture.calls import Calls
+from prov.git import history
+from prov.settle import expiry, pending
+from prov.settle.attribute import Noter
+from prov.settle.journal import Work
+from prov.settle.staged import Staged
+from prov.settle.words import Words
+from prov.store import db as staging
+from prov.store import notes, state
+from prov.store.index import Index
+from prov.store.lock import locked
+from prov.store.markers import Markers
+from prov.store.note import Note, merge
+
+_TRANSCRIPT_LAG = 300  # seconds for which reads keep looking for a call's words
+
+
+def catch_up(index: Index) -> tuple[Staged, Words]:
+    """The staged evidence, with everything in it that is known by now. The caller holds the lock."""
+    repo = index.repo
+    db = staging.connect(repo)
+    if not index.markers().all.keys() <= Markers.staged(db).all.keys():
+        with staging.begin(db):
+            index.markers().stage(db)
+    Calls(repo, db).close_open()
+    transcripts.top_up(repo, db)
+    staged = Staged(db, index, lambda path: tree.read(repo, path) or b"")
+    staged.advance()
+    return staged, Words(db, index)
+
+
+def run(index: Index) -> None:
+    repo = index.repo
+    with locked(repo):
+        notes.refresh(index)
+        if not pending(repo, state.local_tips(repo)):
+            return  # whoever held the lock has done it
+        try:
+            _settle(index)
+        except sqlite3.DatabaseError as error:
+            if not (staging.damaged(error) and index.writable):
+                raise
+            _mend(index)
+            _settle(index)
+
+
+def _mend(index: Index) -> None:
+    """Find out which database is damaged. The index can be rebuilt; the other can only be put aside."""
+    try:
+        sound = staging.open_file(staging.path(index.repo)).execute("PRAGMA quick_check").fetchone() == ("ok",)
+    except sqlite3.DatabaseError:
+        sound = False
+    if sound:
+        index.discard()
+        notes.refresh(index)
+    else:
+        staging.set_aside(index.repo)
+
+
+def _settle(index: Index) -> None:
+    repo = index.repo
+    due = state.path(repo, "due")
+    stamp = os.path.exists(due) and os.stat(due).st_ino
+    work = Work(index)
+    staged, words = catch_up(index)
+    noter = Noter(staged, words)
+    made: dict[str, Note] = {}
+    for change in noter.changes(work.commits, work.sources):
+        if note := _note(noter, work, change):
+            [(oid, old)] = notes.load(index, [change.commit.id])
+            made[oid] = note
+            with index.writing():  # for the commits after it
+                index.put(oid, merge(note, old) if old else note)
+    made = _topped_up(index, words, made) | made
+    if not index.writable:
+        return
+    notes.save(index, made, Markers.staged(words.db))
+    noted = index.commits_of(words.heard)
+    with staging.begin(words.db):
+        words.db.executemany("UPDATE calls SET heard = 1 WHERE id = ?", [(call,) for call in noted])
+    work.done()
+    query = "SELECT id FROM calls WHERE NOT heard AND ended > ? AND session IN (SELECT session FROM transcripts)"
+    if index.commits_of(call for (call,) in words.db.execute(query, (time.time() - _TRANSCRIPT_LAG,)).fetchall()):
+        state.write(repo, "due", "")
+    elif stamp and os.stat(due).st_ino == stamp:  # no hook has asked again meanwhile
+        state.remove(repo, "due")
+    expiry.now_and_then(index, words.db)
+
+
+def _note(noter: Noter, work: Work, change: Change) -> Note | None:
+    commit, index = change.commit, noter.index
+    if commit.id in work.unrecorded:
+        return None
+    announced, sources = commit.id in work.announced, work.sources.get(commit.id, [])
+    until = float("inf") if announced else commit.committed + 1
+    note = noter.note(change, _watched(work, change), until=until)
+    note = note._replace(sources=tuple(old for old in sources if old not in index.headers(sources)))
+    if commit.id in work.published:  # it is ours only if it holds work that no commit has yet
+        return note if note.calls.keys() - index.commits_of(note.calls).keys() else None
+    return note if note.complete or note.files or note.sources else None
+
+
+def _watched(work: Work, change: Change) -> bool:
+    """Whether prov saw all the work that went into a commit, so that the lines it cannot explain are a person's."""
+    commit, repo = change.commit, work.repo
+    if commit.id in work.published:
+        return False
+    if sources := set(work.sources.get(commit.id, ())):
+        if len(change.sources) < len(sources) or not all(header.complete for header in change.sources):
+            return False
+    elif change.rewritten and not (change.twins and all(header.complete for header in change.twins)):
+        return False
+    if (gap := state.number(repo, "gap")) is None:
+        return True
+    parents = history.commits(repo, commit.parents[:1]).values()
+    return gap < min((parent.committed for parent in parents), default=0) or gap > commit.committed + 60
+
+
+def _topped_up(index: Index, words: Words, made: dict[str, Note]) -> dict[str, Note]:
+    """Older notes, with the words that transcripts have supplied since."""
+    query = """SELECT id FROM calls WHERE NOT heard AND ended > (SELECT max(ended) FROM calls) - 86400 AND EXISTS (
+        SELECT 1 FROM messages WHERE call = calls.name AND call != '' AND session = calls.session)"""
+    stale = index.commits_of(call for (call,) in words.db.execute(query).fetchall())
+    found = notes.load(index, set().union(*stale.values()) - made.keys())
+    return dict(map(partial(_reworded, words), ((oid, note) for oid, note in found if note)))
+
+
+def _reworded(words: Words, entry: tuple[str, Note]) -> tuple[str, Note]:
+    oid, note = entry
+    turns, calls = words.of(note.calls)
+    return oid, note._replace(turns=note.turns | turns, calls=note.calls | calls)

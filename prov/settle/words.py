@@ -1,0 +1,111 @@
+"""Puts together what a note says of a call: its prompt, the context that the prompt needs, and the reasoning."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterable
+from itertools import dropwhile, takewhile
+
+from prov.store import issues
+from prov.store.index import Index
+from prov.store.note import Call, Turn, fuller_call, fuller_turn
+
+_REASONING_LIMIT, _CONTEXT_LIMIT = 2000, 1500
+_ASSENT = frozenset(
+    "yes yep yeah y ok okay sure go do proceed continue please option lgtm sounds agreed approved both try".split()  # noqa: SIM905
+)
+
+
+def says_little(prompt: str) -> bool:
+    words = prompt.lower().split()
+    first = words[0].strip(".,!:;)") if words else ""
+    return (len(words) <= 6 and len(prompt) <= 60) or (len(words) <= 25 and (first in _ASSENT or first.isdigit()))
+
+
+def _head(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[:limit] + "…"
+
+
+def _tail(text: str, limit: int) -> str:
+    return text if len(text) <= limit else "…" + text[-limit:]
+
+
+class Words:
+    """Looks calls up in the staging database and in the notes, and keeps whichever says more."""
+
+    def __init__(self, db: sqlite3.Connection, index: Index, evidence: str = "recorded") -> None:
+        self.db, self.index, self.evidence = db, index, evidence
+        self.heard: set[str] = set()  # calls that the transcript has caught up with
+
+    def of(self, names: Iterable[str]) -> tuple[dict[str, Turn], dict[str, Call]]:
+        turns: dict[str, Turn] = {}
+        calls: dict[str, Call] = {}
+        for name in names:
+            if name not in calls and (found := self.find(name)):
+                turn, calls[name] = found
+                turns[turn.id] = fuller_turn(turn, turns.get(turn.id, turn))
+        return turns, calls
+
+    def find(self, name: str) -> tuple[Turn, Call] | None:
+        staged = self._staged(name)
+        call = self.index.call(name)
+        turn = call and self.index.turn(call.turn)
+        if not (call and turn):
+            return staged
+        if not staged or turn.revision or (staged[1].evidence != call.evidence == "recorded"):
+            return turn, call
+        return (fuller_turn(turn, staged[0]), fuller_call(call, staged[1])) if turn.id == staged[0].id else staged
+
+    def _staged(self, name: str) -> tuple[Turn, Call] | None:
+        query = """SELECT name, calls.session, calls.turn, subagent, tool, calls.model, calls.branch, calls.started, agent
+            FROM calls LEFT JOIN sessions ON sessions.id = calls.session WHERE calls.id = ?"""
+        if not (row := self.db.execute(query, (name,)).fetchone()):
+            return None
+        own_name, session, turn, subagent, tool, model, branch, time, agent = row
+        query = """SELECT turn, subagent, model, time, rowid FROM messages WHERE call = ? AND call != '' AND session = ?
+            ORDER BY abs(time - ?) LIMIT 1"""
+        moment = (time, float("inf"))
+        if told := self.db.execute(query, (own_name, session, time)).fetchone():
+            self.heard.add(name)
+            # The transcript's turn wins unless the prompt of that turn is missing and the hook's is not.
+            turn = told[0] if self._prompt(told[0]) or not self._prompt(turn) else turn
+            subagent, model, moment = told[1], told[2] or model, told[3:]
+        turn = turn or "?" + name
+        query = "SELECT kind, text FROM messages WHERE turn = ? AND subagent = ? AND (time, rowid) < (?, ?)"
+        before = self.db.execute(query + " ORDER BY time DESC, rowid DESC LIMIT 200", (turn, subagent, *moment))
+        spoken = takewhile(lambda m: m[0] in ("say", "think"), dropwhile(lambda m: m[0] == "tool", before.fetchall()))
+        reasoning = _tail("\n\n".join(text for _, text in reversed(list(spoken))), _REASONING_LIMIT)
+        call = Call(name, turn, round(time, 3), model, tool, reasoning, self.evidence)
+        return self._turn(Turn(turn, agent or "", session, round(time, 3), branch=branch)), call
+
+    def _prompt(self, turn: str) -> tuple[float, str | None, str] | None:
+        row = self.db.execute("SELECT time, prompt, detail FROM turns WHERE id = ?", (turn,)).fetchone()
+        return (row[0], row[1], row[2]) if row else None
+
+    def _turn(self, turn: Turn) -> Turn:
+        time, prompt, detail = self._prompt(turn.id) or (turn.time, None, "")
+        query = "SELECT text FROM messages WHERE turn = ? AND kind = 'steer' ORDER BY time LIMIT 20"
+        also = tuple(text for (text,) in self.db.execute(query, (turn.id,)))
+        turn = turn._replace(time=time, prompt=prompt, also=also, issue=issues.of_branch(self.index.repo, turn.branch))
+        return turn._replace(context=self._context(turn, detail)) if prompt else turn
+
+    def _context(self, turn: Turn, expansion: str) -> str:
+        """The request and the proposal that a bare "yes", a slash command or a plan refers to."""
+        prompt, parts = turn.prompt or "", []
+        plan = prompt.lower().startswith("implement the following plan")
+        if expansion:
+            parts.append("The command says: " + _head(expansion, _CONTEXT_LIMIT))
+        if plan:
+            parts += ["Plan: " + line.lstrip("# ") for line in prompt.split("\n") if line.startswith("#")][:1]
+        if plan or says_little(prompt):
+            query = "SELECT id, prompt FROM turns WHERE session = ? AND time < ? ORDER BY time DESC LIMIT 6"
+            earlier = self.db.execute(query, (turn.session, turn.time)).fetchall()
+            asked = [text for _, text in takewhile(lambda row: row[1] is not None, earlier)]
+            request = next((text for text in asked if not says_little(text)), max(asked, key=len, default=""))
+            query = (
+                "SELECT text FROM messages WHERE turn = ? AND kind = 'say' AND subagent = '' ORDER BY time DESC LIMIT 1"
+            )
+            proposal = self.db.execute(query, (earlier[0][0],)).fetchone() if earlier else None
+            parts += ["Earlier request: " + _head(request, _CONTEXT_LIMIT)] if request else []
+            parts += ["The agent had said: " + _tail(proposal[0], _CONTEXT_LIMIT)] if proposal else []
+        return "\n\n".join(parts)

@@ -1,0 +1,234 @@
+"""The notes, indexed for look-up, and blame's cache. All of it can be deleted and rebuilt from the notes refs.
+
+It is a file apart from `prov.db`, so that a long update never makes a hook wait.
+"""
+
+from __future__ import annotations
+
+import json
+import marshal
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from prov.git.repo import Repo
+from prov.lines.origin import Origin
+from prov.store import db as staging
+from prov.store import state
+from prov.store.markers import Markers
+from prov.store.note import Call, File, Note, Run, Turn, fuller_call, fuller_turn, pack, unpack
+
+VERSION = 1
+_CACHE_ROWS = 50_000
+_EACH = "(SELECT value FROM json_each(?))"
+
+
+class Header(NamedTuple):
+    """A note without its files and words."""
+
+    id: int
+    commit: str
+    authored: int
+    parent: str
+    complete: bool
+    sources: str  # separated by spaces
+
+
+class Index:
+    def __init__(self, repo: Repo) -> None:
+        self.repo, self.writable = repo, state.writable(repo)
+        self.db = self._connect()
+
+    def _connect(self) -> sqlite3.Connection:
+        path = state.path(self.repo, "index.db")
+        try:
+            if os.path.exists(path):
+                db = staging.open_file(path, wait=120)
+                if db.execute("PRAGMA user_version").fetchone()[0] == VERSION:
+                    return db
+        except sqlite3.DatabaseError as error:
+            if not staging.damaged(error):
+                raise
+        from prov.store import schema
+
+        db = staging.open_file(":memory:")
+        schema.create_index(db, VERSION)
+        if not self.writable:
+            return db
+        os.makedirs(self.repo.state, exist_ok=True)
+        draft = f"{path}.{os.getpid()}.{id(self)}.tmp"
+        db.execute("VACUUM INTO ?", (draft,))
+        state.remove(self.repo, "index.db-journal")
+        os.replace(draft, path)
+        return staging.open_file(path, wait=120)
+
+    def discard(self) -> None:
+        """Start afresh, as after damage."""
+        self.db.close()
+        state.remove(self.repo, "index.db")
+        self.db = self._connect()
+
+    def writing(self) -> sqlite3.Connection:
+        """A transaction. Where `.git` is read-only, it goes to a copy in memory."""
+        if not self.writable and self.db.execute("PRAGMA database_list").fetchone()[2]:
+            self.db = staging.scratch_copy(self.db)
+        return staging.begin(self.db)
+
+    def clear(self) -> None:
+        for table in ("meta", "entries", "notes", "files", "turns", "calls", "uses", "cache"):
+            self.db.execute(f"DELETE FROM {table}")
+        self.db.execute("INSERT INTO turns_fts (turns_fts) VALUES ('delete-all')")  # deleted words stay in it otherwise
+
+    def meta(self, name: str, default: Any = None) -> Any:
+        row = self.db.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
+        return row[0] if row else default
+
+    def set_meta(self, name: str, value: object) -> None:
+        self.db.execute("REPLACE INTO meta VALUES (?, ?)", (name, value))
+
+    def markers(self) -> Markers:
+        return Markers.decode(self.meta("markers", b'{"markers": []}'))
+
+    def put(self, commit: str, note: Note | None) -> None:
+        """Replace what is known of a commit."""
+        run = self.db.execute
+        for old, authored in run("SELECT id, authored FROM notes WHERE oid = ?", (commit,)).fetchall():
+            used = run("SELECT DISTINCT call, turn FROM uses WHERE note = ?", (old,)).fetchall()
+            for table, column in (("notes", "id"), ("files", "note"), ("uses", "note")):
+                run(f"DELETE FROM {table} WHERE {column} = ?", (old,))
+            for call, turn in used:
+                run("DELETE FROM calls WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM uses WHERE call = ?1)", (call,))
+                run("DELETE FROM turns WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM uses WHERE turn = ?1)", (turn,))
+            self._outdate(authored)
+        if note is None:
+            return
+        self._outdate(note.authored)
+        header = (commit, note.authored, note.parent[:12], note.complete, " ".join(note.sources))
+        number = run("INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?)", header).lastrowid
+        for path, file in note.files.items():
+            lines: Counter[str] = Counter()
+            for each in file.runs:
+                if each.origin.by_agent:
+                    lines.update({each.origin.call: each.size} | dict.fromkeys(each.origin.earlier, 0))
+            data = marshal.dumps(([(r.start, r.size, tuple(r.origin), r.kept) for r in file.runs], *file[2:]))
+            name = os.fsencode(path)
+            row = (number, name, note.authored, lines.total(), pack(file.prints), data, os.fsencode(file.renamed))
+            run("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+            uses = [(number, name, call, note.calls[call].turn, count) for call, count in lines.items()]
+            self.db.executemany("INSERT INTO uses VALUES (?, ?, ?, ?, ?)", uses)
+        self._put_words(note.pruned())
+
+    def _outdate(self, authored: int) -> None:
+        self.db.execute("DELETE FROM cache WHERE time >= ?", (authored,))
+        self.db.execute("REPLACE INTO meta VALUES ('generation', random())")
+
+    def _put_words(self, note: Note) -> None:
+        said: dict[str, list[str]] = {}
+        for call in note.calls.values():
+            call = fuller_call(call, known) if (known := self.call(call.id)) and known.turn == call.turn else call
+            self.db.execute("REPLACE INTO calls VALUES (?, ?)", (call.id, marshal.dumps(tuple(call))))
+            said.setdefault(call.turn, []).append(call.reasoning)
+        for turn in note.turns.values():
+            row = self.db.execute("SELECT reasoning, data FROM turns WHERE id = ?", (turn.id,)).fetchone()
+            before = (row[0], Turn(*marshal.loads(row[1]))) if row else ("", None)
+            turn = fuller_turn(turn, before[1]) if before[1] else turn
+            new = [text for text in dict.fromkeys(said.get(turn.id, ())) if text not in before[0]]
+            reasoning = "\n".join([before[0], *new]).strip()
+            if (reasoning, turn) != before:
+                if row:
+                    self.db.execute("DELETE FROM turns WHERE id = ?", (turn.id,))
+                prompt = "\n".join([turn.prompt or "", *turn.also])
+                values = (*turn[:4], prompt, turn.context, reasoning, marshal.dumps(tuple(turn)))
+                self.db.execute("INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
+
+    def call(self, name: str) -> Call | None:
+        row = self.db.execute("SELECT data FROM calls WHERE id = ?", (name,)).fetchone()
+        return Call(*marshal.loads(row[0])) if row else None
+
+    def turn(self, name: str) -> Turn | None:
+        row = self.db.execute("SELECT data FROM turns WHERE id = ?", (name,)).fetchone()
+        return Turn(*marshal.loads(row[0])) if row else None
+
+    def headers(self, commits: Iterable[str]) -> dict[str, Header]:
+        rows = self.db.execute(f"SELECT * FROM notes WHERE oid IN {_EACH}", (json.dumps(list(commits)),))
+        return {row[1]: Header(*row) for row in rows}
+
+    def headers_at(self, authored: int) -> list[Header]:
+        return [Header(*row) for row in self.db.execute("SELECT * FROM notes WHERE authored = ?", (authored,))]
+
+    def header(self, note: int) -> Header:
+        return Header(*self.db.execute("SELECT * FROM notes WHERE id = ?", (note,)).fetchone())
+
+    def files(self, note: int, path: str | None = None) -> dict[str, File]:
+        query = "SELECT path, prints, data FROM files WHERE note = ?" + ("" if path is None else " AND path = ?")
+        rows = self.db.execute(query, (note,) if path is None else (note, os.fsencode(path)))
+        return {os.fsdecode(name): unpack_file(prints, data) for name, prints, data in rows}
+
+    def history(self, path: str, until: int) -> Iterator[tuple[int, bytes, bytes, str]]:
+        """(note, prints, data, earlier name) for the notes of a path up to a time, newest first; see `unpack_file`."""
+        query = """SELECT note, prints, data, renamed FROM files WHERE path = ? AND authored <= ?
+            ORDER BY authored DESC, note DESC"""
+        for note, prints, data, renamed in self.db.execute(query, (os.fsencode(path), until)).fetchall():
+            yield note, prints, data, os.fsdecode(renamed)
+
+    def has(self, path: str) -> bool:
+        return bool(self.db.execute("SELECT 1 FROM files WHERE path = ?", (os.fsencode(path),)).fetchone())
+
+    def sessions(self, note: int) -> set[str]:
+        query = "SELECT session FROM uses JOIN turns ON turns.id = turn WHERE note = ?"
+        return {session for (session,) in self.db.execute(query, (note,))}
+
+    def lines_noted(self, calls: Iterable[str], path: str, but: str) -> dict[str, int]:
+        """The most lines of a file that any one commit's note gives each call."""
+        query = f"""SELECT call, max(lines) FROM uses JOIN notes ON notes.id = note
+            WHERE call IN {_EACH} AND path = ? AND oid != ? GROUP BY call"""
+        return dict(self.db.execute(query, (json.dumps(list(calls)), os.fsencode(path), but)))
+
+    def oldest(self) -> float:
+        """When the first commit with an agent's line was made. No older commit can hold one."""
+        found: int | None = self.db.execute("SELECT min(authored) FROM files WHERE lines > 0").fetchone()[0]
+        return float("inf") if found is None else found
+
+    def commits_of(self, calls: Iterable[str]) -> dict[str, set[str]]:
+        """The commits whose notes name each call."""
+        found: dict[str, set[str]] = {}
+        query = f"SELECT call, oid FROM uses JOIN notes ON notes.id = note WHERE call IN {_EACH}"
+        for call, commit in self.db.execute(query, (json.dumps(list(calls)),)):
+            found.setdefault(call, set()).add(commit)
+        return found
+
+    def cached(self, kind: str, path: str, commit: str) -> Any:
+        query = "SELECT data FROM cache WHERE kind = ? AND path = ? AND oid = ?"
+        row = self.db.execute(query, (kind, os.fsencode(path), commit)).fetchone()
+        return marshal.loads(row[0]) if row else None
+
+    def cached_commits(self, kind: str, path: str) -> list[str]:
+        """Most recently cached first."""
+        query = "SELECT oid FROM cache WHERE kind = ? AND path = ? ORDER BY rowid DESC"
+        return [commit for (commit,) in self.db.execute(query, (kind, os.fsencode(path)))]
+
+    def cache(self, rows: Iterable[tuple[str, str, str, int | None, Any]], generation: object) -> None:
+        """Keep (kind, path, commit, time, value) rows; None as a value drops one.
+
+        A row with a time depends on the notes, so it is kept only if they are still those of `generation`.
+        """
+        if not self.writable:
+            return
+        try:
+            with staging.begin(self.db):
+                current = self.meta("generation") == generation
+                for kind, path, commit, time, value in rows:
+                    name = (kind, os.fsencode(path), commit)
+                    self.db.execute("DELETE FROM cache WHERE kind = ? AND path = ? AND oid = ?", name)
+                    if value is not None and (current or time is None):
+                        self.db.execute("INSERT INTO cache VALUES (?, ?, ?, ?, ?)", (*name, time, marshal.dumps(value)))
+                self.db.execute("DELETE FROM cache WHERE rowid <= (SELECT max(rowid) FROM cache) - ?", (_CACHE_ROWS,))
+        except sqlite3.OperationalError:
+            pass  # a full disk costs time, not the answer
+
+
+def unpack_file(prints: bytes, data: bytes) -> File:
+    runs, blob, renamed = marshal.loads(data)
+    return File([Run(start, size, Origin(*o), kept) for start, size, o, kept in runs], unpack(prints), blob, renamed)

@@ -1,0 +1,24 @@
+"""Which issue a branch is for: the one claimed for it, or else the one in its name."""
+
+from __future__ import annotations
+
+import re
+
+from prov.git.repo import Repo
+
+# 123-retry, fix/123, issue-123, gh-123-retry, feature/ABC-123-retry; but not release/1.2 or 2027-01-02-notes
+_NAMED = (
+    r"(?:^|/)(?:(?i:issues?|gh|bug|fix)[-_]?|#)?(\d{1,6})(?![.\d]|[-_]\d)(?:$|[-_/])|\b([A-Z][A-Z0-9]{1,9}-\d{1,6})\b"
+)
+
+
+def setting(branch: str) -> str:
+    """Git renames and deletes it along with the branch."""
+    return f"branch.{branch}.provIssue"
+
+
+def of_branch(repo: Repo, branch: str) -> str:
+    if not branch:
+        return ""
+    named = None if branch.startswith(("release", "v/", "version")) else re.search(_NAMED, branch)
+    return repo.config(setting(branch)) or (named[1] or named[2] if named else "")

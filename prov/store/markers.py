@@ -1,0 +1,105 @@
+"""Removal markers: wordless records that a turn's words must stay local, or must not be kept at all.
+
+| private  | The turn stays local, and so do the agent's later words in its conversation. |
+| session  | The whole conversation stays local.                                          |
+| quiet    | The turn's lines are recorded without its words (`PROV_RECORD_PROMPTS=0`).   |
+| off      | Nothing of the turn is recorded (`PROV_RECORD=0`).                           |
+| redacted | Copies of the turn older than `revision` lose their words.                   |
+"""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from prov.lines.origin import UNKNOWN
+from prov.store.note import VERSION, BadNote, File, Mark, Note, Turn, checked
+
+
+class Marker(NamedTuple):
+    turn: str
+    kind: str
+    session: str
+    time: float
+    revision: int = 0
+
+
+class Markers:
+    def __init__(self, markers: Iterable[Marker] = ()) -> None:
+        self.all = {marker[:2]: marker for marker in sorted(markers, key=lambda m: (m.revision, -m.time, m))}
+        self._local = {marker.session for marker in self.all.values() if marker.kind == "session"}
+        latest_first = sorted(self.all.values(), key=lambda marker: -marker.time)
+        self._hushed = {marker.session: marker.time for marker in latest_first if marker.kind != "redacted"}
+
+    @classmethod
+    def staged(cls, db: sqlite3.Connection) -> Markers:
+        return cls(Marker(*row) for row in db.execute("SELECT * FROM markers"))
+
+    def stage(self, db: sqlite3.Connection) -> None:
+        db.executemany("REPLACE INTO markers VALUES (?, ?, ?, ?, ?)", (self | Markers.staged(db)).all.values())
+
+    @classmethod
+    def decode(cls, data: bytes) -> Markers:
+        try:
+            rows = json.loads(data)["markers"]
+            return cls(
+                Marker(
+                    *(checked(row[name], str).encode().decode() for name in ("turn", "kind", "session")),
+                    checked(row["time"], float),  # type: ignore[call-arg]
+                    checked(row.get("revision", 0), int),
+                )
+                for row in rows
+            )
+        except (ValueError, TypeError, LookupError, RecursionError) as error:
+            raise BadNote("it is malformed") from error
+
+    def encode(self) -> bytes:
+        rows = ",\n".join(json.dumps(marker._asdict()) for marker in sorted(self.all.values()))
+        return f'{{"version": {VERSION}, "markers": [\n{rows}\n]}}\n'.encode()
+
+    def __or__(self, other: Markers) -> Markers:
+        return Markers([*self.all.values(), *other.all.values()])
+
+    def private(self, turn: Turn) -> bool:
+        return (turn.id, "private") in self.all or turn.session in self._local
+
+    def hushed(self, turn: Turn) -> bool:
+        """Whether the agent, in this turn, may be repeating words that must stay local."""
+        return self.private(turn) or turn.time >= self._hushed.get(turn.session, float("inf"))
+
+    def removed(self, turn: Turn) -> str:
+        """The kind of marker that forbids this copy's words, if any."""
+        redacted = self.all.get((turn.id, "redacted"))
+        stale = "redacted" if redacted and turn.revision < redacted.revision else ""
+        return next((kind for kind in ("off", "quiet") if (turn.id, kind) in self.all), stale)
+
+    def local(self, note: Note) -> Note:
+        """The note as it may be kept on this machine."""
+        gone = {name: kind for name, turn in note.turns.items() if (kind := self.removed(turn))}
+        turns = {n: note.turns[n]._replace(prompt=None, also=(), context="", removed=why) for n, why in gone.items()}
+        calls = {name: call._replace(reasoning="") for name, call in note.calls.items() if call.turn in gone}
+        return note._replace(turns=note.turns | turns, calls=note.calls | calls) if gone else note
+
+    def shared(self, note: Note) -> Note:
+        """The note as others may see it. The lines of private turns are unknown in it."""
+        note = self.local(note)
+        hushed = {name for name, turn in note.turns.items() if self.hushed(turn)}
+        if not hushed:
+            return note
+        hidden = {name for name, call in note.calls.items() if self.private(note.turns[call.turn])}
+
+        def visible(mark: Mark) -> Mark:
+            if mark.origin.call in hidden:
+                return mark._replace(origin=UNKNOWN)
+            earlier = tuple(call for call in mark.origin.earlier if call not in hidden)
+            return mark._replace(origin=mark.origin._replace(earlier=earlier))
+
+        files = {
+            path: File.of({n: visible(mark) for n, mark in file.marks().items()}, file.blob, file.renamed)
+            for path, file in note.files.items()
+        }
+        turns = {name: note.turns[name]._replace(context="") for name in hushed}
+        calls = {name: call._replace(reasoning="") for name, call in note.calls.items() if call.turn in hushed}
+        return note._replace(files=files, turns=note.turns | turns, calls=note.calls | calls).pruned()

@@ -1,0 +1,292 @@
+"""A commit's note: its JSON, and how two versions of it merge. `docs/note-format.md` describes the format."""
+
+from __future__ import annotations
+
+import binascii
+import json
+import struct
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple, TypeVar
+
+from prov.lines.origin import CARRIED, HUMAN, UNKNOWN, Origin
+
+VERSION = 2
+SIZE_LIMIT = 8 << 20
+_LINES_LIMIT = 2_000_000
+_FLAGS = "efrk"  # edited, formatted, recovered, kept
+_EVIDENCE = ("imported", "backfilled", "recorded")
+_T = TypeVar("_T")
+
+
+class BadNote(ValueError):
+    pass
+
+
+class Turn(NamedTuple):
+    """A person's message and the work it led to. `prompt` is None if it was not recorded, or was `removed`."""
+
+    id: str
+    agent: str
+    session: str
+    time: float
+    prompt: str | None = None
+    also: tuple[str, ...] = ()  # what the person added while the turn ran
+    context: str = ""
+    branch: str = ""
+    issue: str = ""
+    revision: int = 0  # rises with each redaction
+    removed: str = ""  # the kind of marker that took its words
+
+
+class Call(NamedTuple):
+    id: str
+    turn: str
+    time: float
+    model: str = ""
+    tool: str = ""
+    reasoning: str = ""
+    evidence: str = "recorded"
+
+
+class Mark(NamedTuple):
+    """What a note says of one line. `kept` lines are unchanged in git's diff, which paired them by chance."""
+
+    origin: Origin
+    key: int = 0  # 0 if the fingerprint is withheld
+    kept: bool = False
+
+
+class Run(NamedTuple):
+    start: int
+    size: int
+    origin: Origin
+    kept: bool = False
+
+    @property
+    def printed(self) -> bool:
+        return self.kept or self.origin.by_agent
+
+
+class File(NamedTuple):
+    runs: list[Run]
+    prints: tuple[int, ...] = ()  # one for each line of the printed runs, or none at all
+    blob: str = ""  # the start of the file's blob id
+    renamed: str = ""  # its path in the parent commit
+
+    @classmethod
+    def of(cls, marks: Mapping[int, Mark], blob: str = "", renamed: str = "") -> File:
+        runs: list[Run] = []
+        prints = []
+        for number, (origin, key, kept) in sorted(marks.items()):
+            if runs and runs[-1].start + runs[-1].size == number and runs[-1][2:] == (origin, kept):
+                runs[-1] = Run(runs[-1].start, runs[-1].size + 1, origin, kept)
+            else:
+                runs.append(Run(number, 1, origin, kept))
+            if runs[-1].printed:
+                prints.append(key)
+        return cls(runs, tuple(prints) if any(prints) else (), blob[:12], renamed)
+
+    def marks(self) -> dict[int, Mark]:
+        prints = iter(self.prints)
+        return {
+            number: Mark(run.origin, next(prints, 0) if printed else 0, run.kept)
+            for run in self.runs
+            for printed in [run.printed]
+            for number in range(run.start, run.start + run.size)
+        }
+
+
+class Note(NamedTuple):
+    """In a `complete` note, the added lines that no run covers are a person's. Otherwise they are unknown."""
+
+    files: dict[str, File]
+    turns: dict[str, Turn]
+    calls: dict[str, Call]
+    authored: int = 0
+    parent: str = ""
+    complete: bool = False
+    sources: tuple[str, ...] = ()  # the commits that were rewritten into this one
+
+    def pruned(self) -> Note:
+        """Without the calls and turns that no line refers to."""
+        calls = {name: self.calls[name] for name in sorted(set(named_calls(self.files)))}
+        return self._replace(calls=calls, turns={call.turn: self.turns[call.turn] for call in calls.values()})
+
+    def reworded(self, change: Callable[[str], str]) -> Note:
+        """With `change` applied to every text that a person or an agent wrote."""
+        turns = {
+            name: turn._replace(
+                prompt=turn.prompt and change(turn.prompt),
+                also=tuple(map(change, turn.also)),
+                context=turn.context and change(turn.context),
+                branch=turn.branch and change(turn.branch),
+            )
+            for name, turn in self.turns.items()
+        }
+        calls = {name: c._replace(reasoning=c.reasoning and change(c.reasoning)) for name, c in self.calls.items()}
+        return self._replace(turns=turns, calls=calls)
+
+
+def named_calls(files: Mapping[str, File]) -> Iterator[str]:
+    for file in files.values():
+        for run in file.runs:
+            if run.origin.by_agent:
+                yield from (run.origin.call, *run.origin.earlier)
+
+
+def pack(prints: tuple[int, ...]) -> bytes:
+    return struct.pack(f">{len(prints)}I", *prints)
+
+
+def unpack(data: bytes) -> tuple[int, ...]:
+    return struct.unpack(f">{len(data) // 4}I", data)
+
+
+def encode(note: Note) -> bytes:
+    """The same note always gives the same bytes."""
+    note = note.pruned()
+    turns, calls = sorted(note.turns), {name: index for index, name in enumerate(note.calls)}
+    said = {text: index for index, text in enumerate(sorted({c.reasoning for c in note.calls.values()} - {""}))}
+
+    def filled(fields: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in fields.items() if value or (value == 0 and name in ("turn", "said"))}
+
+    def run_json(run: Run) -> list[Any]:
+        call, *switches, earlier = run.origin
+        flags = "".join(flag for flag, on in zip(_FLAGS, (*switches, run.kept), strict=True) if on)
+        extra = [flags, [calls[each] for each in run.origin.earlier]] if earlier else [flags] if flags else []
+        return [run.start, run.size, calls.get(run.origin.call, call), *extra]
+
+    def call_json(call: Call) -> dict[str, Any]:
+        evidence = "" if call.evidence == "recorded" else call.evidence
+        links = {"turn": turns.index(call.turn), "said": said.get(call.reasoning), "reasoning": ""}
+        return filled(call._asdict() | links | {"evidence": evidence})
+
+    def file_json(file: File) -> dict[str, Any]:
+        prints = binascii.b2a_base64(pack(file.prints), newline=False).decode()
+        return filled({"runs": [*map(run_json, file.runs)], "prints": prints, "blob": file.blob, "from": file.renamed})
+
+    body = {
+        "version": VERSION,
+        "authored": note.authored,
+        "parent": note.parent[:12],
+        "complete": note.complete,
+        "sources": note.sources,
+        "turns": [filled(note.turns[name]._asdict()) for name in turns],
+        "said": list(said),
+        "calls": [call_json(call) for call in note.calls.values()],
+        "files": {path: file_json(file) for path, file in sorted(note.files.items())},
+    }
+    text = json.dumps(filled(body), ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="backslashreplace") + b"\n"  # a path that is not UTF-8 becomes JSON's own \udcXX
+
+
+def checked(value: object, kind: type[_T]) -> _T:
+    """A value from someone else's JSON, if it has the right type and a size that fits SQLite."""
+    if kind is float and type(value) is int:
+        value = float(checked(value, int))
+    if not isinstance(value, kind) or (isinstance(value, int | float) and not 0 <= value < 1 << 37):
+        raise BadNote(f"it holds a bad {kind.__name__}")
+    return value
+
+
+def _word(value: object) -> str:
+    return checked(value, str).encode(errors="replace").decode()
+
+
+def decode(data: bytes) -> Note:
+    """Raises BadNote for anything but a well-formed note of this version."""
+    try:
+        body = json.loads(data)
+        if body["version"] != VERSION:
+            raise BadNote(f"its version is {checked(body['version'], int)}; upgrade prov to read it")
+        return _from_json(body)
+    except BadNote:
+        raise
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, struct.error) as error:
+        raise BadNote("it is malformed") from error
+
+
+def _from_json(body: dict[str, Any]) -> Note:
+    def words(row: dict[str, Any], *names: str) -> dict[str, Any]:
+        return {name: _word(row[name]) for name in names if name in row}
+
+    turns = [
+        Turn(
+            _word(row["id"]),
+            _word(row.get("agent", "")),
+            _word(row.get("session", "")),
+            checked(row.get("time", 0), float),
+            also=tuple(map(_word, checked(row.get("also", []), list))),
+            revision=checked(row.get("revision", 0), int),
+            **words(row, "prompt", "context", "branch", "issue", "removed"),
+        )
+        for row in body.get("turns", ())
+    ]
+    calls = [
+        Call(
+            _word(row["id"]),
+            turns[row["turn"]].id,
+            checked(row.get("time", 0), float),
+            reasoning=_word(body["said"][row["said"]]) if "said" in row else "",
+            **words(row, "model", "tool", "evidence"),
+        )
+        for row in body.get("calls", ())
+    ]
+    if any(call.evidence not in _EVIDENCE or not Origin(call.id).by_agent for call in calls):
+        raise BadNote("it holds a bad call")
+    nobody = {origin.call: origin for origin in (HUMAN, UNKNOWN, CARRIED)}
+
+    def run(start: int, size: int, who: int | str, flags: str = "", earlier: tuple[int, ...] = ()) -> Run:
+        origin = nobody[who] if isinstance(who, str) else Origin(calls[who].id)
+        if origin.by_agent and (flags or earlier):
+            origin = Origin(origin.call, "e" in flags, "f" in flags, "r" in flags, tuple(calls[n].id for n in earlier))
+        return Run(checked(start, int), checked(size, int), origin, "k" in flags)
+
+    files = {}
+    for path, row in body.get("files", {}).items():
+        renamed = checked(row.get("from", ""), str)
+        (path + renamed).encode(errors="surrogateescape")
+        prints = unpack(binascii.a2b_base64(row.get("prints", "")))
+        files[path] = File([run(*each) for each in row.get("runs", ())], prints, _word(row.get("blob", "")), renamed)
+    if sum(each.size for file in files.values() for each in file.runs) > _LINES_LIMIT:
+        raise BadNote(f"it names more than {_LINES_LIMIT:,} lines")
+    sources = tuple(each for each in map(_word, body.get("sources", ())) if each.isalnum())
+    header = checked(body.get("authored", 0), int), _word(body.get("parent", "")), body.get("complete") is True
+    return Note(files, {turn.id: turn for turn in turns}, {call.id: call for call in calls}, *header, sources)
+
+
+def fuller_turn(one: Turn, other: Turn) -> Turn:
+    """The later revision, then the one that says more."""
+    return max(one, other, key=lambda t: (t.revision, bool(t.prompt), len(t.context), len(t.also), t.issue, repr(t)))
+
+
+def fuller_call(one: Call, other: Call) -> Call:
+    return max(one, other, key=lambda c: (_EVIDENCE.index(c.evidence), len(c.reasoning), len(c.model), repr(c)))
+
+
+def merge(one: Note, other: Note) -> Note:
+    """Both versions' knowledge, whichever comes first. Of two origins for a line, the better evidence wins."""
+    turns = {name: fuller_turn(t, other.turns.get(name, t)) for name, t in (other.turns | one.turns).items()}
+    calls: dict[str, Call] = {}
+    for note in (one, other):
+        for name, call in note.calls.items():
+            if note.turns[call.turn].revision < turns[call.turn].revision:
+                call = call._replace(reasoning="")
+            calls[name] = fuller_call(call, calls.get(name, call))
+
+    def rank(mark: Mark) -> tuple[object, ...]:
+        if not mark.origin.by_agent:
+            return 0, (CARRIED, HUMAN, UNKNOWN).index(mark.origin), mark
+        call = calls[mark.origin.call]
+        return 1, _EVIDENCE.index(call.evidence), not mark.origin.recovered, not mark.origin.edited, call.time, mark
+
+    files = other.files | one.files
+    for path in one.files.keys() & other.files.keys():
+        mine, theirs = one.files[path], other.files[path]
+        if mine != theirs:
+            marks = mine.marks()
+            marks |= {n: max(mark, marks.get(n, mark), key=rank) for n, mark in theirs.marks().items()}
+            files[path] = File.of(marks, max(mine.blob, theirs.blob), max(mine.renamed, theirs.renamed))
+    header = max(one.authored, other.authored), max(one.parent, other.parent), one.complete or other.complete
+    return Note(files, turns, calls, *header, tuple(sorted({*one.sources, *other.sources}))).pruned()

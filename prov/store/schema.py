@@ -1,0 +1,96 @@
+"""The tables of `prov.db` and of the index. Only this module loads sqlite-utils, which is too slow for hooks."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Callable
+
+from sqlite_utils import Database
+
+
+def _staging(db: Database) -> None:
+    db.executescript("""
+    CREATE TABLE sessions (
+        id TEXT PRIMARY KEY, agent TEXT, worktree TEXT, branch TEXT, model TEXT,
+        started REAL, seen REAL, ended TEXT,  -- why it ended; NULL while it lasts
+        turn TEXT  -- the running turn
+    ) WITHOUT ROWID;
+    CREATE TABLE turns (id TEXT PRIMARY KEY, session TEXT, time REAL, prompt TEXT, detail TEXT);
+    CREATE INDEX turns_session ON turns (session, time);
+    -- kind is steer, say, think or tool
+    CREATE TABLE messages (
+        id TEXT PRIMARY KEY, session TEXT, turn TEXT, subagent TEXT, time REAL,
+        kind TEXT, text TEXT, call TEXT, model TEXT
+    );
+    CREATE INDEX messages_turn ON messages (turn, time);
+    CREATE INDEX messages_call ON messages (call) WHERE call != '';
+    -- the turn that a subagent, or a turn under another name, belongs to
+    CREATE TABLE bindings (session TEXT, name TEXT, turn TEXT, PRIMARY KEY (session, name)) WITHOUT ROWID;
+    CREATE TABLE transcripts (path TEXT PRIMARY KEY, adapter TEXT, session TEXT, cursor TEXT) WITHOUT ROWID;
+    CREATE TABLE markers (
+        turn TEXT, kind TEXT, session TEXT, time REAL, revision INTEGER, PRIMARY KEY (turn, kind)
+    ) WITHOUT ROWID;
+    CREATE TABLE calls (
+        id TEXT PRIMARY KEY, name TEXT,  -- the agent's own id, which may repeat
+        session TEXT, turn TEXT, subagent TEXT, tool TEXT, command TEXT, model TEXT, worktree TEXT, branch TEXT,
+        started REAL, ended REAL,
+        snapshot BLOB,  -- the files before the call, while it is open
+        heard INTEGER DEFAULT 0  -- whether the transcript had caught up when its words went into notes
+    );
+    CREATE INDEX calls_name ON calls (session, name);
+    CREATE INDEX calls_ended ON calls (ended);
+    CREATE TABLE texts (id TEXT PRIMARY KEY, data BLOB);
+    CREATE TABLE snapshots (worktree TEXT PRIMARY KEY, snapshot BLOB);  -- the latest, which spares reading files again
+    CREATE TABLE changes (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, call TEXT, path BLOB, before TEXT, after TEXT,
+        earned TEXT,  -- the only lines that the call earns; NULL for all that differ
+        traced BLOB,  -- the origins of both texts, once `settle` has worked them out
+        born BLOB, gone BLOB,  -- the keys of the lines that it added and removed
+        UNIQUE (call, path)
+    );
+    CREATE INDEX changes_path ON changes (path);
+    CREATE INDEX changes_pending ON changes (id) WHERE traced IS NULL;
+    """)
+
+
+MIGRATIONS: list[Callable[[Database], None]] = [_staging]
+
+
+def upgrade(connection: sqlite3.Connection) -> None:
+    """Run the migrations that are due, all or none, also when many hooks find the database missing at once."""
+    db = Database(connection, execute_plugins=False, recursive_triggers=False)
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        for migration in MIGRATIONS[connection.execute("PRAGMA user_version").fetchone()[0] :]:
+            migration(db)
+        connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+def create_index(connection: sqlite3.Connection, version: int) -> None:
+    db = Database(connection, execute_plugins=False, recursive_triggers=False)
+    db.executescript("""
+    CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+    -- the files of each notes ref
+    CREATE TABLE entries (oid TEXT, ref TEXT, path TEXT, blob TEXT, PRIMARY KEY (oid, ref)) WITHOUT ROWID;
+    CREATE TABLE notes (
+        id INTEGER PRIMARY KEY, oid TEXT UNIQUE, authored INTEGER, parent TEXT, complete INTEGER, sources TEXT
+    );
+    CREATE INDEX notes_authored ON notes (authored);
+    CREATE TABLE files (note INTEGER, path BLOB, authored INTEGER, lines INTEGER, prints BLOB, data BLOB, renamed BLOB);
+    CREATE INDEX files_note ON files (note, path);
+    CREATE INDEX files_path ON files (path, authored);
+    CREATE INDEX files_authored ON files (authored) WHERE lines > 0;
+    CREATE TABLE turns (
+        id TEXT UNIQUE, agent TEXT, session TEXT, time REAL, prompt TEXT, context TEXT, reasoning TEXT, data BLOB
+    );
+    CREATE TABLE calls (id TEXT PRIMARY KEY, data BLOB);
+    CREATE TABLE uses (note INTEGER, path BLOB, call TEXT, turn TEXT, lines INTEGER);
+    CREATE INDEX uses_note ON uses (note);
+    CREATE INDEX uses_call ON uses (call);
+    CREATE INDEX uses_turn ON uses (turn);
+    -- what blame has worked out; `time` is the commit's, where a note older than that can change the answer
+    CREATE TABLE cache (kind TEXT, path BLOB, oid TEXT, time INTEGER, data BLOB, UNIQUE (kind, path, oid));
+    CREATE INDEX cache_time ON cache (time) WHERE time IS NOT NULL;
+    """)
+    db.table("turns").enable_fts(["prompt", "context", "reasoning"], create_triggers=True, tokenize="porter")
+    connection.execute(f"PRAGMA user_version = {version}")
