@@ -71,7 +71,12 @@ class Conversation:
 
     def turn_of(self, event: Event) -> str:
         own = event.turn and turn_id(event.session, event.turn)
-        return self.bound(event, event.subagent) or self.bound(event, event.turn) or own or self.running
+        # A named turn comes first, because a later prompt can give a subagent more work.
+        turn = self.bound(event, event.turn) or own or self.bound(event, event.subagent) or self.running
+        if not turn and event.kind == "spawn":  # a subagent's own transcript may not say what its parent was doing
+            query = "SELECT id FROM turns WHERE session = ? AND time <= ? ORDER BY time DESC"
+            turn = (self.db.execute(query, (event.session, event.time)).fetchone() or [""])[0]
+        return turn
 
     def add(self, event: Event, live: bool, withheld: str = "") -> str:
         """Record an event's words, and return its turn. `withheld` is the marker that the environment asks for."""
