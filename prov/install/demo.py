@@ -31,10 +31,10 @@ _TIMEOUT = f"sed -i.bak 's/urlopen(url)/urlopen(url, timeout=10)/' {_FILE} && rm
 
 def play(stage: Stage, tell: Narrator) -> None:
     file, claude = stage.root / _FILE, AGENTS["claude"]
-    file.write_text(_FIRST)
-    stage.commit("Add the billing client")
     stage.prov("install", "--agent", claude.name)
     tell("shell", "prov install --agent claude")
+    file.write_text(_FIRST)
+    stage.commit("Add the billing client")
     stage.git("switch", "-qc", "retries")
     installed = stage.root / claude.personal_file
     agent = Conversation(stage, claude, settings.hooks(claude, str(installed), installed.read_text()))
