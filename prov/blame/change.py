@@ -26,7 +26,7 @@ class _Everyone:
 
 
 class Change:
-    """`by_parent` holds the diff against each parent. `sources` are the commits that git said were rewritten into it."""
+    """`by_parent` holds the diff against each parent. `sources` are the commits that were rewritten into it."""
 
     def __init__(self, index: Index, commit: Commit, by_parent: list[list[Diff]], sources: Iterable[str] = ()) -> None:
         self.index, self.commit = index, commit
@@ -62,6 +62,9 @@ class Change:
             return self._unlinked(path, text, wanted)
 
         return decide(self.followed[path], cache(text), filter(None, (linked, staged, unlinked)))
+
+    def text(self, path: str) -> Text:
+        return Text.of(next(self.index.repo.objects([self.diffs[path].blob or ":"], history.FILE_LIMIT)) or b"")
 
     def key(self, path: str, number: int) -> int:
         """The key of a line that is in or beside a hunk."""

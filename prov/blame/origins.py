@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from prov.blame.positions import Located, locate
 from prov.git import history
 from prov.git.history import Position
 from prov.lines.origin import ALTERED, CARRIED, HUMAN, UNKNOWN, Origin, Step
-from prov.lines.text import DISTINCTIVE, Text, key, split, weight
+from prov.lines.text import DISTINCTIVE, key, split, weight
 from prov.store.index import Index
 
 _REACH = 6  # how far a common line may stand from the line that it came with
@@ -130,7 +131,8 @@ class Origins:
         derived = self.derive(place for place, _ in unsure)
         for place, carried in unsure:
             account, found = accounts[place], derived[place]
-            for number, said in {**found.steps, **found.recovered}.items():
+            explained: dict[int, Origin | Step] = {**found.steps, **found.recovered}
+            for number, said in explained.items():
                 if number in carried or (account.default == UNKNOWN and number not in account.lines):
                     account.lines[number] = said
             kept = found.kept | account.kept if account.default == UNKNOWN else account.kept
@@ -161,8 +163,7 @@ class Origins:
             for path in paths[commit.id]:
                 value: tuple[list[str], list[Any], list[Any], dict[int, int]] = (commit.parents, [], [], {})
                 if path in change.diffs:
-                    followed, text = change.followed[path], _loader(self.index, change.diffs[path].blob)
-                    said = change.decide(path, text)
+                    followed, said = change.followed[path], change.decide(path, partial(change.text, path))
                     steps = {**followed.lines, **{n: s for n, s in said.items() if isinstance(s, Step)}}
                     value[1].extend((n, tuple(step)) for n, step in steps.items() if step)
                     value[2].extend((n, tuple(each)) for n, each in said.items() if isinstance(each, Origin))
@@ -171,10 +172,6 @@ class Origins:
                 rows.append(("derived", path, commit.id, commit.committed, value))
         self.index.cache(rows, self._generation)
         return values
-
-
-def _loader(index: Index, blob: str) -> Any:
-    return lambda: Text.of(next(index.repo.objects([blob])) or b"")
 
 
 def _adopted(

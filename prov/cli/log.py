@@ -165,7 +165,9 @@ class _Screen:
             call = self.engine.words(group[0].origin.call)[1]
             yield from field(
                 "Agent",
-                " · ".join(filter(None, (origin["agent"], origin["model"], call.time and local_time(call.time)))),
+                " · ".join(
+                    filter(None, (origin["agent"], origin["model"], local_time(call.time) if call.time else ""))
+                ),
             )
         names = list(dict.fromkeys(line.commit for line in group))
         for index, name in enumerate(names if self.full else names[:4]):

@@ -13,7 +13,7 @@ from prov.errors import ProvError
 from prov.git import history
 from prov.git.history import FILE_LIMIT, Position
 from prov.git.repo import Repo
-from prov.lines.origin import CARRIED, HUMAN, UNKNOWN, Origin, Step
+from prov.lines.origin import HUMAN, Origin, Step
 from prov.lines.text import split
 from prov.settle import settle
 from prov.store.index import Index
@@ -63,7 +63,7 @@ class Engine:
         self.warnings = settle(self.index)
         self.origins = Origins(self.index)
         self.head = self.repo.resolve("HEAD")
-        self._staged_words: Words | None = None
+        self.staged_words: Words | None = None
         self._words: dict[str, tuple[Turn, Call]] = {}
 
     def _blob(self, commit: str | None, path: str) -> tuple[bytes, list[bytes]] | None:
@@ -121,23 +121,21 @@ class Engine:
     def _uncommitted(self, source: Source, numbers: Collection[int]) -> list[Line]:
         from prov.query.worktree import Worktree
 
-        tree = Worktree(self.index, self.head, source.path, source.data)
-        lines: dict[int, Line] = {}
-        for parent, path, old_numbers in tree.unchanged(numbers):
+        tree, lines = Worktree(self.index, self.head, {source.path: source.data}), {}
+        for parent, path, old_numbers in tree.unchanged(source.path, numbers):
             blob = self.blob(parent, path)
             found = self.origins.at(parent, path, set(old_numbers.values()), blob[1] if blob else None)
             lines |= {n: Line(n, decode(source.lines[n - 1]), *found[old]) for n, old in old_numbers.items()}
-        if tree.touches(numbers):
-            origins, self._staged_words = tree.origins()
-            for number in origins.keys() & set(numbers):
-                origin = UNKNOWN if origins[number] == CARRIED else origins[number]
-                commit = lines[number].commit if number in lines else None
-                lines[number] = Line(number, decode(source.lines[number - 1]), commit, origin, None, tree.step(number))
+        if tree.touches(source.path, numbers):
+            origins, self.staged_words = tree.origins(source.path), tree.evidence[1]
+            for n in origins.keys() & set(numbers):
+                commit = lines[n].commit if n in lines else None
+                lines[n] = Line(n, decode(source.lines[n - 1]), commit, origins[n], None, tree.step(source.path, n))
         return [lines[number] for number in numbers]
 
     def words(self, call: str) -> tuple[Turn, Call]:
         if call not in self._words:
-            found = self._staged_words and self._staged_words.find(call)
+            found = self.staged_words and self.staged_words.find(call)
             if not found and (noted := self.index.call(call)) and (turn := self.index.turn(noted.turn)):
                 found = turn, noted
             self._words[call] = found or (Turn("", "", "", 0), Call(call, "", 0))
@@ -148,7 +146,7 @@ class Engine:
         if not origin.by_agent:
             return None
         turn, call = self.words(origin.call)
-        described = {
+        described: dict[str, Any] = {
             "agent": turn.agent,
             "model": call.model or None,
             "session": turn.session,

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
 
 from prov.blame.change import Change
 from prov.capture import tree
 from prov.git import history, refs
 from prov.git.history import FILE_LIMIT, Commit
 from prov.lines.diff import Diff, between
-from prov.lines.origin import HUMAN, UNKNOWN, Origin, Step
+from prov.lines.origin import CARRIED, HUMAN, UNKNOWN, Origin, Step
 from prov.lines.text import Text, split
-from prov.settle.attribute import origins_of
+from prov.settle.attribute import origins_of, uninterrupted
 from prov.settle.run import catch_up
-from prov.settle.staged import Scope
+from prov.settle.staged import Scope, Staged
 from prov.settle.words import Words
 from prov.store import state
 from prov.store.index import Index
@@ -23,50 +24,58 @@ from prov.store.lock import locked
 
 
 class Worktree:
-    """One file's uncommitted text, with the rest of the tree's changes as the places that code may have come from."""
+    """Some files' uncommitted `texts`, with the tree's other changes as places that code may have come from."""
 
-    def __init__(self, index: Index, head: str | None, path: str, data: bytes) -> None:
-        self.index, self.repo, self.path, self.data = index, index.repo, path, data
+    def __init__(self, index: Index, head: str | None, texts: Mapping[str, bytes]) -> None:
+        self.index, self.repo, self.texts = index, index.repo, texts
         merging = os.path.exists(os.path.join(self.repo.git_dir, "MERGE_HEAD")) and self.repo.resolve("MERGE_HEAD")
         self.parents = [each for each in (head, merging) if each]
-        self._diffs = [self._against(parent) for parent in self.parents] or [[between(path, b"", data)]]
+        self._diffs = [self._against(parent) for parent in self.parents or [""]]
         now = int(time.time())
-        self.change = Change(index, Commit("", self.parents, now, now, "", "", "", ""), self._diffs)
+        commit = Commit("", self.parents, now, now, "", "", "", "")
+        self.change = Change(index, commit, [list(diffs.values()) for diffs in self._diffs])
 
-    def _against(self, parent: str) -> list[Diff]:
-        """This file's diff first. Git's own serves unless the text is a buffer's, or one that git filters."""
-        diffs = {diff.path: diff for diff in history.worktree_diffs(self.repo, parent, self.path.__eq__)}
-        mine, plain = diffs.pop(self.path, None), self.data.replace(b"\r\n", b"\n")
-        if not (mine and mine.hunks and mine.blob in [refs.blob_id(each, len(parent)) for each in (self.data, plain)]):
-            old_path = mine.old_path if mine else self.path
-            old = next(self.repo.objects([f"{parent}:{old_path}"], FILE_LIMIT)) or b""
-            mine = between(self.path, old.replace(b"\r\n", b"\n"), plain)._replace(old_path=old_path)
-        return [mine, *diffs.values()]
+    def _against(self, parent: str) -> dict[str, Diff]:
+        """Git's own diff serves, unless the text is untracked, a buffer's, or one that git filters."""
+        found = history.worktree_diffs(self.repo, parent, self.texts.__contains__) if parent else []
+        diffs, unlike = {diff.path: diff for diff in found}, {}
+        for path, data in self.texts.items():
+            diff, forms = diffs.get(path), (data, data.replace(b"\r\n", b"\n"))
+            if not (diff and diff.hunks and diff.blob in [refs.blob_id(each, len(parent)) for each in forms]):
+                unlike[path] = diff.old_path if diff else path
+        olds = self.repo.objects([f"{parent or 'HEAD'}:{old_path}" for old_path in unlike.values()], FILE_LIMIT)
+        for (path, old_path), old in zip(unlike.items(), olds, strict=True):
+            sides = (each.replace(b"\r\n", b"\n") for each in (old or b"", self.texts[path]))
+            diffs[path] = between(path, *sides)._replace(old_path=old_path)
+        return diffs
 
-    def unchanged(self, numbers: Collection[int]) -> Iterator[tuple[str, str, dict[int, int]]]:
+    def unchanged(self, path: str, numbers: Collection[int]) -> Iterator[tuple[str, str, dict[int, int]]]:
         """For each parent, the file's path in it and the number there of each line that it has."""
         left = set(numbers)
-        for parent, (diff, *_) in zip(self.parents, self._diffs, strict=False):
-            old_numbers = diff.old_numbers(len(split(self.data)))
+        for parent, diffs in zip(self.parents, self._diffs, strict=False):
+            old_numbers = diffs[path].old_numbers(len(split(self.texts[path])))
             if found := {n: old_numbers[n] for n in left if old_numbers[n]}:
-                yield parent, diff.old_path, found
+                yield parent, diffs[path].old_path, found
             left -= found.keys()
 
-    def touches(self, numbers: Collection[int]) -> bool:
-        followed = self.change.followed[self.path]
+    def touches(self, path: str, numbers: Collection[int]) -> bool:
+        followed = self.change.followed[path]
         return any(n in followed.lines or n in followed.weak for n in numbers)
 
-    def origins(self) -> tuple[dict[int, Origin], Words]:
-        repo, gap = self.repo, state.number(self.repo, "gap")
-        watched = state.since(repo) is not None
-        if watched and gap is not None:
-            watched = gap < min((c.committed for c in history.commits(repo, self.parents[:1]).values()), default=0)
-        with locked(repo):
-            staged, words = catch_up(self.index)
-        scope = Scope(repo.worktree, lambda path: tree.read(repo, path) or b"")
-        author = HUMAN if watched else UNKNOWN
-        return origins_of(self.change, self.path, lambda: Text.of(self.data), staged, scope, author), words
+    @cached_property
+    def evidence(self) -> tuple[Staged, Words]:
+        with locked(self.repo):
+            return catch_up(self.index)
 
-    def step(self, number: int) -> tuple[str, Step] | None:
-        step = self.change.followed[self.path].lines.get(number)
+    @cached_property
+    def _author(self) -> Origin:
+        return HUMAN if state.since(self.repo) is not None and uninterrupted(self.repo, self.change.commit) else UNKNOWN
+
+    def origins(self, path: str) -> dict[int, Origin]:
+        scope = Scope(self.repo.worktree, lambda other: tree.read(self.repo, other) or b"")
+        found = origins_of(self.change, path, lambda: Text.of(self.texts[path]), self.evidence[0], scope, self._author)
+        return {number: UNKNOWN if origin == CARRIED else origin for number, origin in found.items()}
+
+    def step(self, path: str, number: int) -> tuple[str, Step] | None:
+        step = self.change.followed[path].lines.get(number)
         return (self.parents[step.parent], step) if step else None

@@ -10,6 +10,7 @@ from prov.blame.change import Change
 from prov.blame.origins import Origins
 from prov.git import history
 from prov.git.history import Commit
+from prov.git.repo import Repo
 from prov.git.run import GitError
 from prov.lines.inherit import Known
 from prov.lines.origin import CARRIED, HUMAN, UNKNOWN, Origin, Step
@@ -17,6 +18,7 @@ from prov.lines.text import Text
 from prov.privacy.redact import looks_secret
 from prov.settle.staged import Scope, Staged
 from prov.settle.words import Words
+from prov.store import state
 from prov.store.note import File, Mark, Note, named_calls
 
 
@@ -36,6 +38,14 @@ def origins_of(
     except GitError:
         carried = dict.fromkeys(steps, UNKNOWN)  # a partial clone that may not fetch
     return origins | {n: CARRIED if origin == UNKNOWN else origin for n, origin in carried.items()}
+
+
+def uninterrupted(repo: Repo, commit: Commit) -> bool:
+    """Whether no edit went unrecorded between a commit and its parent."""
+    if (gap := state.number(repo, "gap")) is None:
+        return True
+    parents = history.commits(repo, commit.parents[:1]).values()
+    return gap < min((parent.committed for parent in parents), default=0) or gap > commit.committed + 60
 
 
 class Noter:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import marshal
+import os
 import sqlite3
 import time
-from collections.abc import Container
+from collections.abc import Iterator
 
+from prov.capture import tree
+from prov.git.repo import Repo
 from prov.store import db as staging
 from prov.store import state
 from prov.store.index import Index
@@ -18,30 +21,24 @@ SIZE_LIMIT = 256 << 20  # of stored texts; past it, the oldest edits go whatever
 
 
 def now_and_then(index: Index, db: sqlite3.Connection) -> None:
-    size = db.execute(
-        "SELECT page_size * (page_count - freelist_count) FROM pragma_page_size, pragma_page_count, pragma_freelist_count"
+    pages, free, size = (
+        db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "freelist_count", "page_size")
     )
     waited = abs(time.time() - (state.number(index.repo, "expired") or state.since(index.repo) or 0))
-    if waited > DAY or (size.fetchone()[0] > 2 * SIZE_LIMIT and waited > 600):
+    if waited > DAY or ((pages - free) * size > 2 * SIZE_LIMIT and waited > 600):
         expire(index, db)
 
 
-def _unfinished_paths(index: Index) -> Container[bytes]:
-    """The files that a stash or any worktree has changed."""
-    import os
-
-    from prov.capture import tree
-    from prov.git.repo import Repo
-
-    repo = index.repo
-    stashes = repo.git("rev-list", "-g", "--ignore-missing", "refs/stash", "--", ok=(0, 128)).split()
-    paths = set()
-    for stash in stashes:
-        paths.update(repo.git("stash", "show", "--include-untracked", "--name-only", "-z", stash).split("\0"))
+def unfinished(repo: Repo) -> Iterator[tuple[Repo, str, str | None]]:
+    """(worktree, path, None) for each dirty file, and (worktree, path, its object's name) for each stashed one."""
+    for stash in repo.git("rev-list", "-g", "--ignore-missing", "refs/stash", "--", ok=(0, 128)).split():
+        for path in filter(
+            None, repo.git("stash", "show", "--include-untracked", "--name-only", "-z", stash).split("\0")
+        ):
+            yield from ((repo, path, f"{commit}:{path}") for commit in (stash, stash + "^3"))  # tracked, or not
     for entry in repo.git("worktree", "list", "--porcelain", "-z").split("\0"):
         if entry.startswith("worktree ") and (other := Repo.holding(entry[9:])) and other.root == entry[9:]:
-            paths.update(tree.dirty(other, seconds=None)[1])
-    return set(map(os.fsencode, paths))
+            yield from ((other, path, None) for path in tree.dirty(other, seconds=None)[1])
 
 
 def expire(index: Index, db: sqlite3.Connection, dry_run: bool = False) -> int:
@@ -50,13 +47,14 @@ def expire(index: Index, db: sqlite3.Connection, dry_run: bool = False) -> int:
     query = """SELECT changes.id, call, path, started, (SELECT length(data) FROM texts WHERE id = after)
         FROM changes JOIN calls ON calls.id = call ORDER BY changes.id DESC"""
     rows = db.execute(query).fetchall()
-    committed, unfinished = index.commits_of(row[1] for row in rows), _unfinished_paths(index) if rows else ()
+    committed = index.commits_of(row[1] for row in rows)
+    waiting = {os.fsencode(path) for _, path, _ in unfinished(index.repo)} if rows else set()
     old, size = [], 0
     for number, call, path, started, length in sorted(rows, key=lambda row: row[1] in committed):
         days = COMMITTED_DAYS if call in committed else PENDING_DAYS
-        if size > SIZE_LIMIT or (now - started > days * DAY and path not in unfinished):
+        if size > SIZE_LIMIT or (now - started > days * DAY and path not in waiting):
             old.append((number,))
-            if size > SIZE_LIMIT and call not in committed and path in unfinished and not dry_run:
+            if size > SIZE_LIMIT and call not in committed and path in waiting and not dry_run:
                 state.gap(index.repo, f"an uncommitted edit was dropped, as prov.db passed {SIZE_LIMIT >> 20} MB")
         else:
             size += length or 0

@@ -10,9 +10,8 @@ from functools import partial
 from prov.blame.change import Change
 from prov.capture import transcripts, tree
 from prov.capture.calls import Calls
-from prov.git import history
 from prov.settle import expiry, pending
-from prov.settle.attribute import Noter
+from prov.settle.attribute import Noter, uninterrupted
 from prov.settle.journal import Work
 from prov.settle.staged import Staged
 from prov.settle.words import Words
@@ -121,10 +120,7 @@ def _watched(work: Work, change: Change) -> bool:
             return False
     elif change.rewritten and not (change.twins and all(header.complete for header in change.twins)):
         return False
-    if (gap := state.number(repo, "gap")) is None:
-        return True
-    parents = history.commits(repo, commit.parents[:1]).values()
-    return gap < min((parent.committed for parent in parents), default=0) or gap > commit.committed + 60
+    return uninterrupted(repo, commit)
 
 
 def _topped_up(index: Index, words: Words, made: dict[str, Note]) -> dict[str, Note]:

@@ -57,8 +57,8 @@ class Words:
         return (fuller_turn(turn, staged[0]), fuller_call(call, staged[1])) if turn.id == staged[0].id else staged
 
     def _staged(self, name: str) -> tuple[Turn, Call] | None:
-        query = """SELECT name, calls.session, calls.turn, subagent, tool, calls.model, calls.branch, calls.started, agent
-            FROM calls LEFT JOIN sessions ON sessions.id = calls.session WHERE calls.id = ?"""
+        query = """SELECT name, calls.session, calls.turn, subagent, tool, calls.model, calls.branch, calls.started,
+            agent FROM calls LEFT JOIN sessions ON sessions.id = calls.session WHERE calls.id = ?"""
         if not (row := self.db.execute(query, (name,)).fetchone()):
             return None
         own_name, session, turn, subagent, tool, model, branch, time, agent = row

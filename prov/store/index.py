@@ -17,6 +17,7 @@ from prov.git.repo import Repo
 from prov.lines.origin import Origin
 from prov.store import db as staging
 from prov.store import state
+from prov.store.lock import locked
 from prov.store.markers import Markers
 from prov.store.note import Call, File, Note, Run, Turn, fuller_call, fuller_turn, pack, unpack
 
@@ -43,31 +44,27 @@ class Index:
 
     def _connect(self) -> sqlite3.Connection:
         path = state.path(self.repo, "index.db")
-        try:
-            if os.path.exists(path):
-                db = staging.open_file(path, wait=120)
-                if db.execute("PRAGMA user_version").fetchone()[0] == VERSION:
-                    return db
-        except sqlite3.DatabaseError as error:
-            if not staging.damaged(error):
-                raise
+        if db := _open(path):
+            return db
         from prov.store import schema
 
-        db = staging.open_file(":memory:")
-        schema.create_index(db, VERSION)
-        if not self.writable:
+        with locked(self.repo):
+            if db := _open(path):
+                return db  # whoever held the lock has made it
+            if self.writable:
+                self._remove()
+            db = staging.open_file(path if self.writable else ":memory:", wait=120)
+            schema.create_index(db, VERSION)
             return db
-        os.makedirs(self.repo.state, exist_ok=True)
-        draft = f"{path}.{os.getpid()}.{id(self)}.tmp"
-        db.execute("VACUUM INTO ?", (draft,))
-        state.remove(self.repo, "index.db-journal")
-        os.replace(draft, path)
-        return staging.open_file(path, wait=120)
+
+    def _remove(self) -> None:
+        for name in ("index.db", "index.db-journal"):
+            state.remove(self.repo, name)
 
     def discard(self) -> None:
         """Start afresh, as after damage."""
         self.db.close()
-        state.remove(self.repo, "index.db")
+        self._remove()
         self.db = self._connect()
 
     def writing(self) -> sqlite3.Connection:
@@ -227,6 +224,17 @@ class Index:
                 self.db.execute("DELETE FROM cache WHERE rowid <= (SELECT max(rowid) FROM cache) - ?", (_CACHE_ROWS,))
         except sqlite3.OperationalError:
             pass  # a full disk costs time, not the answer
+
+
+def _open(path: str) -> sqlite3.Connection | None:
+    """None if the file is missing, unfinished, damaged or of another version."""
+    try:
+        db = staging.open_file(path, wait=120) if os.path.exists(path) else None
+        return db if db and db.execute("PRAGMA user_version").fetchone()[0] == VERSION else None
+    except sqlite3.DatabaseError as error:
+        if staging.damaged(error):
+            return None
+        raise
 
 
 def unpack_file(prints: bytes, data: bytes) -> File:

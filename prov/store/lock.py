@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import fcntl
 import os
+from _thread import RLock  # type: ignore[attr-defined]  # `threading` is a slow import
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import RLock
 
 from prov.git.repo import Repo
 from prov.store import state

@@ -112,6 +112,10 @@ class Note(NamedTuple):
         calls = {name: self.calls[name] for name in sorted(set(named_calls(self.files)))}
         return self._replace(calls=calls, turns={call.turn: self.turns[call.turn] for call in calls.values()})
 
+    def lines(self) -> int:
+        """How many lines it gives to agents."""
+        return sum(run.size for file in self.files.values() for run in file.runs if run.origin.by_agent)
+
     def reworded(self, change: Callable[[str], str]) -> Note:
         """With `change` applied to every text that a person or an agent wrote."""
         turns = {

@@ -1,0 +1,32 @@
+import click
+
+from prov.cli import options, output
+from prov.settle.upkeep import recoverable
+from prov.store import notes
+from prov.store.lock import locked
+
+
+@click.command()
+@options.dry_run
+@options.as_json
+def command(dry_run: bool, as_json: bool) -> None:
+    """Write recovered origins down as notes.
+
+    Queries find the origins of squashed and rewritten commits by themselves. This saves them, so they can be shared.
+    """
+    index = output.open_engine().index
+    with locked(index.repo):
+        found = list(recoverable(index))
+        if not dry_run:
+            notes.save(index, {commit.id: note for commit, note in found})
+    rows = [{"commit": commit.id, "subject": commit.subject, "lines": note.lines()} for commit, note in found]
+    if as_json:
+        output.print_json({"dry_run": dry_run, "repaired": rows})
+        return
+    for commit, note in found:
+        click.echo(
+            output.plain(f"{commit.id[:8]} {output.count(note.lines(), 'line'):>12}  {output.clip(commit.subject, 56)}")
+        )
+    click.echo(
+        f"{'Would write' if dry_run else 'Wrote'} {output.count(len(rows), 'note')}." if rows else "Nothing to repair."
+    )

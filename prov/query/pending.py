@@ -1,0 +1,33 @@
+"""What the next commit would be noted with."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+from prov.capture import tree
+from prov.query.engine import Engine
+from prov.query.worktree import Worktree
+
+
+def pending(engine: Engine) -> list[dict[str, Any]]:
+    """Each uncommitted file with agents' lines in it, and the prompts behind them."""
+    texts, budget = {}, tree.READ_LIMIT
+    for path in tree.dirty(engine.repo, seconds=None)[1][: tree.FILES_LIMIT]:
+        if budget > 0 and (data := tree.read(engine.repo, path)):
+            texts[path], budget = data, budget - len(data)
+    if not texts:
+        return []
+    worktree = Worktree(engine.index, engine.head, texts)
+    engine.staged_words = worktree.evidence[1]
+    files = []
+    for path in sorted(texts):
+        added = worktree.change.followed[path].added
+        origins = [origin for number, origin in worktree.origins(path).items() if origin.by_agent and number in added]
+        turns = Counter(engine.words(origin.call)[0].id for origin in origins)
+        described = {engine.words(origin.call)[0].id: origin for origin in origins}
+        prompts = [
+            {"lines": count, "origin": engine.describe(described[turn], brief=True)} for turn, count in turns.items()
+        ]
+        files += [{"path": path, "added": len(added), "agent": len(origins), "prompts": prompts}] if origins else []
+    return files

@@ -1,0 +1,79 @@
+"""Writes down what queries recover each time, and drops the notes that nothing needs."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from functools import partial
+
+from prov.blame.change import Change
+from prov.capture import tree
+from prov.git import history
+from prov.lines.origin import Origin
+from prov.lines.text import COMMON, key, split, weight
+from prov.settle import expiry
+from prov.settle.attribute import Noter
+from prov.settle.run import catch_up
+from prov.store import notes
+from prov.store.index import Index
+from prov.store.note import Note
+
+_LIVE = ("--branches", "--remotes", "--tags", "HEAD")
+
+
+def recoverable(index: Index) -> Iterator[tuple[history.Commit, Note]]:
+    """The live commits that hold lines of other commits' notes, each with a note of its own. Needs the lock."""
+    if (oldest := index.oldest()) == float("inf"):
+        return
+    commits = history.log(index.repo, [], "--reverse", "--topo-order", f"--max-age={int(oldest)}", *_LIVE)
+    headers, cut = index.headers(commit.id for commit in commits), history.shallow(index.repo)
+    commits = [c for c in commits if c.id not in cut and not (c.id in headers and headers[c.id].complete)]
+    noter = Noter(*catch_up(index))
+    for change in noter.changes(commits, {oid: header.sources.split() for oid, header in headers.items()}):
+        own = index.files(headers[change.commit.id].id) if change.commit.id in headers else {}
+        paths = [p for p, diff in change.diffs.items() if diff.blob and (index.has(p) or index.has(diff.old_path))]
+        if any(_recovered(change, path) - (own[path].marks().keys() if path in own else set()) for path in paths):
+            yield change.commit, noter.note(change, complete=False, until=0)
+
+
+def _recovered(change: Change, path: str) -> set[int]:
+    said = change.decide(path, partial(change.text, path))
+    return {number for number, each in said.items() if isinstance(each, Origin) and each.by_agent}
+
+
+def dead(index: Index) -> list[str]:
+    """The commits that no ref or reflog has, and whose notes say nothing that can still be asked for. Needs the lock.
+
+    Such a note is dead at once if live notes repeat it, as after a rebase. Otherwise a host may yet squash its branch,
+    so it is kept until it is old, and after that for as long as a live commit, a stash or a worktree has its lines.
+    """
+    repo, noted = index.repo, set(notes.noted(index))
+    present = history.commits(repo, noted)
+    gone = noted - present.keys() | {commit.id for commit in history.log(repo, present, "--not", "--all", "--reflog")}
+    gone &= noted
+    if not gone or history.shallow(repo):
+        return []
+    needed = {call for _, note in recoverable(index) for call in note.calls}
+    unfinished, found = _unfinished_keys(index), []
+    for oid, header in index.headers(gone).items():
+        lines = _lines(index, header.id)
+        calls = {call for call, _ in lines}
+        heirs = index.headers(set().union(*index.commits_of(calls).values()) - gone).values()
+        repeated = lines <= set().union(*(_lines(index, heir.id) for heir in heirs))
+        old = time.time() - header.authored > expiry.PENDING_DAYS * expiry.DAY
+        if calls.isdisjoint(needed) and (repeated or (old and unfinished.isdisjoint(each for _, each in lines))):
+            found.append(oid)
+    return found
+
+
+def _lines(index: Index, note: int) -> set[tuple[str, int]]:
+    marks = (mark for file in index.files(note).values() for mark in file.marks().values())
+    return {(mark.origin.call, mark.key) for mark in marks if mark.origin.by_agent}
+
+
+def _unfinished_keys(index: Index) -> set[int]:
+    texts = (
+        tree.read(repo, path) if stash is None else next(repo.objects([stash], history.FILE_LIMIT))
+        for repo, path, stash in expiry.unfinished(index.repo)
+    )
+    return {key(line) for text in texts for line in split(text or b"") if weight(line) >= COMMON}
