@@ -25,6 +25,7 @@ _REMOVED = {
     "quiet": "not recorded (PROV_RECORD_PROMPTS=0)",
     "off": "not recorded (PROV_RECORD=0)",
     "redacted": "redacted",
+    "private": "marked private, so agents do not see it",
 }
 _EVIDENCE = {
     "recovered": "recovered by content after a rewrite",

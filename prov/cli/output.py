@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 # Control characters and the marks that reorder text. Lone surrogates stand for bytes that were not UTF-8.
 _UNSAFE = (*range(9), *range(11, 32), *range(127, 160), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
 _VISIBLE = dict.fromkeys((*_UNSAFE, *range(0xD800, 0xE000)), "\ufffd") | {13: ""}
+# One of these is set when an agent runs the command, and so reads its output.
+_AGENT_SHELL = ("CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE", "COPILOT_AGENT_SESSION_ID", "CURSOR_AGENT")
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
 
 
@@ -64,7 +66,7 @@ def open_engine(repo: Repo | None = None) -> Engine:
     """The settled engine for the current repository, with its warnings printed."""
     from prov.query.engine import Engine
 
-    engine = Engine(repo or Repo.open())
+    engine = Engine(repo or Repo.open(), shared=not os.environ.keys().isdisjoint(_AGENT_SHELL))
     for warning in engine.warnings:
         warn(warning)
     return engine

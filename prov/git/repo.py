@@ -82,6 +82,9 @@ class Repo:
     def configure(self, name: str, value: str | None) -> None:
         """Set a value in the repository's own configuration, or remove it."""
         self.git("config", "--local", *(("--unset-all", name) if value is None else (name, value)), ok=(0, 5))
+        self.forget_config()
+
+    def forget_config(self) -> None:
         self._config = None
 
     def resolve(self, revision: str) -> str | None:

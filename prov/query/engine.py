@@ -16,7 +16,9 @@ from prov.git.repo import Repo
 from prov.lines.origin import HUMAN, Origin, Step
 from prov.lines.text import split
 from prov.settle import settle
+from prov.store import db as staging
 from prov.store.index import Index
+from prov.store.markers import Markers
 from prov.store.note import Call, Turn
 
 if TYPE_CHECKING:
@@ -52,17 +54,24 @@ def decode(line: bytes) -> str:
 
 
 class Engine:
-    """Settles when it is made. A server that keeps one calls `refresh` before each request."""
+    """Settles when it is made. A server that keeps one calls `refresh` before each request.
 
-    def __init__(self, repo: Repo) -> None:
-        self.repo, self.index = repo, Index(repo)
+    A `shared` engine leaves out private words. An agent gets one, since whatever it reads it may repeat in a note.
+    """
+
+    def __init__(self, repo: Repo, shared: bool = False) -> None:
+        self.repo, self.index, self.shared = repo, Index(repo), shared
         self.blob = lru_cache(maxsize=8)(self._blob)
         self.refresh()
 
     def refresh(self) -> None:
         self.warnings = settle(self.index)
-        self.origins = Origins(self.index)
         self.head = self.repo.resolve("HEAD")
+        self._forget()
+
+    def _forget(self) -> None:
+        self.origins = Origins(self.index)
+        self._markers: Markers | None = None
         self.staged_words: Words | None = None
         self._words: dict[str, tuple[Turn, Call]] = {}
 
@@ -138,8 +147,17 @@ class Engine:
             found = self.staged_words and self.staged_words.find(call)
             if not found and (noted := self.index.call(call)) and (turn := self.index.turn(noted.turn)):
                 found = turn, noted
+            if found and self.shared:
+                found = self.markers().shared_words(*found)
             self._words[call] = found or (Turn("", "", "", 0), Call(call, "", 0))
         return self._words[call]
+
+    def markers(self) -> Markers:
+        """Those in the notes, and those that have not reached them yet."""
+        if self._markers is None:
+            db = self.staged_words.db if self.staged_words else staging.connect(self.repo)
+            self._markers = self.index.markers() | Markers.staged(db)
+        return self._markers
 
     def describe(self, origin: Origin, brief: bool = False) -> dict[str, Any] | None:
         """An origin as JSON. `brief` clips the prompt, and leaves out the context and the reasoning."""

@@ -15,7 +15,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from prov.lines.origin import UNKNOWN
-from prov.store.note import VERSION, BadNote, File, Mark, Note, Turn, checked
+from prov.store.note import VERSION, BadNote, Call, File, Mark, Note, Turn, checked
 
 
 class Marker(NamedTuple):
@@ -74,6 +74,12 @@ class Markers:
         redacted = self.all.get((turn.id, "redacted"))
         stale = "redacted" if redacted and turn.revision < redacted.revision else ""
         return next((kind for kind in ("off", "quiet") if (turn.id, kind) in self.all), stale)
+
+    def shared_words(self, turn: Turn, call: Call) -> tuple[Turn, Call]:
+        """A turn and one of its calls, with only the words that may be passed on."""
+        if why := self.removed(turn) or "private" * self.private(turn):
+            turn = turn._replace(prompt=None, also=(), removed=why)
+        return (turn._replace(context=""), call._replace(reasoning="")) if why or self.hushed(turn) else (turn, call)
 
     def local(self, note: Note) -> Note:
         """The note as it may be kept on this machine."""
