@@ -79,6 +79,21 @@ class Origins:
             origins |= self.through(some, accounts[place].parents, accounts[place].default, depth + 1)
         return {n: Found(located[n][0].commit, origins[n], positions[n]) for n in lines}
 
+    def added(
+        self, places: Mapping[_Place, tuple[int, Collection[int]]], follow: bool = True
+    ) -> dict[_Place, dict[int, Origin]]:
+        """The origins of lines that commits added, given each commit's time. They are positions, so need no blame.
+
+        Without `follow`, the lines that continue older ones are left out.
+        """
+        found = {}
+        for place, account in self._accounts({place: time for place, (time, _) in places.items()}).items():
+            said = {n: account.lines.get(n, account.default) for n in places[place][1]}
+            steps = {n: each for n, each in said.items() if isinstance(each, Step) and follow}
+            found[place] = {n: each for n, each in said.items() if isinstance(each, Origin)}
+            found[place] |= self.through(steps, account.parents, account.default, 1)
+        return found
+
     def through(
         self, steps: Mapping[int, Step], parents: Sequence[str], author: Origin, depth: int = 0
     ) -> dict[int, Origin]:

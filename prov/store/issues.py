@@ -17,8 +17,11 @@ def setting(branch: str) -> str:
     return f"branch.{branch}.provIssue"
 
 
+def named(branch: str) -> str:
+    plain = branch in ("", "main", "master") or branch.startswith(("release", "v/", "version"))
+    found = None if plain else re.search(_NAMED, branch)
+    return found[1] or found[2] if found else ""
+
+
 def of_branch(repo: Repo, branch: str) -> str:
-    if not branch:
-        return ""
-    named = None if branch.startswith(("release", "v/", "version")) else re.search(_NAMED, branch)
-    return repo.config(setting(branch)) or (named[1] or named[2] if named else "")
+    return branch and (repo.config(setting(branch)) or named(branch))

@@ -1,0 +1,150 @@
+"""The lines that a commit or a range adds, as git's diff counts them, with the origin of each."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from prov.blame.origins import Found
+from prov.errors import ProvError
+from prov.git import history, refs
+from prov.git.history import FILE_LIMIT, Commit
+from prov.git.repo import Repo
+from prov.lines.diff import Diff
+from prov.lines.origin import HUMAN, Origin
+from prov.lines.text import key, split
+from prov.query.engine import Engine
+
+STATUSES = ("agent", "edited", "human", "unknown")
+_BATCH = 50  # commits whose patches are held at once
+_LOCK_FILES = frozenset(
+    """.terraform.lock.hcl bun.lock cargo.lock cartfile.resolved composer.lock conda-lock.yml deno.lock flake.lock
+    gemfile.lock go.sum go.work.sum gopkg.lock gradle.lockfile mise.lock mix.lock module.bazel.lock
+    npm-shrinkwrap.json package-lock.json package.resolved packages.lock.json pdm.lock pipfile.lock pixi.lock
+    pnpm-lock.yaml podfile.lock poetry.lock pubspec.lock pylock.toml uv.lock yarn.lock""".split()  # noqa: SIM905
+)
+Lines = dict[str, dict[int, Origin]]  # by path and line number
+
+
+class Span(NamedTuple):
+    """What `head` adds since it left `base`, which is their merge base. With no base, all of `head`."""
+
+    base: str | None
+    head: str
+    commits: list[Commit]  # oldest first
+
+
+class Added(NamedTuple):
+    commit: Commit
+    lines: Lines
+    texts: dict[str, dict[int, bytes]]
+
+
+def span(repo: Repo, base: str | None, head: str) -> Span:
+    tip = repo.commit(head)
+    other = repo.commit(base) if base else None
+    start = other and repo.git("merge-base", other, tip, ok=(0, 1))
+    if start == "":
+        cure = "run `git fetch --unshallow`" if history.shallow(repo) else "name a base that it branched from"
+        raise ProvError(f"{head} shares no history with {base}; {cure}")
+    return Span(start, tip, history.log(repo, [tip, f"^{other}"] if other else [tip], "--topo-order", "--reverse"))
+
+
+def ends(text: str | None) -> tuple[str | None, str]:
+    """The base and head of `A..B`, `A...B` or `A..`. A lone commit has no base."""
+    if text is None or ".." not in text:
+        return None, text or "HEAD"
+    base, _, head = text.replace("...", "..").partition("..")
+    return base or "HEAD", head or "HEAD"
+
+
+def status(origin: Origin) -> str:
+    if origin.by_agent:
+        return "edited" if origin.edited else "agent"
+    return "human" if origin == HUMAN else "unknown"
+
+
+def totals(origins: Iterable[Origin]) -> dict[str, int]:
+    found = dict.fromkeys(STATUSES, 0)
+    for origin, count in Counter(origins).items():
+        found[status(origin)] += count
+    return found | {"total": sum(found.values())}
+
+
+def generated(repo: Repo, paths: Collection[str]) -> set[str]:
+    """The lock files and those marked `linguist-generated`, which can also unmark a lock file."""
+    request = b"".join(os.fsencode(path) + b"\0" for path in paths)
+    fields = repo.git("check-attr", "-z", "--stdin", "linguist-generated", stdin=request).split("\0") if paths else []
+    return {
+        path
+        for path, value in zip(fields[::3], fields[2::3], strict=False)
+        if value not in ("unset", "false") and (value != "unspecified" or path.split("/")[-1].lower() in _LOCK_FILES)
+    }
+
+
+def added(engine: Engine, commits: Sequence[Commit], follow: bool = True) -> Iterator[Added]:
+    """The lines that each commit adds; for a merge, those that no parent has. See `Origins.added` for `follow`."""
+    patches = zip(commits, history.diffs(engine.repo, commits, lambda _: True), strict=True)
+    while batch := [(commit, _own(diffs)) for commit, diffs in islice(patches, _BATCH)]:
+        places = {(commit.id, path): (commit.committed, lines) for commit, own in batch for path, lines in own.items()}
+        origins = engine.origins.added(places, follow)
+        for commit, own in batch:
+            yield Added(commit, {path: origins[commit.id, path] for path in own}, own)
+
+
+def _own(by_parent: list[list[Diff]]) -> dict[str, dict[int, bytes]]:
+    own, *others = ({diff.path: diff.added() for diff in diffs} for diffs in by_parent)
+    for other in others:
+        own = {path: {n: text for n, text in own[path].items() if n in other[path]} for path in own if path in other}
+    return {path: lines for path, lines in own.items() if lines}
+
+
+def net(repo: Repo, span: Span) -> dict[str, Collection[int]]:
+    """The numbers of the lines that `git diff BASE HEAD` adds to each file."""
+    if span.base is None:
+        args = ("diff-tree", "-r", "-z", "--numstat", "--ignore-submodules", refs.empty_tree(repo), span.head)
+        rows = (row.split("\t", 2) for row in repo.git("-c", f"core.bigFileThreshold={FILE_LIMIT}", *args).split("\0"))
+        return {row[2]: range(1, int(row[0]) + 1) for row in rows if row[0].strip("0-")}
+    [by_parent] = history.diffs(repo, [Commit(span.head, [span.base], 0, 0, "", "", "", "")], lambda _: True)
+    return {path: lines.keys() for path, lines in _own(by_parent).items()}
+
+
+def blamed(
+    engine: Engine, commit: str, wanted: Mapping[str, Collection[int]]
+) -> Iterator[tuple[str, dict[int, Found]]]:
+    """What `prov blame` says of some lines of many files."""
+    blobs = engine.repo.objects([f"{commit}:{path}" for path in wanted])
+    for (path, numbers), data in zip(wanted.items(), blobs, strict=True):
+        yield path, engine.origins.at(commit, path, numbers, split(data or b""))
+
+
+class Written:
+    """How many lines each call wrote over some commits. A line that is moved or picked again counts once."""
+
+    def __init__(self, engine: Engine, commits: Sequence[Commit]) -> None:
+        self.commits: dict[str, list[str]] = {}  # by call, also for one that left no line in any commit
+        by_file: dict[tuple[str, str], int] = Counter()
+        seen: dict[tuple[str, int], int] = {}
+        oldest = engine.index.oldest()
+        for commit, lines, texts in added(engine, [each for each in commits if each.committed >= oldest], False):
+            here: Counter[tuple[str, int]] = Counter()
+            for path, origins in lines.items():
+                for number, origin in origins.items():
+                    if origin.by_agent and not (origin.call in self.commits and (origin.edited or origin.reformatted)):
+                        line = origin.call, key(texts[path][number])
+                        here[line] += 1
+                        if here[line] > seen.get(line, 0):
+                            seen[line] = here[line]
+                            by_file[origin.call, path] += 1
+            distinct = {origin for origins in lines.values() for origin in origins.values() if origin.by_agent}
+            for call in {call for origin in distinct for call in (origin.call, *origin.earlier)}:
+                self.commits.setdefault(call, []).append(commit.id)
+        left_out = generated(engine.repo, {path for _, path in by_file})
+        self.lines: Counter[str] = Counter()
+        for (call, path), count in by_file.items():
+            self.lines[call] += 0 if path in left_out else count
+        for call in [call for call, count in self.lines.items() if not count]:
+            del self.commits[call], self.lines[call]

@@ -1,0 +1,34 @@
+"""The prompts behind one commit."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from prov.git import history
+from prov.query import links
+from prov.query.engine import Engine
+from prov.review import changes
+from prov.review.prompts import about, prompts
+
+
+def summary(engine: Engine, commit: str) -> dict[str, Any]:
+    """For any name of a commit:
+
+    `commit` (the full id), `subject`, `author`, `timestamp`, `parents`; `pull_request` and `issue` as `links.story`
+    gives them; `totals`, the added lines as `{"agent", "edited", "human", "unknown", "total"}`; `files`, the same
+    counts with a `path`; and `prompts` as `prompts.prompts` gives them, with line numbers that count in this commit.
+    """
+    [found] = history.commits(engine.repo, [engine.repo.commit(commit)]).values()
+    [(_, lines, _)] = changes.added(engine, [found])
+    origins = [origin for each in lines.values() for origin in each.values()]
+    turn = next((engine.words(origin.call)[0] for origin in origins if origin.by_agent), None)
+    header = about(found)
+    return {
+        "commit": header.pop("id"),
+        **header,
+        "parents": found.parents,
+        **links.story(engine, found.id, turn),
+        "totals": changes.totals(origins),
+        "files": [{"path": path, **changes.totals(each.values())} for path, each in sorted(lines.items())],
+        "prompts": prompts(engine, lines),
+    }
