@@ -149,6 +149,8 @@ def _pair(
     alignment: Alignment, diffs: Sequence[Diff], old: _Side, new: _Side, firm: dict[int, int], weak: dict[int, int]
 ) -> set[int]:
     """Fill in the alignment. Returns the rows that were paired on slight evidence."""
+    # A diff with one sign and no context deletes or creates a whole file.
+    signs = [{row[:1] for hunk in diff.hunks for row in hunk.rows} for diff in diffs]
 
     def same_file(block: Block) -> bool:
         row = block.rows.start
@@ -157,7 +159,8 @@ def _pair(
     def moved(block: Block) -> bool:
         start, stop = block.rows.start - 1, block.rows.stop
         whole_file = {new.keys[start], new.keys[stop], old.keys[start + block.offset], old.keys[stop + block.offset]}
-        enough = DISTINCTIVE if same_file(block) else DISTINCTIVE_ELSEWHERE
+        renamed = signs[old.places[start + 1 + block.offset][0]] == {b"-"} and signs[new.places[start + 1][0]] == {b"+"}
+        enough = DISTINCTIVE if same_file(block) or renamed else DISTINCTIVE_ELSEWHERE
         return block.weight >= enough or (whole_file == {GAP} and block.weight >= COMMON)
 
     def reordered(block: Block) -> bool:
