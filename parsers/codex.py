@@ -14,6 +14,7 @@ from parsers.values import (
     files,
     first,
     home,
+    last_value,
     mapping,
     moment,
     placed_rows,
@@ -49,14 +50,15 @@ COPY_SECONDS = 1  # a fork writes its copy of the parent's rows in one burst
 
 
 def hook(payload: Json, args: Sequence[str]) -> list[Event]:
-    subagent = string(payload, "agent_id")
+    subagent, transcript = string(payload, "agent_id"), string(payload, "transcript_path")
     scene = Scene(
         required(payload, "session_id"),
         cwd=string(payload, "cwd"),
-        transcript=string(payload, "transcript_path"),
+        transcript=transcript,
         model=string(payload, "model"),
         subagent=subagent,
-        turn="" if subagent else string(payload, "turn_id"),  # a subagent has turns of its own
+        # A subagent has turns of its own. Its rollout names the person's turn that gave it its present task.
+        turn=last_value(transcript, "root_turn_id") if subagent else string(payload, "turn_id"),
     )
     match required(payload, "hook_event_name"):
         case "PreToolUse" | "PostToolUse" as name if not payload.get("tool_target_is_remote"):
@@ -65,7 +67,7 @@ def hook(payload: Json, args: Sequence[str]) -> list[Event]:
             call = scene.call(string(payload, "tool_name"), payload.get("tool_input"), id)
             return scene.before(call) if name == "PreToolUse" else scene.after(call)
         case "SubagentStart":
-            return [scene.event("spawn")]
+            return [scene.event("spawn", turn="")]  # so far its rollout may hold only a copy of its parent's
         case _ if subagent:
             return []
         case "SessionStart":

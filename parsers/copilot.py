@@ -11,6 +11,7 @@ from parsers.values import (
     at,
     files,
     home,
+    last_value,
     mapping,
     moment,
     placed_rows,
@@ -42,9 +43,11 @@ def hook(payload: Json, args: Sequence[str]) -> list[Event]:
     if not args:
         raise ValueError("Copilot's hooks need the event's name: prov hook copilot EVENT")
     session, subagent = required(payload, "sessionId"), string(payload, "agentId")
-    if session == subagent:
-        session = string(payload, "parentAgentId") or session
-    transcript = string(payload, "transcriptPath") or os.path.join(_sessions(), session, "events.jsonl")
+    transcript = string(payload, "transcriptPath")
+    if subagent:
+        parent = string(payload, "parentAgentId") or session
+        session = os.path.basename(os.path.dirname(transcript)) or _holding(parent)
+    transcript = transcript or os.path.join(_sessions(), session, "events.jsonl")
     scene = Scene(session, cwd=string(payload, "cwd"), transcript=transcript, subagent=subagent)
     call = _call(scene, string(payload, "toolName"), payload.get("toolArgs"))
     match args[0]:
@@ -67,6 +70,16 @@ def hook(payload: Json, args: Sequence[str]) -> list[Event]:
         case "sessionEnd":
             return [scene.event("close", text=string(payload, "reason"))]
     return []
+
+
+def _holding(parent: str) -> str:
+    """The main session of a subagent's parent. If that is a subagent too, it is one of the sessions in use."""
+    if os.path.isdir(os.path.join(_sessions(), parent)):
+        return parent
+    folders = {os.path.dirname(lock) for lock in files(_sessions(), "*/inuse.*.lock")}
+    if len(folders) > 1:
+        folders = {each for each in folders if last_value(os.path.join(each, "events.jsonl"), "agentId", parent)}
+    return os.path.basename(folders.pop()) if len(folders) == 1 else parent
 
 
 def reply(payload: Json, args: Sequence[str], context: str) -> str:

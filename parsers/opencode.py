@@ -112,6 +112,17 @@ def _loaded(data: Any) -> Json:
         return {}
 
 
+def _parts(db: Connection, message: str) -> Iterator[Json]:
+    return (_loaded(row[0]) for row in db.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", [message]))
+
+
+def _turn_at(db: Connection, session: str, time: int) -> str:
+    """The person's last message by then."""
+    query = "SELECT id, data FROM message WHERE session_id = ? AND time_created <= ? ORDER BY time_created DESC"
+    asked = (id for id, data in db.execute(query, [session, time]) if _loaded(data).get("role") == "user")
+    return next((id for id in asked if _typed(list(_parts(db, id)))), "")
+
+
 def _session(db: Connection, session: str, transcript: str, cursor: Json) -> Iterator[Event]:
     """Rows change while a message streams, so the cursor moves only past an answer that is complete."""
     found = db.execute("SELECT directory, time_created FROM session WHERE id = ?", [session]).fetchone()
@@ -122,7 +133,7 @@ def _session(db: Connection, session: str, transcript: str, cursor: Json) -> Ite
     query = "SELECT time_created, id FROM message WHERE session_id = ? AND (time_created, id) > (?, ?) ORDER BY 1, 2"
     for created, id in db.execute(query, [session, *cursor.get("after", (0, ""))]).fetchall():
         message = _loaded(db.execute("SELECT max(data) FROM message WHERE id = ?", [id]).fetchone()[0])
-        parts = (_loaded(row[0]) for row in db.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", [id]))
+        parts = _parts(db, id)
         time = moment(at(message, "time", "created")) or moment(created)
         scene = Scene(
             root,
@@ -139,9 +150,10 @@ def _session(db: Connection, session: str, transcript: str, cursor: Json) -> Ite
         elif message.get("role") == "user":
             said = list(parts)
             by_user = prose(said) == USER_SHELL
-            if subagent:
-                yield scene.event("spawn")
-            elif text := _typed(said):
+            if (text := _typed(said)) and subagent:
+                turn = _turn_at(db, root, created)
+                yield scene.event("spawn", turn=turn)
+            elif text:
                 turn = id
                 yield scene.event("prompt", text=text, turn=turn)
         elif not by_user and message.get("summary") is not True:

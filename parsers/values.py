@@ -102,6 +102,20 @@ def row_at(path: str, place: int = 0) -> Json:
         return {}
 
 
+def last_value(path: str, name: str, start: str = "") -> str:
+    """The last id in a log under this name, and with this start. A hook has no time to parse the rows."""
+    import mmap
+
+    key = f'"{name}":"'.encode()
+    try:
+        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+            found = text.rfind(key + start.encode())
+            value = text[found + len(key) : found + len(key) + 200] if found >= 0 else b""
+    except (OSError, ValueError):  # not written yet, or empty
+        return ""
+    return value.partition(b'"')[0].decode(errors="replace")
+
+
 def remember(cursor: Json, table: str, key: str, value: Any) -> None:
     kept = cursor.setdefault(table, {})
     kept[key] = value

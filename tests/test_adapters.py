@@ -19,6 +19,9 @@ from hypothesis import strategies as st
 
 import parsers
 from parsers import codex, copilot, cursor, gemini, generic, opencode, patches
+from prov.capture.transcripts import read as record
+from prov.git.repo import Repo
+from prov.store import db as staging
 
 ROOT = Path(parsers.__file__).parent.parent
 CAPTURES = Path(__file__).parent / "captures"
@@ -247,9 +250,9 @@ def test_a_unified_diff_gives_parts_that_apply(old, new):
     assert applied(patches.hunks(diff or ""), before) == after
 
 
-def rollout(thread, *rows, folder="sessions", **meta):
+def rollout(thread, *rows, folder="sessions", start=0, **meta):
     """Rows are (seconds, type, payload)."""
-    rows = [(0, "session_meta", {"id": thread, "cwd": PROJECT, **meta}), *rows]
+    rows = [(start, "session_meta", {"id": thread, "cwd": PROJECT, **meta}), *rows]
     lines = [{"timestamp": f"2026-03-01T10:00:{at:02}Z", "type": kind, "payload": data} for at, kind, data in rows]
     return save(Path.home() / f".codex/{folder}/rollout-2026-03-01T10-00-00-{thread}.jsonl", lines)
 
@@ -313,6 +316,17 @@ def test_older_codex_subagents_find_their_root_in_the_archive():
     root = rollout("c", said(0, "Delegate"), folder="archived_sessions")
     assert next(codex.transcripts([PROJECT])) == root
     assert [(event.kind, event.session, event.subagent) for event in read(codex, inner)] == [("spawn", "c", "a")]
+
+
+def test_a_subagent_that_names_no_turn_joins_the_one_that_was_running(w):
+    repo = Repo.holding(str(w.repo().path))
+    db, turns = staging.connect(repo, 1), {}
+    root = rollout("root", said(1, "First"), said(5, "Second"), said(9, "Third"))
+    source = {"subagent": {"thread_spawn": {"parent_thread_id": "root"}}}
+    child = rollout("child", (10, "event_msg", {"type": "agent_message", "message": "Done"}), source=source, start=6)
+    for path in (root, child):
+        record(repo, db, "codex", path, lambda event, turn: turns.update({event.text: turn}))
+    assert turns["Done"] == turns["Second"] != turns["Third"]
 
 
 @pytest.mark.parametrize("start", ["", "/src"])

@@ -22,8 +22,8 @@ export const Prov = async ({ directory }) => {
   const send = (event, id, fields) => {
     const session = parents.get(id) ?? id
     const subagent = session === id ? "" : id
-    const turn = subagent && event !== "message" ? "" : turns.get(session)
-    const input = JSON.stringify({ event, session, subagent, turn, model: models.get(id), cwd: directory, ...fields })
+    const place = { session, subagent, turn: turns.get(id), model: models.get(id), cwd: directory }
+    const input = JSON.stringify({ event, ...place, ...fields })
     const stdio = ["pipe", event === "created" ? "pipe" : "ignore", "ignore"]
     return spawnSync(ARGV[0], ARGV.slice(1), { input, stdio, encoding: "utf8", timeout: 10000 }).stdout
   }
@@ -33,7 +33,7 @@ export const Prov = async ({ directory }) => {
     "chat.message": quietly(({ sessionID }, { message, parts }) => {
       const typed = parts.filter((part) => !part.synthetic && (part.type === "text" || part.type === "subtask"))
       models.set(sessionID, message.model?.modelID)
-      if (typed.length) turns.set(sessionID, message.id)
+      if (typed.length) turns.set(sessionID, parents.has(sessionID) ? turns.get(parents.get(sessionID)) : message.id)
       send("message", sessionID, { parts: typed })
     }),
     "tool.execute.before": quietly(({ tool, sessionID, callID }, { args }) => {
