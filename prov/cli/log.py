@@ -72,6 +72,18 @@ def field(label: str, text: str, most: int | None = None, style: str = "") -> It
         yield (paint(f"{'' if index else label:{_LABEL}}", "dim") + paint(row, style)).rstrip()
 
 
+def link_fields(stories: Sequence[dict[str, Any]], most: int = 4) -> Iterator[str]:
+    """The pull requests and issues of some lines. An address is never wrapped, so that it can be clicked."""
+    for name, label in (("pull_request", "Pull req."), ("issue", "Issue")):
+        links = {story[name]["label"]: story[name] for story in stories if story[name]}
+        for index, link in enumerate(list(links.values())[:most]):
+            yield from field(
+                "" if index else label, clip(f"{link['label']} {link['title'] or ''}", output.width() - _LABEL)
+            )
+            if link["url"]:
+                yield " " * _LABEL + paint(link["url"], "cyan")
+
+
 def prompt_of(origin: dict[str, Any]) -> str:
     return str(origin["prompt"] or f"(the prompt was {_REMOVED.get(origin.get('removed') or '', 'not recorded')})")
 
@@ -175,6 +187,7 @@ class _Screen:
             commit = commits.get(name or "")
             text = f"{commit.id[:8]} {commit.subject} ({commit.author})" if commit else "not committed yet"
             yield from field("" if index else "Commit", text, 2)
+        yield from link_fields([self.rows[line.number] for line in group], len(group) if self.full else 2)
         edited = [line for line in group if line.status == "edited"]
         notes = ["edited" if len(edited) == len(group) else "agent" if origin else row["status"]]
         notes += [f"{count(len(edited), 'line')} edited since"] if 0 < len(edited) < len(group) else []

@@ -101,13 +101,13 @@ def _read_patch(repo: Repo, rows: Iterator[bytes], keep: Callable[[str], bool]) 
         if not held:
             return
         names = held[0].removeprefix(b"diff --git ")
-        old_path = path = _unquote(names[len(names) // 2 + 1 :])[2:]
+        old_path = path = unquote(names[len(names) // 2 + 1 :])[2:]
         old_blob = blob = ""
         for row in held[1:8]:
             if row.startswith(b"rename from "):
-                old_path = _unquote(row[12:])
+                old_path = unquote(row[12:])
             elif row.startswith(b"rename to "):
-                path = _unquote(row[10:])
+                path = unquote(row[10:])
             elif row.startswith(b"index "):
                 old_blob, blob = (each if each.strip("0") else "" for each in row.split()[1].decode().split(".."))
         size += sum(map(len, held))
@@ -132,7 +132,7 @@ def _read_patch(repo: Repo, rows: Iterator[bytes], keep: Callable[[str], bool]) 
     return list(found.values())
 
 
-def _unquote(name: bytes) -> str:
+def unquote(name: bytes) -> str:
     if name.startswith(b'"'):
         name = name[1:-1].decode("unicode_escape").encode("latin-1")
     return os.fsdecode(name)
@@ -149,4 +149,4 @@ def blame(
         if oid not in times:
             boundary = b"\nboundary\n" in about
             times[oid] = None if boundary else int(about.partition(b"\ncommitter-time ")[2].partition(b"\n")[0])
-        yield int(new), int(count), Position(oid.decode(), _unquote(name), int(old)), times[oid]
+        yield int(new), int(count), Position(oid.decode(), unquote(name), int(old)), times[oid]

@@ -11,6 +11,7 @@ from parsers import symbols
 from parsers.events import digest
 from parsers.symbols import Symbol
 from prov.errors import ProvError
+from prov.query import links
 from prov.query.engine import Engine, Line, Source
 
 _EDITS_EXPLAINED = 20  # each costs a walk through history
@@ -88,8 +89,10 @@ def why(
     for symbol in sorted((s for s in known if s.start <= last and s.end >= first), key=lambda s: s.start - s.end):
         names |= dict.fromkeys(range(max(symbol.start, first), min(symbol.end, last) + 1), symbol.name)
     edits = _EDITS_EXPLAINED if numbers is not None else 0
-    for line, row in zip(lines, rows, strict=True):
-        row["symbol"] = names.get(line.number)
+    asked = [(line.commit, engine.words(line.origin.call)[0] if line.origin.by_agent else None) for line in lines]
+    stories = links.stories(engine, set(asked))
+    for line, row, each in zip(lines, rows, asked, strict=True):
+        row |= {"symbol": names.get(line.number), **stories[each]}
         if history or (line.origin.edited and edits):
             from prov.query import lineage
 
