@@ -8,6 +8,7 @@ folder goes in front of it, through an included setting that leaves the user's `
 import os
 import re
 import shlex
+from collections.abc import Sequence
 
 from prov.errors import ProvError
 from prov.git.repo import Repo
@@ -43,6 +44,12 @@ def _usual_folder(repo: Repo) -> str:
     values = repo.git(*args, env=_STORED_ONLY, ok=(0, 1)).split("\0")
     values = [value for value in values if value and not value.endswith(f"/{_FRONT}")]
     return os.path.realpath(os.path.join(repo.root, values[-1]) if values else os.path.join(repo.common, "hooks"))
+
+
+def _needed(repo: Repo, trailer: bool | None = None) -> list[str]:
+    """The trailer's hook is there only if it was asked for, so that it costs other commits nothing."""
+    trailer = repo.flag("prov.trailer") if trailer is None else trailer
+    return [name for name in HOOKS if trailer or name != "commit-msg"]
 
 
 def _is_ours(text: str | None) -> bool:
@@ -97,13 +104,14 @@ def _offer_to_lefthook(changes: Changes, repo: Repo, hooks: str, names: list[str
         lefthook.register(changes, tree, names)
 
 
-def _put_in_front(changes: Changes, repo: Repo, usual: str | None) -> None:
+def _put_in_front(changes: Changes, repo: Repo, usual: str | None, needed: Sequence[str] = ()) -> None:
     """Make prov's folder the one that git uses, forwarding to `usual`; or, given None, take it away."""
     front, files = os.path.join(repo.common, _FRONT), {}
     wanted: list[str] = []
     if usual:
         rare = [name for name in _RARE.split() if os.path.exists(os.path.join(usual, name))]
-        files = {name: scripts.script(name, forward=True) for name in (*HOOKS, *_USUAL.split(), *rare)}
+        names = (*HOOKS, *_USUAL.split(), *rare)
+        files = {name: scripts.script(name, forward=True, idle=name not in needed) for name in names}
         quoted = re.sub(r'["\\]', r"\\\g<0>", front)
         files["config"] = f'[core]\n\thooksPath = "{quoted}"\n'
         # The setting holds an absolute path. Tied to this place, it lapses in a moved copy, whose own hooks then run.
@@ -120,19 +128,19 @@ def _put_in_front(changes: Changes, repo: Repo, usual: str | None) -> None:
         changes.configure(repo, key, _INCLUDED if key in wanted else None)
 
 
-def add(changes: Changes, repo: Repo) -> None:
-    usual = _usual_folder(repo)
+def add(changes: Changes, repo: Repo, trailer: bool | None = None) -> None:
+    usual, needed = _usual_folder(repo), _needed(repo, trailer)
     own = usual.startswith(os.path.realpath(repo.common) + "/")
-    if own and all(_can_move(changes.read(_slot(changes, usual, name))) for name in HOOKS):
+    if own and all(_can_move(changes.read(_slot(changes, usual, name))) for name in needed):
         _put_in_front(changes, repo, None)
         for name in HOOKS:
-            _take(changes, usual, name)
+            (_take if name in needed else _give_back)(changes, usual, name)
         taken = [name for name in HOOKS if _slot(changes, usual, name).endswith(lefthook.SUFFIX)]
-        wanted = [name for name in HOOKS if name in taken or lefthook.wants(changes, repo, name)]
+        wanted = [name for name in needed if name in taken or lefthook.wants(changes, repo, name)]
         _offer_to_lefthook(changes, repo, usual, wanted)
     else:
         _give_all_back(changes, repo)
-        _put_in_front(changes, repo, usual)
+        _put_in_front(changes, repo, usual, needed)
 
 
 def _give_all_back(changes: Changes, repo: Repo) -> None:
@@ -162,7 +170,7 @@ def problems(repo: Repo) -> list[str]:
         include = shlex.join(["git", "config", "--worktree", "--add", "include.path", f"{front}/config"])
         return [f"this worktree sets its own core.hooksPath, which hides prov's hooks; run: {include}"]
     found: dict[str, list[str]] = {}
-    for name in HOOKS:
+    for name in _needed(repo):
         path = _slot(changes, hooks, name)
         text = changes.read(path) or ""
         program = re.search(r"set -- (.*) settle --background", text)

@@ -61,6 +61,7 @@ HOOKS = {
     "post-merge": Hook(_LOCATE + _MERGED + _COMMIT + _SETTLE),
     "post-applypatch": Hook(_LOCATE + _COMMIT + _SETTLE),
     "post-rewrite": Hook(_LOCATE + _REWRITE + _SETTLE, reads_input=True),
+    "commit-msg": Hook('@PROV@ trailer -- "$1" "$(ps -ww -o args= -p $PPID 2>/dev/null)" || :\n'),
     "pre-push": Hook(_GUARD, reads_input=True),
 }
 
@@ -85,10 +86,10 @@ def chain(name: str, feed: str = "", forward: bool = False) -> str:
     return f'{target}\nif [ -x "$next" ]; then {feed}"$next" "$@" || exit; fi\n'
 
 
-def script(name: str, forward: bool = False, alone: bool = False) -> str:
-    """A hook that does prov's part, if it has one, and then, unless `alone`, runs the hook that git would have."""
+def script(name: str, forward: bool = False, alone: bool = False, idle: bool = False) -> str:
+    """A hook that does prov's part, unless `idle`, and then, unless `alone`, runs the hook that git would have."""
     own = feed = ""
-    if hook := HOOKS.get(name):
+    if (hook := HOOKS.get(name)) and not idle:
         body = hook.body.replace("@PROV@", shlex.join(state.BOOT))
         feed = "feed | " * hook.reads_input
         own = f'prov_hook() {{\n{body}}}\n{_KEEP_INPUT * hook.reads_input}{feed}prov_hook "$@" || exit\n'
