@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from prov.blame.origins import Account, Origins
 from prov.lines.origin import UNKNOWN, Origin, Step
 from prov.query.engine import Engine
-from prov.store.note import Call, File, Note, Run, Turn
 
 
 def shared(engine: Engine) -> Shared:
@@ -15,37 +14,22 @@ def shared(engine: Engine) -> Shared:
 
 
 class Shared(Engine):
-    """The lines of private turns are unknown, and the agent's later words in their conversations are gone.
+    """Beyond the words that any `shared` engine leaves out, the lines of private turns are unknown, as to a teammate.
 
-    Ask it about commits only. `markers.private(turn)` and `markers.hushed(turn)` say the same of a conversation.
+    Ask it about commits only. For a conversation, ask `markers().private(turn)` and `markers().hushed(turn)`.
     """
 
     def __init__(self, engine: Engine) -> None:
-        vars(self).update(vars(engine))
-        self._own = engine
-        self._look()
+        vars(self).update(vars(engine), shared=True)
+        self._forget()
 
-    def refresh(self) -> None:
-        self._own.refresh()
-        vars(self).update(vars(self._own))
-        self._look()
-
-    def _look(self) -> None:
-        self.markers = self.index.markers()
-        self._visible: dict[str, tuple[Turn, Call] | None] = {}
-        if self.markers.all:
+    def _forget(self) -> None:
+        super()._forget()
+        if self.markers().all:
             self.origins = _Origins(self)
 
-    def visible(self, name: str) -> tuple[Turn, Call] | None:
-        """A call's words, by the same rule that makes the notes that are pushed."""
-        if name not in self._visible:
-            turn, call = self._own.words(name)
-            note = self.markers.shared(Note({"": File([Run(1, 1, Origin(name))])}, {turn.id: turn}, {name: call}))
-            self._visible[name] = (note.turns[turn.id], note.calls[name]) if name in note.calls else None
-        return self._visible[name]
-
-    def words(self, call: str) -> tuple[Turn, Call]:
-        return self.visible(call) or (Turn("", "", "", 0), Call("", "", 0))
+    def visible(self, call: str) -> bool:
+        return not self.markers().private(self.words(call)[0])
 
 
 class _Origins(Origins):
@@ -63,6 +47,5 @@ class _Origins(Origins):
     def _hide(self, said: Origin | Step) -> Origin | Step:
         if isinstance(said, Step) or not said.by_agent:
             return said
-        return (
-            said._replace(earlier=tuple(filter(self._visible, said.earlier))) if self._visible(said.call) else UNKNOWN
-        )
+        earlier = tuple(filter(self._visible, said.earlier))
+        return said._replace(earlier=earlier) if self._visible(said.call) else UNKNOWN

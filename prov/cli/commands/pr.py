@@ -1,0 +1,60 @@
+from collections.abc import Callable
+
+import click
+
+from prov.cli import options, output
+from prov.errors import ProvError
+from prov.git.repo import Repo
+from prov.review import changes, markdown
+from prov.review.shared import shared
+from prov.review.timeline import timeline
+
+_USUAL_BASES = ("upstream/HEAD", "origin/HEAD", "origin/main", "origin/master", "main", "master")
+
+
+def outputs(function: Callable[..., None]) -> Callable[..., None]:
+    site = click.Path(file_okay=False)
+    html = click.option("--html", metavar="DIR", type=site, help="Write a static site, with the conversations.")
+    comment = click.option(
+        "--comment", metavar="NUMBER", type=click.IntRange(1), help="Post it on this GitHub pull request, or update it."
+    )
+    return html(comment(options.as_json(function)))
+
+
+@click.command()
+@click.argument("revisions", metavar="[BASE..HEAD]", required=False)
+@outputs
+def command(revisions: str | None, html: str | None, comment: int | None, as_json: bool) -> None:
+    """Show a branch as a timeline of prompts, in Markdown for a pull request.
+
+    Each prompt comes with those of its lines that survive. Private turns are left out. BASE is by default the remote's
+    main branch.
+    """
+    base, head = changes.ends(revisions) if ".." in (revisions or "") else (revisions, "HEAD")
+    report(base, head, html, comment, as_json)
+
+
+def report(base: str | None, head: str, html: str | None, comment: int | None, as_json: bool) -> None:
+    engine = shared(output.open_engine())
+    found = timeline(engine, base or _usual_base(engine.repo), head)
+    if html:
+        from prov.web import site
+
+        site.write(engine, found, html)
+    if as_json:
+        output.print_json(found)
+    elif html:
+        print(output.plain(f"Wrote the site; open {html.rstrip('/')}/index.html"))
+    else:
+        print(markdown.render(found), end="", flush=True)
+    if comment:
+        from prov.review.github import PullRequest
+
+        done = PullRequest(comment).comment(markdown.render(found), bool(found["prompts"] or found["superseded"]))
+        output.warn(f"comment on #{comment}: {done}" + ", since there is no prompt to show" * (done == "skipped"))
+
+
+def _usual_base(repo: Repo) -> str:
+    if base := next(filter(repo.resolve, _USUAL_BASES), None):
+        return base
+    raise ProvError("found no main branch to compare with; name one, as in `prov pr develop..HEAD`")

@@ -1,0 +1,22 @@
+import click
+
+from prov.cli import options, output, review
+from prov.review.stats import stats
+
+
+@click.command()
+@click.argument("revisions", metavar="[RANGE]", required=False)
+@click.option("--depth", type=click.IntRange(1), default=1, show_default=True, help="Levels of folders to tell apart.")
+@options.as_json
+def command(revisions: str | None, depth: int, as_json: bool) -> None:
+    """Count lines by agent, model and folder, and how many survive.
+
+    For A..B it counts the lines that `git diff A...B` adds. For one commit, by default HEAD, it counts all its lines.
+    Lock files and files marked linguist-generated are left out.
+    """
+    engine = output.open_engine()
+    found = stats(engine, revisions, depth)
+    if as_json:
+        output.print_json(found)
+    else:
+        output.page(engine.repo, review.stats(found))
