@@ -17,7 +17,7 @@ from prov.query.why import Target, definition, why
 
 _CODE_LINES, _PROMPT_LINES, _OTHER_LINES = 8, 10, 5
 _LABEL = 11
-_NOBODY = {
+NOBODY = {
     "human": "A person wrote this: prov was recording, and no recorded agent did.",
     "unknown": "No provenance: there is no record of how this was written, or it is kept private.",
 }
@@ -27,7 +27,7 @@ _REMOVED = {
     "redacted": "redacted",
     "private": "marked private, so agents do not see it",
 }
-_EVIDENCE = {
+EVIDENCE = {
     "recovered": "recovered by content after a rewrite",
     "backfilled": "backfilled from a transcript",
     "imported": "imported from another tool's notes",
@@ -143,7 +143,7 @@ class _Screen:
             if row["origin"]:
                 yield from self._words(group)
             else:
-                yield from field("Prompt", _NOBODY[row["status"]])
+                yield from field("Prompt", NOBODY[row["status"]])
             yield from self._facts(group, commits)
             yield from self._history(row.get("history", ()))
             if self.full and row["origin"]:
@@ -192,7 +192,7 @@ class _Screen:
         notes = ["edited" if len(edited) == len(group) else "agent" if origin else row["status"]]
         notes += [f"{count(len(edited), 'line')} edited since"] if 0 < len(edited) < len(group) else []
         notes += ["reformatted since"] if any(line.origin.reformatted for line in group) else []
-        notes += [_EVIDENCE[origin["evidence"]]] if origin and origin["evidence"] in _EVIDENCE else []
+        notes += [EVIDENCE[origin["evidence"]]] if origin and origin["evidence"] in EVIDENCE else []
         yield from field("Status", ", ".join(notes))
         for line in edited:
             if edit := self.rows[line.number].get("edit"):
