@@ -165,7 +165,7 @@ class _Screen:
         yield from field("Prompt", prompt_of(origins[0]), None if self.full else _PROMPT_LINES, "bold")
         for text in origins[0]["also"]:
             yield from field("Then", text, most, "bold")
-        for index, part in enumerate(_context_parts(origins[0]["context"] or "")):
+        for index, part in enumerate(context_parts(origins[0]["context"] or "")):
             yield from field("" if index else "Context", part, most)
         said = list(dict.fromkeys(origin["reasoning"] for origin in origins if origin["reasoning"]))
         for text in said if self.full else said[:3]:
@@ -222,7 +222,7 @@ class _Screen:
         yield from ()
 
 
-def _context_parts(context: str) -> list[str]:
+def context_parts(context: str) -> list[str]:
     import re
 
     return re.split(r"\n\n(?=Earlier request: |The agent had said: )", context)
