@@ -1,0 +1,42 @@
+import os
+import signal
+import sys
+import threading
+import webbrowser
+
+import click
+
+from prov.cli import output
+from prov.query.resident import Resident
+from prov.query.why import Target, definition
+
+
+@click.command()
+@click.argument("place", metavar="[FILE[:LINE]]", required=False)
+@click.option("--port", type=click.IntRange(0, 65535), help="Listen on this port; 0 takes any that is free.")
+@click.option("--no-open", is_flag=True, help="Print the address, and open no browser.")
+def command(place: str | None, port: int | None, no_open: bool) -> None:
+    """Browse the code and the prompts behind it in a local page.
+
+    It listens on 127.0.0.1 only, and serves only tracked files. Press Ctrl-C to stop it.
+    """
+    from prov.web.render import url
+    from prov.web.server import listen
+
+    engine, start = output.open_engine(), "/"
+    if place:
+        target = Target.parse(place)
+        path = engine.repo.relative(target.file)
+        lines = definition(engine, engine.source(path), target.symbol) if target.symbol else target.lines
+        start = url("file", "" if path == "." else path, line=lines and lines.start)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with listen(Resident(engine.repo, engine.shared), port) as server:
+        print(f"Serving at {server.url}{start} (Ctrl-C stops it)", flush=True)
+        if not no_open and sys.stdout.isatty() and _has_browser():
+            threading.Thread(target=webbrowser.open, args=[server.url + start], daemon=True).start()
+        server.serve_forever()
+
+
+def _has_browser() -> bool:
+    """Without a display, Python would start a text browser on top of this terminal."""
+    return sys.platform == "darwin" or any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")))

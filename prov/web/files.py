@@ -1,0 +1,82 @@
+"""What the server shows of files: a folder, the source with its gutter, and one line's story."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from itertools import groupby
+from typing import Any
+
+from prov.errors import ProvError
+from prov.query import links
+from prov.query.engine import Engine, Line, Source
+from prov.query.why import why
+from prov.web import tree
+from prov.web.highlight import highlight
+
+LINES = 5000  # on a page
+_SIDE_ENTRIES, _HUES = 300, 8
+
+
+class Files:
+    """The files of one commit, or with None the tracked files of the working tree."""
+
+    def __init__(self, engine: Engine, commit: str | None) -> None:
+        self.engine, self.commit, self.tree = engine, commit, tree.tracked(engine.repo, commit)
+
+    def prompted(self, path: str) -> bool:
+        """Whether an agent ever wrote in this file or folder."""
+        query = "SELECT 1 FROM files WHERE (path = ?1 OR path > ?2 AND path < ?3) AND lines > 0"
+        name = os.fsencode(path)
+        return bool(self.engine.index.db.execute(query, (name, name + b"/", name + b"0")).fetchone())
+
+    def side(self, folder: str, current: str = "") -> dict[str, Any]:
+        """A folder in the tree at the side, opened down to `current`."""
+        entries = self.tree.entries(folder)
+        on_way = [entry for entry in entries if f"{current}/".startswith(f"{entry.path}/")]
+        shown = entries[:_SIDE_ENTRIES] + [entry for entry in on_way if entry not in entries[:_SIDE_ENTRIES]]
+        rows = [
+            (entry, self.prompted(entry.path), entry.files and entry in on_way and self.side(entry.path, current))
+            for entry in shown
+        ]
+        return {"path": folder, "rows": rows, "more": len(entries) - len(shown)}
+
+    def source(self, path: str) -> Source:
+        """The one way in which the server reads a file."""
+        mode, full = self.tree.modes.get(path), os.path.join(self.engine.repo.root, path)
+        if mode is None:
+            raise ProvError(f"git tracks no file {path} here, and prov serves only tracked files")
+        if mode == tree.SUBMODULE:
+            raise ProvError(f"{path} is a submodule; run `prov serve` inside it")
+        if mode == tree.LINK or (not self.commit and os.path.realpath(full) != full):
+            raise ProvError(f"{path} is a symbolic link, or is behind one, and prov serve follows none")
+        return self.engine.source(path, self.commit)
+
+    def page(self, source: Source, number: int) -> dict[str, Any]:
+        """The lines on the page that holds line `number`, in runs of one prompt or one other status."""
+        total = len(source.lines)
+        first = max(min(number, total) - 1, 0) // LINES * LINES + 1
+        lines = self.engine.blame(source, range(first, min(first + LINES, total + 1)))
+        html = highlight(source.path, tuple(line.text for line in lines))
+        prompts: dict[str, dict[str, Any]] = {}
+        runs = []
+        for turn, group in groupby(lines, self._turn):
+            run = [(line.number, line.origin.edited, html[line.number - first]) for line in group]
+            if turn and turn not in prompts:
+                described = self.engine.describe(lines[run[0][0] - first].origin) or {}
+                prompts[turn] = described | {"index": len(prompts), "hue": len(prompts) % _HUES}
+                prompts[turn] |= {"first": run[0][0], "lines": 0}
+            if turn:
+                prompts[turn]["lines"] += len(run)
+            runs.append((prompts.get(turn), run))
+        shown = {"first": first, "last": first + len(lines) - 1, "total": total, "per_page": LINES}
+        return shown | {"runs": runs, "prompts": list(prompts.values()), "counts": Counter(n.status for n in lines)}
+
+    def _turn(self, line: Line) -> str:
+        return self.engine.words(line.origin.call)[0].id if line.origin.by_agent else ""
+
+    def story(self, source: Source, number: int) -> dict[str, Any]:
+        [line], answer = why(self.engine, source, [number], history=True)
+        turn = self.engine.words(line.origin.call)[0] if line.origin.by_agent else None
+        made = self.engine.commits([line]).get(line.commit or "")
+        return {**answer["lines"][0], **links.story(self.engine, line.commit, turn), "made": made}

@@ -1,0 +1,70 @@
+"""Fills the templates. Every value is escaped, and loses its control characters, on its way into a page."""
+
+from __future__ import annotations
+
+import re
+from datetime import datetime
+from functools import cache
+from importlib.resources import files
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from prov.cli import log
+from prov.cli.output import clip, count, plain
+
+ASSETS = {"prov.css": "text/css", "prov.js": "text/javascript", "prov.svg": "image/svg+xml"}
+
+
+def asset(name: str) -> str:
+    return (files("prov.web") / "static" / name).read_text("utf-8")
+
+
+def url(page: str, name: str = "", **query: object) -> str:
+    """An address on the local server. Bytes of a path that are not UTF-8 survive in it."""
+    given = urlencode({key: value for key, value in query.items() if value}, errors="surrogateescape")
+    path = quote(f"/{page}/{name}" if name else f"/{page}", errors="surrogateescape")
+    return path + (given and f"?{given}") + (f"#L{query['line']}" if query.get("line") else "")
+
+
+def _when(moment: str | float | None) -> str:
+    seconds = datetime.fromisoformat(moment).timestamp() if isinstance(moment, str) else moment
+    return log.local_time(seconds) if seconds else ""
+
+
+def _prose(text: str) -> Markup:
+    """An agent's words, with their `code` and **bold**. Nothing else in them is markup, so they can load nothing."""
+    html = re.sub(
+        r"(?<!`)`([^`\n]+)`|\*\*([^*\n]+)\*\*",
+        lambda found: f"<code>{found[1]}</code>" if found[1] else f"<b>{found[2]}</b>",
+        str(escape(plain(text))),
+    )
+    return Markup(html)
+
+
+def _marked(text: str, words: list[str]) -> Markup:
+    parts = re.split(f"({'|'.join(map(re.escape, words))})", plain(text), flags=re.I)
+    return Markup().join(Markup("<mark>%s</mark>") % part if n % 2 else part for n, part in enumerate(parts))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("prov.web"),
+        autoescape=True,
+        auto_reload=False,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: plain(value) if type(value) is str else value,
+    )
+    environment.filters |= {"clip": clip, "count": count, "when": _when, "prose": _prose, "marked": _marked}
+    environment.filters |= {"prompt": log.prompt_of, "number": "{:,}".format}
+    environment.globals |= {"url": url, "resume": log.resume_command, "NOBODY": log.NOBODY, "EVIDENCE": log.EVIDENCE}
+    return environment
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(f"{template}.html").render(values)

@@ -1,0 +1,95 @@
+"""The HTTP side of `prov serve`: who may ask, and what a browser may do with the answer."""
+
+from __future__ import annotations
+
+import re
+import socketserver
+import sqlite3
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler
+from urllib.parse import parse_qsl, unquote
+
+from prov.errors import ProvError
+from prov.query.engine import Engine
+from prov.web import render
+from prov.web.pages import Pages
+
+PORT = 7768
+# A site that points its own name at 127.0.0.1 still sends that name. Any port will do, for `ssh -L`.
+_OWN_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?", re.I)
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",  # or redacted words would stay in the browser's cache
+}
+
+
+class Server(socketserver.ThreadingTCPServer):
+    """Threads keep a browser's idle connections from blocking it. The engine answers one request at a time."""
+
+    daemon_threads = allow_reuse_address = True
+    request_queue_size = 64
+
+    def __init__(self, engine: Engine, port: int) -> None:
+        self.pages, self.lock = Pages(engine), threading.Lock()
+        super().__init__(("127.0.0.1", port), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+
+    def handle_error(self, *details: object) -> None:
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(*details)  # type: ignore[arg-type]
+
+    def server_close(self) -> None:
+        self.pages.close()
+        super().server_close()
+
+
+def listen(engine: Engine, port: int | None) -> Server:
+    """With no port given: the usual one, so that bookmarks last, or any if that is taken."""
+    try:
+        return Server(engine, PORT if port is None else port)
+    except OSError as error:
+        if port is None:
+            return Server(engine, 0)
+        raise ProvError(f"cannot listen on port {port} ({error.strerror}); choose another with --port") from None
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Server
+    timeout = 60
+
+    def do_GET(self) -> None:
+        status, kind, text = self._answer()
+        body = text.encode(errors="replace")
+        self.send_response(status)
+        for name, value in {"Content-Type": f"{kind}; charset=utf-8", "Content-Length": len(body), **_HEADERS}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body)
+
+    do_HEAD = do_GET
+
+    def _answer(self) -> tuple[int, str, str]:
+        if not _OWN_HOST.fullmatch(",".join(self.headers.get_all("Host", []))):
+            return 403, "text/plain", f"prov answers only at {self.server.url}\n"
+        path, _, query = self.path.removeprefix("/").partition("?")
+        if path in render.ASSETS:
+            return 200, render.ASSETS[path], render.asset(path)
+        page, _, name = unquote(path, errors="surrogateescape").partition("/")
+        with self.server.lock:
+            pages = self.server.pages
+            try:
+                return 200, "text/html", pages.get(page, name, dict(parse_qsl(query, errors="surrogateescape")))
+            except ProvError as error:
+                return 404, "text/html", pages.message("Nothing to show", str(error))
+            except (OSError, sqlite3.Error) as error:
+                return 500, "text/html", pages.message("prov could not answer", f"{error}; see `prov doctor`")
+
+    def log_message(self, format: str, *args: object) -> None:
+        """Requests hold what people search for, so none is logged."""

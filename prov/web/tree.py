@@ -1,0 +1,60 @@
+"""The files that git tracks, which are all that the server may read."""
+
+from __future__ import annotations
+
+import os
+from bisect import bisect_left
+from functools import lru_cache
+from typing import NamedTuple
+
+from prov.git.repo import Repo
+
+LINK, SUBMODULE = "120000", "160000"
+_PAST = "0"  # the character after "/"
+
+
+class Entry(NamedTuple):
+    name: str
+    path: str
+    files: int  # how many a folder holds; 0 for a file
+
+
+class Tree:
+    """A sorted list, so that opening a folder costs its own entries, not the repository's."""
+
+    def __init__(self, listing: str) -> None:
+        self.modes = {row[row.index("\t") + 1 :]: row[:6] for row in listing.split("\0") if row}
+        self.paths = sorted(self.modes)
+
+    def entries(self, folder: str) -> list[Entry]:
+        """Folders first. Empty if there is no such folder."""
+        prefix, found = folder and folder + "/", []
+        at = bisect_left(self.paths, prefix)
+        while at < len(self.paths) and self.paths[at].startswith(prefix):
+            name, slash, _ = self.paths[at][len(prefix) :].partition("/")
+            files = bisect_left(self.paths, prefix + name + _PAST, at) - at if slash else 0
+            found.append(Entry(name, prefix + name, files))
+            at += files or 1
+        return sorted(found, key=lambda entry: (not entry.files, entry.name.casefold()))
+
+    def matching(self, words: list[str]) -> list[str]:
+        """The paths that hold every word, those with the last word in their name first."""
+        found = self.paths
+        for word in map(str.casefold, words):
+            found = [path for path in found if word in path.casefold()]
+        last = words[-1].casefold()
+        return sorted(found, key=lambda path: (last not in path.rpartition("/")[2].casefold(), len(path)))
+
+
+def tracked(repo: Repo, commit: str | None = None) -> Tree:
+    """The files of a commit, or of git's index."""
+    index = os.path.join(repo.git_dir, "index")
+    if commit or not os.path.exists(index):
+        return _read(repo, commit, None)
+    status = os.stat(index)
+    return _read(repo, None, (status.st_ino, status.st_mtime_ns, status.st_size))
+
+
+@lru_cache(maxsize=3)
+def _read(repo: Repo, commit: str | None, version: object) -> Tree:
+    return Tree(repo.git("ls-tree", "-rz", commit) if commit else repo.git("ls-files", "-sz"))
