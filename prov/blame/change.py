@@ -79,7 +79,7 @@ class Change:
             for header in sorted(self.sources or self.twins, key=lambda header: (-header.authored, -header.id))
             for name, file in self.index.files(header.id).items()
             if name in (path, self.diffs[path].old_path)
-            or (not keys.isdisjoint(file.prints) and not (name in self.diffs and self.diffs[name].blob))
+            or not (keys - self._added(name).keys()).isdisjoint(file.prints)
         ]
         return self._knowns(path, text, found, recovered=not self.sources)
 

@@ -6,14 +6,15 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from prov.blame.positions import Located, locate
+from prov.blame.common import REACH, adopted, corrections
+from prov.blame.positions import locate
 from prov.git import history
 from prov.git.history import Position
 from prov.lines.origin import ALTERED, CARRIED, HUMAN, UNKNOWN, Origin, Step
 from prov.lines.text import DISTINCTIVE, key, split, weight
 from prov.store.index import Index
 
-_REACH = 6  # how far a common line may stand from the line that it came with
+_NOW = 1 << 62
 _DEEPEST = 60  # steps back for one line
 _Place = tuple[str, str]  # commit, path
 
@@ -28,7 +29,7 @@ class Account(NamedTuple):
     """What is known of one file in one commit."""
 
     lines: dict[int, Origin | Step]
-    kept: dict[int, int]  # the keys of those of the lines that git's diff calls unchanged
+    kept: dict[int, int]  # the keys of the lines that git's diff calls unchanged, where no note says so
     default: Origin
     parents: Sequence[str] = ()
 
@@ -58,13 +59,16 @@ class Origins:
         short = [n for n in lines if weight(text[n - 1]) < DISTINCTIVE]
         window = set(lines)
         if len(window) < len(text):
-            window.update(near for n in short for near in range(max(n - _REACH, 1), min(n + _REACH, len(text)) + 1))
+            window.update(near for n in short for near in range(max(n - REACH, 1), min(n + REACH, len(text)) + 1))
         located = locate(self.index, commit, path, window, asked)
         earliest = min((located[n][1] for n in lines), default=0)
         accounts = self._accounts({place[:2]: time for place, time in located.values() if time >= earliest})
         positions = {n: located[n][0] for n in lines}
         if any(account.kept for account in accounts.values()):
-            positions |= {n: _adopted(n, key(text[n - 1]), located, accounts) for n in short}
+            positions |= {n: adopted(n, key(text[n - 1]), located, lambda place: accounts[place].kept) for n in short}
+        corrected = corrections(self.index, commit, {n: located[n][0] for n in short})
+        accounts |= self._accounts({place[:2]: _NOW for place in corrected.values() if place[:2] not in accounts})
+        positions |= corrected
 
         origins: dict[int, Origin] = {}
         steps: dict[_Place, dict[int, Step]] = {}
@@ -137,9 +141,7 @@ class Origins:
             lines: dict[int, Origin | Step] = {
                 n: UNKNOWN if m.origin == CARRIED else m.origin for n, m in marks.items()
             }
-            accounts[place] = Account(
-                lines, {n: m.key for n, m in marks.items() if m.kept}, HUMAN if complete else UNKNOWN
-            )
+            accounts[place] = Account(lines, {}, HUMAN if complete else UNKNOWN)
             carried = {n for n, mark in marks.items() if mark.origin == CARRIED}
             if whole and time >= oldest and (carried or not complete):
                 unsure.append((place, carried))
@@ -150,7 +152,7 @@ class Origins:
             for number, said in explained.items():
                 if number in carried or (account.default == UNKNOWN and number not in account.lines):
                     account.lines[number] = said
-            kept = found.kept | account.kept if account.default == UNKNOWN else account.kept
+            kept = found.kept if account.default == UNKNOWN else {}
             accounts[place] = account._replace(parents=found.parents, kept=kept)
         return accounts
 
@@ -187,19 +189,3 @@ class Origins:
                 rows.append(("derived", path, commit.id, commit.committed, value))
         self.index.cache(rows, self._generation)
         return values
-
-
-def _adopted(
-    number: int, text_key: int, located: Mapping[int, Located], accounts: Mapping[_Place, Account]
-) -> Position:
-    """A common line's position: in the newest commit that brought it along with a neighbour, if there is one."""
-    best, own_time = located[number]
-    best_time = own_time - 0.5
-    for distance in range(1, _REACH + 1):
-        for near in (number - distance, number + distance):
-            position, time = located.get(near, (best, -1))
-            line = position.line + number - near
-            other = time > best_time and position.commit != located[number][0].commit
-            if other and accounts[position[:2]].kept.get(line) == text_key:
-                best, best_time = position._replace(line=line), time
-    return best

@@ -149,8 +149,7 @@ def _pair(
     alignment: Alignment, diffs: Sequence[Diff], old: _Side, new: _Side, firm: dict[int, int], weak: dict[int, int]
 ) -> set[int]:
     """Fill in the alignment. Returns the rows that were paired on slight evidence."""
-    # A diff with one sign and no context deletes or creates a whole file.
-    signs = [{row[:1] for hunk in diff.hunks for row in hunk.rows} for diff in diffs]
+    slight: set[int] = set()
 
     def same_file(block: Block) -> bool:
         row = block.rows.start
@@ -159,9 +158,10 @@ def _pair(
     def moved(block: Block) -> bool:
         start, stop = block.rows.start - 1, block.rows.stop
         whole_file = {new.keys[start], new.keys[stop], old.keys[start + block.offset], old.keys[stop + block.offset]}
-        renamed = signs[old.places[start + 1 + block.offset][0]] == {b"-"} and signs[new.places[start + 1][0]] == {b"+"}
-        enough = DISTINCTIVE if same_file(block) or renamed else DISTINCTIVE_ELSEWHERE
-        return block.weight >= enough or (whole_file == {GAP} and block.weight >= COMMON)
+        accepted = block.weight >= DISTINCTIVE or (whole_file == {GAP} and block.weight >= COMMON)
+        if accepted and block.weight < DISTINCTIVE_ELSEWHERE and not same_file(block):
+            slight.update(block.rows)
+        return accepted
 
     def reordered(block: Block) -> bool:
         row, old_row = block.rows.start, block.rows.start + block.offset
@@ -182,7 +182,7 @@ def _pair(
     sorted_old = _only_reordered(old, new)
     alignment.pair_blocks(_only_reordered(new, old), reordered)
     alignment.pair_by_place()
-    slight = {row for row, link in alignment.links.items() if link.kind == SAME} - certain
+    slight |= {row for row, link in alignment.links.items() if link.kind == SAME} - certain
     alignment.pair_altered()
     altered = set(alignment.links)
     alignment.pair_by_place()

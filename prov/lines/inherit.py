@@ -81,11 +81,11 @@ def _enough(text: Text, known: Known) -> Callable[[Block], bool]:
     def accept(block: Block) -> bool:
         first, last = block.rows[0], block.rows[-1]
         ends = (text.keys[first] == START) + (text.keys[last] == END)
-        if known.same_file and (ends or block.weight >= DISTINCTIVE):
+        if block.weight >= DISTINCTIVE or (known.same_file and ends):
             return True
         old = known.text.keys
         whole = ends == 2 or (not ends and old[first + block.offset - 1] == old[last + block.offset + 1] == GAP)
-        return block.weight >= DISTINCTIVE_ELSEWHERE or (whole and block.weight > 0)
+        return whole and block.weight > 0
 
     return accept
 
@@ -142,16 +142,20 @@ def _credible(alignment: Alignment, known: Known) -> Iterator[int]:
 
     if not known.note:
         yield from (row for row, link in links.items() if row in wanted and link.row not in origins)
-    for run in stretches:
+
+    def survives(run: range) -> bool:
         call = origins[run.start].call
-        if call in known.doubted and not (distinctive or (most and worth(run) and enclosed(run))):
-            continue
-        if (
+        return (
             worths[call] >= DISTINCTIVE
             or enclosed(run)
-            or (shares[call] > 0.5 and (worths[call] or shares[call] == 1))
+            or (shares[call] > 0.5 and (worths[call] > 0 or shares[call] == 1))
             or (2 * found(run) > len(run) and worth(run) >= COMMON)
-        ):
+        )
+
+    # Work that is beyond doubt shows that this text is an ancestor, with all else that is in it.
+    ancestor = distinctive or any(worths[call] >= DISTINCTIVE for call in by_call if call not in known.doubted)
+    for run in filter(survives, stretches):
+        if ancestor or origins[run.start].call not in known.doubted or (most and enclosed(run)):
             yield from (row for old in run for row in heirs.get(old, ()) if row in wanted)
 
 

@@ -8,8 +8,8 @@ from functools import cached_property, lru_cache
 
 GAP, START, END = -1, -2, -3  # keys of the rows that stand for "lines left out" and for the two ends of a file
 COMMON = 12  # a line that weighs less than this says nothing about where it came from
-DISTINCTIVE = 24  # the weight from which equal text is taken for the same text, within a file
-DISTINCTIVE_ELSEWHERE = 40  # and between files, or commits that nothing links
+DISTINCTIVE = 24  # the weight from which equal text is taken for the same text
+DISTINCTIVE_ELSEWHERE = 40  # the weight that leaves no doubt in another file, or in a commit that nothing links
 
 _QUOTES = bytes.maketrans(b"'`", b'""')
 _NOT_WORDS = bytes(byte for byte in range(128) if not chr(byte).isalnum())

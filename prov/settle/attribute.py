@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 
 from prov.blame.change import Change
+from prov.blame.common import label
 from prov.blame.origins import Origins
+from prov.blame.positions import locate
 from prov.git import history
 from prov.git.history import Commit
 from prov.git.repo import Repo
@@ -23,7 +25,13 @@ from prov.store.note import File, Mark, Note, named_calls
 
 
 def origins_of(
-    change: Change, path: str, text: Callable[[], Text], staged: Staged, scope: Scope, author: Origin
+    change: Change,
+    path: str,
+    text: Callable[[], Text],
+    staged: Staged,
+    scope: Scope,
+    author: Origin,
+    stepping: bool = True,
 ) -> dict[int, Origin]:
     """The origin of each line that a change may have written. `author` gets the lines that nothing explains."""
 
@@ -32,7 +40,7 @@ def origins_of(
 
     said = change.decide(path, text, versions)
     origins = {n: each or author for n, each in said.items() if not isinstance(each, Step)}
-    steps = {n: each for n, each in said.items() if isinstance(each, Step)}
+    steps = {n: each for n, each in said.items() if isinstance(each, Step) and stepping}
     try:
         carried = Origins(change.index).through(steps, change.commit.parents, author)
     except GitError:
@@ -61,8 +69,13 @@ class Noter:
         for commit, by_parent in zip(commits, history.diffs(self.repo, commits, matters), strict=True):
             yield Change(self.index, commit, by_parent, sources.get(commit.id, ()))
 
-    def note(self, change: Change, complete: bool, since: float = 0, until: float = float("inf")) -> Note:
-        """`since` and `until` limit the recorded calls that count, by when they started."""
+    def note(
+        self, change: Change, complete: bool, since: float = 0, until: float = float("inf"), stepping: bool = True
+    ) -> Note:
+        """`since` and `until` limit the recorded calls that count, by when they started.
+
+        Without `stepping`, moved and altered lines are left out, for blame to follow; such a note is not `complete`.
+        """
         commit, author = change.commit, HUMAN if complete else UNKNOWN
 
         def holds(path: str) -> bytes:
@@ -73,12 +86,13 @@ class Noter:
         files, implied = {}, (HUMAN,) if complete else (UNKNOWN, CARRIED)
         for diff, data in zip(diffs, self.repo.objects([d.blob for d in diffs], history.FILE_LIMIT), strict=True):
             text = cache(lambda data=data: Text.of(data or b""))
-            origins = origins_of(change, diff.path, text, self.staged, scope, author) if data else {}
+            origins = origins_of(change, diff.path, text, self.staged, scope, author, stepping) if data else {}
             added, marks = change.followed[diff.path].added, {}
+            kept = self._positions(commit.id, diff.path, origins.keys() - added)
             for number, origin in origins.items():
-                if number not in added or origin not in implied:
+                if number in kept or (number in added and origin not in implied):
                     secret = looks_secret(text().lines[number].decode(errors="replace"))
-                    marks[number] = Mark(origin, 0 if secret else text().keys[number], number not in added)
+                    marks[number] = Mark(origin, 0 if secret else text().keys[number], kept.get(number, ""))
             if marks:
                 files[diff.path] = File.of(marks, diff.blob)
         for path in self._filtered(files):
@@ -88,6 +102,13 @@ class Noter:
                 files[diff.path] = files.get(diff.path, File([]))._replace(renamed=diff.old_path)
         turns, calls = self.words.of(named_calls(files))
         return Note(files, turns, calls, commit.authored, "".join(commit.parents[:1]), complete)
+
+    def _positions(self, commit: str, path: str, lines: set[int]) -> dict[int, str]:
+        try:
+            located = locate(self.index, commit, path, lines, asked=False) if lines else {}
+        except GitError:
+            return {}  # a partial clone that may not fetch
+        return {number: label(position) for number, (position, _) in located.items()}
 
     def _filtered(self, paths: Iterable[str]) -> list[str]:
         """The files that git runs through a filter, such as git-crypt. A fingerprint could give their text away."""

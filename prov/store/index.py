@@ -21,7 +21,7 @@ from prov.store.lock import locked
 from prov.store.markers import Markers
 from prov.store.note import Call, File, Note, Run, Turn, fuller_call, fuller_turn, pack, unpack
 
-VERSION = 1
+VERSION = 2
 _CACHE_ROWS = 50_000
 _EACH = "(SELECT value FROM json_each(?))"
 
@@ -74,7 +74,7 @@ class Index:
         return staging.begin(self.db)
 
     def clear(self) -> None:
-        for table in ("meta", "entries", "notes", "files", "turns", "calls", "uses", "cache"):
+        for table in ("meta", "entries", "notes", "files", "turns", "calls", "uses", "kept", "cache"):
             self.db.execute(f"DELETE FROM {table}")
         self.db.execute("INSERT INTO turns_fts (turns_fts) VALUES ('delete-all')")  # deleted words stay in it otherwise
 
@@ -93,7 +93,7 @@ class Index:
         run = self.db.execute
         for old, authored in run("SELECT id, authored FROM notes WHERE oid = ?", (commit,)).fetchall():
             used = run("SELECT DISTINCT call, turn FROM uses WHERE note = ?", (old,)).fetchall()
-            for table, column in (("notes", "id"), ("files", "note"), ("uses", "note")):
+            for table, column in (("notes", "id"), ("files", "note"), ("uses", "note"), ("kept", "note")):
                 run(f"DELETE FROM {table} WHERE {column} = ?", (old,))
             for call, turn in used:
                 run("DELETE FROM calls WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM uses WHERE call = ?1)", (call,))
@@ -115,6 +115,8 @@ class Index:
             run("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", row)
             uses = [(number, name, call, note.calls[call].turn, count) for call, count in lines.items()]
             self.db.executemany("INSERT INTO uses VALUES (?, ?, ?, ?, ?)", uses)
+            kept = [(each.kept, number, name, each.start) for each in file.runs if each.kept]
+            self.db.executemany("INSERT INTO kept VALUES (?, ?, ?, ?)", kept)
         self._put_words(note.pruned())
 
     def _outdate(self, authored: int) -> None:
@@ -169,6 +171,12 @@ class Index:
             ORDER BY authored DESC, note DESC"""
         for note, prints, data, renamed in self.db.execute(query, (os.fsencode(path), until)).fetchall():
             yield note, prints, data, os.fsdecode(renamed)
+
+    def kept(self, positions: Iterable[str]) -> list[tuple[str, str, str, int]]:
+        """(position, commit, path, line) wherever a note corrects one of these answers of `git blame`."""
+        query = f"SELECT position, oid, path, line FROM kept JOIN notes ON notes.id = note WHERE position IN {_EACH}"
+        rows = self.db.execute(query, (json.dumps(list(positions)),))
+        return [(position, commit, os.fsdecode(path), line) for position, commit, path, line in rows]
 
     def has(self, path: str) -> bool:
         return bool(self.db.execute("SELECT 1 FROM files WHERE path = ?", (os.fsencode(path),)).fetchone())

@@ -13,7 +13,7 @@ from prov.lines.origin import CARRIED, HUMAN, UNKNOWN, Origin
 VERSION = 2
 SIZE_LIMIT = 8 << 20
 _LINES_LIMIT = 2_000_000
-_FLAGS = "efrk"  # edited, formatted, recovered, kept
+_FLAGS = "efr"  # edited, formatted, recovered
 _EVIDENCE = ("imported", "backfilled", "recorded")
 _T = TypeVar("_T")
 
@@ -49,27 +49,26 @@ class Call(NamedTuple):
 
 
 class Mark(NamedTuple):
-    """What a note says of one line. `kept` lines are unchanged in git's diff, which paired them by chance."""
+    """What a note says of one line.
+
+    Git's diff may pair a common line with an older one by chance. `kept` is then where `git blame` will put it.
+    """
 
     origin: Origin
     key: int = 0  # 0 if the fingerprint is withheld
-    kept: bool = False
+    kept: str = ""
 
 
 class Run(NamedTuple):
     start: int
     size: int
     origin: Origin
-    kept: bool = False
-
-    @property
-    def printed(self) -> bool:
-        return self.kept or self.origin.by_agent
+    kept: str = ""
 
 
 class File(NamedTuple):
     runs: list[Run]
-    prints: tuple[int, ...] = ()  # one for each line of the printed runs, or none at all
+    prints: tuple[int, ...] = ()  # one for each line of agents' runs, or none at all
     blob: str = ""  # the start of the file's blob id
     renamed: str = ""  # its path in the parent commit
 
@@ -82,7 +81,7 @@ class File(NamedTuple):
                 runs[-1] = Run(runs[-1].start, runs[-1].size + 1, origin, kept)
             else:
                 runs.append(Run(number, 1, origin, kept))
-            if runs[-1].printed:
+            if origin.by_agent:
                 prints.append(key)
         return cls(runs, tuple(prints) if any(prints) else (), blob[:12], renamed)
 
@@ -91,7 +90,7 @@ class File(NamedTuple):
         return {
             number: Mark(run.origin, next(prints, 0) if printed else 0, run.kept)
             for run in self.runs
-            for printed in [run.printed]
+            for printed in [run.origin.by_agent]
             for number in range(run.start, run.start + run.size)
         }
 
@@ -156,10 +155,12 @@ def encode(note: Note) -> bytes:
         return {name: value for name, value in fields.items() if value or (value == 0 and name in ("turn", "said"))}
 
     def run_json(run: Run) -> list[Any]:
-        call, *switches, earlier = run.origin
-        flags = "".join(flag for flag, on in zip(_FLAGS, (*switches, run.kept), strict=True) if on)
-        extra = [flags, [calls[each] for each in run.origin.earlier]] if earlier else [flags] if flags else []
-        return [run.start, run.size, calls.get(run.origin.call, call), *extra]
+        call, edited, reformatted, recovered, earlier = run.origin
+        flags = "".join(flag for flag, on in zip(_FLAGS, (edited, reformatted, recovered), strict=True) if on)
+        row = [run.start, run.size, calls.get(call, call), flags, [calls[each] for each in earlier], run.kept]
+        while len(row) > 3 and not row[-1]:
+            row.pop()
+        return row
 
     def call_json(call: Call) -> dict[str, Any]:
         evidence = "" if call.evidence == "recorded" else call.evidence
@@ -241,11 +242,13 @@ def _from_json(body: dict[str, Any]) -> Note:
         raise BadNote("it holds a bad call")
     nobody = {origin.call: origin for origin in (HUMAN, UNKNOWN, CARRIED)}
 
-    def run(start: int, size: int, who: int | str, flags: str = "", earlier: tuple[int, ...] = ()) -> Run:
+    def run(
+        start: int, size: int, who: int | str, flags: str = "", earlier: tuple[int, ...] = (), kept: str = ""
+    ) -> Run:
         origin = nobody[who] if isinstance(who, str) else Origin(calls[who].id)
         if origin.by_agent and (flags or earlier):
             origin = Origin(origin.call, "e" in flags, "f" in flags, "r" in flags, tuple(calls[n].id for n in earlier))
-        return Run(checked(start, int), checked(size, int), origin, "k" in flags)
+        return Run(checked(start, int), checked(size, int), origin, _word(kept))
 
     files = {}
     for path, row in body.get("files", {}).items():

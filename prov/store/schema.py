@@ -48,6 +48,8 @@ def _staging(db: Database) -> None:
         born BLOB, gone BLOB,  -- the keys of the lines that it added and removed
         UNIQUE (call, path)
     );
+    -- edits that a transcript tells of, until they become changes; a text that it lacks is NULL
+    CREATE TABLE told (call TEXT, path BLOB, before TEXT, after TEXT, rest BLOB);
     CREATE INDEX changes_path ON changes (path);
     CREATE INDEX changes_pending ON changes (id) WHERE traced IS NULL;
     """)
@@ -88,6 +90,9 @@ def create_index(connection: sqlite3.Connection, version: int) -> None:
     CREATE INDEX uses_note ON uses (note);
     CREATE INDEX uses_call ON uses (call);
     CREATE INDEX uses_turn ON uses (turn);
+    CREATE TABLE kept (position TEXT, note INTEGER, path BLOB, line INTEGER);
+    CREATE INDEX kept_position ON kept (position);
+    CREATE INDEX kept_note ON kept (note);
     -- what blame has worked out; `time` is the commit's, where a note older than that can change the answer
     CREATE TABLE cache (kind TEXT, path BLOB, oid TEXT, time INTEGER, data BLOB, UNIQUE (kind, path, oid));
     CREATE INDEX cache_time ON cache (time) WHERE time IS NOT NULL;
