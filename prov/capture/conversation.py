@@ -78,9 +78,26 @@ class Conversation:
             turn = (self.db.execute(query, (event.session, event.time)).fetchone() or [""])[0]
         return turn
 
-    def add(self, event: Event, live: bool, withheld: str = "") -> str:
-        """Record an event's words, and return its turn. `withheld` is the marker that the environment asks for."""
+    def forked(self, event: Event, parent: str) -> None:
+        """The event's session goes on from `parent`, so it inherits what is private there."""
+        if parent and parent != event.session:
+            self._bind(event, "^" + parent, "^")
+
+    def _maybe_withheld(self, session: str, turn: str) -> bool:
+        query = """SELECT 1 FROM markers WHERE session = ? AND kind IN ('off', 'quiet')
+            AND NOT EXISTS (SELECT 1 FROM turns WHERE id = ? AND prompt NOTNULL)"""
+        return bool(self.db.execute(query, (session, turn)).fetchone())
+
+    def add(self, event: Event, live: bool, withheld: str = "", unwatched: bool = False) -> str:
+        """Record an event's words, and return its turn. `withheld` is the marker that the environment asks for.
+
+        An `unwatched` event took place where no hook could have left a marker.
+        """
         turn = self._open(event, live) if event.kind == "prompt" else self.turn_of(event)
+        if event.kind == "prompt" and not live:
+            query = "SELECT session FROM turns WHERE id = ?1 UNION SELECT session FROM markers WHERE turn = ?1"
+            for (first,) in self.db.execute(query, (turn,)).fetchall():
+                self.forked(event, first)
         if event.kind == "spawn":
             self._bind(event, event.subagent, turn)
         elif event.kind == "wake":
@@ -96,7 +113,7 @@ class Conversation:
             self.mark(turn, kind, event)
         if not turn:
             return ""
-        silent = bool(withheld or self.marked(turn))
+        silent = bool(withheld or self.marked(turn) or (unwatched and self._maybe_withheld(event.session, turn)))
         if event.kind == "prompt":
             self._prompt(event, turn, silent)
         elif silent:

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import json
+import os
 import sqlite3
 import time
 from collections.abc import Callable
+from contextlib import closing
 from itertools import islice
 
 import parsers
 from parsers.events import Event
 from prov.capture.conversation import Conversation
+from prov.capture.live import withheld
 from prov.git.repo import Repo
 from prov.store import db as staging
 from prov.store import state
 
 _BATCH = 200  # events per transaction, so that hooks never wait long
 _ACTIVE = 2 * 86400
+_OLDEST = 14 * 86400  # committed calls expire then, and must not be staged again
 
 
 def read(
@@ -28,27 +32,76 @@ def read(
     cursor, conversation = saved.get("cursor", {}), Conversation(repo, db, saved.get("turn", ""))
     agent = parsers.agent(adapter)
     events = agent.read(path, cursor)
+    last, homes = saved.get("session", ""), dict[tuple[str, str], float]()
     while batch := list(islice(events, _BATCH)):
         with staging.begin(db):
             for event in batch:
                 session, event.agent = event.session, event.agent or agent.NAME
-                turn = conversation.add(event, live=False)
+                conversation.forked(event, last)  # a fork's transcript starts with its parent's rows
+                last = session
+                if (place := (session, event.cwd)) not in homes:
+                    homes[place] = _obey_home(repo, db, event)
+                turn = conversation.add(event, live=False, unwatched=event.time < homes[place])
                 if each:
                     each(event, turn)
     # Saved last: a kill before this only means that the same events are recorded again, which changes nothing.
-    if (position := json.dumps({"cursor": cursor, "turn": conversation.running})) != row[0]:
+    if (position := json.dumps({"cursor": cursor, "turn": conversation.running, "session": last})) != row[0]:
         db.execute("REPLACE INTO transcripts VALUES (?, ?, ?, ?)", (path, adapter, session, position))
 
 
+def _obey_home(repo: Repo, db: sqlite3.Connection, event: Event) -> float:
+    """Take over the markers of the repository that the agent ran in, and return since when that one has recorded.
+
+    Prompts reach only that repository's hooks, while edits may go to any.
+    """
+    home = Repo.holding(os.path.realpath(event.cwd)) if event.cwd and "\0" not in event.cwd else repo
+    if home and home.common != repo.common and os.path.exists(staging.path(home)):
+        from prov.store.markers import Markers
+
+        with closing(staging.connect(home)) as other:
+            Markers(m for m in Markers.staged(other).all.values() if m.session == event.session).stage(db)
+    return (home and state.since(home)) or float("inf")
+
+
+def roots(repo: Repo) -> list[str]:
+    """The folders of all worktrees, and of deleted ones that git still lists."""
+    entries = repo.git("worktree", "list", "--porcelain", "-z").split("\0")
+    return list(dict.fromkeys([repo.root, *(entry[9:] for entry in entries if entry.startswith("worktree "))]))
+
+
 def top_up(repo: Repo, db: sqlite3.Connection) -> None:
-    """Read on in the transcripts of recent sessions that have changed files here."""
+    """Read on in the transcripts of recent sessions that have changed files here.
+
+    With the user's consent, also in those that no hook has named, and stage the edits that no hook has recorded.
+    """
+    # A transcript does not say which turns ran with recording off.
+    if repo.flag("prov.transcripts") and (since := state.since(repo)) and not withheld():
+        from prov.capture.replay import replay
+        from prov.capture.told import Listener, in_worktree
+
+        now, folders = time.time(), roots(repo)
+        start = max(since - _ACTIVE, now - _OLDEST)
+        changed = max(start, min(state.number(repo, "scanned") or 0, now) - 2)
+        found = [(path, name) for name in parsers.AGENTS for path in parsers.agent(name).transcripts(folders, changed)]
+        _read_on(repo, db, found, Listener(db, lambda path, _: in_worktree(repo, path), start))
+        for _ in replay(repo, db):
+            pass
+        if state.writable(repo):
+            state.write(repo, "scanned", str(int(now)))
+    else:
+        _read_on(repo, db, [], None)
+
+
+def _read_on(
+    repo: Repo, db: sqlite3.Connection, found: list[tuple[str, str]], each: Callable[[Event, str], None] | None
+) -> None:
     query = """SELECT path, adapter FROM transcripts WHERE session IN (
         SELECT id FROM sessions WHERE seen > (SELECT max(seen) FROM sessions) - ? AND EXISTS (
             SELECT 1 FROM calls JOIN changes ON call = calls.id WHERE session = sessions.id)
     ) ORDER BY length(path)"""  # a subagent's file lies below its parent's
-    for path, adapter in db.execute(query, (_ACTIVE,)).fetchall():
+    for path, adapter in dict(found + db.execute(query, (_ACTIVE,)).fetchall()).items():
         try:
-            read(repo, db, adapter, path)
+            read(repo, db, adapter, path, each)
         except (FileNotFoundError, NotADirectoryError):
             pass  # not written yet, or the agent keeps none
         except sqlite3.Error:

@@ -21,6 +21,7 @@ NOBODY = {
     "human": "A person wrote this: prov was recording, and no recorded agent did.",
     "unknown": "No provenance: there is no record of how this was written, or it is kept private.",
 }
+_SPEAKERS = {"steer": ("Person", "bold"), "think": ("Thinking", "dim"), "tool": ("Tool", "dim")}
 _REMOVED = {
     "quiet": "not recorded (PROV_RECORD_PROMPTS=0)",
     "off": "not recorded (PROV_RECORD=0)",
@@ -219,7 +220,18 @@ class _Screen:
             yield from field("", version["text"] or "", 2, "dim")
 
     def _conversation(self, origin: dict[str, Any]) -> Iterator[str]:
-        yield from ()
+        from prov.store import conversations
+
+        turns = conversations.read(self.engine.index, origin["session"], self.engine.shared)
+        if turns:
+            yield from ("", paint("Conversation", "bold"))
+        for turn in turns:
+            mark = "  ← wrote these lines" * (turn.id == origin["turn"])
+            yield from ("", paint(local_time(turn.time), "dim") + paint(mark, "yellow"))
+            yield from field("Person", turn.prompt or "(not recorded)", style="bold")
+            for kind, text in turn.messages:
+                label, style = _SPEAKERS.get(kind, ("Agent", ""))
+                yield from field(label, text, style=style)
 
 
 def context_parts(context: str) -> list[str]:

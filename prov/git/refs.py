@@ -28,20 +28,34 @@ def changed_files(repo: Repo, old: str | None, new: str | None) -> Iterator[tupl
         yield os.fsdecode(path), blob if blob.strip("0") else None
 
 
-def commit_files(repo: Repo, ref: str, parents: Sequence[str], files: Mapping[str, bytes | None], message: str) -> None:
-    """Add a commit to `ref` that writes, or with None deletes, files of the first parent.
+def update(repo: Repo, moves: Mapping[str, str | None]) -> None:
+    """Point refs at commits, or with None delete them."""
+    script = "".join(f"update {ref} {oid}\n" if oid else f"delete {ref}\n" for ref, oid in moves.items())
+    repo.git("update-ref", "--stdin", stdin=os.fsencode(script))
+
+
+def signature(repo: Repo) -> str:
+    """The user and the time, as a commit names them."""
+    who = repo.git("var", "GIT_COMMITTER_IDENT", ok=(0, 128)).rsplit(" ", 2)[0] or "prov <prov@localhost>"
+    return f"{who} {int(time.time())} +0000"
+
+
+def commit_files(
+    repo: Repo, ref: str, parents: Sequence[str], files: Mapping[str, bytes | str | None], message: str
+) -> None:
+    """Add a commit to `ref` that changes files of the first parent: to a content, to a blob's id, or with None away.
 
     Git refuses it unless the ref's tip is among its ancestors, so a concurrent writer loses nothing.
     """
-    who = repo.git("var", "GIT_COMMITTER_IDENT", ok=(0, 128)).rsplit(" ", 2)[0] or "prov <prov@localhost>"
-    head = f"commit {ref}\ncommitter {who} {int(time.time())} +0000\ndata {len(message.encode())}\n{message}\n"
+    head = f"commit {ref}\ncommitter {signature(repo)}\ndata {len(message.encode())}\n{message}\n"
     head += "".join(f"{'merge' if n else 'from'} {parent}\n" for n, parent in enumerate(parents))
     script = [os.fsencode(head)]
     for path, data in files.items():
         name = os.fsencode(path)
-        script += (
-            [b"D %s\n" % name] if data is None else [b"M 644 inline %s\ndata %d\n" % (name, len(data)), data, b"\n"]
-        )
+        if isinstance(data, bytes):
+            script += [b"M 644 inline %s\ndata %d\n" % (name, len(data)), data, b"\n"]
+        else:
+            script.append(b"M 644 %s %s\n" % (data.encode(), name) if data else b"D %s\n" % name)
     repo.git("fast-import", "--quiet", "--done", stdin=b"".join([*script, b"done\n"]))
 
 

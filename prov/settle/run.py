@@ -10,13 +10,14 @@ from functools import partial
 from prov.blame.change import Change
 from prov.capture import transcripts, tree
 from prov.capture.calls import Calls
-from prov.settle import expiry, pending
+from prov.git import history
+from prov.settle import expiry, pending, sharing
 from prov.settle.attribute import Noter, uninterrupted
 from prov.settle.journal import Work
 from prov.settle.staged import Staged
 from prov.settle.words import Words
+from prov.store import conversations, notes, state
 from prov.store import db as staging
-from prov.store import notes, state
 from prov.store.index import Index
 from prov.store.lock import locked
 from prov.store.markers import Markers
@@ -84,7 +85,7 @@ def _settle(index: Index) -> None:
     made = _topped_up(index, words, made) | made
     if not index.writable:
         return
-    notes.save(index, made, Markers.staged(words.db))
+    _save(index, made, words.db)
     noted = index.commits_of(words.heard)
     with staging.begin(words.db):
         words.db.executemany("UPDATE calls SET heard = 1 WHERE id = ?", [(call,) for call in noted])
@@ -95,6 +96,19 @@ def _settle(index: Index) -> None:
     elif stamp and os.stat(due).st_ino == stamp:  # no hook has asked again meanwhile
         state.remove(repo, "due")
     expiry.now_and_then(index, words.db)
+
+
+def _save(index: Index, made: dict[str, Note], db: sqlite3.Connection) -> None:
+    """Write the notes and their conversations, and send on those that were completed after their commit's push."""
+    before = index.markers()
+    changed = notes.save(index, made, Markers.staged(db))
+    turns = conversations.remark(index, {marker.session for marker in index.markers().since(before)})
+    turns += conversations.write(index, db)
+    if sharing.on(index.repo):
+        query = "SELECT oid FROM uses JOIN notes ON notes.id = note WHERE turn = ?"
+        commits = {*changed, *(oid for turn in turns for (oid,) in index.db.execute(query, (turn,)))}
+        if commits and commits - {commit.id for commit in history.log(index.repo, commits, "--not", "--remotes")}:
+            sharing.later(index.repo, "push")
 
 
 def _note(noter: Noter, work: Work, change: Change) -> Note | None:

@@ -87,6 +87,8 @@ class Words:
         query = "SELECT text FROM messages WHERE turn = ? AND kind = 'steer' ORDER BY time LIMIT 20"
         also = tuple(text for (text,) in self.db.execute(query, (turn.id,)))
         turn = turn._replace(time=time, prompt=prompt, also=also, issue=issues.of_branch(self.index.repo, turn.branch))
+        query = "SELECT max(revision) FROM markers WHERE turn = ?"
+        turn = turn._replace(revision=self.db.execute(query, (turn.id,)).fetchone()[0] or 0)
         return turn._replace(context=self._context(turn, detail)) if prompt else turn
 
     def _context(self, turn: Turn, expansion: str) -> str:

@@ -15,6 +15,10 @@ _threads = RLock()
 _held: set[str] = set()
 
 
+def held(repo: Repo) -> bool:
+    return repo.state in _held
+
+
 @contextmanager
 def locked(repo: Repo) -> Iterator[None]:
     """Wait for the lock. It may be nested, and is not needed where nothing can be written."""

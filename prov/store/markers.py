@@ -5,6 +5,8 @@
 | quiet    | The turn's lines are recorded without its words (`PROV_RECORD_PROMPTS=0`).   |
 | off      | Nothing of the turn is recorded (`PROV_RECORD=0`).                           |
 | redacted | Copies of the turn older than `revision` lose their words.                   |
+
+A marker's `time` is its turn's, save that a `redacted` one has the time of the redaction.
 """
 
 from __future__ import annotations
@@ -28,17 +30,37 @@ class Marker(NamedTuple):
 
 class Markers:
     def __init__(self, markers: Iterable[Marker] = ()) -> None:
-        self.all = {marker[:2]: marker for marker in sorted(markers, key=lambda m: (m.revision, -m.time, m))}
+        self.all: dict[tuple[str, str], Marker] = {}
+        for marker in sorted(set(markers), key=lambda m: (m.revision, -m.time, m)):
+            known = self.all.get(marker[:2])
+            if known and known != marker and marker.kind == "redacted" and known.revision >= marker.revision:
+                # Two people redacted it apart, so each one's copy still holds what the other removed.
+                marker = marker._replace(revision=marker.revision + 1)
+            self.all[marker[:2]] = marker
         self._local = {marker.session for marker in self.all.values() if marker.kind == "session"}
         latest_first = sorted(self.all.values(), key=lambda marker: -marker.time)
         self._hushed = {marker.session: marker.time for marker in latest_first if marker.kind != "redacted"}
 
     @classmethod
     def staged(cls, db: sqlite3.Connection) -> Markers:
-        return cls(Marker(*row) for row in db.execute("SELECT * FROM markers"))
+        """With those that forks inherit: an agent remembers the conversation that it was forked from."""
+        query = """WITH RECURSIVE inherited(turn, kind, session, time, revision) AS (
+            SELECT * FROM markers UNION
+            SELECT '^' || fork.session, iif(kind = 'session', kind, 'private'), fork.session, time, 0
+            FROM inherited JOIN forks AS fork ON parent = inherited.session WHERE kind != 'redacted'
+        ) SELECT * FROM inherited"""
+        forks = "(SELECT session, substr(name, 2) AS parent FROM bindings WHERE name GLOB '^*')"
+        return cls(Marker(*row) for row in db.execute(query.replace("forks", forks)))
 
     def stage(self, db: sqlite3.Connection) -> None:
-        db.executemany("REPLACE INTO markers VALUES (?, ?, ?, ?, ?)", (self | Markers.staged(db)).all.values())
+        """Bind a staging database. Its words are always of its own markers' revision, so outdated ones are dropped."""
+        known = Markers.staged(db)
+        markers = (self | known).all
+        stale = [(m.turn,) for name, m in markers.items() if m.kind == "redacted" and known.all.get(name) != m]
+        db.executemany("UPDATE turns SET prompt = NULL, detail = '' WHERE id = ?", stale)
+        db.executemany("DELETE FROM messages WHERE turn = ?", stale)
+        db.executemany("UPDATE calls SET command = '' WHERE turn = ?", stale)
+        db.executemany("REPLACE INTO markers VALUES (?, ?, ?, ?, ?)", markers.values())
 
     @classmethod
     def decode(cls, data: bytes) -> Markers:
@@ -46,8 +68,10 @@ class Markers:
             rows = json.loads(data)["markers"]
             return cls(
                 Marker(
-                    *(checked(row[name], str).encode().decode() for name in ("turn", "kind", "session")),
-                    checked(row["time"], float),  # type: ignore[call-arg]
+                    checked(row["turn"], str).encode().decode(),
+                    checked(row["kind"], str).encode().decode(),
+                    checked(row["session"], str).encode().decode(),
+                    checked(row["time"], float),
                     checked(row.get("revision", 0), int),
                 )
                 for row in rows
@@ -65,9 +89,15 @@ class Markers:
     def private(self, turn: Turn) -> bool:
         return (turn.id, "private") in self.all or turn.session in self._local
 
-    def hushed(self, turn: Turn) -> bool:
-        """Whether the agent, in this turn, may be repeating words that must stay local."""
-        return self.private(turn) or turn.time >= self._hushed.get(turn.session, float("inf"))
+    def hushed(self, turn: Turn, time: float = 0) -> bool:
+        """Whether the agent may be repeating words that must stay local, in this turn or by `time`.
+
+        A turn can outlast later ones, since the agent returns to it when a background task ends.
+        """
+        return self.private(turn) or max(turn.time, time) >= self._hushed.get(turn.session, float("inf"))
+
+    def since(self, before: Markers) -> list[Marker]:
+        return [marker for name, marker in self.all.items() if before.all.get(name) != marker]
 
     def removed(self, turn: Turn) -> str:
         """The kind of marker that forbids this copy's words, if any."""
@@ -91,7 +121,7 @@ class Markers:
     def shared(self, note: Note) -> Note:
         """The note as others may see it. The lines of private turns are unknown in it."""
         note = self.local(note)
-        hushed = {name for name, turn in note.turns.items() if self.hushed(turn)}
+        hushed = {name: call for name, call in note.calls.items() if self.hushed(note.turns[call.turn], call.time)}
         if not hushed:
             return note
         hidden = {name for name, call in note.calls.items() if self.private(note.turns[call.turn])}
@@ -106,6 +136,10 @@ class Markers:
             path: File.of({n: visible(mark) for n, mark in file.marks().items()}, file.blob, file.renamed)
             for path, file in note.files.items()
         }
-        turns = {name: note.turns[name]._replace(context="") for name in hushed}
-        calls = {name: call._replace(reasoning="") for name, call in note.calls.items() if call.turn in hushed}
+        turns = {  # the agent may have named the branch
+            name: turn._replace(context="" if self.hushed(turn) else turn.context, branch="", issue="")
+            for name, turn in note.turns.items()
+            if any(call.turn == name for call in hushed.values())
+        }
+        calls = {name: call._replace(reasoning="") for name, call in hushed.items()}
         return note._replace(files=files, turns=note.turns | turns, calls=note.calls | calls).pruned()

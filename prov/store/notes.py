@@ -18,6 +18,8 @@ from prov.store.note import SIZE_LIMIT, BadNote, Note, decode, encode, merge
 SHARED = "refs/notes/prompts"
 PRIVATE = "refs/notes/prompts-private"
 REFS = (SHARED, PRIVATE)
+REMOTE = "refs/prov/remote/prompts"  # the remote's notes, as they were last merged
+PULLED = "refs/prov/pulled/prompts"  # where a plain `git fetch` puts them
 _BATCH = 2000
 
 
@@ -40,8 +42,8 @@ def read(ref: str, data: bytes | None) -> Note:
 
 def _tips(repo: Repo) -> dict[str, str]:
     """The notes refs, and all else that changes what git says of history."""
-    tips = refs.tips(repo, *REFS, "refs/replace")
-    grafts = [tips.pop(ref) for ref in list(tips) if ref not in REFS] + sorted(history.shallow(repo))
+    tips = refs.tips(repo, *REFS, PULLED, "refs/replace")
+    grafts = [tips.pop(ref) for ref in list(tips) if ref not in (*REFS, PULLED)] + sorted(history.shallow(repo))
     return tips | {"grafts": " ".join(grafts)}
 
 
@@ -71,6 +73,11 @@ def refresh(index: Index, rebuild: bool = False) -> list[str]:
         for commit, note in load(index, changed, skipped):
             index.put(commit, note and markers.local(note))
         index.set_meta("tips", json.dumps(tips))
+    return warn(repo, skipped)
+
+
+def warn(repo: Repo, skipped: Mapping[str, str]) -> list[str]:
+    """One warning for all the notes that could not be read."""
     if not skipped:
         return []
     commit, why = next(iter(skipped.items()))
@@ -161,7 +168,7 @@ def save(
         redactor = Redactor(repo)
         redact = str if redactor.problem() else cache(redactor)  # a bad pattern must not erase words already kept
         skipped: dict[str, str] = {}
-        for commit, old in load(index, [*notes, *(_marked(index, before, markers) - notes.keys())], skipped):
+        for commit, old in load(index, [*notes, *(marked(index, before, markers) - notes.keys())], skipped):
             note = notes.get(commit, old)
             if commit in skipped and not replace:
                 continue  # perhaps a newer prov wrote it
@@ -182,10 +189,9 @@ def save(
     return result
 
 
-def _marked(index: Index, before: Markers, markers: Markers) -> set[str]:
+def marked(index: Index, before: Markers, markers: Markers) -> set[str]:
     """The commits that new markers may concern."""
-    new = [marker for name, marker in markers.all.items() if before.all.get(name) != marker]
-    if not new:
+    if not (new := markers.since(before)):
         return set()
     query = """SELECT oid FROM turns JOIN uses ON uses.turn = turns.id JOIN notes ON notes.id = uses.note
         WHERE session IN (SELECT value FROM json_each(?)) OR turns.id IN (SELECT value FROM json_each(?))"""

@@ -8,6 +8,7 @@ from prov.cli.log import field, local_time, prompt_of
 from prov.cli.output import clip, count, paint
 from prov.query.pending import pending
 from prov.store import state
+from prov.sync import unsent
 
 
 @click.command()
@@ -19,6 +20,7 @@ def command(as_json: bool) -> None:
         "recording": state.since(engine.repo) is not None,
         "notes": engine.index.db.execute("SELECT count(*) FROM notes").fetchone()[0],
         "pending": pending(engine),
+        "unsent": unsent(engine.index)._asdict(),
         "last_error": next(({"time": t, "message": m} for t, m in reversed(state.errors(engine.repo))), None),
     }
     if as_json:
@@ -30,6 +32,8 @@ def command(as_json: bool) -> None:
 def _screen(report: dict[str, Any]) -> Iterator[str]:
     yield from field("Recording", "on" if report["recording"] else "off; run `prov install` to start")
     yield from field("Notes", f"on {count(report['notes'], 'commit')}")
+    yield from field("Sharing", _sharing(**report["unsent"]))
+    yield from field("Unsent", report["unsent"]["problem"], style="yellow") if report["unsent"]["problem"] else ()
     if error := report["last_error"]:
         yield from field("Last error", f"{local_time(error['time'])}: {error['message']}", style="yellow")
     yield ""
@@ -42,3 +46,10 @@ def _screen(report: dict[str, Any]) -> Iterator[str]:
         )
         for each in file["prompts"]:
             yield f"    {each['lines']:5,}  " + paint(clip(prompt_of(each["origin"]), output.width() - 11))
+
+
+def _sharing(remote: str, ready: int, waiting: int, problem: str) -> str:
+    if not remote:
+        return "off; nothing leaves this machine"
+    parts = [f"{count(ready, 'note')} unsent; run `prov push`" if ready else "no note is unsent"]
+    return f"with {remote}: " + "; ".join(parts + [f"{waiting:,} kept here, for unpushed commits"] * bool(waiting))

@@ -1,0 +1,38 @@
+"""`prov fetch`."""
+
+import click
+
+from prov.cli import options, output
+from prov.cli.sharing import attended
+from prov.git.repo import Repo
+from prov.store import notes
+from prov.store.index import Index
+from prov.sync import remotes, transfer
+
+
+@click.command()
+@click.argument("remote", required=False)
+@click.option("--background", "root", hidden=True)
+@options.as_json
+def command(remote: str | None, root: str | None, as_json: bool) -> None:
+    """Bring your team's notes from REMOTE, by default the one that notes are shared with, or origin.
+
+    It sends nothing, so it needs no opt-in.
+    """
+    if root:
+        transfer.in_background(root, pushing=False)
+        return
+    repo = Repo.open()
+    remote = remotes.check(repo, remote or repo.config("prov.remote", "origin"))
+    index = Index(repo)
+    warnings = notes.refresh(index)
+    before = set(notes.noted(index))
+    for warning in warnings + transfer.fetch(index, remote, attended(), everything=True):
+        output.warn(warning)
+    new, shown = len(set(notes.noted(index)) - before), output.plain(remotes.shown(remote))
+    if as_json:
+        output.print_json({"remote": shown, "new": new})
+    elif not repo.resolve(notes.REMOTE):
+        print(f"Nobody has shared notes on {shown} yet.")
+    else:
+        print(f"Fetched {output.count(new, 'new note')} from {shown}." if new else f"Up to date with {shown}.")

@@ -1,0 +1,42 @@
+"""`prov mark-private`."""
+
+import textwrap
+
+import click
+
+from prov.cli import options, output
+from prov.cli.log import field
+from prov.cli.sharing import HOST_MAY_HOLD, attended, destination
+from prov.sync import removal
+
+
+@click.command()
+@click.argument("commits", metavar="COMMIT...", nargs=-1, required=True)
+@click.option("--replace-remote", is_flag=True, help="Also replace the remote's notes history, which may hold them.")
+@options.as_json
+def command(commits: tuple[str, ...], replace_remote: bool, as_json: bool) -> None:
+    """Keep the prompts behind a commit on this machine, as `# prov:private` would have.
+
+    You still see them. Teammates see their lines as unknown, in every commit that has any.
+    """
+    engine = output.open_engine()
+    repo, index = engine.repo, engine.index
+    remote = destination(repo) if replace_remote else ""
+    turns = removal.turns_of(index, [repo.commit(each) for each in commits])
+    was_shared = removal.on_remote(index, turns)
+    changed = removal.make_private(index, turns) if turns else []
+    if remote:
+        removal.replace_remote(index, remote, attended())
+    if as_json:
+        output.print_json({"turns": turns, "commits": changed, "was_shared": was_shared, "replaced": bool(remote)})
+        return
+    print(f"Now private: {output.count(len(turns), 'turn')}." if turns else "No recorded prompt is behind that commit.")
+    for turn in filter(None, map(index.turn, turns)):
+        print(*field("Prompt", turn.prompt or "(not recorded)", 2), sep="\n")
+    if remote:
+        print(textwrap.fill(f"Replaced the remote's notes history. {HOST_MAY_HOLD}", output.width()))
+    elif was_shared:
+        advice = "They had been shared. The next sync takes them out of the remote's notes, but not out of the history"
+        print(
+            textwrap.fill(f"{advice} of those notes; for that, run this again with --replace-remote.", output.width())
+        )

@@ -1,0 +1,22 @@
+"""`prov notes-resolve`."""
+
+import click
+
+from prov.cli import options, output
+from prov.git.repo import Repo
+from prov.store.index import Index
+from prov.sync import resolve
+
+
+@click.command()
+@options.as_json
+def command(as_json: bool) -> None:
+    """Finish a `git notes merge` that stopped at conflicts, keeping what both sides know."""
+    done = resolve.finish(Index(Repo.open()))
+    conflicts, warnings = done or ([], [])
+    for warning in warnings:
+        output.warn(warning)
+    if as_json:
+        output.print_json({"merging": bool(done), "resolved": conflicts})
+    else:
+        print(f"Merged {output.count(len(conflicts), 'conflicting note')}." if done else "No notes merge is under way.")

@@ -1,0 +1,89 @@
+"""`prov push`."""
+
+import json
+from collections.abc import Iterator
+
+import click
+
+from prov.cli import options, output
+from prov.cli.log import field
+from prov.cli.output import count, paint
+from prov.cli.sharing import attended, destination
+from prov.errors import ProvError
+from prov.git import history
+from prov.git.repo import Repo
+from prov.store import conversations
+from prov.store.index import Index
+from prov.sync import outgoing, remotes, transfer
+
+_LABELS = {"steer": "Then", "say": "Agent", "think": "Thinking"}
+
+
+@click.command()
+@click.argument("remote", required=False)
+@click.option("--dry-run", is_flag=True, help="Show every word that would be shared, and send nothing.")
+@click.option("--background", "root", hidden=True)
+@click.option("--after", default="", hidden=True)  # git's process id, and the commits that it is pushing
+@options.as_json
+def command(remote: str | None, dry_run: bool, root: str | None, after: str, as_json: bool) -> None:
+    """Send the notes of pushed commits to REMOTE, by default the one given to `prov install --enable-push`.
+
+    Private turns, and the notes of commits that the code's remote lacks, stay here.
+    """
+    if root:
+        process, *pushed = after.split() or ["0"]
+        transfer.in_background(root, True, int(process), pushed)
+        return
+    repo = Repo.open()
+    remote = destination(repo, remote)
+    done = transfer.push(Index(repo), remote, attended(), dry_run)
+    for warning in done.warnings:
+        output.warn(warning)
+    if as_json:
+        report = {
+            "remote": remotes.shown(remote),
+            "dry_run": dry_run,
+            "notes": list(done.notes.sent),
+            "turns": list(done.conversations.sent),
+            "markers": done.notes.markers,
+            "waiting": len(done.notes.waiting),
+            "held": [held._asdict() for held in done.held],
+        }
+        files = (each for plan in done[:2] for each in plan.contents(repo)) if dry_run else None
+        output.print_json(report | ({"content": {n: data and json.loads(data) for n, data in files}} if files else {}))
+    elif dry_run:
+        output.page(repo, [*_words(repo, done), *_summary(done, "Would send", remote)])
+    else:
+        print(*_summary(done, "Sent", remote), sep="\n")
+    if done.held:
+        raise ProvError(transfer.held_back(done.held))
+
+
+def _summary(done: transfer.Pushed, verb: str, remote: str) -> Iterator[str]:
+    sizes = {
+        "note": len(done.notes.sent),
+        "conversation turn": len(done.conversations.sent),
+        "removal marker": done.notes.markers,
+    }
+    what = ", ".join(count(number, noun) for noun, number in sizes.items() if number)
+    where = output.plain(remotes.shown(remote))
+    yield f"{verb} {what} to {where}." if what else f"Nothing to send to {where}."
+    if done.notes.waiting:
+        yield f"Kept here: the notes of {count(len(done.notes.waiting), 'commit')} that the code's remote lacks."
+
+
+def _words(repo: Repo, done: transfer.Pushed) -> Iterator[str]:
+    commits = history.commits(repo, done.notes.sent)
+    for oid, data in done.notes.contents(repo):
+        yield paint(oid[:12], "yellow") + " " + paint(commits[oid].subject if oid in commits else "")
+        if note := outgoing.own_format(data):
+            for place, text in dict.fromkeys(outgoing.note_texts(note)):
+                yield from field(place.title(), text)
+            yield from field("Agent", ", ".join(sorted({f"{t.agent} {t.session}" for t in note.turns.values()})))
+            yield from field("Files", ", ".join(note.files))
+        yield ""
+    for name, data in done.conversations.contents(repo):
+        yield paint(f"turn {name}", "yellow") + ("" if data else " is removed")
+        for kind, text in outgoing.turn_texts(conversations.decode(data)):
+            yield from field(_LABELS.get(kind, kind.title()), text)
+        yield ""

@@ -1,0 +1,133 @@
+"""Merges fetched notes into the local ones. Markers come first, so that no removed word is taken in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+from prov.git import refs
+from prov.git.repo import Repo
+from prov.settle import sharing
+from prov.store import conversations, notes, state
+from prov.store import db as staging
+from prov.store.index import Index
+from prov.store.lock import locked
+from prov.store.markers import Markers
+from prov.store.note import SIZE_LIMIT, BadNote, Note, merge
+
+_BATCH = 2000
+
+
+def pulled(index: Index, tip: str) -> list[str]:
+    """Merge what `git fetch` brought, unless prov has fetched the same or later since. Returns warnings."""
+    repo = index.repo
+    with locked(repo):
+        known = refs.tips(repo, notes.REMOTE).get(notes.REMOTE)
+        warnings = [] if known and _descends(repo, known, tip) else absorb(index, tip)
+        if index.writable:
+            state.write(repo, "pulled", tip)
+            if state.read(repo, "replaced"):
+                sharing.later(repo, "fetch")
+    return warnings
+
+
+def _descends(repo: Repo, commit: str, ancestor: str) -> bool:
+    return not repo.git("rev-list", "-1", ancestor, "^" + commit)
+
+
+def absorb(index: Index, tip: str, everything: bool = False) -> list[str]:
+    """Merge the remote's notes as of `tip`: those that changed since the last time, or `everything`."""
+    repo = index.repo
+    with locked(repo):
+        tips = refs.tips(repo, notes.REMOTE, notes.SHARED)
+        known = tips.get(notes.REMOTE)
+        warnings = take(index, tip, None if everything or notes.SHARED not in tips else known)
+        if index.writable:
+            if known and not _descends(repo, tip, known):
+                state.write(repo, "replaced", "1")  # after a leak: the old history must go from this machine too
+            refs.update(repo, {notes.REMOTE: tip})
+        return warnings
+
+
+def take(index: Index, tip: str, since: str | None) -> list[str]:
+    """Merge the notes by which one commit of a notes ref differs from another. The caller holds the lock."""
+    repo = index.repo
+    notes.refresh(index)
+    blobs = {
+        oid: blob for path, blob in refs.changed_files(repo, since, tip) if blob and (oid := notes.annotated(path))
+    }
+    skipped: dict[str, str] = {}
+    markers = index.markers() | read_markers(repo, blobs.pop(refs.empty_tree(repo), ""), skipped)
+    if not index.writable:
+        return _in_memory(index, blobs, markers)
+    _obey(index, markers)
+    adopted: dict[str, str] = {}
+    rest = _to_merge(index, blobs, markers, adopted, skipped)
+    while batch := dict(islice(rest, _BATCH)):
+        notes.save(index, batch)
+    if adopted:
+        parents = list(refs.tips(repo, notes.SHARED).values())
+        refs.commit_files(repo, notes.SHARED, parents, adopted, "Update prov's notes")
+    return notes.refresh(index) + notes.warn(repo, skipped)
+
+
+def read_markers(repo: Repo, blob: str, skipped: dict[str, str]) -> Markers:
+    try:
+        return Markers.decode(next(repo.objects([blob], 8 * SIZE_LIMIT)) or b"") if blob else Markers()
+    except BadNote as error:
+        skipped[refs.empty_tree(repo)] = str(error)
+        return Markers()
+
+
+def _to_merge(
+    index: Index, blobs: Mapping[str, str], markers: Markers, adopted: dict[str, str], skipped: dict[str, str]
+) -> Iterator[tuple[str, Note]]:
+    """The notes that need merging. Those that can be taken as they are go to `adopted`, by blob id."""
+    new = [oid for oid, blob in blobs.items() if notes.entries(index, oid).get(notes.SHARED, ("", ""))[1] != blob]
+    if not markers.all:
+        adopted |= {notes.fanned_out(oid): blobs[oid] for oid in new if not notes.entries(index, oid)}
+        new = [oid for oid in new if notes.fanned_out(oid) not in adopted]
+    for oid, data in zip(new, index.repo.objects([blobs[oid] for oid in new], SIZE_LIMIT), strict=True):
+        noted = notes.entries(index, oid)
+        try:
+            note = notes.read(notes.SHARED, data)
+            if (allowed := markers.shared(note)) is not note or noted:
+                yield oid, allowed
+                continue
+        except BadNote as error:
+            if noted:
+                skipped[oid] = str(error)
+                continue
+        adopted[notes.fanned_out(oid)] = blobs[oid]  # the index warns of an unreadable one; a later prov may read it
+
+
+def _obey(index: Index, markers: Markers) -> None:
+    """Apply new markers. What someone else keeps private is not kept here at all."""
+    before = index.markers()
+    if not (new := markers.since(before)):
+        return
+    db = staging.connect(index.repo)
+    with staging.begin(db):
+        markers.stage(db)
+    own = {session for (session,) in db.execute("SELECT id FROM sessions UNION SELECT session FROM turns")}
+    foreign = Markers(marker for marker in new if marker.session not in own)
+    found = notes.load(index, notes.marked(index, before, markers))
+    cut = {oid: kept for oid, note in found if note and (kept := foreign.shared(note)) != note}
+    notes.save(index, cut, markers, replace=True)
+    conversations.remark(index, {marker.session for marker in new}, foreign)
+    if cut:
+        notes.refresh(index, rebuild=True)  # it keeps the fullest copy of a turn that it has seen
+
+
+def _in_memory(index: Index, blobs: Mapping[str, str], markers: Markers) -> list[str]:
+    """Where `.git` is read-only, the fetched notes go to the index's copy in memory alone."""
+    skipped: dict[str, str] = {}
+    with index.writing():
+        found = zip(notes.load(index, blobs), index.repo.objects([*blobs.values()], SIZE_LIMIT), strict=True)
+        for (oid, old), data in found:
+            try:
+                note = markers.shared(notes.read(notes.SHARED, data))
+                index.put(oid, markers.local(merge(note, old)) if old else note)
+            except BadNote as error:
+                skipped[oid] = str(error)
+    return notes.warn(index.repo, skipped)

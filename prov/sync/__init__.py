@@ -1,0 +1,27 @@
+"""Sharing notes with a remote, and taking words back. `docs/privacy.md` says what leaves the machine, and when."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from prov.git import refs
+from prov.store import notes, state
+from prov.store.index import Index
+
+
+class Unsent(NamedTuple):
+    remote: str  # empty if notes are not shared
+    ready: int = 0  # notes that the next push would send, or hold back
+    waiting: int = 0  # notes of commits that are not pushed
+    problem: str = ""  # why the last push failed, or held notes back
+
+
+def unsent(index: Index) -> Unsent:
+    """What the remote lacks, as far as is known without asking it."""
+    repo = index.repo
+    if not (remote := repo.config("prov.remote")):
+        return Unsent("")
+    from prov.sync import outgoing, remotes
+
+    plan = outgoing.of_notes(index, refs.tips(repo, notes.REMOTE).get(notes.REMOTE), remotes.last_seen(repo, remote))
+    return Unsent(remotes.shown(remote), len(plan.sent), len(plan.waiting), state.read(repo, "unsent").strip())

@@ -1,0 +1,226 @@
+"""Taking words back after they were stored. Each removal leaves a marker, so that nothing brings them back."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from prov.errors import ProvError
+from prov.git import refs
+from prov.privacy.redact import Redactor
+from prov.settle import settle, sharing
+from prov.settle.run import catch_up
+from prov.store import conversations, notes, state
+from prov.store import db as staging
+from prov.store.index import Index
+from prov.store.lock import locked
+from prov.store.markers import Marker, Markers
+from prov.store.note import SIZE_LIMIT, BadNote, Note, decode
+from prov.sync import outgoing, purge, scrub, transfer
+from prov.sync.scrub import Change
+
+GONE = "[REDACTED:custom]"
+_COPIES = (notes.REMOTE, notes.PULLED, conversations.REMOTE, conversations.PULLED)
+_DISTINCTIVE = 20  # characters; a shorter message, such as "yes", is removed from its own turn alone
+
+
+class Removed(NamedTuple):
+    turns: list[str]
+    commits: list[str]
+    dropped: list[str]  # commits whose notes held the text in a format that prov does not write
+    on_remote: bool  # whether the remote's refs held it when they were last fetched
+    transcripts: list[str]  # the agents' own files that hold it
+
+
+def turns_of(index: Index, commits: Iterable[str]) -> list[str]:
+    return sorted({name for _, note in notes.load(index, commits) if note for name in note.turns})
+
+
+def on_remote(index: Index, turn_ids: Iterable[str]) -> bool:
+    """Whether the remote, when it was last fetched, had the note of a commit with any of these turns."""
+    query = "SELECT oid FROM uses JOIN notes ON notes.id = note WHERE turn = ?"
+    commits = {oid for name in turn_ids for (oid,) in index.db.execute(query, (name,))}
+    tip = index.repo.resolve(notes.REMOTE)
+    return any(notes.annotated(path) in commits for path, _ in refs.changed_files(index.repo, None, tip))
+
+
+def make_private(index: Index, turn_ids: Iterable[str]) -> list[str]:
+    """As if these turns' prompts had said `# prov:private`. Returns the commits whose notes changed."""
+    repo = index.repo
+    _need_writable(index)
+    settle(index)
+    with locked(repo):
+        db = catch_up(index)[1].db
+        new = []
+        for name in turn_ids:
+            row = db.execute("SELECT session, time FROM turns WHERE id = ?", (name,)).fetchone()
+            if not ((turn := index.turn(name)) or row):
+                raise ProvError(f"there is no turn {name!r}; `prov log FILE:LINE --json` names each line's turn")
+            session, when = turn[2:4] if turn else row
+            new.append(Marker(name, "private", session, when))
+            if turn and turn.context:  # a bare "yes" hides nothing unless the request that it answered goes too
+                for earlier in reversed([each for each in conversations.read(index, session) if each.time < when]):
+                    if index.turn(earlier.id):
+                        break
+                    new.append(Marker(earlier.id, "private", session, earlier.time))
+        with staging.begin(db):
+            Markers(new).stage(db)
+        before, markers = index.markers(), Markers.staged(db)
+        changed = notes.save(index, {}, markers)
+        conversations.remark(index, {marker.session for marker in markers.since(before)})
+    sharing.later(repo, "push")
+    return changed
+
+
+def matching(pattern: str, fixed: bool = False) -> Callable[[str], str]:
+    """What removes a pattern. A pasted secret is found even if its characters mean something in a pattern."""
+    try:
+        found = [re.compile(each, re.MULTILINE) for each in (re.escape(pattern), *[pattern] * (not fixed))]
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ProvError(f"the pattern is not a regular expression ({error}); add --fixed to take it as text") from None
+    if not pattern.strip() or found[-1].search(""):
+        raise ProvError("the pattern matches empty text, so it would match everywhere; give the text to remove")
+
+    def change(text: str) -> str:
+        for each in found:
+            if each.search(text):
+                parts = re.split(r"(\[REDACTED:[a-z0-9-]+\])", text)
+                parts[::2] = (each.sub(lambda match: match[0] and GONE, part) for part in parts[::2])
+                text = "".join(parts)
+        return text
+
+    return change
+
+
+def by_rules(index: Index) -> Callable[[str], str]:
+    """What removes all that the upload gate would hold back."""
+    redactor = Redactor(index.repo)
+    if problem := redactor.problem():
+        raise ProvError(problem)
+    return redactor
+
+
+def redact_text(index: Index, turn_id: str, text: str) -> Removed:
+    """Remove one message of a turn, and its copies in other turns."""
+    if not (text := text.strip()):
+        raise ProvError("there is no text to remove; choose a message")
+    alone = re.compile(rf"(?<!\w){re.escape(text)}(?!\w)")
+
+    def change(turn: str, said: str) -> str:
+        if len(text) < _DISTINCTIVE:
+            return alone.sub(GONE, said) if turn == turn_id else said
+        said = said.replace(text, GONE)
+        clipped = len(text) > 200 and "…" in said and (text[:200] in said or text[-200:] in said)
+        return GONE if clipped else said  # a context or a reasoning holds only one end of a long message
+
+    done = redact(index, change)
+    sharing.later(index.repo, "push")
+    return done
+
+
+def redact(index: Index, change: Change, sources: bool = False, dry_run: bool = False) -> Removed:
+    """Apply `change` to all words on this machine, and with `sources` to the staged copies of files too."""
+    repo = index.repo
+    _need_writable(index)
+    if repo.resolve("NOTES_MERGE_PARTIAL"):
+        raise ProvError("a `git notes merge` is under way; finish it with `prov notes-resolve` first")
+    settle(index)
+    with transfer.alone(repo), locked(repo):
+        db = catch_up(index)[1].db
+        found, transcripts = scrub.in_transcripts(repo, db, change)
+        found |= scrub.in_staging(db, change)
+        tips = refs.tips(repo, *conversations.REFS)
+        for turn in (turn for tip in tips.values() for turn in conversations.stored(index, tip)):
+            if any(change(turn.id, text) != text for text in turn.texts()):
+                found[turn.id] = turn.session
+        for _, note in notes.load(index, notes.noted(index)):
+            found |= _holding(note, change) if note else {}
+        dropped = _foreign(index, change)
+        stale = [ref for ref, tip in refs.tips(repo, *_COPIES).items() if _ever_held(index, tip, change)]
+        before = index.markers() | Markers.staged(db)
+        revisions = {name: 1 + getattr(before.all.get((name, "redacted")), "revision", 0) for name in found}
+        markers = before | Markers(Marker(n, "redacted", found[n], time.time(), revisions[n]) for n in found)
+        touched = notes.marked(index, before, markers)
+        revised = {
+            oid: _revised(before.local(note), change, revisions)
+            for oid, note in notes.load(index, touched)
+            if note and note.turns.keys() & found.keys()
+        }
+        done = Removed(sorted(found), sorted(revised), dropped, bool(stale), transcripts)
+        if dry_run:
+            return done
+        said = [
+            kept.reworded(lambda text: change(turn.id, text))._replace(revision=revisions[turn.id])  # noqa: B023
+            for ref, tip in tips.items()
+            for turn in conversations.stored(index, tip, found.values())
+            if turn.id in found
+            and (kept := turn.local(before) if ref in conversations.REFS[:2] else turn.shared(before))
+        ]
+        scrub.staging(db, change, markers.since(before), sources)
+        notes.save(index, dict.fromkeys(dropped) | revised, markers, replace=True)
+        fullest: dict[str, conversations.ConversationTurn] = {}
+        for turn in said:
+            fullest[turn.id] = conversations.fullest([turn, fullest.get(turn.id)]) or turn
+        conversations.save(index, fullest.values())
+        purge.forget(index, stale)
+        notes.refresh(index, rebuild=True)
+        scrub.files(index, db)
+    return done
+
+
+def _need_writable(index: Index) -> None:
+    if not state.writable(index.repo):
+        raise ProvError(f"{index.repo.common} is read-only; run this where it can be written")
+
+
+def _holding(note: Note, change: Change) -> dict[str, str]:
+    """The session of each turn whose words `change` alters."""
+    revised = _revised(note, change, dict.fromkeys(note.turns))
+    names = {call.turn for name, call in note.calls.items() if revised.calls[name] != call}
+    return {name: turn.session for name, turn in note.turns.items() if name in names or revised.turns[name] != turn}
+
+
+def _revised(note: Note, change: Change, revisions: dict[str, int] | dict[str, None]) -> Note:
+    turns, calls = dict(note.turns), dict(note.calls)
+    for name in note.turns.keys() & revisions.keys():
+        own = Note({}, {name: turns[name]}, {key: call for key, call in calls.items() if call.turn == name})
+        own = own.reworded(lambda text: change(name, text))  # noqa: B023
+        turn = own.turns[name]
+        turns[name] = turn._replace(issue=change(name, turn.issue), revision=revisions[name] or turn.revision)
+        calls |= own.calls
+    return note._replace(turns=turns, calls=calls)
+
+
+def _holds(data: bytes | None, change: Change) -> bool:
+    """Whether one file of prov's refs holds the text."""
+    if turn := conversations.decode(data):
+        return any(change(turn.id, text) != text for text in turn.texts())
+    try:
+        return bool(_holding(decode(data or b""), change))
+    except BadNote:
+        return scrub.in_json((data or b"").decode(errors="replace"), change) is not None
+
+
+def _foreign(index: Index, change: Change) -> list[str]:
+    rows = index.db.execute("SELECT oid, blob FROM entries WHERE oid != ?", (refs.empty_tree(index.repo),)).fetchall()
+    found = zip(rows, index.repo.objects([blob for _, blob in rows], 8 * SIZE_LIMIT), strict=True)
+    return sorted({oid for (oid, _), data in found if not outgoing.own_format(data) and _holds(data, change)})
+
+
+def _ever_held(index: Index, tip: str, change: Change) -> bool:
+    return any(_holds(data, change) for data in _every_version(index, tip))
+
+
+def _every_version(index: Index, tip: str) -> Iterator[bytes | None]:
+    args = ("--objects", "--no-object-names", "--missing=allow-any", "--filter=object:type=blob")
+    return index.repo.objects(index.repo.git("rev-list", *args, "--filter-provided-objects", tip).split(), SIZE_LIMIT)
+
+
+def replace_remote(index: Index, remote: str, attended: bool, dropped: Collection[str] = ()) -> transfer.Pushed:
+    """Replace the remote's refs with ones that have no history, and forget the old ones here."""
+    done = transfer.push(index, remote, attended, replace=True, drop=dropped)
+    with transfer.alone(index.repo):
+        purge.forget(index, [notes.PULLED, conversations.PULLED])
+    return done

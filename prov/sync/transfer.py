@@ -1,0 +1,228 @@
+"""Fetching and pushing. A push builds on the remote's tip, and starts again if someone else's got there first.
+
+Its files in `<git-common-dir>/prov/`:
+
+| unsent    | why the last push failed or held notes back; the pre-push hook and `prov status` show it |
+| confirmed | commits that `git push` delivered while prov could not ask the remote                    |
+| replaced  | present once the remote's history was replaced, until the old one is gone from here      |
+"""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import random
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from prov.errors import ProvError
+from prov.git import refs
+from prov.git.repo import Repo
+from prov.git.run import GitError
+from prov.settle import incoming, settle, sharing
+from prov.store import conversations, notes, state
+from prov.store.index import Index
+from prov.sync import outgoing, purge, remotes
+from prov.sync.outgoing import Held, Plan
+from prov.sync.remotes import Remote
+
+_SCRATCH = "refs/prov/transfer"
+_KNOWN = {notes.SHARED: notes.REMOTE, conversations.SHARED: conversations.REMOTE}
+_RACE_SECONDS, _LONGEST_PUSH = 300, 3600
+
+
+class Pushed(NamedTuple):
+    notes: Plan
+    conversations: Plan
+    warnings: list[str]
+
+    @property
+    def held(self) -> list[Held]:
+        return self.notes.held + self.conversations.held
+
+
+@contextmanager
+def alone(repo: Repo) -> Iterator[None]:
+    """One transfer at a time. It is not the lock on the notes, so that reads never wait for the network."""
+    if not state.writable(repo):
+        raise ProvError(f"{repo.common} is read-only; run this where it can be written")
+    os.makedirs(repo.state, exist_ok=True)
+    with open(state.path(repo, "transfer"), "ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            refs.update(repo, {_SCRATCH: None})
+
+
+def _settled(index: Index) -> list[str]:
+    if index.repo.config("prov.remote"):
+        sharing.caught_up(index.repo)
+    state.remove(index.repo, "fetching")
+    return settle(index)
+
+
+def fetch(index: Index, name: str, attended: bool = False, everything: bool = False) -> list[str]:
+    """Bring the remote's notes and conversations. Returns warnings."""
+    remote = Remote(index.repo, name, False, attended)
+    with alone(index.repo):
+        try:
+            warnings = _bring(index, remote, remote.tips(), everything)
+        except GitError as error:
+            raise ProvError(f"could not fetch notes from {remotes.shown(name)} ({_why(error)}); try again") from None
+    return warnings + _settled(index)
+
+
+def _bring(index: Index, remote: Remote, tips: dict[str, str], everything: bool = False) -> list[str]:
+    """Afterwards, `tips` and the local copies of the remote's refs agree."""
+    repo, warnings = index.repo, []
+    known = refs.tips(repo, *_KNOWN.values())
+    for ref, copy in _KNOWN.items():
+        if ref in tips and tips[ref] != known.get(copy):
+            tips[ref] = remote.fetch(ref, _SCRATCH)
+        if ref == notes.SHARED and ref in tips and (everything or tips[ref] != known.get(copy)):
+            warnings = incoming.absorb(index, tips[ref], everything)
+        elif tips.get(ref) != known.get(copy):
+            refs.update(repo, {copy: tips.get(ref)})
+    if state.read(repo, "replaced"):
+        purge.forget(index, [notes.PULLED, conversations.PULLED, _SCRATCH])
+    return warnings
+
+
+def push(
+    index: Index,
+    name: str,
+    attended: bool = False,
+    dry_run: bool = False,
+    replace: bool = False,
+    drop: Collection[str] = (),
+    code: set[str] | None = None,
+) -> Pushed:
+    """Send what may be shared. `replace` leaves the remote's refs without history, and without the notes in `drop`."""
+    repo = index.repo
+    warnings, remote = _settled(index), Remote(repo, name, True, attended)
+    share = repo.flag("prov.shareConversations")
+    with alone(repo):
+        try:
+            gate = outgoing.Gate(repo)
+            confirmed = state.read(repo, "confirmed")
+            has = (_code(repo, name, attended) if code is None else code) | set(confirmed.split())
+            run = _Push(index, remote, dry_run, replace, warnings)
+            sent = run.send(notes.SHARED, lambda tip: outgoing.of_notes(index, tip, has, gate, drop))
+            unsent, said = sent.waiting | {held.name for held in sent.held}, Plan()
+            if share or conversations.SHARED in run.tips:
+                said = run.send(
+                    conversations.SHARED, lambda tip: outgoing.of_conversations(index, tip, unsent, share, gate)
+                )
+        except ProvError as error:
+            problem = _failure(name, error)
+            if not dry_run:
+                state.write(repo, "unsent", problem + "\n")
+            raise ProvError(problem) from None
+        done = Pushed(sent, said, warnings)
+        if not dry_run:
+            state.write(repo, "unsent", held_back(done.held) + "\n" if done.held else "")
+            if confirmed and not done.held and confirmed == state.read(repo, "confirmed"):
+                state.remove(repo, "confirmed")
+    return done
+
+
+def _code(repo: Repo, name: str, attended: bool = False) -> set[str]:
+    return set().union(*(Remote(repo, each, True, attended).code() for each in remotes.for_code(repo, name)))
+
+
+class _Push:
+    def __init__(self, index: Index, remote: Remote, dry_run: bool, replace: bool, warnings: list[str]) -> None:
+        self.index, self.remote, self.dry_run, self.replace, self.warnings = index, remote, dry_run, replace, warnings
+        self.tips = remote.tips()
+
+    def send(self, ref: str, planner: Callable[[str | None], Plan]) -> Plan:
+        repo, end, stalls, pause = self.index.repo, time.monotonic() + _RACE_SECONDS, 0, 0.1
+        while True:
+            self.warnings += _bring(self.index, self.remote, self.tips)
+            plan = planner(tip := self.tips.get(ref))
+            if self.dry_run or not (plan.files or (self.replace and tip)):
+                return plan
+            refs.update(repo, {_SCRATCH: None})
+            refs.commit_files(repo, _SCRATCH, [tip] if tip else [], plan.files, "Update prov's notes")
+            commit = refs.tips(repo, _SCRATCH)[_SCRATCH]
+            commit = purge.orphan(repo, commit) if self.replace else commit
+            try:
+                self.remote.push(commit, ref, tip if self.replace else None)
+            except GitError as error:
+                if "rejected]" not in error.stderr:
+                    raise
+                time.sleep(random.uniform(0, pause := min(pause * 2, 4)))
+                self.tips = self.remote.tips()
+                stalls += self.tips.get(ref) == tip  # refused, unless a rival holds the ref's lock
+                if stalls > 3 * ("lock" in error.stderr.replace("block", "")) or time.monotonic() > end:
+                    raise
+            else:
+                refs.update(repo, {_KNOWN[ref]: commit})
+                self.tips[ref] = commit
+                return plan
+
+
+def _why(error: ProvError) -> str:
+    lines = [" ".join(line.split()) for line in getattr(error, "stderr", "").split("\n")]
+    said = [line for line in lines if line.startswith("remote: ")][:3] or [n for n in lines if "rejected]" in n][:1]
+    text = remotes.shown(" ".join(said) or str(error))[:300]
+    return "".join(filter(str.isprintable, text))  # the hook prints it as it is
+
+
+def _failure(name: str, error: ProvError) -> str:
+    refused = "rejected]" in getattr(error, "stderr", "")
+    advice = "ask for the ref to be allowed, or give `prov install --enable-push` another remote" if refused else ""
+    return f"notes were not sent to {remotes.shown(name)} ({_why(error)}); {advice or 'run `prov push` to try again'}"
+
+
+def held_back(held: list[Held]) -> str:
+    name, place, kind = held[0]
+    where = f"the conversation of turn {name}" if place == "conversation" else f"the {place} of commit {name[:12]}"
+    more = f", and {len(held) - 1:,} more" if held[1:] else ""
+    return f"held back a secret ({kind}) in {where}{more}; remove it with `prov redact-history --secrets`"
+
+
+def in_background(root: str, pushing: bool, after: int = 0, pushed: Collection[str] = ()) -> None:
+    """What hooks start. Git runs pre-push before it knows the outcome, so this waits for git's process, `after`."""
+    with suppress(OSError):
+        os.setsid()  # without a terminal, ssh cannot ask for a passphrase
+    repo = Repo.open(root)
+    try:
+        if not (name := repo.config("prov.remote")):
+            state.remove(repo, "sharing")
+        elif not pushing:
+            fetch(Index(repo), name)
+        else:
+            _wait_for(after)
+            _after_push(Index(repo), name, set(pushed))
+    except Exception as error:
+        state.log_error(repo, state.describe(error))
+    finally:
+        if not pushing:
+            state.remove(repo, "fetching")
+
+
+def _wait_for(process: int) -> None:
+    end = time.monotonic() + _LONGEST_PUSH
+    with suppress(OSError):
+        while process > 1 and time.monotonic() < end:
+            os.kill(process, 0)
+            time.sleep(0.05)
+
+
+def _after_push(index: Index, name: str, pushed: set[str]) -> None:
+    repo = index.repo
+    # Git moves a tracking ref only if the push succeeded. By the next chance, the host may have deleted the branch.
+    delivered = "".join(f"{oid}\n" for oid in pushed & remotes.last_seen(repo, name))
+    try:
+        code = _code(repo, name)
+        if not pushed or pushed & code or remotes.within(repo, pushed, code):
+            push(index, name, code=code)
+    except ProvError as error:
+        state.append(repo, "confirmed", delivered)
+        if isinstance(error, GitError):
+            state.write(repo, "unsent", _failure(name, error) + "\n")
+        raise
