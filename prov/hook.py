@@ -15,6 +15,10 @@ from prov.git.repo import Repo
 from prov.store import db as staging
 from prov.store import state
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from parsers.events import Event
+
 DEADLINE = 8  # seconds
 _PAYLOAD_LIMIT = 128 << 20
 
@@ -63,10 +67,35 @@ def _chain(repo: Repo) -> None:
             state.log_error(repo, str(error))
 
 
+def _attend(event: Event, args: list[str]) -> str:
+    """What a hook does for the agent's own repository, beside recording. Returns the context for a new session."""
+    repo, plugin = Repo.holding(os.path.realpath(event.cwd)), "--plugin" in args
+    if plugin and event.kind == "start" and os.access(folder := os.environ.get("CLAUDE_PLUGIN_DATA", ""), os.W_OK):
+        with open(os.path.join(folder, "boot"), "wb") as file:  # the plugin's later hooks start as installed ones do
+            file.write(os.fsencode(f"{state.BOOT[0]}\n{state.BOOT[-1]}\n"))
+    if not repo or state.since(repo) is None or not state.writable(repo):
+        return ""
+    if os.path.exists(os.path.join(repo.root, ".prov-claim")):
+        from prov.work import claim
+
+        try:
+            claim.adopt(repo)
+        except (OSError, ProvError):
+            pass  # another hook is at it, or the next one will be
+    if plugin and event.kind in ("start", "prompt"):
+        state.settle_later(repo)  # with no git hooks, nothing else tells of a person's commits
+    if event.kind != "start" or event.subagent:
+        return ""
+    from prov.work import start
+
+    return start.greeting(repo, event, " ".join([sys.argv[0], *args]))
+
+
 def run(name: str, args: list[str]) -> int:
     _signal.signal(_signal.SIGALRM, _expire)
     _signal.alarm(DEADLINE)
     now, words, agent, payload = time.time(), [arg for arg in args if not arg.startswith("--")], None, {}
+    context = ""
     try:
         agent = parsers.agent(name)
         payload = jsonl.loads(sys.stdin.buffer.read(_PAYLOAD_LIMIT))
@@ -74,6 +103,7 @@ def run(name: str, args: list[str]) -> int:
             event.time, event.agent, event.cwd = now, event.agent or agent.NAME, event.cwd or os.getcwd()
             for repo in live.record(name, event, _Scope(args), _failed):
                 _chain(repo)
+            context = _attend(event, args)
     except Exception as error:
         if name == "generic" or agent is None:  # someone is wiring up a new agent
             print(f"prov: {error}", file=sys.stderr)
@@ -82,7 +112,7 @@ def run(name: str, args: list[str]) -> int:
             _failed(here, error)
     finally:
         try:
-            sys.stdout.write(agent.reply(payload, words, "") if agent else "")
+            sys.stdout.write(agent.reply(payload, words, context) if agent else "")
             sys.stdout.flush()
         finally:
             os._exit(0)

@@ -8,6 +8,7 @@ from typing import Any
 
 from prov.errors import ProvError
 from prov.query.engine import Engine, timestamp
+from prov.store.note import Call
 
 _MOST_WORDS = 50
 _RANKED = 5000  # a word that is in more turns than this says little, so only the newest are ranked
@@ -31,7 +32,7 @@ def search(
         "path": os.fsencode(path),
         "below": os.fsencode(path) + b"/",
         "past": os.fsencode(path) + b"0",  # the byte after "/"
-        "limit": limit,
+        "limit": -1 if engine.shared else limit,
     }
     in_path = (
         "AND EXISTS (SELECT 1 FROM uses WHERE turn = turns.id AND (path = :path OR path > :below AND path < :past))"
@@ -46,8 +47,15 @@ def search(
     for name, row, *_ in db.execute(query, values).fetchall():
         turn = engine.index.turn(name)
         assert turn is not None
+        match = values["match"]
+        if engine.shared and engine.markers().hushed(turn):  # only its prompt may be seen, or even searched
+            turn, match = engine.markers().shared_words(turn, Call("", "", 0))[0], f"prompt : ({match})"
+            if not turn.prompt:
+                continue
         query = "SELECT snippet(turns_fts, -1, '', '', '…', 24) FROM turns_fts WHERE turns_fts MATCH ? AND rowid = ?"
-        [excerpt] = db.execute(query, (values["match"], row)).fetchone()
+        if not (found := db.execute(query, (match, row)).fetchone()):
+            continue
+        [excerpt] = found
         query = (
             "SELECT oid, path FROM uses JOIN notes ON notes.id = note WHERE turn = ? ORDER BY authored DESC, note DESC"
         )
@@ -61,6 +69,8 @@ def search(
             "files": sorted({os.fsdecode(p) for _, p in uses}),
         }
         hits.append({**hit, **places})
+        if len(hits) == limit:
+            break
     _drop_rewritten(engine, hits)
     return hits
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from prov.git.repo import Repo
 
 # 123-retry, fix/123, issue-123, gh-123-retry, feature/ABC-123-retry; but not release/1.2 or 2027-01-02-notes
@@ -19,7 +17,11 @@ def setting(branch: str) -> str:
 
 def named(branch: str) -> str:
     plain = branch in ("", "main", "master") or branch.startswith(("release", "v/", "version"))
-    found = None if plain else re.search(_NAMED, branch)
+    if plain or not any(map(str.isdigit, branch)):
+        return ""
+    import re  # only now, since each session's first hook comes here
+
+    found = re.search(_NAMED, branch)
     return found[1] or found[2] if found else ""
 
 

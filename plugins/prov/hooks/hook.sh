@@ -1,0 +1,18 @@
+# Each of the plugin's hooks reads this into its own shell, with `event` set. It always exits 0.
+data=${CLAUDE_PLUGIN_DATA:-/dev/null}
+
+# When a session starts, prov leaves the paths of its interpreter and its code here: they start faster than `prov`.
+if [ "$event" != SessionStart ] && [ -r "$data/boot" ] && { read -r python && read -r boot; } <"$data/boot" &&
+  [ -x "$python" ] && [ -f "$boot" ]; then
+  "$python" -I -S "$boot" hook claude --plugin 2>/dev/null
+  exit 0
+fi
+
+if command -v prov >/dev/null 2>&1; then
+  [ ! -e "$data/missing" ] || rm -f "$data/missing"
+  prov hook claude --plugin 2>/dev/null
+elif [ "$event" = SessionStart ] && [ ! -e "$data/missing" ]; then
+  { rm -f "$data/boot"; echo >"$data/missing"; } 2>/dev/null
+  echo '{"systemMessage": "prov is not on PATH, so the prov plugin records nothing. Install it with `uv tool install git-prov`, then restart Claude Code."}'
+fi
+exit 0

@@ -1,0 +1,34 @@
+"""`prov claim`."""
+
+import click
+
+from prov.capture import tree
+from prov.cli import options, output
+from prov.errors import ProvError
+from prov.work import brief, claim, context
+
+
+@click.command()
+@click.argument("issue", required=False)
+@click.option("--clear", is_flag=True, help="Drop the claim, so that the branch's name decides again.")
+@options.as_json
+def command(issue: str | None, clear: bool, as_json: bool) -> None:
+    """Tie this branch's work to an issue, such as 42, ABC-42 or a URL.
+
+    The notes of later commits name it. Without ISSUE, show the branch's issue.
+    """
+    if issue and clear:
+        raise click.UsageError("Give an issue or --clear, not both.")
+    engine = output.open_engine()  # it settles, so earlier commits keep the issue that they were made for
+    repo, branch, stored = engine.repo, tree.branch(engine.repo), True
+    if issue is not None or clear:
+        if not branch:
+            raise ProvError("HEAD is detached, and a claim belongs to a branch; make one with `git switch -c NAME`")
+        stored = claim.claim(repo, branch, "" if issue is None else claim.parse(repo, issue))
+    found = {"branch": branch or None, "issue": context.link(engine, claim.issue_of(repo, branch))}
+    if as_json:
+        output.print_json(found | {"waiting": not stored})
+        return
+    print(output.plain(brief.heading(found)))
+    if not stored:
+        print(f".git is read-only here, so the claim waits in {claim.WAITING}/ until your agent's next hook stores it.")

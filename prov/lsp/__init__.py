@@ -1,0 +1,1 @@
+"""`prov lsp`: the same answers in an editor."""

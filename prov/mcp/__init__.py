@@ -1,0 +1,1 @@
+"""`prov mcp`: the same answers as tools for an agent."""
