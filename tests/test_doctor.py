@@ -65,6 +65,14 @@ def test_hooks_that_adopt_are_proved_too(w, scope):
     assert "traced to its prompt" in r.prov("doctor").replace("\n" + " " * 20, " ")
 
 
+def test_capture_is_proved_in_front_of_a_tracked_hooks_folder(w):
+    r = w.repo(install=False)
+    r.git("config", "core.hooksPath", ".githooks")
+    r.install()
+    checks = doctor(r)
+    assert not said(checks, "broken") and ".git/prov-hooks" in said(checks, "ok")
+
+
 def test_it_shows_the_last_event_and_an_unreadable_payload(w):
     r = w.repo()
     r.agent().adds("retry")

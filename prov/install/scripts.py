@@ -81,9 +81,9 @@ feed() { [ -z "$input" ] || printf '%s\\n' "$input" 2>/dev/null; }
 
 
 def chain(name: str, feed: str = "", forward: bool = False) -> str:
-    """The lines that run the user's own hook, and exit if it fails."""
+    """The lines that run the user's own hook, and exit if it fails. They never call their own file."""
     target = f'{_USUAL}next="$folder/{name}"' if forward else f'next="${{0%/*}}/{name}{CHAINED}"'
-    return f'{target}\nif [ -x "$next" ]; then {feed}"$next" "$@" || exit; fi\n'
+    return f'{target}\nif [ -x "$next" ] && [ ! "$next" -ef "$0" ]; then {feed}"$next" "$@" || exit; fi\n'
 
 
 def script(name: str, forward: bool = False, alone: bool = False, idle: bool = False) -> str:

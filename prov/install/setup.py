@@ -12,6 +12,7 @@ from prov.install import agenthooks, githooks
 from prov.install.agents import AGENTS, Agent
 from prov.install.changes import Changes
 from prov.store import state
+from prov.store.lock import locked
 
 _REFS = ("refs/notes/prompts", "refs/notes/prompts-private", "refs/prov/")
 _ANYWHERE = Repo("/", "", "")  # for git's global settings
@@ -96,11 +97,14 @@ def refs(repo: Repo) -> list[str]:
 
 def purge(repo: Repo) -> None:
     """Delete all that prov recorded here. Only the mark that keeps user-level hooks out stays."""
-    repo.git("update-ref", "--stdin", stdin=os.fsencode("".join(f"delete {ref}\n" for ref in refs(repo))))
-    for key in set(repo.git("config", "--local", "--name-only", "--get-regexp", r"^prov\.", ok=(0, 1)).splitlines()):
-        repo.configure(key, None)
-    for path in glob.glob(glob.escape(repo.state) + ".db*") + glob.glob(glob.escape(repo.state) + "/*"):
-        if os.path.isdir(path):
-            shutil.rmtree(path)
-        elif path != state.path(repo, "off"):
-            os.unlink(path)
+    with locked(repo):  # a settle that is still running would write notes again
+        repo.git("update-ref", "--stdin", stdin=os.fsencode("".join(f"delete {ref}\n" for ref in refs(repo))))
+        for key in set(
+            repo.git("config", "--local", "--name-only", "--get-regexp", r"^prov\.", ok=(0, 1)).splitlines()
+        ):
+            repo.configure(key, None)
+        for path in glob.glob(glob.escape(repo.state) + ".db*") + glob.glob(glob.escape(repo.state) + "/*"):
+            if os.path.isdir(path):
+                shutil.rmtree(path)
+            elif path != state.path(repo, "off"):
+                os.unlink(path)

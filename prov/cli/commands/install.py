@@ -11,7 +11,7 @@ from prov.git.repo import Repo
 from prov.install import setup
 from prov.install.agents import AGENTS
 
-_CONSENT = "May prov read your agents' transcripts, to catch edits that their hooks miss?"
+_CONSENT = "May prov read agents' transcripts, to catch edits that hooks miss?"
 
 
 @click.command()
@@ -35,7 +35,7 @@ def command(names: tuple[str, ...], everywhere: bool, shared: bool, transcripts:
         raise click.UsageError("--global and --shared do not go together.")
     repo = None if everywhere else Repo.open()
     if transcripts is None and sys.stdin.isatty() and sys.stdout.isatty() and not as_json and not setup.consent(repo):
-        transcripts = click.confirm(textwrap.fill(_CONSENT, output.width()))
+        transcripts = click.confirm(_CONSENT)
     done = setup.install(repo, names, shared, transcripts) if repo else setup.install_global(names, transcripts)
     root = repo.root if repo else None
     if as_json:
