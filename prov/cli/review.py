@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from prov.cli import output
-from prov.cli.log import field, link_fields, local_time, prompt_of
+from prov.cli.log import context_parts, field, link_fields, local_time, prompt_of
 from prov.cli.output import clip, count, pad, paint
 from prov.review.changes import STATUSES
 from prov.review.markdown import percent
@@ -33,7 +33,8 @@ def _words(entry: _Json, most: int | None) -> Iterator[str]:
     yield from field("Prompt", prompt_of(entry), most, "bold")
     for text in entry["also"]:
         yield from field("Then", text, most, "bold")
-    yield from field("Context", entry["context"] or "", most and max(most // 2, 2))
+    for index, part in enumerate(context_parts(entry["context"] or "")):
+        yield from field("" if index else "Context", part, most and 3)
 
 
 def _agent(entry: _Json) -> Iterator[str]:
@@ -101,7 +102,7 @@ def stats(found: _Json) -> Iterator[str]:
         share = percent(survival["surviving"], survival["written"])
         yield from (
             "",
-            f"{survival['surviving']:,} of the {count(survival['written'], 'line')} that agents wrote survive ({share}).",
+            f"{survival['surviving']:,} of the {count(survival['written'], 'line')} by agents survive ({share}).",
         )
     if generated["files"]:
         yield paint(

@@ -79,13 +79,13 @@ class PullRequest:
         """Anyone can type the mark, so the author must fit too."""
         if not (comment.get("body") or "").startswith(MARK):
             return False
-        author = (comment.get("user") or {}).get("login", "")
+        author = str((comment.get("user") or {}).get("login"))
         try:
-            return author == "github-actions[bot]" or author == self._ask("GET", "/user")[0]["login"]
+            return author == "github-actions[bot]" or author == str(self._ask("GET", "/user")[0]["login"])
         except ApiError as error:
             if error.status not in (403, 404):  # the tokens of Actions and of apps have no user
                 raise
-            return str(author).endswith("[bot]")
+            return author.endswith("[bot]")
 
     def _ask(self, method: str, path: str, body: str | None = None) -> tuple[Any, bool]:
         """The answer, and whether it has a next page."""

@@ -81,7 +81,7 @@ def _blocks(timeline: _Json, kept: set[str], room: _Room) -> Iterator[str]:
     ]
     yield from _folded(f"{_count(len(gone), 'superseded prompt')}, with no line left", gone)
     if left := len(timeline["prompts"]) + len(timeline["superseded"]) - len(kept):
-        yield f"Left out to fit a comment: the {_count(left, 'prompt')} with the fewest lines. `prov pr --json` has all."
+        yield f"Left out to fit: the {_count(left, 'prompt')} with the fewest lines. `prov pr --json` has all."
     yield f"<sub>As of {timeline['head'][:8]}. For any one line, run `prov log FILE:LINE`.</sub>"
 
 

@@ -13,7 +13,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from unidiff import Hunk, PatchSet, UnidiffParseError
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import Hunk, PatchSet
 
 from prov.errors import ProvError
 from prov.git import history, refs, run
@@ -24,6 +25,7 @@ from prov.review.prompts import prompts
 
 LIMIT = 64 << 20
 _MOST_VERSIONS = 100  # compared by text, for a file whose blob the diff does not name
+_FILE = "next file"
 _COMMIT = r"(?m)^(?:commit|From) ([0-9a-f]{7,64})\b.*\n"
 
 
@@ -94,12 +96,16 @@ def _parse(data: bytes, folder: str) -> Iterator[_File]:
         text = re.sub(r"\x1b\[[\d;]*m", "", text)
     if re.search(r"(?m)^@@@+ -", text):
         raise ProvError("this is a merge's combined diff; make it with --first-parent, or run `prov show COMMIT`")
+    # The library misreads names in git's own headers, and `+++` repeats them.
+    text, headers = re.subn(
+        r"(?m)^(?:diff --git|new file mode|deleted file mode|GIT binary|Binary files) .*", _FILE, text
+    )
     parts = ["", *re.split(_COMMIT, text)]
     try:
         patches = [(commit, PatchSet(io.StringIO(part))) for commit, part in zip(parts[::2], parts[1::2], strict=True)]
     except UnidiffParseError as error:
         raise ProvError(f"the diff is damaged ({str(error).strip()[:80]}); make it again with `git diff`") from None
-    if text.strip() and len(parts) == 2 and not patches[0][1]:
+    if text.strip() and len(parts) == 2 and not (headers or patches[0][1]):
         raise ProvError("the input is not a unified diff; try `git diff | prov annotate`")
     for commit, patch in patches:
         for file in patch:
@@ -110,7 +116,7 @@ def _parse(data: bytes, folder: str) -> Iterator[_File]:
             names = names if re.match("[abciow12]/", name) else names[::-1]
             paths = [os.path.normpath(os.path.join(base, each)) for base in (".", folder) for each in names]
             paths = [path for path in dict.fromkeys(paths) if path.split("/")[0] not in ("", "..", ".git", ".")]
-            blob = re.search(r"(?m)^index [0-9a-f]+\.\.([0-9a-f]+)", str(file.patch_info or ""))
+            blob = re.search(r"(?m)^index [0-9a-f]+\.\.([0-9a-f]+)", str(file.patch_info).rpartition(_FILE)[2])
             if not paths:
                 raise ProvError(f"the diff names {name}, outside the repository; make it with `git diff`")
             yield _File(paths, commit, blob[1] if blob else "", list(file))

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 
 from prov.blame.origins import Account, Origins
+from prov.errors import ProvError
 from prov.lines.origin import UNKNOWN, Origin, Step
+from prov.privacy.redact import Redactor
 from prov.query.engine import Engine
+from prov.store.note import Call, Note, Turn
 
 
 def shared(engine: Engine) -> Shared:
@@ -25,11 +29,26 @@ class Shared(Engine):
 
     def _forget(self) -> None:
         super()._forget()
+        self._cleaned: dict[str, tuple[Turn, Call]] = {}
+        self._clean: Callable[[str], str] | None = None
         if self.markers().all:
             self.origins = _Origins(self)
 
     def visible(self, call: str) -> bool:
-        return not self.markers().private(self.words(call)[0])
+        return not self.markers().private(super().words(call)[0])
+
+    def words(self, call: str) -> tuple[Turn, Call]:
+        """Redacted again, as before a push, since the rules may be newer than the words."""
+        if self._clean is None:
+            redactor = Redactor(self.repo)
+            if problem := redactor.problem():
+                raise ProvError(problem)
+            self._clean = cache(redactor)
+        if call not in self._cleaned:
+            turn, made = super().words(call)
+            note = Note({}, {"": turn}, {"": made}).reworded(self._clean)
+            self._cleaned[call] = note.turns[""], note.calls[""]
+        return self._cleaned[call]
 
 
 class _Origins(Origins):
