@@ -33,10 +33,14 @@ def _chosen(names: Sequence[str], repo: Repo | None) -> list[Agent]:
     return _named(names) or [agent for agent in AGENTS.values() if agent.present(repo.root if repo else None)]
 
 
-def install(repo: Repo, names: Sequence[str], shared: bool = False, transcripts: bool | None = None) -> Installed:
+def install(
+    repo: Repo, names: Sequence[str], shared: bool = False, transcripts: bool | None = None, trailer: bool | None = None
+) -> Installed:
     changes, add = Changes(), agenthooks.add_shared if shared else agenthooks.add_personal
     wired = [add(changes, agent, repo) for agent in _chosen(names, repo)]
-    githooks.add(changes, repo)
+    githooks.add(changes, repo, trailer)
+    if trailer is not None:
+        changes.configure(repo, "prov.trailer", str(trailer).lower())
     if transcripts is not None:
         changes.configure(repo, "prov.transcripts", str(transcripts).lower())
     if state.since(repo) is None:

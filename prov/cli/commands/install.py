@@ -25,18 +25,30 @@ _CONSENT = "May prov read agents' transcripts, to catch edits that hooks miss?"
 @click.option("--global", "everywhere", is_flag=True, help="Record in every repository, through user-level hooks.")
 @click.option("--shared", is_flag=True, help="Write the project's hook files, to commit for your team.")
 @click.option("--transcripts/--no-transcripts", default=None, help="Let prov read transcripts for edits it missed.")
+@click.option("--trailer/--no-trailer", default=None, help="Name the agents in an Assisted-by trailer on commits.")
 @options.as_json
-def command(names: tuple[str, ...], everywhere: bool, shared: bool, transcripts: bool | None, as_json: bool) -> None:
+def command(
+    names: tuple[str, ...],
+    everywhere: bool,
+    shared: bool,
+    transcripts: bool | None,
+    trailer: bool | None,
+    as_json: bool,
+) -> None:
     """Start recording: add prov's hooks to your agents and to git.
 
     Your own hooks and settings stay, nothing shows in `git status`, and nothing leaves this machine.
     """
     if everywhere and shared:
         raise click.UsageError("--global and --shared do not go together.")
+    if everywhere and trailer is not None:
+        raise click.UsageError("--trailer is for one repository; leave out --global.")
     repo = None if everywhere else Repo.open()
     if transcripts is None and sys.stdin.isatty() and sys.stdout.isatty() and not as_json and not setup.consent(repo):
         transcripts = click.confirm(_CONSENT)
-    done = setup.install(repo, names, shared, transcripts) if repo else setup.install_global(names, transcripts)
+    done = (
+        setup.install(repo, names, shared, transcripts, trailer) if repo else setup.install_global(names, transcripts)
+    )
     root = repo.root if repo else None
     if as_json:
         output.print_json(done._asdict() | {"agents": [wired._asdict() for wired in done.agents]})
