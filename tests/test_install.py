@@ -517,7 +517,7 @@ def test_history_stays_until_it_is_purged(w):
     r.commit()
     r.check_noted()
     r.git("config", "prov.transcripts", "true")
-    r.git("update-ref", "refs/prov/conversations/1", "HEAD")
+    r.git("update-ref", "refs/prov/anything", "HEAD")
     r.prov("uninstall")
     r.check_noted()
     r.prov("uninstall", "--purge")
