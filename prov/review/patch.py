@@ -91,7 +91,7 @@ def _parse(data: bytes, folder: str) -> Iterator[_File]:
         raise ProvError(f"the diff is over {LIMIT >> 20} MB, the most that prov reads; give it fewer files")
     if b"\0" in data[:100]:
         raise ProvError("the input is binary or UTF-16; pipe the diff straight in, or save it as UTF-8")
-    text = re.sub(r"\r+\n", "\n", os.fsdecode(data).removeprefix("\ufeff"))
+    text = re.sub(r"\r+\n" if b"\n" in data else r"\r", "\n", os.fsdecode(data).removeprefix("\ufeff"))
     if re.search(r"(?m)^\x1b\[[\d;]*m(?:@@|diff) ", text):
         text = re.sub(r"\x1b\[[\d;]*m", "", text)
     if re.search(r"(?m)^@@@+ -", text):
@@ -110,7 +110,7 @@ def _parse(data: bytes, folder: str) -> Iterator[_File]:
     for commit, patch in patches:
         for file in patch:
             name = history.unquote(
-                os.fsencode(file.source_file if file.target_file == "/dev/null" else file.target_file)
+                os.fsencode(file.source_file if file.target_file == "/dev/null" else file.target_file).rstrip()
             )
             names = [name.partition("/")[2] or name, name]
             names = names if re.match("[abciow12]/", name) else names[::-1]

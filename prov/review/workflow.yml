@@ -27,6 +27,12 @@ jobs:
       RANGE: ${{ github.event.pull_request.base.sha }}..${{ github.event.pull_request.head.sha }}
     steps:
 @SETUP@
+      - name: Fetch a fork's notes
+        if: github.event.pull_request.head.repo.full_name != github.repository
+        continue-on-error: true
+        env:
+          FORK: ${{ github.event.pull_request.head.repo.clone_url }}
+        run: prov fetch "$FORK"
       - name: Write the timeline in the job's summary
         run: prov pr "$RANGE" >>"$GITHUB_STEP_SUMMARY"
       # A fork's token, and Dependabot's, cannot write. Their timeline is in the summary.
