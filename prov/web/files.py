@@ -60,7 +60,7 @@ class Files:
         html = highlight(source.path, tuple(line.text for line in lines))
         prompts: dict[str, dict[str, Any]] = {}
         runs = []
-        for turn, group in groupby(lines, self._turn):
+        for (turn, human), group in groupby(lines, self._author):
             run = [(line.number, line.origin.edited, html[line.number - first]) for line in group]
             if turn and turn not in prompts:
                 described = self.engine.describe(lines[run[0][0] - first].origin) or {}
@@ -68,12 +68,13 @@ class Files:
                 prompts[turn] |= {"first": run[0][0], "lines": 0}
             if turn:
                 prompts[turn]["lines"] += len(run)
-            runs.append((prompts.get(turn), run))
+            runs.append((prompts.get(turn), human, run))
         shown = {"first": first, "last": first + len(lines) - 1, "total": total, "per_page": LINES}
         return shown | {"runs": runs, "prompts": list(prompts.values()), "counts": Counter(n.status for n in lines)}
 
-    def _turn(self, line: Line) -> str:
-        return self.engine.words(line.origin.call)[0].id if line.origin.by_agent else ""
+    def _author(self, line: Line) -> tuple[str, bool]:
+        """The line's turn, and whether a person is known to have written it."""
+        return self.engine.words(line.origin.call)[0].id if line.origin.by_agent else "", line.status == "human"
 
     def story(self, source: Source, number: int) -> dict[str, Any]:
         [line], answer = why(self.engine, source, [number], history=True)

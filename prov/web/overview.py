@@ -27,7 +27,7 @@ def quick(engine: Engine, choices: dict[str, str], files: int) -> str:
     """The widest span that takes seconds to count."""
     for name, revisions in choices.items():
         if name != "all":
-            files = engine.repo.git("diff-tree", "-rz", "--name-only", "--diff-filter=d", revisions).count("\0")
+            files = engine.repo.git("diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", revisions).count("\0")
         if files <= _QUICK_FILES:
             break
     return name

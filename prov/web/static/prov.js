@@ -48,6 +48,7 @@ function mark(line) {
   document.body.classList.toggle("picking", Boolean(line));
   line?.classList.add("picked");
   const turn = line?.closest(".run").dataset.turn;
+  one("#why").style.setProperty("--hue", line && getComputedStyle(line).getPropertyValue("--hue"));
   if (turn) all(`.run[data-turn="${turn}"]`).forEach((run) => run.classList.add("kin"));
 }
 
