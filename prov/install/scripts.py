@@ -28,7 +28,7 @@ if [ -d "$git_dir/rebase-merge" ] || [ -f "$git_dir/rebase-apply/rebasing" ]; th
 _COMMIT = """\
 kind=commit off=
 [ -z "$rebasing" ] || kind=picked
-[ "$PROV_RECORD" != 0 ] || off=' off'
+case $PROV_RECORD in 0 | [Ff][Aa][Ll][Ss][Ee] | [Nn][Oo] | [Oo][Ff][Ff]) off=' off' ;; esac
 echo "$kind $head$off" 2>/dev/null >>"$common/prov/journal"
 [ -z "$rebasing" ] || return 0
 """
@@ -37,18 +37,22 @@ lines=$(while read -r old new _; do echo "rewrite $old $new"; done)
 [ -z "$lines" ] || echo "$lines" 2>/dev/null >>"$common/prov/journal"
 [ "$1" = rebase ] || [ -z "$rebasing" ] || return 0
 """
-_SETTLE = """\
+_DETACH = """\
 (
   trap '' HUP
-  set -- @PROV@ settle --background "$root"
+  set -- @PROV@ @COMMAND@
   ! command -v setsid || exec setsid "$@"
   exec "$@"
 ) </dev/null >/dev/null 2>&1 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&- &
 """
+_SETTLE = _DETACH.replace("@COMMAND@", 'settle --background "$root"')
 # While post-merge runs, MERGE_HEAD exists only if git made a commit: not after a fast-forward or a squash.
-_MERGED = '[ -f "$git_dir/MERGE_HEAD" ] || return 0\n'
+# Where notes are shared, `settle` also brings those that the pull did not.
+_MERGED = f'if [ -f "$git_dir/MERGE_HEAD" ]; then\n{_COMMIT}elif [ ! -f "$common/prov/sharing" ]; then return 0; fi\n'
 _GUARD = """\
-while read -r ref _; do
+pushed=
+while read -r ref commit _; do
+  [ ${#pushed} -gt 20000 ] || pushed="$pushed $commit"
   case $ref in refs/notes/prompts | refs/notes/prompts-private | refs/prov/*)
     echo "prov: refusing to push $ref, which can hold private prompts." \\
       "Leave it out, and run 'prov push' to share notes." >&2
@@ -56,13 +60,31 @@ while read -r ref _; do
   esac
 done
 """
+# Notes follow once git's own process has ended. A hook manager may stand between it and this script.
+_SEND = """\
+git config prov.remote >/dev/null || return 0
+{ read -r common; read -r root; } <<EOF
+$(git rev-parse --path-format=absolute --git-common-dir --show-toplevel 2>/dev/null)
+EOF
+[ -n "$root" ] || return 0
+[ ! -s "$common/prov/unsent" ] || { read -r line <"$common/prov/unsent"; printf 'prov: %s\\n' "$line" >&2; }
+pusher=$PPID process=$PPID
+for _ in 1 2 3 4 5 6; do
+  read -r parent line <<EOF
+$(ps -ww -o ppid= -o args= -p "$process" 2>/dev/null)
+EOF
+  case ${line%% *} in git | */git | */git-push) pusher=$process; break ;; esac
+  process=$parent line=
+done
+case "$line " in *" --dry-run "* | *" -n "*) return 0 ;; esac
+""" + _DETACH.replace("@COMMAND@", 'push --background "$root" --after "$pusher$pushed"')
 HOOKS = {
     "post-commit": Hook(_LOCATE + _COMMIT + _SETTLE),
-    "post-merge": Hook(_LOCATE + _MERGED + _COMMIT + _SETTLE),
+    "post-merge": Hook(_LOCATE + _MERGED + _SETTLE),
     "post-applypatch": Hook(_LOCATE + _COMMIT + _SETTLE),
     "post-rewrite": Hook(_LOCATE + _REWRITE + _SETTLE, reads_input=True),
     "commit-msg": Hook('@PROV@ trailer -- "$1" "$(ps -ww -o args= -p $PPID 2>/dev/null)" || :\n'),
-    "pre-push": Hook(_GUARD, reads_input=True),
+    "pre-push": Hook(_GUARD + _SEND, reads_input=True),
 }
 
 # The folder that git would use if prov's were not in front of it. It is looked up each time, since it may change.

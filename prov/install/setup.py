@@ -13,6 +13,7 @@ from prov.install.agents import AGENTS, Agent
 from prov.install.changes import Changes
 from prov.store import state
 from prov.store.lock import locked
+from prov.sync import settings as sharing
 
 _REFS = ("refs/notes/prompts", "refs/notes/prompts-private", "refs/prov/")
 _ANYWHERE = Repo("/", "", "")  # for git's global settings
@@ -81,6 +82,8 @@ def uninstall(repo: Repo, names: Sequence[str], shared: bool = False) -> tuple[b
     kept = [name for agent in _named(names or ["all"]) for name in agenthooks.remove(changes, agent, repo, shared)]
     if not names:
         githooks.remove(changes, repo)
+        if repo.config("prov.remote"):
+            changes.then(lambda: sharing.disable(repo), lambda: None)
         if not os.path.exists(state.path(repo, "off")):
             changes.then(lambda: state.stop(repo), lambda: None)
     return changes.apply(), kept

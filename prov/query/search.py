@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import time
 from typing import Any
 
 from prov.errors import ProvError
@@ -48,7 +49,7 @@ def search(
         turn = engine.index.turn(name)
         assert turn is not None
         match = values["match"]
-        if engine.shared and engine.markers().hushed(turn):  # only its prompt may be seen, or even searched
+        if engine.shared and engine.markers().hushed(turn, time.time()):  # only its prompt may be seen, or searched
             turn, match = engine.markers().shared_words(turn, Call("", "", 0))[0], f"prompt : ({match})"
             if not turn.prompt:
                 continue

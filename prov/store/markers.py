@@ -109,7 +109,10 @@ class Markers:
         """A turn and one of its calls, with only the words that may be passed on."""
         if why := self.removed(turn) or "private" * self.private(turn):
             turn = turn._replace(prompt=None, also=(), removed=why)
-        return (turn._replace(context=""), call._replace(reasoning="")) if why or self.hushed(turn) else (turn, call)
+        if not (why or self.hushed(turn, call.time)):
+            return turn, call
+        context = "" if why or self.hushed(turn) else turn.context
+        return turn._replace(context=context, branch="", issue=""), call._replace(reasoning="")  # agents name branches
 
     def local(self, note: Note) -> Note:
         """The note as it may be kept on this machine."""
@@ -136,10 +139,6 @@ class Markers:
             path: File.of({n: visible(mark) for n, mark in file.marks().items()}, file.blob, file.renamed)
             for path, file in note.files.items()
         }
-        turns = {  # the agent may have named the branch
-            name: turn._replace(context="" if self.hushed(turn) else turn.context, branch="", issue="")
-            for name, turn in note.turns.items()
-            if any(call.turn == name for call in hushed.values())
-        }
-        calls = {name: call._replace(reasoning="") for name, call in hushed.items()}
+        words = [self.shared_words(note.turns[call.turn], call) for call in hushed.values()]
+        turns, calls = {turn.id: turn for turn, _ in words}, {call.id: call for _, call in words}
         return note._replace(files=files, turns=note.turns | turns, calls=note.calls | calls).pruned()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from prov.git import refs
 from prov.git.repo import Repo
 from prov.store import conversations, notes, state
 from prov.sync import remotes
@@ -10,8 +11,19 @@ from prov.sync import remotes
 _REFSPECS = (f"+{notes.SHARED}*:{notes.PULLED}*", f"+{conversations.SHARED}*:{conversations.PULLED}*")
 
 
-def enable(repo: Repo, remote: str) -> None:
-    """`remote` has been through `remotes.check`."""
+def choose(repo: Repo, remote: str | None, talks: bool | None) -> bool:
+    """Share with `remote`, or if it is empty with none. None keeps a choice. Returns whether anything changed."""
+    before = repo.config("prov.remote"), repo.flag("prov.shareConversations")
+    if remote is not None and before[0] not in ("", remote):
+        disable(repo)  # consent to share conversations was for the other remote
+    if remote:
+        _enable(repo, remote)
+    if talks is not None:
+        repo.configure("prov.shareConversations", "true" if talks else None)
+    return before != (repo.config("prov.remote"), repo.flag("prov.shareConversations"))
+
+
+def _enable(repo: Repo, remote: str) -> None:
     _remove_refspecs(repo)
     repo.configure("prov.remote", remote)
     # A partial clone would fetch the notes without their content, and then ask for them one by one.
@@ -27,6 +39,7 @@ def disable(repo: Repo) -> None:
         repo.configure(key, None)
     for name in ("sharing", "unsent", "confirmed"):
         state.remove(repo, name)
+    refs.update(repo, {notes.REMOTE: None})
 
 
 def _remove_refspecs(repo: Repo) -> None:

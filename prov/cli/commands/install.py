@@ -7,9 +7,11 @@ import textwrap
 import click
 
 from prov.cli import options, output
+from prov.cli.sharing import destination
 from prov.git.repo import Repo
 from prov.install import setup
 from prov.install.agents import AGENTS
+from prov.sync import remotes, settings
 
 _CONSENT = "May prov read agents' transcripts, to catch edits that hooks miss?"
 
@@ -26,6 +28,9 @@ _CONSENT = "May prov read agents' transcripts, to catch edits that hooks miss?"
 @click.option("--shared", is_flag=True, help="Write the project's hook files, to commit for your team.")
 @click.option("--transcripts/--no-transcripts", default=None, help="Let prov read transcripts for edits it missed.")
 @click.option("--trailer/--no-trailer", default=None, help="Name the agents in an Assisted-by trailer on commits.")
+@click.option("--enable-push", "remote", metavar="REMOTE", help="Share the notes of pushed commits with this remote.")
+@click.option("--disable-push", is_flag=True, help="Stop sharing.")
+@click.option("--share-conversations/--no-share-conversations", "talks", default=None, help="Share those too.")
 @options.as_json
 def command(
     names: tuple[str, ...],
@@ -33,23 +38,33 @@ def command(
     shared: bool,
     transcripts: bool | None,
     trailer: bool | None,
+    remote: str | None,
+    disable_push: bool,
+    talks: bool | None,
     as_json: bool,
 ) -> None:
     """Start recording: add prov's hooks to your agents and to git.
 
-    Your own hooks and settings stay, nothing shows in `git status`, and nothing leaves this machine.
+    Your own hooks and settings stay, nothing shows in `git status`, and nothing leaves this machine
+    unless you add --enable-push.
     """
     if everywhere and shared:
         raise click.UsageError("--global and --shared do not go together.")
     if everywhere and trailer is not None:
         raise click.UsageError("--trailer is for one repository; leave out --global.")
+    if everywhere + disable_push + bool(remote is not None or talks) > 1:
+        raise click.UsageError("Sharing is chosen for one repository, and is either enabled or disabled.")
     repo = None if everywhere else Repo.open()
+    if repo and (remote is not None or talks):
+        remote = destination(repo) if remote is None else remotes.check(repo, remote)
     if transcripts is None and sys.stdin.isatty() and sys.stdout.isatty() and not as_json and not setup.consent(repo):
         transcripts = click.confirm(_CONSENT)
     done = (
         setup.install(repo, names, shared, transcripts, trailer) if repo else setup.install_global(names, transcripts)
     )
     root = repo.root if repo else None
+    if repo and settings.choose(repo, "" if disable_push else remote, talks):
+        done = done._replace(changed=True)
     if as_json:
         output.print_json(done._asdict() | {"agents": [wired._asdict() for wired in done.agents]})
         return
@@ -57,6 +72,9 @@ def command(
         _row(AGENTS[wired.agent].title, wired.path, root, wired.notes)
     if done.git_hooks:
         _row("git", done.git_hooks, root, [])
+    if repo and (remote := repo.config("prov.remote")):
+        what = "Notes and conversations" if repo.flag("prov.shareConversations") else "Notes"
+        _row("sharing", remotes.shown(remote), None, [f"{what} go with each `git push`; see `prov push --dry-run`."])
     for problem in done.problems:
         output.warn(problem)
     if not done.agents:
