@@ -420,3 +420,4 @@ def test_a_large_repository_starts_with_the_recent_commits(w):
     engine = Resident(Repo.open(str(repo.path)), False)
     spans = overview.spans(engine, engine.head)
     assert [overview.quick(engine, spans, files) for files in (10, 100_000)] == ["all", "10"]
+    assert overview.quick(engine, {"all": engine.head}, 100_000) == ""

@@ -24,13 +24,13 @@ def spans(engine: Engine, head: str) -> dict[str, str]:
 
 
 def quick(engine: Engine, choices: dict[str, str], files: int) -> str:
-    """The widest span that takes seconds to count."""
+    """The widest span that takes seconds to count, or "" if none does."""
     for name, revisions in choices.items():
         if name != "all":
             files = engine.repo.git("diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", revisions).count("\0")
         if files <= _QUICK_FILES:
-            break
-    return name
+            return name
+    return ""
 
 
 class Counting:

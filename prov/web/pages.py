@@ -134,16 +134,21 @@ class Pages:
         span = query.get("span", "")
         if span not in spans:
             span = overview.quick(self.engine, spans, len(Files(self.engine, None).tree.paths))
-        key = spans[span], self.engine.index.meta("generation")
-        if key not in self._counting:
-            self.close()
-            self._counting[key] = overview.Counting(self.engine, spans[span])
-        if "error" in ((stats := self._counting[key].result()) or ()):
-            self.close()  # so that a reload tries again
+        stats = self._stats(spans[span]) if span else None
         names = {name: overview.SPANS[name] for name in spans}
         return self._render(
             "overview", stats=stats, span=span, spans=names, rows=conversation.latest(self.engine, 0, 6)
         )
+
+    def _stats(self, revisions: str) -> dict[str, Any] | None:
+        """None while they are counted. Only the count that was last asked for is kept, or goes on."""
+        key = revisions, self.engine.index.meta("generation")
+        if key not in self._counting:
+            self.close()
+            self._counting[key] = overview.Counting(self.engine, revisions)
+        if "error" in ((stats := self._counting[key].result()) or ()):
+            self.close()  # so that a reload tries again
+        return stats
 
 
 def _talk(session: str, turn: str = "") -> str:

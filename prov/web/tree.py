@@ -25,8 +25,9 @@ class Tree:
     def __init__(self, listing: str) -> None:
         self.modes = {row[row.index("\t") + 1 :]: row[:6] for row in listing.split("\0") if row}
         self.paths = sorted(self.modes)
+        self.entries = lru_cache(maxsize=64)(self._entries)
 
-    def entries(self, folder: str) -> list[Entry]:
+    def _entries(self, folder: str) -> list[Entry]:
         """Folders first. Empty if there is no such folder."""
         prefix, found = folder and folder + "/", []
         at = bisect_left(self.paths, prefix)
