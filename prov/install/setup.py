@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from prov.errors import ProvError
 from prov.git.repo import Repo
-from prov.install import agenthooks, githooks
+from prov.install import agenthooks, githooks, skills
 from prov.install.agents import AGENTS, Agent
 from prov.install.changes import Changes
 from prov.store import state
@@ -24,6 +24,7 @@ class Installed(NamedTuple):
     agents: list[agenthooks.Wired]
     git_hooks: str | None  # their folder
     problems: list[str]  # what the user must still do before git runs them
+    skills: dict[str, bool]  # by path, whether prov's own copy is there
 
 
 def _named(names: Sequence[str]) -> list[Agent]:
@@ -35,10 +36,16 @@ def _chosen(names: Sequence[str], repo: Repo | None) -> list[Agent]:
 
 
 def install(
-    repo: Repo, names: Sequence[str], shared: bool = False, transcripts: bool | None = None, trailer: bool | None = None
+    repo: Repo,
+    names: Sequence[str],
+    shared: bool = False,
+    transcripts: bool | None = None,
+    trailer: bool | None = None,
+    with_skills: bool = False,
 ) -> Installed:
     changes, add = Changes(), agenthooks.add_shared if shared else agenthooks.add_personal
     wired = [add(changes, agent, repo) for agent in _chosen(names, repo)]
+    placed = skills.add(changes, _chosen(names, repo) or _named(["all"]), repo, shared) if with_skills else {}
     githooks.add(changes, repo, trailer)
     if trailer is not None:
         changes.configure(repo, "prov.trailer", str(trailer).lower())
@@ -48,17 +55,18 @@ def install(
         changes.then(lambda: state.start(repo), lambda: state.remove(repo, "since"))
     changed = changes.apply()
     state.remove(repo, "unchained")
-    return Installed(changed, wired, githooks.folder(repo), githooks.problems(repo))
+    return Installed(changed, wired, githooks.folder(repo), githooks.problems(repo), placed)
 
 
-def install_global(names: Sequence[str], transcripts: bool | None = None) -> Installed:
+def install_global(names: Sequence[str], transcripts: bool | None = None, with_skills: bool = False) -> Installed:
     changes = Changes()
     wired = [agenthooks.add_global(changes, agent) for agent in _chosen(names, None)]
     if not wired:
         raise ProvError("found no agent on this machine; name yours with --agent")
     if transcripts is not None:
         _consent_everywhere(changes, str(transcripts).lower())
-    return Installed(changes.apply(), wired, None, [])
+    placed = skills.add(changes, _chosen(names, None), None) if with_skills else {}
+    return Installed(changes.apply(), wired, None, [], placed)
 
 
 def consent(repo: Repo | None) -> str:
@@ -82,6 +90,7 @@ def uninstall(repo: Repo, names: Sequence[str], shared: bool = False) -> tuple[b
     kept = [name for agent in _named(names or ["all"]) for name in agenthooks.remove(changes, agent, repo, shared)]
     if not names:
         githooks.remove(changes, repo)
+        skills.remove(changes, _named(["all"]), repo, shared)
         if repo.config("prov.remote"):
             changes.then(lambda: sharing.disable(repo), lambda: None)
         if not os.path.exists(state.path(repo, "off")):
@@ -95,6 +104,7 @@ def uninstall_global(names: Sequence[str]) -> bool:
         agenthooks.remove_global(changes, agent)
     if not names:
         _consent_everywhere(changes, None)
+        skills.remove(changes, _named(["all"]), None)
     return changes.apply()
 
 

@@ -11,6 +11,7 @@ from prov.cli.sharing import destination
 from prov.git.repo import Repo
 from prov.install import setup
 from prov.install.agents import AGENTS
+from prov.install.skills import AGENTS_MD
 from prov.sync import remotes, settings
 
 _CONSENT = "May prov read agents' transcripts, to catch edits that hooks miss?"
@@ -31,6 +32,7 @@ _CONSENT = "May prov read agents' transcripts, to catch edits that hooks miss?"
 @click.option("--enable-push", "remote", metavar="REMOTE", help="Share the notes of pushed commits with this remote.")
 @click.option("--disable-push", is_flag=True, help="Stop sharing.")
 @click.option("--share-conversations/--no-share-conversations", "talks", default=None, help="Share those too.")
+@click.option("--skills", is_flag=True, help="Also add the skills that teach agents to use prov.")
 @options.as_json
 def command(
     names: tuple[str, ...],
@@ -41,6 +43,7 @@ def command(
     remote: str | None,
     disable_push: bool,
     talks: bool | None,
+    skills: bool,
     as_json: bool,
 ) -> None:
     """Start recording: add prov's hooks to your agents and to git.
@@ -60,7 +63,9 @@ def command(
     if transcripts is None and sys.stdin.isatty() and sys.stdout.isatty() and not as_json and not setup.consent(repo):
         transcripts = click.confirm(_CONSENT)
     done = (
-        setup.install(repo, names, shared, transcripts, trailer) if repo else setup.install_global(names, transcripts)
+        setup.install(repo, names, shared, transcripts, trailer, skills)
+        if repo
+        else setup.install_global(names, transcripts, skills)
     )
     root = repo.root if repo else None
     if repo and settings.choose(repo, "" if disable_push else remote, talks):
@@ -75,6 +80,10 @@ def command(
     if repo and (remote := repo.config("prov.remote")):
         what = "Notes and conversations" if repo.flag("prov.shareConversations") else "Notes"
         _row("sharing", remotes.shown(remote), None, [f"{what} go with each `git push`; see `prov push --dry-run`."])
+    for folder in dict.fromkeys(path.rsplit("/", 2)[0] for path, placed in done.skills.items() if placed):
+        _row("skills", folder, root, [])
+    for path in (path for path, placed in done.skills.items() if not placed):
+        output.warn(f"left {path} alone: it is your own, or git would show it")
     for problem in done.problems:
         output.warn(problem)
     if not done.agents:
@@ -83,6 +92,8 @@ def command(
         print("\nAlready installed; nothing changed.")
     else:
         print(f"\nRecording{' in every repository' * everywhere}. After your agent's next edit: prov log FILE:LINE")
+    if skills:
+        print(f"\nFor an agent that does not load skills, put these lines in AGENTS.md:\n\n{AGENTS_MD}", end="")
 
 
 def _row(title: str, path: str, root: str | None, notes: list[str]) -> None:
