@@ -78,10 +78,10 @@ def reply(payload: Json, args: Sequence[str], context: str) -> str:
     return context if name == "SessionStart" and not _borrowed(payload) else ""
 
 
-def transcripts(roots: Sequence[str]) -> Iterator[str]:
+def transcripts(roots: Sequence[str], since: float = 0) -> Iterator[str]:
     from parsers import claude_rows
 
-    return claude_rows.find(roots)
+    return claude_rows.find(roots, since)
 
 
 def read(transcript: str, cursor: Json) -> Iterator[Event]:

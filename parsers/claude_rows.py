@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from parsers.claude import NOTIFICATIONS, element, mapping, mappings, string, typed
 from parsers.jsonl import rows
+from parsers.values import changed
 
 if TYPE_CHECKING:
     from parsers.events import Json
@@ -25,7 +26,7 @@ SUMMARY_KEYS = ("command", "file_path", "notebook_path", "pattern", "path", "url
 HOUSEKEEPING = ("agent-acompact", "agent-aprompt_suggestion")  # the harness's own side conversations
 
 
-def find(roots: Sequence[str]) -> Iterator[str]:
+def find(roots: Sequence[str], since: float = 0) -> Iterator[str]:
     places = {form(root) for root in roots for form in (os.path.abspath, os.path.realpath)}
     names, below = tuple(map(_folder_name, places)), tuple(os.path.join(place, "") for place in places)
     homes = (os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude", "~/.claude")
@@ -33,6 +34,8 @@ def find(roots: Sequence[str]) -> Iterator[str]:
     for projects in {os.path.realpath(os.path.expanduser(home) + "/projects") for home in homes}:
         for project in next(os.walk(projects), ("", [], []))[1]:
             for path in files_in(os.path.join(projects, project)) if project.startswith(names) else ():
+                if not changed(path, since):
+                    continue
                 try:
                     first = next((row for row in islice(rows(path, {}), LOOK_AHEAD) if string(row, "cwd")), {})
                 except OSError:

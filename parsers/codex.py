@@ -92,9 +92,9 @@ def _typed(message: str) -> str:
     return message.rpartition("## My request for Codex:")[2].strip()
 
 
-def _rollouts(thread: str = "") -> list[str]:
+def _rollouts(thread: str = "", since: float = 0) -> list[str]:
     folder, name = home("CODEX_HOME", "~/.codex"), f"rollout-*{thread}.jsonl"
-    return files(folder, f"sessions/**/{name}") + files(folder, f"archived_sessions/**/{name}")
+    return files(folder, f"sessions/**/{name}", since) + files(folder, f"archived_sessions/**/{name}", since)
 
 
 def _parent(meta: Json) -> str:
@@ -114,9 +114,9 @@ def _root(meta: Json) -> str:
     return thread
 
 
-def transcripts(roots: Sequence[str]) -> Iterator[str]:
+def transcripts(roots: Sequence[str], since: float = 0) -> Iterator[str]:
     found = []
-    for path in _rollouts():
+    for path in _rollouts(since=since):
         meta = mapping(row_at(path), "payload")
         if within(string(meta, "cwd"), roots):
             found.append((bool(_parent(meta)), os.path.basename(path), path))

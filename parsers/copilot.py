@@ -98,8 +98,8 @@ def _call(scene: Scene, tool: str, args: Any) -> Call:
     return scene.call(tool, args)
 
 
-def transcripts(roots: Sequence[str]) -> Iterator[str]:
-    for path in files(_sessions(), "*/events.jsonl"):
+def transcripts(roots: Sequence[str], since: float = 0) -> Iterator[str]:
+    for path in files(_sessions(), "*/events.jsonl", since):
         if within(string(row_at(path), "data", "context", "cwd"), roots):
             yield path
 

@@ -79,10 +79,11 @@ def _folder(name: str, parent: str = "/") -> str:
     return ""
 
 
-def transcripts(roots: Sequence[str]) -> Iterator[str]:
+def transcripts(roots: Sequence[str], since: float = 0) -> Iterator[str]:
     for project in files(os.path.expanduser("~/.cursor/projects"), "*"):
         if within(_folder(os.path.basename(project)), roots):
-            yield from files(project, "agent-transcripts/*.jsonl") + files(project, "agent-transcripts/*/*.jsonl")
+            for pattern in ("*.jsonl", "*/*.jsonl"):
+                yield from files(project, f"agent-transcripts/{pattern}", since)
 
 
 def read(transcript: str, cursor: Json) -> Iterator[Event]:

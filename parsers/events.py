@@ -26,8 +26,11 @@ if TYPE_CHECKING:
         def reply(self, payload: Json, args: Sequence[str], context: str) -> str:
             """What the hook must print. `context` is text for the model at the start of a session, or empty."""
 
-        def transcripts(self, roots: Sequence[str]) -> Iterator[str]:
-            """The stored transcripts of conversations held in or below these folders, parents before subagents."""
+        def transcripts(self, roots: Sequence[str], since: float = 0) -> Iterator[str]:
+            """The stored transcripts of conversations held in or below these folders, parents before subagents.
+
+            Those that have not changed `since` a time are left out, unopened.
+            """
 
         def read(self, transcript: str, cursor: Json) -> Iterator[Event]:
             """The events after `cursor`, which starts empty and is updated in place. It is saved, so holds no words."""

@@ -81,7 +81,7 @@ def _marked(project: str) -> str:
         return ""
 
 
-def transcripts(roots: Sequence[str]) -> Iterator[str]:
+def transcripts(roots: Sequence[str], since: float = 0) -> Iterator[str]:
     projects = {path: _marked(path) for path in files(home("GEMINI_CLI_HOME", "~"), ".gemini/tmp/*")}
     hashes: set[str] = set()
     if any(len(os.path.basename(path)) == 64 and not folder for path, folder in projects.items()):
@@ -90,7 +90,7 @@ def transcripts(roots: Sequence[str]) -> Iterator[str]:
     for project, folder in projects.items():
         if within(folder, roots) or os.path.basename(project) in hashes:
             for pattern in ("*.json", "*.jsonl", "*/*.json", "*/*.jsonl"):
-                yield from files(project, f"chats/{pattern}")
+                yield from files(project, f"chats/{pattern}", since)
 
 
 def _whole(transcript: str, cursor: Json) -> Iterable[Any]:

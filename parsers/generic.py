@@ -63,7 +63,7 @@ def reply(payload: Json, args: Sequence[str], context: str) -> str:
     return ""
 
 
-def transcripts(roots: Sequence[str]) -> Iterator[str]:
+def transcripts(roots: Sequence[str], since: float = 0) -> Iterator[str]:
     return iter(())
 
 

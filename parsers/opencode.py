@@ -81,17 +81,21 @@ def _open(database: str) -> closing[Connection]:
     return closing(sqlite3.connect(f"file:{quote(database)}?mode=ro", uri=True, timeout=1))
 
 
-def transcripts(roots: Sequence[str]) -> Iterator[str]:
+def transcripts(roots: Sequence[str], since: float = 0) -> Iterator[str]:
+    for database in sorted({_database(), *files(_data(), "opencode*.db")}):  # each release channel has its own
+        yield from (name for name, folder in sessions_in(database, since).items() if within(folder, roots))
+
+
+def sessions_in(database: str, since: float = 0) -> dict[str, str]:
+    """Each session's name as a transcript, and its folder. A turn may go on for hours after the row's last update."""
     import sqlite3
 
-    for database in sorted({_database(), *files(_data(), "opencode*.db")}):  # each release channel has its own
-        try:
-            with _open(database) as db:
-                query = "SELECT id, directory FROM session ORDER BY parent_id IS NOT NULL, time_created"
-                sessions = db.execute(query).fetchall()
-        except sqlite3.Error:
-            continue
-        yield from (f"{database}#{id}" for id, folder in sessions if within(string(folder), roots))
+    query = "SELECT id, directory FROM session WHERE time_updated >= ? ORDER BY parent_id IS NOT NULL, time_created"
+    try:
+        with _open(database) as db:
+            return {f"{database}#{id}": string(folder) for id, folder in db.execute(query, [(since - 86400) * 1000])}
+    except sqlite3.Error:
+        return {}
 
 
 def read(transcript: str, cursor: Json) -> Iterator[Event]:

@@ -81,10 +81,18 @@ def home(variable: str, default: str) -> str:
     return os.environ.get(variable) or os.path.expanduser(default)
 
 
-def files(folder: str, pattern: str) -> list[str]:
+def changed(path: str, since: float) -> bool:
+    try:
+        return not since or os.path.getmtime(path) >= since
+    except OSError:
+        return False
+
+
+def files(folder: str, pattern: str, since: float = 0) -> list[str]:
     import glob
 
-    return sorted(glob.glob(os.path.join(glob.escape(folder), pattern), recursive=True))
+    found = glob.glob(os.path.join(glob.escape(folder), pattern), recursive=True)
+    return sorted(path for path in found if changed(path, since))
 
 
 def placed_rows(path: str, cursor: Json) -> Iterator[tuple[int, Json]]:

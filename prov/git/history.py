@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from prov.lines.diff import Diff
 
 FILE_LIMIT = 8 << 20
+# The project's history. Entire keeps transcripts and snapshots on branches of its own.
+LIVE = ("--exclude=entire/*", "--branches", "--exclude=*/entire/*", "--remotes", "--tags", "HEAD")
 _PATCH_LIMIT = 16 << 20  # past this much of one commit's patch, only the files asked for are kept
 _FORMAT = "--format=%H%x00%P%x00%at%x00%ct%x00%an%x00%ae%x00%ce%x00%s"
 _PATCH = ("-r", "-p", "-U3", "-M", "--full-index", "--no-ext-diff", "--no-textconv", "--ignore-submodules")
@@ -61,6 +63,20 @@ def reachable(repo: Repo, ids: Iterable[str]) -> set[str]:
     present = commits(repo, ids)
     loose = log(repo, present, "--not", "--branches", "--remotes", "--tags", "HEAD") if present else []
     return present.keys() - {commit.id for commit in loose}
+
+
+def touched(repo: Repo, since: float) -> Iterator[tuple[str, int, str, str, str]]:
+    """(commit, its time, path, old blob, new blob) for each file that a live commit changed, newest commit first."""
+    listed = b"".join(repo.stream("rev-list", "--ignore-missing", "--date-order", f"--max-age={int(since)}", *LIVE))
+    args = ("--stdin", "-r", "-c", "-z", "--root", "--raw", "--no-abbrev", "--no-renames", "--format=%H %ct")
+    fields, oid, time = split(repo.stream("diff-tree", *args, stdin=listed), b"\0"), "", "0"
+    for field in fields:
+        words = field.decode().split()
+        if words and words[0].startswith(":"):  # a merge has a colon, a mode and a blob for each parent
+            old, new = (each if each.strip("0") else "" for each in (words[len(words) // 2], words[-2]))
+            yield oid, int(time), os.fsdecode(next(fields)), old, new
+        elif words:
+            oid, time = words
 
 
 def shallow(repo: Repo) -> set[str]:

@@ -69,13 +69,14 @@ class Staged:
     def _rows(self, where: str, *values: object) -> list[Row]:
         return [Row(*row) for row in self.db.execute(f"SELECT {_COLUMNS} WHERE {where}", values)]
 
-    def advance(self) -> None:
-        """Work out the origins in every change that lacks them."""
+    def advance(self, reached: Callable[[int], object] = int) -> None:
+        """Work out the origins in every change that lacks them. `reached` hears of each id that is done."""
         while pending := self._rows("traced IS NULL ORDER BY changes.id LIMIT ?", 10 * _BATCH):
             for (turn, worktree), rows in groupby(pending, lambda row: (row.turn, row.worktree)):
                 group = list(rows)
                 where = "changes.id BETWEEN ? AND ? AND turn = ? AND worktree = ? ORDER BY changes.id"
                 self._trace(self._rows(where, group[0].id - _LOOK_BACK, group[0].id - 1, turn, worktree), group)
+                reached(group[-1].id)
 
     def _trace(self, earlier: list[Row], group: list[Row]) -> None:
         rows = earlier + group

@@ -10,6 +10,7 @@
 | gap     | when an edit last went unrecorded                                        |
 | expired | when old staged data was last dropped                                    |
 | staged  | present once `prov.db` has been made, so that its loss is noticed        |
+| scanned | when `settle` last looked for transcripts that no hook had named         |
 | lock    | held by whoever writes notes or the index                                |
 """
 
@@ -62,6 +63,13 @@ def remove(repo: Repo, name: str) -> None:
         os.unlink(path(repo, name))
     except FileNotFoundError:
         pass
+
+
+def drop_backfill(repo: Repo) -> None:
+    """Remove what an unfinished backfill has left, which holds words."""
+    for name in os.listdir(repo.state) if os.path.isdir(repo.state) else ():
+        if name.startswith("backfill."):
+            remove(repo, name)
 
 
 def writable(repo: Repo) -> bool:
