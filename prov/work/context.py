@@ -22,6 +22,7 @@ from prov.store.note import Call, Turn
 from prov.work import claim
 
 _TRUNKS = ("main", "master", "trunk", "develop")
+_OWN_COMMANDS = ("/prov:why", "/prov:claim", "/prov:status", "/prov:handoff")  # about the work, and not part of it
 _COMMITS, _SESSIONS = 500, 100  # the newest that are looked at
 
 
@@ -33,8 +34,9 @@ def context(engine: Engine, limit: int) -> dict[str, Any]:
     transcripts.top_up(repo, db)
     markers = engine.index.markers() | Markers.staged(db)
     commits, trunk = _commits(repo, branch)
-    found = [turn for turn in _turns(engine, db, branch, issue, commits, trunk) if not markers.private(turn)]
-    found = sorted((turn for turn in found if turn.prompt and not markers.removed(turn)), key=lambda turn: turn.time)
+    found = sorted(_turns(engine, db, branch, issue, commits, trunk), key=lambda turn: turn.time)
+    found = [turn for turn in found if turn.prompt and not turn.prompt.startswith(_OWN_COMMANDS)]
+    found = [turn for turn in found if not markers.private(turn) and not markers.removed(turn)]
     shown = found if len(found) <= limit else found[:1] + found[len(found) - limit + 1 :]
     redact = Redactor(repo)  # the patterns may be newer than the words
     turns = [_described(engine, db, turn, markers, redact) for turn in shown]
