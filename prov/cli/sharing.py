@@ -1,7 +1,9 @@
 """What the commands that reach a remote have in common."""
 
 import sys
+import textwrap
 
+from prov.cli import output
 from prov.errors import ProvError
 from prov.git.repo import Repo
 from prov.sync import remotes
@@ -10,6 +12,10 @@ HOST_MAY_HOLD = (
     "The host may still hold the old objects until it collects its garbage, and in backups and forks. "
     "A teammate's clone drops them at its next sync with prov; any other copy keeps them."
 )
+
+
+def say(text: str) -> None:
+    print(textwrap.fill(output.plain(text), output.width(), break_on_hyphens=False, break_long_words=False))
 
 
 def attended() -> bool:

@@ -44,7 +44,9 @@ def absorb(index: Index, tip: str, everything: bool = False) -> list[str]:
         warnings = take(index, tip, None if everything or notes.SHARED not in tips else known)
         if index.writable:
             if known and not _descends(repo, tip, known):
-                state.write(repo, "replaced", "1")  # after a leak: the old history must go from this machine too
+                state.append(
+                    repo, "replaced", known + "\n"
+                )  # after a leak: the old history must go from this machine too
             refs.update(repo, {notes.REMOTE: tip})
         return warnings
 
@@ -68,7 +70,7 @@ def take(index: Index, tip: str, since: str | None) -> list[str]:
     if adopted:
         parents = list(refs.tips(repo, notes.SHARED).values())
         refs.commit_files(repo, notes.SHARED, parents, adopted, "Update prov's notes")
-    return notes.refresh(index) + notes.warn(repo, skipped)
+    return notes.refresh(index, skipped=skipped)
 
 
 def read_markers(repo: Repo, blob: str, skipped: dict[str, str]) -> Markers:

@@ -47,11 +47,11 @@ def _tips(repo: Repo) -> dict[str, str]:
     return tips | {"grafts": " ".join(grafts)}
 
 
-def refresh(index: Index, rebuild: bool = False) -> list[str]:
+def refresh(index: Index, rebuild: bool = False, skipped: dict[str, str] | None = None) -> list[str]:
     """Bring the index up to the refs, in time proportional to what changed. Returns warnings about skipped notes."""
-    repo = index.repo
+    repo, skipped = index.repo, skipped or {}
     if not rebuild and _tips(repo) == json.loads(index.meta("tips", "{}")):
-        return []
+        return warn(repo, skipped)
     with locked(repo), index.writing():
         tips, seen = _tips(repo), json.loads(index.meta("tips", "{}"))
         old = [seen[ref] for ref in REFS if ref in seen]
@@ -61,7 +61,6 @@ def refresh(index: Index, rebuild: bool = False) -> list[str]:
         if tips["grafts"] != seen.get("grafts"):
             index.db.execute("DELETE FROM cache")
         changed = _update_entries(index, seen, tips)
-        skipped: dict[str, str] = {}
         if (holder := refs.empty_tree(repo)) in changed:
             changed.remove(holder)
             if _update_markers(index, holder, skipped) and seen:  # redacted words must leave the whole index

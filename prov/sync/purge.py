@@ -35,6 +35,7 @@ def forget(index: Index, stale: Collection[str] = ()) -> None:
     with locked(repo):
         tips = refs.tips(repo, *_OWN, "refs/prov/")
         old = {*tips.values(), *(repo.git("rev-list", "-g", *tips, "--").split() if tips else ())}
+        old.update(state.read(repo, "replaced").split())
         moves = {ref: orphan(repo, tips[ref]) for ref in _OWN if ref in tips} | dict.fromkeys(stale)
         refs.update(repo, moves)
         if logged := [ref for ref in tips if moves.get(ref, True) and _has_log(repo, ref)]:

@@ -222,5 +222,7 @@ def replace_remote(index: Index, remote: str, attended: bool, dropped: Collectio
     """Replace the remote's refs with ones that have no history, and forget the old ones here."""
     done = transfer.push(index, remote, attended, replace=True, drop=dropped)
     with transfer.alone(index.repo):
+        back = [oid for oid, note in notes.load(index, dropped) if not note]  # the push began with a fetch
+        notes.save(index, dict.fromkeys(back), replace=True)
         purge.forget(index, [notes.PULLED, conversations.PULLED])
     return done

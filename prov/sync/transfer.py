@@ -4,7 +4,7 @@ Its files in `<git-common-dir>/prov/`:
 
 | unsent    | why the last push failed or held notes back; the pre-push hook and `prov status` show it |
 | confirmed | commits that `git push` delivered while prov could not ask the remote                    |
-| replaced  | present once the remote's history was replaced, until the old one is gone from here      |
+| replaced  | the remote's old tips, once its history was replaced, until they are gone from here      |
 """
 
 from __future__ import annotations
@@ -161,6 +161,8 @@ class _Push:
                     raise
             else:
                 refs.update(repo, {_KNOWN[ref]: commit})
+                if self.replace:
+                    state.append(repo, "replaced", f"{tip or commit}\n")
                 self.tips[ref] = commit
                 return plan
 

@@ -1,12 +1,10 @@
 """`prov mark-private`."""
 
-import textwrap
-
 import click
 
 from prov.cli import options, output
 from prov.cli.log import field
-from prov.cli.sharing import HOST_MAY_HOLD, attended, destination
+from prov.cli.sharing import HOST_MAY_HOLD, attended, destination, say
 from prov.sync import removal
 
 
@@ -34,9 +32,9 @@ def command(commits: tuple[str, ...], replace_remote: bool, as_json: bool) -> No
     for turn in filter(None, map(index.turn, turns)):
         print(*field("Prompt", turn.prompt or "(not recorded)", 2), sep="\n")
     if remote:
-        print(textwrap.fill(f"Replaced the remote's notes history. {HOST_MAY_HOLD}", output.width()))
+        say(f"Replaced the remote's notes history. {HOST_MAY_HOLD}")
     elif was_shared:
-        advice = "They had been shared. The next sync takes them out of the remote's notes, but not out of the history"
-        print(
-            textwrap.fill(f"{advice} of those notes; for that, run this again with --replace-remote.", output.width())
+        say(
+            "They had been shared. The next sync takes them out of the remote's notes, but not out of the history of "
+            "those notes; for that, run this again with --replace-remote."
         )

@@ -1,14 +1,13 @@
 """`prov redact-history`."""
 
 import sys
-import textwrap
 from collections.abc import Iterator
 
 import click
 
 from prov.cli import options, output
 from prov.cli.output import count
-from prov.cli.sharing import HOST_MAY_HOLD, attended, destination
+from prov.cli.sharing import HOST_MAY_HOLD, attended, destination, say
 from prov.errors import ProvError
 from prov.git.repo import Repo
 from prov.store.index import Index
@@ -63,7 +62,7 @@ def command(
         output.print_json(done._asdict() | {"dry_run": dry_run, "replaced": replaced, "scrubbed": scrubbed})
     else:
         for paragraph in _report(done, dry_run, replaced, scrubbed):
-            print(output.plain(paragraph if paragraph[0] == " " else textwrap.fill(paragraph, output.width())))
+            say(paragraph)
     if failure:
         raise ProvError(f"the text is gone from here, but the remote was not replaced: {failure}")
 
@@ -84,6 +83,6 @@ def _report(done: removal.Removed, dry_run: bool, replaced: bool, scrubbed: list
         yield f"Scrubbed {count(len(scrubbed), 'transcript')}."
     if left := [path for path in done.transcripts if path not in scrubbed]:
         yield "Your agents' own transcripts hold it; --scrub-transcripts rewrites those that are plain files:"
-        yield from (f"  {path}" for path in left)
+        yield from left
     if done.turns or done.on_remote or done.transcripts:
         yield "If it is a credential, revoke it: your agent's provider has seen it too."
