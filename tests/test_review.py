@@ -102,7 +102,7 @@ def test_pr_keeps_what_survives_and_folds_the_rest(branch):
     assert [(entry["prompt"], entry["written"]) for entry in found["superseded"]] == [(branch.dropped, 9)]
     assert found["totals"] == {"agent": 17, "edited": 1, "human": 9, "unknown": 0, "total": 27}
     assert found["generated"] == ["uv.lock"] and git_added(branch, "diff", "main...topic") == 30
-    shown, folded = branch.prov("pr", "main...topic").split("1 superseded prompt")
+    shown, folded = branch.prov("pr", "main...topic").split("1 prompt that later work superseded")
     assert branch.kept in shown and branch.dropped in folded and "63% agent" in shown
 
 
@@ -175,6 +175,10 @@ def test_moving_an_agents_lines_does_not_write_them_twice(w):
     repo.write("app.py", repo.read("app.py").replace(repo.source("retry"), ""))
     repo.commit()
     assert ask(repo, "stats")["survival"] == {"written": 9, "surviving": 9, "rate": 1}
+    last = ask(repo, "stats", "HEAD~..")
+    assert (last["agents"][0]["agent"], last["survival"]["written"]) == (9, 0)
+    assert [entry["earlier"] for entry in ask(repo, "pr", "HEAD~..")["prompts"]] == [True]
+    assert "1 prompt from before this change" in repo.prov("pr", "HEAD~..")
 
 
 def test_export_covers_each_added_line_once(branch):
@@ -246,6 +250,7 @@ def timeline_of(texts):
     entries = [
         {"turn": str(n), "prompt": text, "also": [text], "context": text, "reasoning": [text], "agent": text}
         | {"models": [text], "timestamp": None, "evidence": "recorded", "removed": None, "edited": 0}
+        | {"earlier": False}
         | {"lines": n + 1, "written": n + 2, "files": [{"path": text[:300], "lines": 1, "ranges": [[1, 1]]}]}
         for n, text in enumerate(texts)
     ]

@@ -115,7 +115,7 @@ def stats(found: _Json) -> Iterator[str]:
                 row["agent"],
                 row["edited"],
                 (s := row["survival"])["written"],
-                percent(s["surviving"], s["written"]),
+                percent(s["surviving"], s["written"]) if s["written"] else "",
             )
             for row in found[f"{title}s"]
         ]

@@ -122,14 +122,18 @@ def blamed(
 
 
 class Written:
-    """How many lines each call wrote over some commits. A line that is moved or picked again counts once."""
+    """How many lines each call wrote in a span. A line that is moved or picked again counts once.
 
-    def __init__(self, engine: Engine, commits: Sequence[Commit]) -> None:
+    Calls that the base has already are left out: the span only moved or edited their lines. Make this before blaming
+    the span's files, since it reads each commit once and leaves in the cache what blame would work out file by file.
+    """
+
+    def __init__(self, engine: Engine, span: Span) -> None:
         self.commits: dict[str, list[str]] = {}  # by call, also for one that left no line in any commit
         by_file: dict[tuple[str, str], int] = Counter()
         seen: dict[tuple[str, int], int] = {}
         oldest = engine.index.oldest()
-        for commit, lines, texts in added(engine, [each for each in commits if each.committed >= oldest], False):
+        for commit, lines, texts in added(engine, [each for each in span.commits if each.committed >= oldest], False):
             here: Counter[tuple[str, int]] = Counter()
             for path, origins in lines.items():
                 for number, origin in origins.items():
@@ -146,5 +150,13 @@ class Written:
         self.lines: Counter[str] = Counter()
         for (call, path), count in by_file.items():
             self.lines[call] += 0 if path in left_out else count
-        for call in [call for call, count in self.lines.items() if not count]:
+        for call in {call for call, count in self.lines.items() if not count} | _older(engine, span, self.commits):
             del self.commits[call], self.lines[call]
+
+
+def _older(engine: Engine, span: Span, calls: Iterable[str]) -> set[str]:
+    noted = engine.index.commits_of(calls) if span.base else {}
+    others = history.commits(engine.repo, {oid for ids in noted.values() for oid in ids} - {c.id for c in span.commits})
+    apart = history.log(engine.repo, [*others, f"^{span.base}"]) if others else []
+    in_base = others.keys() - {commit.id for commit in apart}
+    return {call for call, ids in noted.items() if ids & in_base}

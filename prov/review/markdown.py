@@ -11,6 +11,7 @@ import os
 import re
 import textwrap
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -19,7 +20,7 @@ from prov.review.changes import STATUSES
 MARK = "<!-- prov: prompts -->"
 LIMIT = 65_536  # GitHub counts characters; counting bytes is on the safe side of every way to do that
 _COLUMNS = 100
-_OPEN = 12  # prompts in view; a longer timeline is folded after these
+_OPEN = 12  # prompts in view; in a longer timeline, those with fewer lines are folded
 _UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _Json = Mapping[str, Any]
 
@@ -33,12 +34,14 @@ class _Room(NamedTuple):
     files: int
 
 
-_ROOMS = (_Room(12, 6, 10, 8), _Room(8, 4, 4, 5), _Room(5, 3, 0, 3), _Room(3, 2, 0, 1))
+_ROOMS = (_Room(12, 6, 10, 8), _Room(8, 4, 4, 5), _Room(5, 4, 0, 3), _Room(3, 2, 0, 1))
 
 
 def render(timeline: _Json) -> str:
     """Too long a timeline gives up detail first, and then the prompts with the fewest lines."""
-    ranked = sorted([*timeline["prompts"], *timeline["superseded"]], key=lambda entry: -entry["lines"])
+    ranked = sorted(
+        [*timeline["prompts"], *timeline["superseded"]], key=lambda entry: (entry["earlier"], -entry["lines"])
+    )
     kept = min(len(ranked), LIMIT // 100)
     rooms = iter(_ROOMS)
     while True:
@@ -71,15 +74,19 @@ def _blocks(timeline: _Json, kept: set[str], room: _Room) -> Iterator[str]:
     yield summary + (f" Not counted: {_count(len(generated), 'generated file')}." if generated else "")
     if not timeline["prompts"]:
         yield "No shared prompt wrote any of these lines."
-    live = [(number, entry) for number, entry in enumerate(timeline["prompts"], 1) if entry["turn"] in kept]
+    own = [entry for entry in timeline["prompts"] if not entry["earlier"]]
+    live = [(number, entry) for number, entry in enumerate(own, 1) if entry["turn"] in kept]
+    largest = sorted(live, key=lambda each: -each[1]["lines"])
     fold = _OPEN if len(live) > _OPEN + 3 else len(live)
-    entries = [_entry(f"**{number}.** ", entry, room, timeline["blob_url"]) for number, entry in live]
-    yield from entries[:fold]
-    yield from _folded(_count(len(live) - fold, "later prompt"), entries[fold:])
-    gone = [
-        _entry("", each, room._replace(reasoning=0), None) for each in timeline["superseded"] if each["turn"] in kept
-    ]
-    yield from _folded(f"{_count(len(gone), 'superseded prompt')}, with no line left", gone)
+    url, smaller = timeline["blob_url"], sorted(largest[fold:])
+    yield from (_entry(f"**{n}.** ", entry, room, url) for n, entry in sorted(largest[:fold]))
+    yield from _folded(_count(len(smaller), "smaller prompt"), [_entry(f"**{n}.** ", e, room, url) for n, e in smaller])
+    for others, title in (
+        (timeline["superseded"], "{} that later work superseded"),
+        (timeline["prompts"][len(own) :], "{} from before this change, which moves or edits those lines"),
+    ):
+        brief = [_entry("", entry, _ROOMS[-1], None) for entry in others if entry["turn"] in kept]
+        yield from _folded(title.format(_count(len(brief), "prompt")), brief)
     if left := len(timeline["prompts"]) + len(timeline["superseded"]) - len(kept):
         yield f"Left out to fit: the {_count(left, 'prompt')} with the fewest lines. `prov pr --json` has all."
     yield f"<sub>As of {timeline['head'][:8]}. For any one line, run `prov log FILE:LINE`.</sub>"
@@ -128,7 +135,9 @@ def _rows(text: str, most: int) -> list[str]:
     """Wrapped here, since GitHub does not wrap `<pre>`."""
     shown = text[: most * _COLUMNS * 4]
     lines = _UNSAFE.sub("\ufffd", shown.replace("\r\n", "\n")).expandtabs(4).split("\n")
-    rows = [row for line in lines for row in textwrap.wrap(line, _COLUMNS, break_on_hyphens=False)]
+    rows = list(
+        islice((row for line in lines for row in textwrap.wrap(line, _COLUMNS, break_on_hyphens=False)), most + 1)
+    )
     if rows and (len(rows) > most or len(shown) < len(text)):
         rows = rows[:most]
         rows[-1] += " …"

@@ -25,6 +25,7 @@ def stats(engine: Engine, revisions: str | None = None, depth: int = 1) -> dict[
     oldest first, by when the lines were committed, and `period` says whether each is a "day", a "week" or a "month".
     """
     span = changes.span(engine.repo, *changes.ends(revisions))
+    wrote = changes.Written(engine, span)
     wanted = changes.net(engine.repo, span)
     generated = changes.generated(engine.repo, wanted)
     cells: Counter[tuple[str, str, Origin]] = Counter()  # by folder, commit and origin
@@ -34,9 +35,9 @@ def stats(engine: Engine, revisions: str | None = None, depth: int = 1) -> dict[
 
     surviving: Counter[str] = Counter()
     for (_, _, origin), count in cells.items():
-        if origin.by_agent:
+        if origin.by_agent and (origin.call in wrote.commits or not span.base):
             surviving[origin.call] += count
-    written = changes.Written(engine, span.commits).lines | surviving
+    written = wrote.lines | surviving
     times = {oid: c.authored for oid, c in history.commits(engine.repo, {commit for _, commit, _ in cells}).items()}
     days = (max(times.values(), default=0) - min(times.values(), default=0)) / _DAY
     period = "day" if days <= 21 else "week" if days <= 182 else "month"
@@ -53,16 +54,16 @@ def stats(engine: Engine, revisions: str | None = None, depth: int = 1) -> dict[
         return sorted(found, key=lambda row: (-row["total"], row["name"]))
 
     def survival(calls: list[str]) -> dict[str, Any]:
-        wrote, left = sum(written[call] for call in calls), sum(surviving[call] for call in calls)
-        return {"written": wrote, "surviving": left, "rate": round(left / wrote, 4) if wrote else None}
+        made, left = sum(written[call] for call in calls), sum(surviving[call] for call in calls)
+        return {"written": made, "surviving": left, "rate": round(left / made, 4) if made else None}
 
     def makers(name: Callable[[str], str]) -> list[dict[str, Any]]:
         calls: dict[str, list[str]] = {}
         for call in written:
             calls.setdefault(name(call), []).append(call)
         groups = grouped(lambda _, __, origin: name(origin.call) if origin.by_agent else None)
-        every = {maker: groups.get(maker, Counter()) for maker in calls}
-        return [row | {"survival": survival(calls[row["name"]])} for row in rows(every)]
+        every = {maker: groups.get(maker, Counter()) for maker in {*calls, *groups}}
+        return [row | {"survival": survival(calls.get(row["name"], []))} for row in rows(every)]
 
     return {
         "base": span.base,

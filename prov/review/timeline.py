@@ -17,16 +17,17 @@ def timeline(engine: Engine, base: str, head: str = "HEAD") -> dict[str, Any]:
     `base` (the merge base) and `head`, as full ids; `commits`, oldest first, as `{"id", "subject", "author",
     "timestamp"}`; `totals` as `{"agent", "edited", "human", "unknown", "total"}`; `files`, the same counts with a
     `path`; `generated`, the paths left out; `blob_url`, to which `/PATH#L1` can be added, or None; and `prompts` and
-    `superseded` (no line left), as `prompts.prompts` gives them, plus `written` (a count) and `commits` (ids).
+    `superseded` (no line left), as `prompts.prompts` gives them, plus `written` (a count), `commits` (ids) and
+    `earlier`: the prompt is older than the branch, which only moved or edited its lines. Those come last.
     Line numbers count in `head`.
     """
     engine = shared(engine)
     span = changes.span(engine.repo, base, head)
+    written = changes.Written(engine, span)
     wanted = changes.net(engine.repo, span)
     generated = changes.generated(engine.repo, wanted)
     found = dict(changes.blamed(engine, span.head, {path: wanted[path] for path in sorted(wanted.keys() - generated)}))
     lines = {path: {number: each.origin for number, each in file.items()} for path, file in found.items()}
-    written = changes.Written(engine, span.commits)
 
     counts: dict[str, int] = {}
     commits: dict[str, set[str]] = {}
@@ -39,6 +40,8 @@ def timeline(engine: Engine, base: str, head: str = "HEAD") -> dict[str, Any]:
     for entry in entries:
         entry["written"] = max(counts.get(entry["turn"], 0), entry["lines"])
         entry["commits"] = sorted(commits.get(entry["turn"], ()), key=order.__getitem__)
+        entry["earlier"] = not entry["commits"]
+    entries.sort(key=lambda entry: entry["earlier"])
     host = links.forge(engine.repo)
     return {
         "base": span.base,
