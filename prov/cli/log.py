@@ -68,7 +68,7 @@ def field(label: str, text: str, most: int | None = None, style: str = "") -> It
     for paragraph in plain(text[: most * 400] if most else text).expandtabs(4).strip().split("\n"):
         rows += wrap(paragraph, width, break_on_hyphens=False) or ([] if most else [""])
     if most and len(rows) > most:
-        rows[most - 1 :] = [clip(rows[most - 1], width - 22) + " … (--full shows all)"]
+        rows[most - 1 :] = [clip(rows[most - 1], width - 22).rstrip(" …") + " … (--full shows all)"]
     for index, row in enumerate(rows):
         yield (paint(f"{'' if index else label:{_LABEL}}", "dim") + paint(row, style)).rstrip()
 
