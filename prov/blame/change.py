@@ -185,5 +185,5 @@ class Change:
             else:
                 known, numbers = Text.of_prints({n: m.key or GAP for n, m in marks.items() if m.origin.by_agent})
                 origins = {row: origins[n] for row, n in enumerate(numbers) if n}
-            knowns.append(Known(known, origins, note=True))
+            knowns.append(Known(known, origins, partial=True))
         return knowns

@@ -40,6 +40,7 @@ class Gap(NamedTuple):
     old: list[int]
     closed: bool
     forward: bool
+    strength: int  # of the row it starts from
 
 
 class Alignment:
@@ -52,6 +53,9 @@ class Alignment:
     def link(self, row: int, link: Link) -> None:
         self.links[row] = link
         self.used.add(link.row)
+
+    def unlink(self, row: int) -> None:
+        self.used.discard(self.links.pop(row).row)
 
     def free(self, row: int, old_row: int) -> bool:
         return row not in self.links and old_row not in self.used
@@ -111,7 +115,7 @@ class Alignment:
                 closed = end in self.links and self.links[end].row == old_end
                 new = [row for row in (new if closed else new[: 12 * len(old) + 20]) if row not in skip]
                 if old and any(row in self.wanted for row in new):
-                    yield Gap(new, old, closed, step > 0)
+                    yield Gap(new, old, closed, step > 0, self.links[anchor].strength)
 
     def _gaps_with_text(self, skip: Container[int]) -> Iterator[Gap]:
         for gap in self.gaps(skip) if self.old.lines else ():
@@ -149,8 +153,9 @@ class Alignment:
                 at, old_at = step[0] + 1, step[1] + 1
             if gap.closed and not gap.forward:  # where lines were only added, or only removed, the rest are in place
                 pairs += [(at + one, old_at + other) for one, other in _embedded(new[at:], old[old_at:])]
-            for at, old_at in pairs:
-                self.link(gap.new[at], Link(gap.old[old_at], self._kind(gap.new[at], gap.old[old_at])))
+            for rank, (at, old_at) in enumerate(pairs):
+                row, old_row = gap.new[at], gap.old[old_at]
+                self.link(row, Link(old_row, self._kind(row, old_row), gap.strength * (rank == at == old_at)))
 
     def pair_altered(self, skip: Container[int] = ()) -> None:
         """Pair lines with the lines that they recognisably were."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import count, groupby, islice, takewhile
 from typing import NamedTuple
 
 from prov.lines.align import Alignment, Block, Link
@@ -173,9 +173,7 @@ def _pair(
     if old.changed and new.changed:
         alignment.pair_blocks(new.changed, moved)
         alignment.pair_rewrapped()
-    for row, old_row in weak.items():
-        if alignment.free(row, old_row):
-            alignment.link(row, Link(old_row))
+    _restore(alignment, weak)
     if not (old.changed and new.changed):
         return set()
     certain = set(alignment.links)
@@ -187,6 +185,23 @@ def _pair(
     altered = set(alignment.links)
     alignment.pair_by_place()
     return slight | {row for row, link in alignment.links.items() if row not in altered and link.kind != ALTERED}
+
+
+def _restore(alignment: Alignment, weak: dict[int, int]) -> None:
+    """Keep git's pairs where nothing better took them. A moved block gives back a tail that is needed where it was."""
+    links, lines = alignment.links, alignment.new.lines
+    heirs = {link.row: row for row, link in links.items()}
+    for _ in range(2):  # a tail that is given back frees the lines that it had covered
+        for row, old_row in weak.items():
+            if row not in links and row - 1 in links and (heir := heirs.pop(old_row, None)) in links:
+                offset = old_row - heir
+                block = takewhile(lambda r, offset=offset: r in links and links[r].row == r + offset, count(heir))
+                tail = list(islice(block, 8))
+                if all(weight(lines[r]) < COMMON and links[r].strength for r in tail):
+                    for each in tail:
+                        alignment.unlink(each)
+            if alignment.free(row, old_row):
+                alignment.link(row, Link(old_row))
 
 
 def _only_reordered(side: _Side, other: _Side) -> set[int]:

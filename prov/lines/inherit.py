@@ -16,7 +16,8 @@ from prov.lines.text import COMMON, DISTINCTIVE, DISTINCTIVE_ELSEWHERE, END, GAP
 class Known(NamedTuple):
     """A text whose rows have origins.
 
-    In a staged text, a row without one is a person's or older than every call. A `note` says nothing of such rows.
+    In a staged text, a row without one is a person's or older than every call. A `partial` one, such as a
+    note, says nothing of such rows.
     """
 
     text: Text
@@ -24,7 +25,7 @@ class Known(NamedTuple):
     same_file: bool = True
     doubted: Container[str] = ()  # calls that count only if most of their work is here: it may have been abandoned
     elsewhere: int = 0  # lines of that work in files that are not here
-    note: bool = False
+    partial: bool = False
     unlinked: bool = False  # nothing says that it is this text's ancestor, so it must have no rival
 
 
@@ -48,6 +49,13 @@ def useful(text: Text, wanted: Iterable[int], versions: Iterable[Known]) -> Iter
         singles -= found_singles
         if not pairs:
             return
+
+
+def without_copies(known: Known, stayed: Container[int]) -> Known:
+    """Another file's text as a source of moved lines. One whose key has `stayed` there was copied, which is new work."""
+    keys, lines = known.text.keys, known.text.lines
+    moved = {row: o for row, o in known.origins.items() if keys[row] not in stayed or weight(lines[row]) < COMMON}
+    return known._replace(origins=moved, same_file=False, partial=True)
 
 
 def inherit(text: Text, wanted: Collection[int], knowns: Sequence[Known]) -> dict[int, Claim]:
@@ -113,11 +121,11 @@ def _credible(alignment: Alignment, known: Known) -> Iterator[int]:
         return sum(old in alignment.used for old in old_rows)
 
     def enclosed(run: range) -> bool:
-        """All of the run is here, between the same two neighbours."""
-        if found(run) < len(run) or run.start - 1 not in heirs or run.stop not in heirs:
+        """What is left of the run stands between lines that stood on either side of it, with nothing else there."""
+        rows = [row for old in run for row in heirs.get(old, ())]
+        if not rows or not all(row in links for row in range(min(rows) - 1, max(rows) + 2)):
             return False
-        between = range(max(heirs[run.start - 1]) + 1, min(heirs[run.stop]))
-        return bool(between) and all(row in links for row in between)
+        return links[min(rows) - 1].row < run.start and links[max(rows) + 1].row >= run.stop
 
     stretches: list[range] = []
     by_call: dict[str, list[int]] = {}
@@ -136,11 +144,12 @@ def _credible(alignment: Alignment, known: Known) -> Iterator[int]:
         for old, origin in origins.items()
         if origin.call in known.doubted and all(row in wanted for row in heirs.get(old, ()))
     ]
-    most = 2 * found(doubted) >= len(doubted) + known.elsewhere
+    telling = [old for old in doubted if known.text.lines and weight(known.text.lines[old]) >= COMMON] or doubted
+    most = 2 * found(telling) >= len(telling) + known.elsewhere
     explains_all = all(row in links and links[row].row in origins for row in wanted if weight(lines[row]))
     distinctive = (most or explains_all) and worth(doubted) >= DISTINCTIVE_ELSEWHERE
 
-    if not known.note:
+    if not known.partial:
         yield from (row for row, link in links.items() if row in wanted and link.row not in origins)
 
     def survives(run: range) -> bool:
@@ -183,10 +192,11 @@ def decide(
                     restored.add(number)
             elif claim.kind == ALTERED:
                 if claim.origin.by_agent and number not in restored:
-                    altered.setdefault(number, claim.origin.after(ALTERED))
+                    if number not in altered or altered[number].call in claim.origin.earlier:
+                        altered[number] = claim.origin.after(ALTERED)
             elif claim.origin == UNKNOWN:
                 doubtful.add(number)
-            else:
+            elif claim.strength or number not in unchanged:
                 exact.setdefault(number, claim.origin.after(claim.kind))
         wanted -= exact.keys()
 

@@ -14,9 +14,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from prov.lines.diff import Diff, Followed, between, follow
-from prov.lines.inherit import Known, inherit, useful
+from prov.lines.inherit import Known, inherit, useful, without_copies
 from prov.lines.origin import ALTERED, REFORMATTED, UNKNOWN, Origin
-from prov.lines.text import COMMON, Text, key, weight
+from prov.lines.text import COMMON, DISTINCTIVE, Text, key, weight
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.note import File, Mark, pack, unpack
@@ -139,7 +139,10 @@ class Staged:
                 has[number] = UNKNOWN
             elif claim.origin:
                 has[number] = claim.origin.after(claim.kind)
-        self._unsaved[row.id] = had, has, _keys(diff.added().values()), _keys(diff.removed().values())
+        added = list(diff.added().values())
+        if all(weight(line) < DISTINCTIVE for line in added):  # such a change is found by the lines around it
+            added += [line for sign, _, _, line in diff.numbered() if sign == b" "] if added else []
+        self._unsaved[row.id] = had, has, _keys(added), _keys(diff.removed().values())
 
     def _recognise(self, row: Row, scope: Scope) -> Origins:
         """The origins in a change's earlier text, which a person or git may have touched since the last call."""
@@ -170,7 +173,8 @@ class Staged:
         return useful(text, wanted, self._versions([path, old_path or path], text, wanted, scope))
 
     def _versions(self, paths: list[str], text: Text, wanted: list[int], scope: Scope) -> Iterator[Known]:
-        keys, names = {text.keys[row] for row in wanted}, list(map(os.fsencode, paths))
+        near = {row for number in wanted for row in range(max(number - 3, 0), min(number + 4, len(text.keys)))}
+        keys, names = {text.keys[row] for row in near}, list(map(os.fsencode, paths))
         where = """path IN (?, ?) AND changes.id < ? AND started BETWEEN ? AND ?
             ORDER BY worktree != ?, changes.id DESC LIMIT ?"""
         rows = self._rows(where, *names, scope.below, scope.since, scope.until, scope.worktree, _VERSIONS)
@@ -185,14 +189,14 @@ class Staged:
             if not keys.isdisjoint(gone):
                 yield self._known(row, 0, scope)
 
-        telling = {text.keys[row] for row in wanted if weight(text.lines[row]) >= COMMON}
+        telling = {text.keys[row] for row in near if weight(text.lines[row]) >= COMMON}
         changes, all_born = self._recent
         for number, name, born in changes if not telling.isdisjoint(all_born) else ():
             if name not in names and number < scope.below and (shared := telling.intersection(born)):
                 for row in self._rows("changes.id = ? AND started BETWEEN ? AND ?", number, scope.since, scope.until):
-                    copied = shared.intersection(Text.of(scope.holds(row.path)).keys)  # a copy is new work
-                    if 2 * len(copied) <= len(shared):
-                        yield self._known(row, 1, scope)._replace(same_file=False)
+                    stayed = set(Text.of(scope.holds(row.path)).keys)
+                    if not shared <= stayed:
+                        yield without_copies(self._known(row, 1, scope), stayed)
 
     def _touched(self, number: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
         query = "SELECT born, gone FROM changes WHERE id = ?"
