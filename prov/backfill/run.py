@@ -18,6 +18,7 @@ from itertools import islice
 from parsers.events import digest
 from prov.backfill import sources
 from prov.backfill.places import Places
+from prov.backfill.tracing import Past
 from prov.blame.change import Change
 from prov.capture import transcripts
 from prov.capture.live import withheld
@@ -30,7 +31,6 @@ from prov.git.repo import Repo
 from prov.privacy.redact import Redactor
 from prov.settle import settle
 from prov.settle.attribute import Noter
-from prov.settle.staged import Staged
 from prov.settle.words import Words
 from prov.store import conversations, notes, schema, state
 from prov.store import db as staging
@@ -80,7 +80,7 @@ def backfill(repo: Repo, paths: Sequence[str], cross_author: bool, dry_run: bool
         for done, total in replay(repo, db):
             progress("Ordering edits", done, total)
         report.edits = db.execute("SELECT count(*) FROM changes").fetchone()[0]
-        staged = Staged(db, index, lambda path: b"")
+        staged = Past(db, index)
         staged.advance(lambda done: progress("Tracing lines", done, report.edits))
         commits = _candidates(repo, db)
         own = [commit for commit in commits if cross_author or commit.author_email.lower() == me]

@@ -78,7 +78,7 @@ def _settle(index: Index) -> None:
     made: dict[str, Note] = {}
     for change in noter.changes(work.commits, work.sources):
         if note := _note(noter, work, change):
-            [(oid, old)] = notes.load(index, [change.commit.id])
+            [(oid, old)] = notes.load(index, [change.commit.id], indexing=True)
             made[oid] = note
             with index.writing():  # for the commits after it
                 index.put(oid, merge(note, old) if old else note)

@@ -11,6 +11,7 @@ import os
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from prov.git.repo import Repo
@@ -22,6 +23,7 @@ from prov.store.markers import Markers
 from prov.store.note import Call, File, Note, Run, Turn, fuller_call, fuller_turn, pack, unpack
 
 VERSION = 2
+AWAITED = 1 << 36  # stands for the time of a commit that is not here, and that another tool has noted
 _CACHE_ROWS = 50_000
 _EACH = "(SELECT value FROM json_each(?))"
 
@@ -108,10 +110,14 @@ class Index:
             lines: Counter[str] = Counter()
             for each in file.runs:
                 if each.origin.by_agent:
-                    lines.update({each.origin.call: each.size} | dict.fromkeys(each.origin.earlier, 0))
+                    lines[each.origin.call] += each.size
+                    for earlier in each.origin.earlier:
+                        lines[earlier] += 0
             data = marshal.dumps(([(r.start, r.size, tuple(r.origin), r.kept) for r in file.runs], *file[2:]))
             name = os.fsencode(path)
-            row = (number, name, note.authored, lines.total(), pack(file.prints), data, os.fsencode(file.renamed))
+            imported = lines and not (file.prints or file.blob) and note.authored != AWAITED
+            prints = None if imported else pack(file.prints)  # see `_supply`
+            row = (number, name, note.authored, lines.total(), prints, data, os.fsencode(file.renamed))
             run("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", row)
             uses = [(number, name, call, note.calls[call].turn, count) for call, count in lines.items()]
             self.db.executemany("INSERT INTO uses VALUES (?, ?, ?, ?, ?)", uses)
@@ -161,22 +167,37 @@ class Index:
         return Header(*self.db.execute("SELECT * FROM notes WHERE id = ?", (note,)).fetchone())
 
     def files(self, note: int, path: str | None = None) -> dict[str, File]:
+        """Those of a note, or only one, which may then lack its fingerprints."""
+        if path is None:
+            self._supply("note = ?", note)
         query = "SELECT path, prints, data FROM files WHERE note = ?" + ("" if path is None else " AND path = ?")
         rows = self.db.execute(query, (note,) if path is None else (note, os.fsencode(path)))
         return {os.fsdecode(name): unpack_file(prints, data) for name, prints, data in rows}
 
     def history(self, path: str, until: int) -> Iterator[tuple[int, bytes, bytes, str]]:
         """(note, prints, data, earlier name) for the notes of a path up to a time, newest first; see `unpack_file`."""
+        self._supply("path = ? AND files.authored <= ?", os.fsencode(path), until)
         query = """SELECT note, prints, data, renamed FROM files WHERE path = ? AND authored <= ?
             ORDER BY authored DESC, note DESC"""
         for note, prints, data, renamed in self.db.execute(query, (os.fsencode(path), until)).fetchall():
-            yield note, prints, data, os.fsdecode(renamed)
+            yield note, prints or b"", data, os.fsdecode(renamed)
 
     def kept(self, positions: Iterable[str]) -> list[tuple[str, str, str, int]]:
         """(position, commit, path, line) wherever a note corrects one of these answers of `git blame`."""
         query = f"SELECT position, oid, path, line FROM kept JOIN notes ON notes.id = note WHERE position IN {_EACH}"
         rows = self.db.execute(query, (json.dumps(list(positions)),))
         return [(position, commit, os.fsdecode(path), line) for position, commit, path, line in rows]
+
+    def _supply(self, where: str, *values: object) -> None:
+        """Other tools' notes have no fingerprints. They are taken from the commit when first needed, as few ever are."""
+        query = "SELECT files.rowid, oid, path, data FROM files JOIN notes ON notes.id = note WHERE prints IS NULL AND "
+        if rows := self.db.execute(query + where, values).fetchall():
+            from prov.store.imported import fingerprints
+
+            files = {row: (f"{oid}:{os.fsdecode(path)}", unpack_file(None, data)) for row, oid, path, data in rows}
+            found = [(pack(prints), row) for row, prints in fingerprints(self.repo, files)]
+            with nullcontext() if self.db.in_transaction else self.writing():
+                self.db.executemany("UPDATE files SET prints = ? WHERE rowid = ? AND prints IS NULL", found)
 
     def has(self, path: str) -> bool:
         return bool(self.db.execute("SELECT 1 FROM files WHERE path = ?", (os.fsencode(path),)).fetchone())
@@ -245,6 +266,7 @@ def _open(path: str) -> sqlite3.Connection | None:
         raise
 
 
-def unpack_file(prints: bytes, data: bytes) -> File:
+def unpack_file(prints: bytes | None, data: bytes) -> File:
     runs, blob, renamed = marshal.loads(data)
-    return File([Run(start, size, Origin(*o), kept) for start, size, o, kept in runs], unpack(prints), blob, renamed)
+    runs = [Run(start, size, Origin(*origin), kept) for start, size, origin, kept in runs]
+    return File(runs, unpack(prints or b""), blob, renamed)

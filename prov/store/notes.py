@@ -3,21 +3,29 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, reduce
+import os
+import re
+from collections.abc import Container, Iterable, Iterator, Mapping
+from functools import cache, partial, reduce
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from prov.git import history, refs
 from prov.git.repo import Repo
 from prov.store import state
-from prov.store.index import Index
+from prov.store.index import AWAITED, Index
 from prov.store.lock import locked
 from prov.store.markers import Markers
 from prov.store.note import SIZE_LIMIT, BadNote, Note, decode, encode, merge
 
+if TYPE_CHECKING:
+    from prov.store.imported import Importer
+
 SHARED = "refs/notes/prompts"
 PRIVATE = "refs/notes/prompts-private"
 REFS = (SHARED, PRIVATE)
+GIT_AI = "refs/notes/ai"  # only ever read
+_INDEXED = (*REFS, GIT_AI)
 REMOTE = "refs/prov/remote/prompts"  # the remote's notes, as they were last merged
 PULLED = "refs/prov/pulled/prompts"  # where a plain `git fetch` puts them
 _BATCH = 2000
@@ -42,19 +50,26 @@ def read(ref: str, data: bytes | None) -> Note:
 
 def _tips(repo: Repo) -> dict[str, str]:
     """The notes refs, and all else that changes what git says of history."""
-    tips = refs.tips(repo, *REFS, PULLED, "refs/replace")
-    grafts = [tips.pop(ref) for ref in list(tips) if ref not in (*REFS, PULLED)] + sorted(history.shallow(repo))
+    tips = refs.tips(repo, *_INDEXED, PULLED, "refs/replace")
+    grafts = [tips.pop(ref) for ref in list(tips) if ref.startswith("refs/replace/")] + sorted(history.shallow(repo))
     return tips | {"grafts": " ".join(grafts)}
+
+
+def _arrivals(repo: Repo) -> str:
+    """What changes when commits arrive."""
+    traces = (f"{repo.git_dir}/FETCH_HEAD", f"{repo.common}/FETCH_HEAD", f"{repo.common}/objects/pack")
+    return repr(max((os.path.getmtime(path) for path in traces if os.path.exists(path)), default=0))
 
 
 def refresh(index: Index, rebuild: bool = False, skipped: dict[str, str] | None = None) -> list[str]:
     """Bring the index up to the refs, in time proportional to what changed. Returns warnings about skipped notes."""
     repo, skipped = index.repo, skipped or {}
-    if not rebuild and _tips(repo) == json.loads(index.meta("tips", "{}")):
+    fetched = (awaiting := index.meta("awaiting")) and awaiting != _arrivals(repo)
+    if not rebuild and not fetched and _tips(repo) == json.loads(index.meta("tips", "{}")):
         return warn(repo, skipped)
     with locked(repo), index.writing():
         tips, seen = _tips(repo), json.loads(index.meta("tips", "{}"))
-        old = [seen[ref] for ref in REFS if ref in seen]
+        old = [seen[ref] for ref in _INDEXED if ref in seen]
         if rebuild or len(history.commits(repo, old)) < len(set(old)):
             index.clear()
             seen = {}
@@ -69,8 +84,12 @@ def refresh(index: Index, rebuild: bool = False, skipped: dict[str, str] | None 
                 index.set_meta("markers", markers.encode())
                 changed = _update_entries(index, {}, tips) - {holder}
         markers = index.markers()
-        for commit, note in load(index, changed, skipped):
+        arrivals = _arrivals(repo)
+        changed |= history.commits(repo, [header.commit for header in index.headers_at(AWAITED) if fetched]).keys()
+        for commit, note in load(index, changed, skipped, indexing=True):
             index.put(commit, note and markers.local(note))
+        waits = index.db.execute("SELECT 1 FROM notes WHERE authored = ?", (AWAITED,)).fetchone()
+        index.set_meta("awaiting", waits and arrivals)
         index.set_meta("tips", json.dumps(tips))
     return warn(repo, skipped)
 
@@ -87,7 +106,7 @@ def warn(repo: Repo, skipped: Mapping[str, str]) -> list[str]:
 
 def _update_entries(index: Index, seen: Mapping[str, str], tips: Mapping[str, str]) -> set[str]:
     changed = set()
-    for ref in REFS:
+    for ref in _INDEXED:
         if seen.get(ref) == tips.get(ref):
             continue
         for path, blob in refs.changed_files(index.repo, seen.get(ref), tips.get(ref)):
@@ -112,10 +131,10 @@ def _update_markers(index: Index, holder: str, skipped: dict[str, str]) -> bool:
     return any(m.kind == "redacted" and before.all.get(name) != m for name, m in markers.all.items())
 
 
-def entries(index: Index, oid: str) -> dict[str, tuple[str, str]]:
+def entries(index: Index, oid: str, among: Container[str] = REFS) -> dict[str, tuple[str, str]]:
     """For each ref that has a note on `oid`, its path and blob."""
     rows = index.db.execute("SELECT ref, path, blob FROM entries WHERE oid = ?", (oid,))
-    return {ref: (path, blob) for ref, path, blob in rows}
+    return {ref: (path, blob) for ref, path, blob in rows if ref in among}
 
 
 def noted(index: Index) -> list[str]:
@@ -124,21 +143,42 @@ def noted(index: Index) -> list[str]:
 
 
 def load(
-    index: Index, commits: Iterable[str], skipped: dict[str, str] | None = None
+    index: Index, commits: Iterable[str], skipped: dict[str, str] | None = None, indexing: bool = False
 ) -> Iterator[tuple[str, Note | None]]:
-    """Each commit's note, all refs merged. Unreadable ones are left out, with the reason in `skipped`."""
-    remaining = iter(commits)
-    while batch := {commit: entries(index, commit) for commit in islice(remaining, _BATCH)}:
+    """Each commit's note, prov's refs merged. Unreadable ones are left out, with the reason in `skipped`.
+
+    git-ai's notes are taken in only for `indexing`, so that they are never copied into prov's refs.
+    """
+    remaining, among = iter(commits), _INDEXED if indexing else REFS
+    while batch := {commit: entries(index, commit, among) for commit in islice(remaining, _BATCH)}:
+        importer = cache(partial(_importer, index.repo, list(batch)))
         blobs = index.repo.objects([blob for found in batch.values() for _, blob in found.values()], SIZE_LIMIT)
         for commit, found in batch.items():
-            versions = []
+            versions, imported = [], False
             for ref in found:
                 try:
-                    versions.append(read(ref, next(blobs)))
+                    if (data := next(blobs)) and (ref == GIT_AI or _version_1(data)):
+                        versions.append(importer().read(commit, data, git_ai=ref == GIT_AI))
+                        imported = True
+                    else:
+                        versions.append(read(ref, data))
                 except BadNote as error:
                     if skipped is not None:
                         skipped[commit] = str(error)
-            yield commit, reduce(merge, versions) if versions else None
+            note = reduce(merge, versions) if versions else None
+            awaited = indexing and imported and note and not note.authored
+            yield commit, note._replace(authored=AWAITED) if note and awaited else note
+
+
+def _version_1(data: bytes) -> bool:
+    """Whether a note is mattfogel/prov's, which shares the ref."""
+    return not data.startswith(b'{"version":2,') and bool(re.search(rb'[{,]\s*"version"\s*:\s*1\s*[,}]', data))
+
+
+def _importer(repo: Repo, commits: list[str]) -> Importer:
+    from prov.store.imported import Importer
+
+    return Importer(repo, commits)
 
 
 def save(
@@ -174,6 +214,8 @@ def save(
             if note and old and note is not old and not replace:
                 note = merge(note, old)
             note = note and markers.local(note).reworded(redact)
+            if note and old and not replace and _only_imported(note, old) and markers.shared(note) == note:
+                continue  # another tool's note stays in its own format
             whole, shared = (_fitted(repo, note), _fitted(repo, markers.shared(note))) if note else (None, None)
             write(SHARED, commit, shared)
             write(PRIVATE, commit, None if whole == shared else whole)
@@ -186,6 +228,12 @@ def save(
                 refs.commit_files(repo, ref, [tips[ref]] if ref in tips else [], files[ref], "Update prov's notes")
         refresh(index)
     return result
+
+
+def _only_imported(note: Note, old: Note) -> bool:
+    """Whether `old` is a version 1 note, to which `note` adds no line and from which it takes no word."""
+    foreign = bool(old.files) and not any(file.blob or file.renamed for file in old.files.values())
+    return foreign and (note.files, note.turns, note.calls) == (old.files, old.turns, old.calls)
 
 
 def marked(index: Index, before: Markers, markers: Markers) -> set[str]:
