@@ -15,9 +15,6 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect, sync_playwright
 
 from prov.cli.output import plain
-from prov.git.repo import Repo
-from prov.query.resident import Resident
-from prov.web import overview
 from prov.web.highlight import highlight
 from prov.web.tree import Tree
 
@@ -172,6 +169,11 @@ def test_keys_alone_reach_prompts_files_and_search(repo, serve, tab):
     page.keyboard.press("Enter")
     expect(page.locator("#source")).to_contain_text("def refund(")
 
+    page.fill("#q", "bankers")
+    page.keyboard.press("Enter")
+    page.locator("article", has_text="Bankers round").get_by_role("link", name="app.py").first.press("Enter")
+    expect(page.locator(".picked")).to_contain_text("def rounding(")
+
 
 def test_markup_in_prompts_names_and_code_stays_text(w, serve, tab, tmp_path):
     repo, name = w.repo(), "<img src=x onerror=ran=1> \"#?%41'.py"
@@ -179,7 +181,7 @@ def test_markup_in_prompts_names_and_code_stays_text(w, serve, tab, tmp_path):
     agent.say(MARKUP)
     agent.think(MARKUP)
     agent.write(repo.path / name, f"# {MARKUP}\n")
-    agent.stop(MARKUP)
+    agent.stop(f"{MARKUP} ![seen](pixel.png) [go](javascript:ran=1)\n\n| left |\n|:--|\n| cell |")
     repo.git("add", "-A")
     repo.git("commit", "-qm", MARKUP)
     repo.prov("pr", "HEAD~..HEAD", "--html", str(tmp_path / "site"))
@@ -194,12 +196,18 @@ def test_markup_in_prompts_names_and_code_stays_text(w, serve, tab, tmp_path):
     for address in [page.url, *(served.url + path for path in paths), *files]:
         page.goto(address)
         expect(page.locator("main")).to_contain_text(MARKUP)
-        assert page.evaluate("[window.ran, document.querySelectorAll('body script, [onerror]').length]") == [None, 0]
+        assert page.evaluate("window.ran") is None
+        expect(page.locator("body script, main img, [onerror], .prose a")).to_have_count(0)
 
 
 def test_the_overview_charts_what_stats_counts(repo, serve, tab):
     page = tab(serve(repo).url)
     expect(page.locator(".tiles .card").first).to_contain_text("27 lines")
+    turn(repo.agent(), "Add discounts", "discount")
+    repo.commit()
+    assert re.search("(?s)from the last count.*27 lines", serve(repo).text("/"))
+    page.reload()
+    expect(page.locator(".tiles .card").first).to_contain_text("36 lines")
     expect(page.locator(".columns rect.agent")).to_have_count(1)
     page.locator(".bars").get_by_role("link", name="lib").click()
     expect(page.locator("main")).to_contain_text("money/")
@@ -412,12 +420,14 @@ def test_walking_the_tree_finds_each_file_once(paths):
     assert sorted(walk("")) == sorted(paths)
 
 
-def test_a_large_repository_starts_with_the_recent_commits(w):
+def test_the_overview_of_a_large_repository_starts_with_the_recent_commits(w, serve):
     repo = w.repo(install=False)
+    for number in range(500):
+        repo.write(f"many/{number}.txt", "one line\n")
+    repo.commit()
+    served = serve(repo)
+    assert "Count anyway" in served.text("/")
     for number in range(10):
         repo.write("app.py", str(number))
         repo.commit()
-    engine = Resident(Repo.open(str(repo.path)), False)
-    spans = overview.spans(engine, engine.head)
-    assert [overview.quick(engine, spans, files) for files in (10, 100_000)] == ["all", "10"]
-    assert overview.quick(engine, {"all": engine.head}, 100_000) == ""
+    assert '<b class="badge">Last 10 commits' in served.get("/")[1]

@@ -4,18 +4,28 @@ from __future__ import annotations
 
 import os
 from collections import Counter
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
+from prov.cli.output import clip
 from prov.errors import ProvError
+from prov.git import history
 from prov.query import links
 from prov.query.engine import Engine, Line, Source
 from prov.query.why import why
 from prov.web import tree
 from prov.web.highlight import highlight
+from prov.web.render import label
 
 LINES = 5000  # on a page
 _SIDE_ENTRIES, _HUES = 300, 8
+
+
+@lru_cache(maxsize=32)
+def _committed(engine: Engine, commit: str, path: str, numbers: range, known: object) -> list[Line]:
+    """Lines hold no words, so they last until the notes or the history that is `known` change."""
+    return engine.blame(engine.source(path, commit), numbers)
 
 
 class Files:
@@ -56,7 +66,12 @@ class Files:
         """The lines on the page that holds line `number`, in runs of one prompt or one other status."""
         total = len(source.lines)
         first = max(min(number, total) - 1, 0) // LINES * LINES + 1
-        lines = self.engine.blame(source, range(first, min(first + LINES, total + 1)))
+        numbers = range(first, min(first + LINES, total + 1))
+        if source.commit:
+            known = self.engine.index.meta("generation"), frozenset(history.shallow(self.engine.repo))
+            lines = _committed(self.engine, source.commit, source.path, numbers, known)
+        else:
+            lines = self.engine.blame(source, numbers)
         html = highlight(source.path, tuple(line.text for line in lines))
         prompts: dict[str, dict[str, Any]] = {}
         runs = []
@@ -65,6 +80,7 @@ class Files:
             if turn and turn not in prompts:
                 described = self.engine.describe(lines[run[0][0] - first].origin) or {}
                 prompts[turn] = described | {"index": len(prompts), "hue": len(prompts) % _HUES}
+                prompts[turn]["label"] = clip(label(described), 200)
                 prompts[turn] |= {"first": run[0][0], "lines": 0}
             if turn:
                 prompts[turn]["lines"] += len(run)

@@ -8,58 +8,83 @@ import sys
 import tempfile
 from collections import Counter
 from datetime import date, timedelta
-from typing import Any
+from typing import IO, Any
 
+from prov.errors import ProvError
 from prov.query.engine import Engine
+from prov.web.tree import tracked
 
 SPANS = {"all": "All lines", "1000": "Last 1,000 commits", "100": "Last 100 commits", "10": "Last 10 commits"}
 _QUICK_FILES = 400  # each costs a `git blame`
 _FOLDERS, _DEPTH, _PERIODS = 14, 6, 120
 
 
-def spans(engine: Engine, head: str) -> dict[str, str]:
-    """The revisions of each span that the history is long enough for, widest first."""
-    line = engine.repo.git("rev-list", "--first-parent", "--max-count=1001", head, "--").split()
-    return {"all": head} | {n: f"{line[int(n)]}..{head}" for n in SPANS if n.isdigit() and int(n) < len(line)}
+class Overview:
+    """One count runs at a time. The last of each span is kept in the index, to show while the next one runs."""
 
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self._running: tuple[object, subprocess.Popen[bytes], IO[bytes]] | None = None
+        self._counted: dict[str, Any] = {}  # for when the index cannot be written
 
-def quick(engine: Engine, choices: dict[str, str], files: int) -> str:
-    """The widest span that takes seconds to count, or "" if none does."""
-    for name, revisions in choices.items():
-        if name != "all":
-            files = engine.repo.git("diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", revisions).count("\0")
-        if files <= _QUICK_FILES:
-            return name
-    return ""
+    def page(self, head: str, span: str) -> dict[str, Any]:
+        choices = self._spans(head)
+        span = span if span in choices else self._quick(choices)
+        page = {"span": span, "spans": {name: SPANS[name] for name in choices}, "pending": False, "error": ""}
+        if not span:
+            return page | {"stats": None}
+        index, wanted = self.engine.index, (choices[span], self.engine.index.meta("generation"))
+        counted, stats = self._counted.get(span) or index.cached("overview", "", span) or (None, None)
+        if counted != wanted:
+            try:
+                if fresh := self._count(*wanted):
+                    self._counted[span] = wanted, (stats := fresh)
+                    index.cache([("overview", "", span, None, self._counted[span])], None)
+                page["pending"] = not fresh
+            except ProvError as error:
+                page["error"] = str(error)
+        return page | {"stats": stats}
 
+    def _spans(self, head: str) -> dict[str, str]:
+        """The revisions of each span that the history is long enough for, widest first."""
+        line = self.engine.repo.git("rev-list", "--first-parent", "--max-count=1001", head, "--").split()
+        return {"all": head} | {n: f"{line[int(n)]}..{head}" for n in SPANS if n.isdigit() and int(n) < len(line)}
 
-class Counting:
-    """One run of `prov stats`."""
+    def _quick(self, choices: dict[str, str]) -> str:
+        """The widest span that takes seconds to count, or "" if none does."""
+        repo, changed = self.engine.repo, ("diff-tree", "-r", "-z", "--name-only", "--diff-filter=d")
+        for name, revisions in choices.items():
+            files = len(tracked(repo).paths) if name == "all" else repo.git(*changed, revisions).count("\0")
+            if files <= _QUICK_FILES:
+                return name
+        return ""
 
-    def __init__(self, engine: Engine, revisions: str) -> None:
-        self._out, self._err = tempfile.TemporaryFile(), tempfile.TemporaryFile()  # noqa: SIM115
-        # Without -P, a folder named prov in the repository would be what runs.
-        argv = ["nice", sys.executable, "-P", "-m", "prov", "stats", "--json", f"--depth={_DEPTH}", revisions]
-        self._process = subprocess.Popen(
-            argv, cwd=engine.repo.root, stdin=subprocess.DEVNULL, stdout=self._out, stderr=self._err
-        )
-
-    def result(self) -> dict[str, Any] | None:
-        """None while it runs. After a failure, only `error`."""
-        if self._process.poll() is None:
+    def _count(self, revisions: str, generation: object) -> dict[str, Any] | None:
+        """None until `prov stats` has finished."""
+        if not self._running or self._running[0] != (revisions, generation):
+            self.close()
+            # Without -P, a folder named prov in the repository would be what runs.
+            argv = [sys.executable, "-P", "-m", "prov", "stats", "--json", f"--depth={_DEPTH}", revisions]
+            file = tempfile.TemporaryFile()  # noqa: SIM115
+            started = subprocess.Popen(argv, cwd=self.engine.repo.root, stdout=file, stderr=file)
+            self._running = (revisions, generation), started, file
+        _, process, output = self._running
+        if process.poll() is None:
             return None
-        file = self._err if self._process.returncode else self._out
-        file.seek(0)
-        if file is self._err:
-            return {"error": file.read().decode(errors="replace").strip().rpartition("\n")[2] or "counting was stopped"}
-        found: dict[str, Any] = json.load(file)
+        output.seek(0)
+        last = output.read().decode(errors="replace").strip().rpartition("\n")[2]  # warnings come first
+        self.close()
+        if process.returncode:
+            raise ProvError(last or "counting was stopped; reload to start again")
+        found: dict[str, Any] = json.loads(last)
         return found | {"folders": _folders(found["folders"]), "periods": _periods(found["periods"], found["period"])}
 
     def close(self) -> None:
-        self._process.terminate()
-        self._process.wait()
-        self._out.close()
-        self._err.close()
+        if self._running:
+            (_, process, output), self._running = self._running, None
+            process.terminate()
+            process.wait()
+            output.close()
 
 
 def _folders(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -13,10 +13,12 @@ from prov.git import history
 from prov.query.engine import Engine
 from prov.query.search import search
 from prov.review.commit import summary
-from prov.web import conversation, overview
+from prov.web import conversation
 from prov.web.excerpts import with_code
 from prov.web.files import Files
+from prov.web.overview import Overview
 from prov.web.render import render, url
+from prov.web.tree import tracked
 
 _ROWS, _ENTRIES, _HITS = 50, 500, 30
 Query = dict[str, str]
@@ -30,8 +32,7 @@ def _number(query: Query, name: str) -> int:
 
 class Pages:
     def __init__(self, engine: Engine) -> None:
-        self.engine = engine
-        self._counting: dict[tuple[object, ...], overview.Counting] = {}
+        self.engine, self.overview = engine, Overview(engine)
 
     def get(self, page: str, name: str, query: Query) -> str:
         views: dict[str, Callable[[str, Query], str]] = {
@@ -50,10 +51,6 @@ class Pages:
 
     def message(self, title: str, text: str) -> str:
         return self._render("message", title=title, text=text)
-
-    def close(self) -> None:
-        while self._counting:
-            self._counting.popitem()[1].close()
 
     def _render(self, template: str, **values: Any) -> str:
         project = os.path.basename(self.engine.repo.root)
@@ -84,8 +81,10 @@ class Pages:
             if path not in files.tree.modes:
                 raise
             return self._render("listing", **frame, problem=str(error))
+        page = files.page(source, number)
+        number = number or next((each["first"] for each in page["prompts"] if each["turn"] == query.get("turn")), 0)
         story = files.story(source, number) if 0 < number <= len(source.lines) else None
-        return self._render("file", **frame, **files.page(source, number), story=story, asked=number)
+        return self._render("file", **frame, **page, story=story, asked=number)
 
     def _folder(self, path: str, query: Query) -> str:
         files = self._files(query)
@@ -97,13 +96,13 @@ class Pages:
         return self._render("why", story=story, path=path, rev=files.commit)
 
     def _search(self, _: str, query: Query) -> str:
-        words = query.get("q", "").split()
-        paths = Files(self.engine, None).tree.matching(words) if words else []
+        words, files = query.get("q", "").split(), tracked(self.engine.repo)
+        values = {"words": words, "paths": files.matching(words) if words else [], "tracked": files.modes}
         try:
             hits, problem = search(self.engine, " ".join(words), limit=_HITS), ""
         except ProvError as error:
             hits, problem = [], str(error)
-        return self._render("search", words=words, paths=paths, hits=hits, problem=problem, most=_HITS)
+        return self._render("search", **values, hits=hits, problem=problem, most=_HITS)
 
     def _commit(self, revision: str, _: Query) -> str:
         found = summary(self.engine, self._published(revision))
@@ -130,25 +129,8 @@ class Pages:
     def _overview(self, _: str, query: Query) -> str:
         if not self.engine.head:
             return self.message("No commits yet", "The overview counts committed lines. Files shows the others.")
-        spans = overview.spans(self.engine, self.engine.head)
-        span = query.get("span", "")
-        if span not in spans:
-            span = overview.quick(self.engine, spans, len(Files(self.engine, None).tree.paths))
-        stats = self._stats(spans[span]) if span else None
-        names = {name: overview.SPANS[name] for name in spans}
-        return self._render(
-            "overview", stats=stats, span=span, spans=names, rows=conversation.latest(self.engine, 0, 6)
-        )
-
-    def _stats(self, revisions: str) -> dict[str, Any] | None:
-        """None while they are counted. Only the count that was last asked for is kept, or goes on."""
-        key = revisions, self.engine.index.meta("generation")
-        if key not in self._counting:
-            self.close()
-            self._counting[key] = overview.Counting(self.engine, revisions)
-        if "error" in ((stats := self._counting[key].result()) or ()):
-            self.close()  # so that a reload tries again
-        return stats
+        page = self.overview.page(self.engine.head, query.get("span", ""))
+        return self._render("overview", **page, rows=conversation.latest(self.engine, 0, 6))
 
 
 def _talk(session: str, turn: str = "") -> str:

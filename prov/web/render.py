@@ -10,12 +10,15 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markdown_it import MarkdownIt
+from markupsafe import Markup
 
 from prov.cli import log
 from prov.cli.output import clip, count, plain
 
 ASSETS = {"prov.css": "text/css", "prov.js": "text/javascript", "prov.svg": "image/svg+xml"}
+_MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True, "maxNesting": 20})
+_MARKDOWN.disable(["link", "image", "autolink", "reference", "entity", "lheading"])
 
 
 def asset(name: str) -> str:
@@ -29,19 +32,25 @@ def url(page: str, name: str = "", **query: object) -> str:
     return path + (given and f"?{given}") + (f"#L{query['line']}" if query.get("line") else "")
 
 
+def label(turn: dict[str, Any]) -> str:
+    """A prompt for a list, where a bare "yes" would say nothing without what it answers."""
+    prompt, context = log.prompt_of(turn), (turn["context"] or "").removeprefix("Earlier request: ")
+    return f"{prompt} · {context}" if context and len(prompt) < 30 else prompt
+
+
 def _when(moment: str | float | None) -> str:
     seconds = datetime.fromisoformat(moment).timestamp() if isinstance(moment, str) else moment
     return log.local_time(seconds) if seconds else ""
 
 
 def _prose(text: str) -> Markup:
-    """An agent's words, with their `code` and **bold**. Nothing else in them is markup, so they can load nothing."""
-    html = re.sub(
-        r"(?<!`)`([^`\n]+)`|\*\*([^*\n]+)\*\*",
-        lambda found: f"<code>{found[1]}</code>" if found[1] else f"<b>{found[2]}</b>",
-        str(escape(plain(text))),
-    )
-    return Markup(html)
+    """An agent's Markdown, with no HTML, link or image, so that it can run, load and disguise nothing."""
+    tokens = _MARKDOWN.parse(plain(text))
+    for token in tokens:
+        token.attrs.pop("style", None)  # a table's alignment, which the security policy would refuse
+        if token.type.startswith("heading"):
+            token.tag = "h4"
+    return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
 
 
 def _marked(text: str, words: list[str]) -> Markup:
@@ -61,7 +70,7 @@ def _environment() -> Environment:
         finalize=lambda value: plain(value) if type(value) is str else value,
     )
     environment.filters |= {"clip": clip, "count": count, "when": _when, "prose": _prose, "marked": _marked}
-    environment.filters |= {"prompt": log.prompt_of, "number": "{:,}".format}
+    environment.filters |= {"prompt": log.prompt_of, "label": label, "number": "{:,}".format}
     environment.globals |= {"url": url, "resume": log.resume_command, "NOBODY": log.NOBODY, "EVIDENCE": log.EVIDENCE}
     return environment
 

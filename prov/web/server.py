@@ -45,7 +45,7 @@ class Server(socketserver.ThreadingTCPServer):
             super().handle_error(*details)  # type: ignore[arg-type]
 
     def server_close(self) -> None:
-        self.pages.close()
+        self.pages.overview.close()
         super().server_close()
 
 

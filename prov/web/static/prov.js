@@ -56,7 +56,7 @@ function pick(line, block = "nearest") {
   mark(line);
   const url = new URL(line ? one("a", line).href : location.href);
   if (!line) {
-    url.searchParams.delete("line");
+    ["line", "turn"].forEach((name) => url.searchParams.delete(name));
     url.hash = "";
   }
   history.replaceState(null, "", url);
@@ -135,9 +135,10 @@ function followAddress() {
 }
 
 async function awaitOverview() {
-  for (let pending; (pending = one("main .pending")); ) {
+  while (one("main .pending")) {
     await new Promise((resume) => setTimeout(resume, 500));
-    pending.closest("main").replaceChildren(...(await load(location.href)));
+    const nodes = [...(await load(location.href))];
+    if (!nodes.some((node) => node.matches?.(".pending"))) one("main").replaceChildren(...nodes);
   }
 }
 
