@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from functools import lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -165,6 +166,7 @@ def _language(path: str) -> _Language | None:
     return _BY_EXTENSION.get(os.path.splitext(path)[1].lower())
 
 
+@lru_cache(maxsize=4096)
 def _dotted(name: str) -> str:
     return ".".join(part for part in name.replace("::", ".").replace("#", ".").split(".") if part)
 

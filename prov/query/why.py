@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from parsers import symbols
@@ -48,16 +49,17 @@ def line_range(text: str) -> range:
 
 
 def symbols_of(engine: Engine, source: Source) -> list[Symbol]:
-    """Cached, since loading a grammar takes longer than the rest of a query."""
-    if not symbols.supported(source.path):
-        return []
-    name = digest(source.data)
-    if (rows := engine.index.cached("symbols", source.path, name)) is None:
-        rows = [tuple(symbol) for symbol in symbols.symbols(source.path, source.data)]
-        old = [
-            ("symbols", source.path, each, None, None) for each in engine.index.cached_commits("symbols", source.path)
-        ]
-        engine.index.cache([*old[2:], ("symbols", source.path, name, None, rows)], None)
+    return _symbols(engine, source.path, source.data) if symbols.supported(source.path) else []
+
+
+@lru_cache(maxsize=4)  # for servers
+def _symbols(engine: Engine, path: str, data: bytes) -> list[Symbol]:
+    """Kept in the index, since loading a grammar takes longer than the rest of a query."""
+    name = digest(data)
+    if (rows := engine.index.cached("symbols", path, name)) is None:
+        rows = [tuple(symbol) for symbol in symbols.symbols(path, data)]
+        old = [("symbols", path, each, None, None) for each in engine.index.cached_commits("symbols", path)]
+        engine.index.cache([*old[2:], ("symbols", path, name, None, rows)], None)
     return list(map(Symbol._make, rows))
 
 
