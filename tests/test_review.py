@@ -81,7 +81,7 @@ def test_show_gives_each_prompt_its_lines(branch):
     assert by_prompt(first["prompts"]) == blamed(branch, "app.py", "old.py", rev="HEAD~2")
     assert first["totals"]["total"] == git_added(branch, "show", "--format=", "HEAD~2")
     [edited] = ask(branch, "show")["prompts"]
-    assert (edited["prompt"], edited["lines"], edited["edited"]) == (branch.kept, 1, 1)
+    assert (edited["prompt"], edited["lines"], edited["edited"], edited["earlier"]) == (branch.kept, 1, 1, True)
     assert branch.other in " ".join(branch.prov("show", "HEAD~").split())
     assert "No recorded prompt" in branch.prov("show", "main")
     for args, said in ((["show", "nowhere"], "no commit named"), (["show", "-i"], "needs a terminal")):
@@ -143,6 +143,13 @@ def test_what_is_shared_leaves_private_turns_out(w):
         repo.prov("export", "--format=agent-trace"),
     ]
     assert all("yes" in text and "walrus" not in text for text in (*made, site))
+
+
+def test_a_timeline_follows_a_turn_that_is_made_private_later(branch):
+    assert len(ask(branch, "pr")["superseded"]) == 1
+    branch.prov("mark-private", "HEAD~2")
+    found = ask(branch, "pr")
+    assert [entry["prompt"] for entry in found["prompts"] + found["superseded"]] == [branch.other]
 
 
 def test_a_pattern_added_later_binds_what_is_shared(branch):

@@ -20,6 +20,7 @@ def test_it_is_off_by_default_and_then_has_no_hook(w):
     repo.agent().adds("parse")
     repo.commit()
     assert repo.git("log", "-1", "--format=%B") == "Change\n\nAssisted-by: claude-code (1 prompt)\nChange-Id: 1"
+    repo.check()
     repo.install("--no-trailer")
     assert "prov" not in hook.read_text()
 

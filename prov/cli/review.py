@@ -45,7 +45,8 @@ def _agent(entry: _Json) -> Iterator[str]:
 
 def commit(summary: _Json, full: bool) -> Iterator[str]:
     yield paint(summary["commit"][:8], "yellow") + " " + paint(summary["subject"], "bold")
-    yield paint(" · ".join((summary["author"], _when(summary["timestamp"]), _counts(summary["totals"]))), "dim")
+    yield from field("Author", f"{summary['author']} · {_when(summary['timestamp'])}")
+    yield from field("Change", _counts(summary["totals"]))
     yield from link_fields([summary])
     if not summary["prompts"]:
         merge = (
@@ -53,10 +54,13 @@ def commit(summary: _Json, full: bool) -> Iterator[str]:
             and f" For what it merged: prov pr {summary['commit'][:8]}^..{summary['commit'][:8]}"
         )
         yield from ("", "No recorded prompt wrote any line of this commit." + (merge or ""))
+    first_earlier = next((entry for entry in summary["prompts"] if entry["earlier"]), None)
     for entry in summary["prompts"]:
+        if entry is first_earlier:
+            yield from ("", paint("From earlier commits, whose lines this one moves or edits", "yellow"))
         yield ""
-        yield from _words(entry, None if full else 8)
-        for text in entry["reasoning"] if full else entry["reasoning"][:1]:
+        yield from _words(entry, None if full else 3 if entry["earlier"] else 8)
+        for text in entry["reasoning"] if full else entry["reasoning"][: not entry["earlier"]]:
             yield from field("Reasoning", text, None if full else 3)
         yield from _agent(entry)
         yield from field(

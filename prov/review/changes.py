@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from parsers.events import digest
 from prov.blame.origins import Found
 from prov.errors import ProvError
 from prov.git import history, refs
@@ -17,6 +18,7 @@ from prov.lines.diff import Diff
 from prov.lines.origin import HUMAN, Origin
 from prov.lines.text import key, split
 from prov.query.engine import Engine
+from prov.review.shared import Shared
 
 STATUSES = ("agent", "edited", "human", "unknown")
 _BATCH = 50  # commits whose patches are held at once
@@ -132,29 +134,50 @@ class Written:
         self.commits: dict[str, list[str]] = {}  # by call, also for one that left no line in any commit
         by_file: dict[tuple[str, str], int] = Counter()
         seen: dict[tuple[str, int], int] = {}
-        oldest = engine.index.oldest()
-        for commit, lines, texts in added(engine, [each for each in span.commits if each.committed >= oldest], False):
+        for commit, rows in _noted(engine, span.commits):
             here: Counter[tuple[str, int]] = Counter()
-            for path, origins in lines.items():
-                for number, origin in origins.items():
-                    if origin.by_agent and not (origin.call in self.commits and (origin.edited or origin.reformatted)):
-                        line = origin.call, key(texts[path][number])
+            for path, origin, keys in rows:
+                if not (origin.call in self.commits and (origin.edited or origin.reformatted)):
+                    for line in ((origin.call, each) for each in keys):
                         here[line] += 1
                         if here[line] > seen.get(line, 0):
                             seen[line] = here[line]
                             by_file[origin.call, path] += 1
-            distinct = {origin for origins in lines.values() for origin in origins.values() if origin.by_agent}
-            for call in {call for origin in distinct for call in (origin.call, *origin.earlier)}:
-                self.commits.setdefault(call, []).append(commit.id)
+            for call in {call for _, origin, _ in rows for call in (origin.call, *origin.earlier)}:
+                self.commits.setdefault(call, []).append(commit)
         left_out = generated(engine.repo, {path for _, path in by_file})
         self.lines: Counter[str] = Counter()
         for (call, path), count in by_file.items():
             self.lines[call] += 0 if path in left_out else count
-        for call in {call for call, count in self.lines.items() if not count} | _older(engine, span, self.commits):
+        for call in {call for call, count in self.lines.items() if not count} | older(engine, span, self.commits):
             del self.commits[call], self.lines[call]
 
 
-def _older(engine: Engine, span: Span, calls: Iterable[str]) -> set[str]:
+def _noted(engine: Engine, commits: Sequence[Commit]) -> Iterator[tuple[str, list[tuple[str, Origin, list[int]]]]]:
+    """For each commit, the keys of the agents' lines that it added, by path and origin. Cached until a note changes."""
+    index, generation, oldest = engine.index, engine.index.meta("generation"), engine.index.oldest()
+    view = digest(
+        repr((sorted(history.shallow(engine.repo)), isinstance(engine, Shared) and engine.markers().encode())).encode()
+    )
+    commits = [commit for commit in commits if max(commit.authored, commit.committed) >= oldest]
+    found = {commit.id: index.cached("written", view, commit.id) for commit in commits}
+    fresh = []
+    for commit, lines, texts in added(engine, [commit for commit in commits if found[commit.id] is None], False):
+        keys: dict[tuple[str, Origin], list[int]] = {}
+        for path, origins in lines.items():
+            for number, origin in origins.items():
+                if origin.by_agent:
+                    keys.setdefault((path, origin), []).append(key(texts[path][number]))
+        found[commit.id] = [(path, tuple(origin), each) for (path, origin), each in keys.items()]
+        fresh.append(("written", view, commit.id, max(commit.authored, commit.committed), found[commit.id]))
+    if fresh:
+        index.cache(fresh, generation)
+    for oid, rows in found.items():
+        yield oid, [(path, Origin(*origin), each) for path, origin, each in rows]
+
+
+def older(engine: Engine, span: Span, calls: Iterable[str]) -> set[str]:
+    """Those of the calls whose lines were committed before the span."""
     noted = engine.index.commits_of(calls) if span.base else {}
     others = history.commits(engine.repo, {oid for ids in noted.values() for oid in ids} - {c.id for c in span.commits})
     apart = history.log(engine.repo, [*others, f"^{span.base}"]) if others else []

@@ -78,9 +78,13 @@ def _blocks(timeline: _Json, kept: set[str], room: _Room) -> Iterator[str]:
     live = [(number, entry) for number, entry in enumerate(own, 1) if entry["turn"] in kept]
     largest = sorted(live, key=lambda each: -each[1]["lines"])
     fold = _OPEN if len(live) > _OPEN + 3 else len(live)
+    if fold < len(live):
+        yield f"The {fold} largest of {_count(len(own), 'prompt')}, in the order they were given:"
     url, smaller = timeline["blob_url"], sorted(largest[fold:])
     yield from (_entry(f"**{n}.** ", entry, room, url) for n, entry in sorted(largest[:fold]))
-    yield from _folded(_count(len(smaller), "smaller prompt"), [_entry(f"**{n}.** ", e, room, url) for n, e in smaller])
+    yield from _folded(
+        _count(len(smaller), "smaller prompt"), [_entry(f"**{n}.** ", e, _ROOMS[-1], url) for n, e in smaller]
+    )
     for others, title in (
         (timeline["superseded"], "{} that later work superseded"),
         (timeline["prompts"][len(own) :], "{} from before this change, which moves or edits those lines"),

@@ -38,9 +38,9 @@ def report(base: str | None, head: str, html: str | None, comment: int | None, a
     engine = shared(output.open_engine())
     found = timeline(engine, base or _usual_base(engine.repo), head)
     if html:
-        from prov.web import site
+        from prov.web.site import write
 
-        site.write(engine, found, html)
+        write(engine, found, html)
     if as_json:
         output.print_json(found)
     elif html:
