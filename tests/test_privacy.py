@@ -174,6 +174,19 @@ def test_rewrites_and_imports_take_the_one_write_path(w):
     assert "Fix" in note_on(r, "HEAD") and "postgres" not in note_on(r, "HEAD") and not r.holds(WORD)
 
 
+def test_a_backfill_keeps_a_private_turn_of_an_old_conversation_home(w):
+    r = w.team(*EVERYTHING)
+    r.prov("uninstall")
+    a = r.agent()
+    a.say(f"# prov:private\nThink about {WORD}")
+    a.stop()
+    turn(a, "yes", "retry", f"As {WORD} needs.")
+    r.commit()
+    r.install(*EVERYTHING)
+    r.prov("backfill", "--yes")
+    assert publish(r)["turns"] and not bare(w).holds(WORD) and WORD in r.prov("log", "retry.py:1", "--full")
+
+
 def test_ids_and_paths_stay_readable_and_the_note_stays_json(w):
     r = w.repo()
     kept = f"Revert {r.git('rev-parse', 'HEAD')} in src/auth/tokenRefreshScheduler.ts for {uuid.uuid4()}"
@@ -236,6 +249,17 @@ def test_mark_private_after_a_push(w):
     mate.prov("fetch")
     assert not bare(w).holds(WORD) and not mate.holds(WORD)
     assert WORD in r.prov("log", "retry.py:1", "--full")
+
+
+@pytest.mark.parametrize("storage", ["--object-format=sha256", "--ref-format=reftable"])
+def test_redaction_works_with_any_storage(w, storage):
+    r = w.repo("project", storage)
+    turn(r.agent(), f"Fix the outage at {WORD}", "retry")
+    r.commit()
+    r.prov("settle")
+    r.git("gc", "-q")
+    r.prov("redact-history", WORD)
+    assert not r.holds(WORD) and "outage" in origin_of(r, "retry.py")["prompt"] and not r.run("git", "fsck").stderr
 
 
 @pytest.mark.parametrize("packed", [False, True])

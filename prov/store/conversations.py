@@ -11,6 +11,7 @@ from typing import NamedTuple
 from parsers.events import digest
 from prov.git import refs
 from prov.store import db as staging
+from prov.store import notes
 from prov.store.index import Index
 from prov.store.lock import locked
 from prov.store.markers import Markers
@@ -154,7 +155,7 @@ def read(index: Index, session: str, shared_only: bool = False) -> list[Conversa
 def write(index: Index, db: sqlite3.Connection) -> list[str]:
     """Keep each conversation in a staging database, up to its last turn that a note names. Returns the turns written.
 
-    Call it after `notes.save`. It starts no process unless a turn is new or has grown.
+    It starts no process unless a turn is new or has grown.
     """
     rows = db.execute("SELECT id, session, time FROM turns").fetchall()
     query = "SELECT session, max(time) FROM turns WHERE id IN (SELECT value FROM json_each(?)) GROUP BY session"
@@ -170,6 +171,8 @@ def write(index: Index, db: sqlite3.Connection) -> list[str]:
         return []
     from prov.privacy.redact import Redactor
 
+    if ((markers := Markers.staged(db)) | index.markers()).since(index.markers()):
+        notes.save(index, {}, markers)  # a private turn may have changed no line, so no note has brought its marker
     redactor = Redactor(index.repo)
     written = save(index, (staged(db, name).reworded(str if redactor.problem() else redactor) for name in grown))
     with index.writing():

@@ -174,10 +174,11 @@ def of_conversations(index: Index, tip: str | None, unsent: Collection[str], sha
         if (allowed := turn.shared(markers)) != turn:
             plan.files[turn.path], plan.sent[turn.id] = allowed and conversations.encode(allowed), turn.path
     local = refs.tips(repo, conversations.SHARED).get(conversations.SHARED)
+    base = tip or refs.empty_tree(repo)
     changed = {path: blob for path, blob in refs.changed_files(repo, tip, local) if blob}
 
     def versions() -> Iterator[tuple[ConversationTurn, ConversationTurn | None]]:
-        blobs = repo.objects([name for path in changed for name in (changed[path], f"{tip}:{path}")], SIZE_LIMIT)
+        blobs = repo.objects([name for path in changed for name in (changed[path], f"{base}:{path}")], SIZE_LIMIT)
         for data, remote in zip(blobs, blobs, strict=True):
             turn, old = conversations.decode(data), conversations.decode(remote)
             if turn and (old or remote is None):

@@ -35,7 +35,7 @@ class Removed(NamedTuple):
 
 
 def turns_of(index: Index, commits: Iterable[str]) -> list[str]:
-    return sorted({name for _, note in notes.load(index, commits) if note for name in note.turns})
+    return sorted({name for _, note in notes.load(index, commits, indexing=True) if note for name in note.turns})
 
 
 def on_remote(index: Index, turn_ids: Iterable[str]) -> bool:
@@ -135,9 +135,10 @@ def redact(index: Index, change: Change, sources: bool = False, dry_run: bool = 
         for turn in (turn for tip in tips.values() for turn in conversations.stored(index, tip)):
             if any(change(turn.id, text) != text for text in turn.texts()):
                 found[turn.id] = turn.session
-        for _, note in notes.load(index, notes.noted(index)):
+        for _, note in notes.load(index, notes.noted(index), indexing=True):
             found |= _holding(note, change) if note else {}
-        dropped = _foreign(index, change)
+        unreadable = _foreign(index, notes.SHARED, change)
+        dropped = sorted(unreadable | _foreign(index, notes.REMOTE, change))
         stale = [ref for ref, tip in refs.tips(repo, *_COPIES).items() if _ever_held(index, tip, change)]
         before = index.markers() | Markers.staged(db)
         revisions = {name: 1 + getattr(before.all.get((name, "redacted")), "revision", 0) for name in found}
@@ -159,7 +160,7 @@ def redact(index: Index, change: Change, sources: bool = False, dry_run: bool = 
             and (kept := turn.local(before) if ref in conversations.REFS[:2] else turn.shared(before))
         ]
         scrub.staging(db, change, markers.since(before), sources)
-        notes.save(index, dict.fromkeys(dropped) | revised, markers, replace=True)
+        notes.save(index, dict.fromkeys(unreadable) | revised, markers, replace=True)
         fullest: dict[str, conversations.ConversationTurn] = {}
         for turn in said:
             fullest[turn.id] = conversations.fullest([turn, fullest.get(turn.id)]) or turn
@@ -203,10 +204,13 @@ def _holds(data: bytes | None, change: Change) -> bool:
         return scrub.in_json((data or b"").decode(errors="replace"), change) is not None
 
 
-def _foreign(index: Index, change: Change) -> list[str]:
-    rows = index.db.execute("SELECT oid, blob FROM entries WHERE oid != ?", (refs.empty_tree(index.repo),)).fetchall()
-    found = zip(rows, index.repo.objects([blob for _, blob in rows], 8 * SIZE_LIMIT), strict=True)
-    return sorted({oid for (oid, _), data in found if not outgoing.own_format(data) and _holds(data, change)})
+def _foreign(index: Index, ref: str, change: Change) -> set[str]:
+    """The commits whose notes in a ref hold the text, and are not in the format that prov writes."""
+    files = refs.changed_files(index.repo, None, index.repo.resolve(ref))
+    blobs = {oid: blob for path, blob in files if blob and (oid := notes.annotated(path))}
+    blobs.pop(refs.empty_tree(index.repo), None)
+    found = zip(blobs, index.repo.objects([*blobs.values()], 8 * SIZE_LIMIT), strict=True)
+    return {oid for oid, data in found if not outgoing.own_format(data) and _holds(data, change)}
 
 
 def _ever_held(index: Index, tip: str, change: Change) -> bool:

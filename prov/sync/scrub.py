@@ -16,7 +16,7 @@ from parsers.events import Event
 from prov.capture import transcripts
 from prov.git.repo import Repo
 from prov.store import db as database
-from prov.store import schema
+from prov.store import schema, state
 from prov.store.index import Index
 from prov.store.markers import Marker
 
@@ -90,6 +90,7 @@ def files(index: Index, db: sqlite3.Connection) -> None:
     """Leave nothing in the databases' free pages, or in a copy that was put aside."""
     for each in (db, index.db):
         each.execute("VACUUM")
+    state.drop_backfill(index.repo)
     with suppress(FileNotFoundError):
         os.unlink(database.path(index.repo) + ".damaged")
 
