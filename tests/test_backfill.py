@@ -223,7 +223,7 @@ def test_redacted_words_stay_gone(repo):
     agent.insert("merger")
     repo.commit()
     backfill(repo)
-    repo.prov("redact-history", "zebra", "--yes")
+    repo.prov("redact-history", "zebra")
     agent.insert("later")
     repo.commit()
     assert len(backfill(repo)["commits"]) == 1

@@ -85,7 +85,7 @@ def backfill(repo: Repo, paths: Sequence[str], cross_author: bool, dry_run: bool
         commits = _candidates(repo, db)
         own = [commit for commit in commits if cross_author or commit.author_email.lower() == me]
         report.other_authors = len(commits) - len(own)
-        _note_all(Noter(staged, Words(db, index, "backfilled")), own, recorded, dry_run, report, progress)
+        _note_all(staged, own, recorded, dry_run, report, progress)
         if not dry_run:
             conversations.write(index, db)
             db.close()
@@ -165,8 +165,8 @@ def _candidates(repo: Repo, db: sqlite3.Connection) -> list[Commit]:
     for oid, _, path, old, _ in history.touched(repo, times[""][0] - 1):
         if path in times or not old:
             paths.setdefault(oid, set()).add(path if path in times else "")
-    paths = {oid: each for oid, each in paths.items() if oid not in history.shallow(repo)}
-    finished = {name for (name,) in db.execute("SELECT name FROM finished")}
+    # A shallow clone's first commit seems to add every line.
+    finished = {name for (name,) in db.execute("SELECT name FROM finished")} | history.shallow(repo)
 
     def follows(commit: Commit, path: str) -> bool:
         return bisect_left(times[path], commit.authored - WINDOW) < bisect_left(times[path], commit.committed + 1)
@@ -176,9 +176,10 @@ def _candidates(repo: Repo, db: sqlite3.Connection) -> list[Commit]:
 
 
 def _note_all(
-    noter: Noter, commits: list[Commit], recorded: set[str], dry_run: bool, report: Report, progress: Progress
+    staged: Past, commits: list[Commit], recorded: set[str], dry_run: bool, report: Report, progress: Progress
 ) -> None:
-    index, db = noter.index, noter.words.db
+    index, db = staged.index, staged.db
+    noter = Noter(staged, Words(db, index, "backfilled"))
     changes = enumerate(noter.changes(commits, {}))
     for start in range(0, len(commits), len(commits) if dry_run and commits else _BATCH):
         made: dict[str, Note] = {}
@@ -188,9 +189,10 @@ def _note_all(
             try:
                 for done, change in changes if dry_run else islice(changes, _BATCH):
                     progress("Matching commits", done, len(commits))
+                    staged.revisit(change.commit.committed + 1)
                     if note := _note(noter, change, recorded):
                         made[change.commit.id] = note
-                        report.lines += sum(run.size for file in note.files.values() for run in file.runs)
+                        report.lines += note.lines()
                         if not index.headers([change.commit.id]):
                             index.put(change.commit.id, note)
             finally:

@@ -1,4 +1,4 @@
-"""Staged edits, for months of them at once, in which one edit of a file and the next are often on different branches."""
+"""Months of staged edits at once, in which one edit of a file and the next are often on different branches."""
 
 from __future__ import annotations
 
@@ -6,14 +6,16 @@ import sqlite3
 from functools import lru_cache
 
 from prov.lines.diff import between, follow
-from prov.lines.inherit import inherit
+from prov.lines.inherit import Known, inherit
 from prov.lines.origin import ALTERED
 from prov.lines.text import COMMON, Text, weight
 from prov.settle.staged import Origins, Row, Scope, Staged
 from prov.store.index import Index
 
 _LIKELY = 6  # latest versions, among which the one that a text comes from is looked for
-_UNCOMMITTED = 2 * 86400  # older work that the likeliest version lacks is left for its own commit to find
+_RENAMED = 200  # changes of other files, among which a file's former name is looked for
+_DAY = 86400
+_UNCOMMITTED = 2 * _DAY  # older work that the likeliest version lacks is left for its own commit to find
 
 
 class Past(Staged):
@@ -21,31 +23,42 @@ class Past(Staged):
 
     def __init__(self, db: sqlite3.Connection, index: Index) -> None:
         super().__init__(db, index, lambda path: b"")
+        self._day = 0.0
         self._keys = lru_cache(maxsize=64)(lambda name: frozenset(self._text(name).keys))
         self._recognise = lru_cache(maxsize=64)(self._from_likeliest)  # type: ignore[method-assign, assignment]
+
+    def revisit(self, time: float) -> None:
+        """Look for code that came from another file among the changes that were recent then."""
+        if self._day != (day := time // _DAY + 1):
+            self._day, self._recent = day, self._latest(day * _DAY)
 
     def _from_likeliest(self, row: Row, scope: Scope) -> Origins:
         """Follow the diff from the closest version, then look further only for lines that some call has added."""
         rows = self._rows("path = ? AND changes.id < ? ORDER BY changes.id DESC LIMIT 100", row.name, row.id)
-        if not self._data(row.before):
-            return {}
-        if not rows or any(row.before in (each.before, each.after) for each in rows):
-            return super()._recognise(row, scope)
+        for each in rows:
+            if row.before in (each.before, each.after):
+                return self._origins(each.id, each.after == row.before)
         text, keys = self._text(row.before), self._keys(row.before)
-        base = min(rows[:_LIKELY], key=lambda each: len(keys ^ self._keys(each.after)))
-        diff, known = between(row.path, self._data(base.after), self._data(row.before)), self._origins(base.id, 1)
-        [followed] = follow([diff])
-        numbers = enumerate(diff.old_numbers(len(text.keys) - 2))
-        had = {n: known[old] for n, old in numbers if old in known and n not in followed.lines}
-        had |= {n: known[s.line].after(s.kind) for n, s in followed.lines.items() if s and s.line in known}
-
-        left = {n for n, step in followed.lines.items() if not step or step.kind == ALTERED}
+        had, left = self._followed(row, rows[:_LIKELY]) if rows else ({}, set(range(1, len(text.keys) - 1)))
+        since = row.started - _UNCOMMITTED
+        if not rows:  # the file may have had another name
+            rows = self._rows("changes.id BETWEEN ? AND ? ORDER BY changes.id DESC", row.id - _RENAMED, row.id - 1)
         telling = {text.keys[n] for n in left if weight(text.lines[n]) >= COMMON}
         others = []
         for each in rows if telling else ():
-            if each.started > row.started - _UNCOMMITTED and not telling.isdisjoint(self._touched(each.id)[0]):
-                telling -= self._keys(each.after)
-                other = self._known(each, 1, scope)
-                others.append(other._replace(text=Text(other.text.keys)))  # without their text, only equal lines pair
-        claims = inherit(text, left, others)
-        return had | {n: claim.origin for n, claim in claims.items() if claim.origin}
+            born = self._touched(each.id)[0] if each.started > since else ()
+            if not telling.isdisjoint(born) and 2 * len(keys.intersection(born)) > len(born):
+                other = self._text(each.after).keys  # without their text, only equal lines are paired
+                telling.difference_update(other)
+                others.append(Known(Text(other), self._origins(each.id, 1), same_file=each.name == row.name))
+        return had | {n: claim.origin for n, claim in inherit(text, left, others).items() if claim.origin}
+
+    def _followed(self, row: Row, versions: list[Row]) -> tuple[Origins, set[int]]:
+        """The origins that the closest of some versions gives, and the lines that it lacks."""
+        base = min(versions, key=lambda each: len(self._keys(row.before) ^ self._keys(each.after)))
+        diff, known = between(row.path, self._data(base.after), self._data(row.before)), self._origins(base.id, 1)
+        [followed] = follow([diff])
+        numbers = enumerate(diff.old_numbers(len(self._text(row.before).keys) - 2))
+        had = {n: known[old] for n, old in numbers if old in known and n not in followed.lines}
+        had |= {n: known[s.line].after(s.kind) for n, s in followed.lines.items() if s and s.line in known}
+        return had, {n for n, step in followed.lines.items() if not step or step.kind == ALTERED}

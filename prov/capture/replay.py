@@ -11,7 +11,6 @@ import sqlite3
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import chain
 from typing import NamedTuple
 
 from prov.capture import tree
@@ -20,7 +19,7 @@ from prov.capture.shell import held_lines
 from prov.git import history
 from prov.git.repo import Repo
 from prov.git.run import GitError
-from prov.lines.text import COMMON, key, split, weight
+from prov.lines.text import COMMON, DISTINCTIVE, key, runs, split, weight
 from prov.store import db as staging
 
 Part = tuple[int, bytes, bytes]
@@ -52,7 +51,7 @@ class Versions:
         for _, time, path, old, new in history.touched(self.repo, self.since):
             if path in self.paths:
                 found.setdefault(path, []).append((time, old, new))
-        return {path: sorted(reversed(rows), key=lambda row: row[0]) for path, rows in found.items()}
+        return {path: sorted(rows[::-1], key=lambda row: row[0]) for path, rows in found.items()}
 
     def _read(self, name: str) -> bytes:
         try:
@@ -61,14 +60,15 @@ class Versions:
             data = None  # a partial clone that may not fetch
         return (data or b"").replace(b"\r\n", b"\n")
 
-    def earlier(self, path: str, time: float, written: bytes | None = None) -> list[bytes]:
-        """Latest first. Commit times are whole seconds, so one that holds just what was `written` may be later."""
+    def earlier(self, path: str, time: float, written: bytes) -> list[bytes]:
+        """Latest first. Commit times are whole seconds, so one of that second that holds what was `written` is later."""
         rows = self._commits.get(path, [])
         at = bisect_right(rows, time, key=lambda row: row[0])
-        for near in range(at - 1, -1, -1) if written else ():
+        for near in range(at - 1, -1, -1):
             if rows[near][0] + 1 <= time:
                 break
-            at = near if _keys(written or b"") <= _keys(self._blob(rows[near][2])) else at
+            held = self._blob(rows[near][2])
+            at = near if all(line.strip() in held for line in split(written)) else at
         names = [old for _, old, _ in rows[at : at + 1]] + [new for *_, new in reversed(rows[:at][-_NEAREST:])]
         return [self._blob(name) for name in dict.fromkeys(names or [f"HEAD:{path}"])]
 
@@ -116,8 +116,9 @@ def _change(db: sqlite3.Connection, row: Told, versions: Versions, moved: list[b
     path, (parts, said) = os.fsdecode(row.name), marshal.loads(row.rest)
     before, after = (name and staging.get_text(db, name) for name in (row.before, row.after))
     query = """SELECT after FROM changes JOIN calls ON calls.id = call WHERE path = ? AND started <= ?
-        ORDER BY changes.id DESC LIMIT 1"""
-    last = [staging.get_text(db, name) or b"" for (name,) in db.execute(query, (row.name, row.time)).fetchall()]
+        ORDER BY changes.id DESC LIMIT ?"""
+    names = db.execute(query, (row.name, row.time, _NEAREST)).fetchall()
+    last = [staging.get_text(db, name) or b"" for (name,) in names]
     earned = None
     if isinstance(after, bytes) and not isinstance(before, bytes):
         before, earned = _overwritten(after, [*last, *versions.earlier(path, row.time, after)])
@@ -149,15 +150,17 @@ def _overwritten(after: bytes, candidates: list[bytes]) -> tuple[bytes, list[int
 
 def _edited(parts: list[Part], known: list[bytes], versions: Versions, path: str, time: float) -> tuple[bytes, bytes]:
     """Whole texts in which the parts fit, or else the parts alone."""
-    for before in chain(known, chain.from_iterable(map(versions.earlier, [path], [time]))):
-        if (after := applied(before, parts)) is not None:
-            return before, after
-    undoing = [(line, new, old) for line, old, new in parts]
-    for parent, later in versions.later(path, time) if all(new.strip() for *_, new in parts) else ():
-        if (undone := applied(later, undoing)) is not None and not all(new in parent for *_, new in parts):
-            return undone, later
-    old, new = (b"".join(part[side].removesuffix(b"\n") + b"\n" for part in parts if part[side]) for side in (1, 2))  # type: ignore[attr-defined]
-    return old, new
+    written = b"\n".join(new for *_, new in parts)
+    for texts in (lambda: known, lambda: versions.earlier(path, time, written)):
+        for before in texts():
+            if (after := applied(before, parts)) is not None:
+                return before, after
+    later, olds, news = [text for _, text in versions.later(path, time)], b"", b""
+    for _, old, new in parts:  # a part may start and end inside a line, of which a later version has the rest
+        start, _, end = next((text for text in later if new and text.count(new) == 1), b"").partition(new or b"\n")
+        start, end = start.rpartition(b"\n")[2], b"" if new.endswith(b"\n") else end.partition(b"\n")[0] + b"\n"
+        olds, news = olds + start + old + end, news + start + new + end
+    return olds, news
 
 
 def applied(text: bytes, parts: Iterable[Part]) -> bytes | None:
@@ -182,7 +185,9 @@ def applied(text: bytes, parts: Iterable[Part]) -> bytes | None:
 def _shell(said: str, last: list[bytes], later: Iterable[tuple[bytes, bytes]]) -> Change | None:
     """The lines that a command holds and that turn up next in the file, as a text by themselves."""
     for old, new in later:
-        if held := held_lines(b"\n".join([old, *last]), new, said, named=True):
-            lines = new.split(b"\n")
-            return b"", b"".join(lines[number - 1] + b"\n" for number in held), None
+        lines, held = new.split(b"\n"), runs(held_lines(b"\n".join([old, *last]), new, said, named=True))
+        if not (old and len(held) == 1):  # a common line may be anyone's
+            held = [run for run in held if sum(weight(lines[number - 1]) for number in run) >= DISTINCTIVE]
+        if held:
+            return b"", b"".join(lines[number - 1] + b"\n" for run in held for number in run), None
     return None

@@ -158,8 +158,13 @@ class Staged:
 
     @cached_property
     def _recent(self) -> tuple[list[tuple[int, bytes, tuple[int, ...]]], set[int]]:
-        query = "SELECT id, path, born FROM changes WHERE traced IS NOT NULL ORDER BY id DESC LIMIT ?"
-        changes = [(number, name, unpack(born)) for number, name, born in self.db.execute(query, (_OTHER_CHANGES,))]
+        return self._latest(float("inf"))
+
+    def _latest(self, until: float) -> tuple[list[tuple[int, bytes, tuple[int, ...]]], set[int]]:
+        query = """SELECT changes.id, path, born FROM changes JOIN calls ON calls.id = call
+            WHERE traced IS NOT NULL AND started < ? ORDER BY changes.id DESC LIMIT ?"""
+        rows = self.db.execute(query, (until, _OTHER_CHANGES))
+        changes = [(number, name, unpack(born)) for number, name, born in rows]
         return changes, {each for *_, born in changes for each in born}
 
     def has(self, path: str) -> bool:

@@ -136,7 +136,7 @@ def fingerprints(repo: Repo, files: Mapping[int, tuple[str, File]]) -> Iterator[
     try:
         for (number, (_, file)), data in zip(files.items(), texts, strict=True):
             lines = split(data or b"")
-            wanted = (n for run in file.runs if run.printed for n in range(run.start, run.start + run.size))
+            wanted = (n for run in file.runs if run.origin.by_agent for n in range(run.start, run.start + run.size))
             yield number, tuple(key(lines[n - 1]) if 0 < n <= len(lines) else 0 for n in wanted) if lines else ()
     except GitError:
         return  # a partial clone that may not fetch

@@ -189,7 +189,7 @@ class Index:
         return [(position, commit, os.fsdecode(path), line) for position, commit, path, line in rows]
 
     def _supply(self, where: str, *values: object) -> None:
-        """Other tools' notes have no fingerprints. They are taken from the commit when first needed, as few ever are."""
+        """Other tools' notes have no fingerprints. Few are ever needed, and those are taken from the commit."""
         query = "SELECT files.rowid, oid, path, data FROM files JOIN notes ON notes.id = note WHERE prints IS NULL AND "
         if rows := self.db.execute(query + where, values).fetchall():
             from prov.store.imported import fingerprints
