@@ -126,8 +126,11 @@ async def main():
         repo = World(Path(root).resolve(), Path(sys.executable).parent / "prov").repo(install=False)
         add_history(repo)
         repo.install()
+        repo.git("remote", "add", "origin", "git@github.com:example/shop.git")  # never contacted; it gives links
+        repo.prov("claim", "42")
         prompt = repo.agent().adds("deep").prompt
         repo.commit()
+        repo.prov("claim", "--clear")
         line = repo.read("app.py").partition("def deep(")[0].count("\n") + 1
         rows = {"Python start": await timed(python, runs=30)}
         rows |= await mcp(repo, line, prompt) | await lsp(repo, line, prompt) | await hooks(repo, prompt)

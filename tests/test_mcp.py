@@ -101,6 +101,9 @@ def test_answers_are_fresh(w, init):
         assert (await call("context"))["issue"] is None
         repo.prov("claim", "7")
         assert (await call("context"))["issue"]["number"] == 7
+        await first_line()
+        repo.git("config", "--global", "remote.origin.url", "git@github.com:acme/shop.git")
+        assert (await call("context"))["issue"]["url"] == "https://github.com/acme/shop/issues/7"
         repo.prov("uninstall", "--purge")
         assert await first_line() == (None, head)
 

@@ -87,6 +87,7 @@ def test_the_plugin_alone_records_gives_context_and_answers_why(claude):
         assert f"prov:{name}" in json.dumps(first.requests[0])
 
     claude.resume = False
+    repo.prov("context")  # so that the next session's start has nothing to wait for
     steps = [live.tool("ToolSearch", query=f"select:{WHY}"), live.tool(WHY, path="limiter.py", line=1)]
     second = claude.ask("Explain the limit", *({"calls": [call]} for call in steps), flags=["--allowedTools", WHY])
     start = json.dumps(second.requests[0]["messages"])
@@ -118,7 +119,7 @@ def test_with_prov_installed_too_nothing_happens_twice(claude):
     repo.git("switch", "-qc", "42-limits")
     steps = [claude.write("limiter.py", LIMITER), claude.shell("echo 'BURST = 3' > burst.py")]
     outcome = claude.ask(PROMPT, *({"calls": [call]} for call in steps))
-    assert json.dumps(outcome.requests[0]["messages"]).count("issue #42") == 1
+    assert json.dumps(outcome.requests[0]["messages"]).count("is for issue") == 1
     with sqlite3.connect(repo.path / ".git/prov.db") as db:
         counts = [db.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in ("turns", "calls", "changes")]
     assert counts == [1, 2, 2]

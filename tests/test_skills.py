@@ -106,7 +106,6 @@ def test_every_command_shown_works_in_codexs_sandbox(w, sandbox):
         check(command, output)
     if sandbox != "read-only":
         assert repo.git("config", "branch.work.provIssue") == "42"
-        assert "issue #42" in json.dumps(codex.ask("And now?").requests[0]["input"][-4:]), "no context at the start"
 
 
 def installed(folder):
@@ -139,3 +138,16 @@ def test_shared_skills_are_for_committing_and_global_ones_go_home(w):
     assert installed(home / ".claude/skills") == installed(home / ".agents/skills") == NAMES
     repo.prov("uninstall", "--global")
     assert not list(home.rglob("SKILL.md"))
+
+
+@pytest.mark.parametrize("name", live.PROGRAMS)
+def test_each_agent_gets_the_skills_and_the_branchs_context(w, name):
+    repo = w.repo()
+    repo.git("switch", "-qc", "42-retry")
+    earlier = repo.agent().adds("retry").prompt
+    agent = live.start(name, repo)
+    repo.prov("uninstall", "--agent=claude")
+    repo.prov("install", f"--agent={name}", "--skills")
+    repo.prov("context")  # so that the session's start has nothing to wait for
+    sent = json.dumps(agent.ask("Carry on").requests)
+    assert earlier in sent and all(skill in sent for skill in NAMES)

@@ -24,12 +24,14 @@ def prompts(repo):
     return [turn["prompt"] for turn in ask(repo, "context")["turns"]]
 
 
-def greeting(repo, *flags, session="new"):
+def greeting(repo, *flags, session="new", tries=10):
+    """On a busy machine the context may be late, so it is asked for again."""
     payload = {"hook_event_name": "SessionStart", "session_id": session, "cwd": str(repo.path), "source": "startup"}
     argv = [repo.world.prov, "hook", "claude", *flags]
     done = subprocess.run(argv, input=json.dumps(payload), env=repo.world.env, text=True, capture_output=True)
     assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout
+    again = tries > 1 and "Run `prov context`" in done.stdout
+    return greeting(repo, *flags, session=session, tries=tries - 1) if again else done.stdout
 
 
 def read_only(repo, folder, *args):
@@ -175,7 +177,7 @@ def test_a_context_that_is_late_becomes_one_line(repo):
     with open(repo.path / ".git/prov/lock", "a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         repo.commit()
-        [line] = greeting(repo).splitlines()
+        [line] = greeting(repo, tries=1).splitlines()
     assert "issue 42" in line and "`prov context`" in line
 
 
@@ -252,6 +254,15 @@ def test_conflicts_give_each_sides_prompt(w, command, rename):
     assert repo.read(file["path"]).split("\n")[file["conflicts"][0]["start"] - 1].startswith("<<<<<<<")
     screen = " ".join(repo.prov("conflicts", file["path"]).split())
     assert ours in screen and theirs in screen
+
+
+def test_conflicts_in_a_revert(w):
+    repo, asked = w.repo(), []
+    for _ in range(3):
+        asked.append(repo.agent().changes("price").prompt)
+        repo.commit()
+    repo.git("revert", "HEAD~", check=False)
+    assert intents(repo) == [[asked[2]], [asked[0]]]
 
 
 def test_conflicts_with_a_stash_a_person_and_crlf(w):

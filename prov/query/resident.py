@@ -24,14 +24,16 @@ def _stamp(path: str) -> tuple[int, int]:
     return info.st_ctime_ns, info.st_ino
 
 
-def _ref_stamps(repo: Repo) -> _Stamps:
-    """Stamps of which one changes whenever a ref does; none if a change is too recent to be told from the next.
+def _stamps(repo: Repo) -> _Stamps:
+    """Stamps that change whenever a ref or a setting does; none if a change is too new to tell from the next.
 
     Git puts each ref, and reftable's list of tables, in place by renaming, so it is enough to watch their folders.
     """
     now = time.time_ns()
-    paths = [os.path.join(repo.git_dir, name) for name in ("HEAD", "reftable")]
-    paths += [os.path.join(repo.common, name) for name in ("refs", "packed-refs", "reftable", "shallow")]
+    paths = [os.path.join(repo.git_dir, name) for name in ("HEAD", "reftable", "config.worktree")]
+    paths += [os.path.join(repo.common, name) for name in ("refs", "packed-refs", "reftable", "shallow", "config")]
+    origins = set(repo.git("config", "-z", "--list", "--show-origin", "--name-only").split("\0")[::2])
+    paths += [os.path.join(repo.root, origin[5:]) for origin in origins if origin.startswith("file:")]
     for kind in ("heads", "notes", "replace"):
         paths += [folder for folder, _, _ in os.walk(os.path.join(repo.common, "refs", kind))]
     stamps = {path: _stamp(path) for path in paths}
@@ -42,23 +44,23 @@ def _ref_stamps(repo: Repo) -> _Stamps:
 
 class Resident(Engine):
     def __init__(self, repo: Repo, shared: bool) -> None:
-        self._refs: _Stamps = {}
+        self._seen: _Stamps = {}
         self._index_inode = 0
         super().__init__(repo, shared)
 
     def refresh(self) -> None:
-        self.repo.forget_config()
         index_file = state.path(self.repo, "index.db")
         if _stamp(index_file)[1] != self._index_inode:  # it was deleted, or made anew
-            self.index, self._refs = Index(self.repo), {}
+            self.index, self._seen = Index(self.repo), {}
             self._index_inode = _stamp(index_file)[1]
-        same = self._refs and all(_stamp(path) == stamp for path, stamp in self._refs.items())
+        same = self._seen and all(_stamp(path) == stamp for path, stamp in self._seen.items())
         if same and not pending(self.repo, set()):
             self._forget()
         else:
-            self._refs, refs = {}, _ref_stamps(self.repo)
+            self._seen, stamps = {}, _stamps(self.repo)
+            self.repo.forget_config()
             super().refresh()
-            self._refs = refs
+            self._seen = stamps
 
 
 class Engines:
