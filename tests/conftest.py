@@ -1,3 +1,5 @@
+import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -24,6 +26,15 @@ def scratch_home(tmp_path_factory, monkeypatch):
 def w(tmp_path):
     """A scratch HOME, with repositories in which the true author of every line is known."""
     return World(tmp_path.resolve(), PROV)
+
+
+@pytest.fixture(scope="session")
+def tool():
+    """Finds another project's program, or skips the test."""
+    modules = os.environ.get("PROV_TEST_AGENTS", Path(__file__).parent / "live/node_modules")
+    folders = [PROV.parent, Path(modules, ".bin"), *sorted(Path.home().glob(".rustup/toolchains/*/bin"))]
+    path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
+    return lambda name: shutil.which(name, path=path) or pytest.skip(f"{name} is not installed")
 
 
 @pytest.hookimpl(wrapper=True)

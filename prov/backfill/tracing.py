@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import sqlite3
+from collections.abc import Iterator
 from functools import lru_cache
 
 from prov.lines.diff import between, follow
-from prov.lines.inherit import Known, inherit
+from prov.lines.inherit import inherit
 from prov.lines.origin import ALTERED
+from prov.lines.survival import Known
 from prov.lines.text import COMMON, Text, weight
 from prov.settle.staged import Origins, Row, Scope, Staged
 from prov.store.index import Index
+from prov.store.note import unpack
 
 _LIKELY = 6  # latest versions, among which the one that a text comes from is looked for
 _RENAMED = 200  # changes of other files, among which a file's former name is looked for
+_PIECE = 80
 _DAY = 86400
 _UNCOMMITTED = 2 * _DAY  # older work that the likeliest version lacks is left for its own commit to find
 
@@ -25,12 +29,29 @@ class Past(Staged):
         super().__init__(db, index, lambda path: b"")
         self._day = 0.0
         self._keys = lru_cache(maxsize=64)(lambda name: frozenset(self._text(name).keys))
-        self._recognise = lru_cache(maxsize=64)(self._from_likeliest)  # type: ignore[method-assign, assignment]
+        self._recognise = lru_cache(maxsize=64)(self._from_likeliest)  # type: ignore[method-assign]
 
     def revisit(self, time: float) -> None:
         """Look for code that came from another file among the changes that were recent then."""
         if self._day != (day := time // _DAY + 1):
             self._day, self._recent = day, self._latest(day * _DAY)
+
+    def _trace(self, earlier: list[Row], group: list[Row]) -> None:
+        """A long turn goes in pieces, since all the origins of a piece are held in memory."""
+        for start in range(0, len(group), _PIECE):
+            super()._trace(group[start - _PIECE // 2 : start] if start else earlier, group[start : start + _PIECE])
+
+    def _elsewhere(self, telling: set[int], names: list[bytes], scope: Scope) -> Iterator[Known]:
+        """Only for lines that no call wrote into the file itself."""
+        query = """SELECT born FROM changes JOIN calls ON calls.id = call
+            WHERE path IN (?, ?) AND born NOTNULL AND started BETWEEN ? AND ?"""
+        own = (unpack(born) for (born,) in self.db.execute(query, (*names, scope.since, scope.until)).fetchall())
+        return super()._elsewhere(telling.difference(*own), names, scope)
+
+    def _shared(self, telling: set[int], born: tuple[int, ...]) -> set[int]:
+        """Among so many changes, a line or two in common is chance."""
+        shared = telling.intersection(born)
+        return shared if len(shared) > 2 or 2 * len(shared) >= len(born) else set()
 
     def _from_likeliest(self, row: Row, scope: Scope) -> Origins:
         """Follow the diff from the closest version, then look further only for lines that some call has added."""

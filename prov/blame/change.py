@@ -9,9 +9,10 @@ from prov.git import history
 from prov.git.history import Commit
 from prov.git.run import GitError
 from prov.lines.diff import Diff, Followed, follow
-from prov.lines.inherit import Known, decide
+from prov.lines.inherit import decide
 from prov.lines.origin import UNKNOWN, Origin, Step
-from prov.lines.text import DISTINCTIVE_ELSEWHERE, GAP, Text, key, weight
+from prov.lines.survival import Known
+from prov.lines.text import COMMON, DISTINCTIVE_ELSEWHERE, GAP, Text, key, weight
 from prov.store.index import Header, Index, unpack_file
 from prov.store.note import File, unpack
 
@@ -122,11 +123,14 @@ class Change:
         return self._added_keys[path]
 
     @cached_property
-    def _all_added(self) -> set[int]:
-        return {key(line) for diff in self.diffs.values() for line in diff.added().values()}
+    def _weights(self) -> dict[int, int]:
+        return {key(line): weight(line) for diff in self.diffs.values() for line in diff.added().values()}
 
-    def _share(self, prints: Sequence[int]) -> float:
-        return sum(map(self._all_added.__contains__, prints)) / (len(prints) or 1)
+    def _share(self, prints: Iterable[int]) -> float:
+        """How much of a note's work this change adds. Common lines count neither for nor against."""
+        weights, keys = self._weights, set(prints)
+        telling = [each for each in keys if weights.get(each, COMMON) >= COMMON] or keys
+        return sum(each in weights for each in telling) / (len(telling) or 1)
 
     def _mostly_here(self, note: int, file: File) -> bool:
         """Whether most of all that a note attributes is in this change, with enough of it to rule out chance."""
@@ -137,23 +141,16 @@ class Change:
         return self._share(prints) >= 0.5 and worth >= DISTINCTIVE_ELSEWHERE
 
     @cached_property
-    def _weights(self) -> dict[int, int]:
-        return {each: size for path in self.diffs for each, size in self._added(path).items()}
-
-    @cached_property
-    def _vouchers(self) -> tuple[set[str], set[str]]:
-        """The conversations of the notes that are mostly here, and those notes' commits and parents."""
+    def _vouchers(self) -> tuple[set[str], set[int]]:
+        """The conversations of the notes that are mostly here, and the notes on the same line of commits."""
         paths = list(self.diffs)[:_MOST_PATHS]
         sure = {note for path in paths for note, _, file in self._candidates(path) if self._mostly_here(note, file)}
-        headers = [self.index.header(note) for note in sure]
-        commits = {each for header in headers for each in (header.commit[:12], "<" + header.parent)}
-        return {session for note in sure for session in self.index.sessions(note)}, commits
+        return {session for note in sure for session in self.index.sessions(note)}, self.index.kin(sure)
 
     def _vouched(self, header: Header) -> bool:
         """Whether a note is part of the same work as one that is mostly here. Later commits replaced the rest of it."""
-        sessions, commits = self._vouchers
-        beside = header.parent in commits or "<" + header.commit[:12] in commits
-        return beside or (bool(sessions) and not sessions.isdisjoint(self.index.sessions(header.id)))
+        sessions, kin = self._vouchers
+        return header.id in kin or (bool(sessions) and not sessions.isdisjoint(self.index.sessions(header.id)))
 
     def _elsewhere(self, header: Header, name: str) -> int:
         files = self.index.files(header.id).items()

@@ -26,7 +26,7 @@ _HOOK_DELAY = 0.5  # seconds between a command's end and its hook's start, at mo
 
 def call_id(session: str, name: str, repeat: int = 0) -> str:
     """The agent's own id where that is unique by itself. What follows `@` makes the others so."""
-    if len(name) >= 20 and not name.startswith("~"):
+    if len(name) >= 20 and not name.startswith("~") and not repeat:
         return name
     return f"{name}@{digest(session.encode(errors='replace'), 4)}" + (f".{repeat}" if repeat else "")
 
@@ -57,14 +57,15 @@ class Calls:
 
     def _find(self, event: Event) -> tuple[str, dict[str, Any] | None, bool]:
         """The id for this event's call, its snapshot if it is open, and whether it has ended."""
-        query = "SELECT id, snapshot, ended FROM calls WHERE session = ? AND name = ? ORDER BY rowid"
+        query = "SELECT id, snapshot, ended, worktree FROM calls WHERE session = ? AND name = ? ORDER BY rowid"
         rows = self.db.execute(query, (event.session, event.call)).fetchall()
-        for name, snapshot, _ in rows:
+        here = [row for row in rows if row[3] == self.repo.worktree]
+        for name, snapshot, *_ in here:
             if snapshot:
                 return name, marshal.loads(snapshot), False
-        if rows and not (event.call.startswith("~") and (event.kind == "begin" or event.time - rows[-1][2] > 0.5)):
-            return rows[-1][0], None, True  # a second copy of the hook
-        return call_id(event.session, event.call, int(event.time * 1000) if rows else 0), None, False
+        if here and not (event.call.startswith("~") and (event.kind == "begin" or event.time - here[-1][2] > 0.5)):
+            return here[-1][0], None, True  # a second copy of the hook
+        return call_id(event.session, event.call, int(event.time * 1000) + len(rows) if rows else 0), None, False
 
     def begin(self, event: Event, turn: str, paths: list[str], command: str, others: list[str]) -> None:
         """Take a snapshot of `paths`, or of the whole tree for a shell command. `command` has been redacted."""

@@ -130,7 +130,7 @@ class Alignment:
                 for group in layout.rewrapped([self.new.lines[r] for r in new], [self.old.lines[r] for r in old]):
                     for index, parts in group.parts.items():
                         part = max(parts, key=lambda each: (old[each] in favoured, parts[each]))
-                        self.link(new[index], Link(old[part], REFORMATTED))
+                        self.link(new[index], Link(old[part], REFORMATTED, len(group.parts)))
                     self.used.update(old[index] for index in group.old)
 
     def pair_by_place(self, skip: Container[int] = ()) -> None:
@@ -145,7 +145,7 @@ class Alignment:
                     if at + ahead < len(new)
                     and old_at + old_ahead < len(old)
                     and new[at + ahead] == old[old_at + old_ahead]
-                    and (gap.forward or ahead == old_ahead == 0)
+                    and (gap.forward or (ahead == 0 and not (old_ahead and self.old.lines)))
                 ),
                 None,
             ):
@@ -174,7 +174,7 @@ class Alignment:
                     # Brackets alone differ. That is a formatter's doing only where a formatter has left other traces.
                     formatted = self.formatted() if formatted is None else formatted
                     kind = REFORMATTED if formatted else ALTERED
-                self.link(row, Link(old_row, kind))
+                self.link(row, Link(old_row, kind, 1))
 
     def _in_place(self, row: int, old_row: int) -> bool:
         return any(row + step in self.links and self.links[row + step].row == old_row + step for step in (-1, 1))

@@ -194,7 +194,12 @@ def _restore(alignment: Alignment, weak: dict[int, int]) -> None:
     for _ in range(2):  # a tail that is given back frees the lines that it had covered
         for row, old_row in weak.items():
             if row not in links and row - 1 in links and (heir := heirs.pop(old_row, None)) in links:
-                offset = old_row - heir
+                offset, next_old = old_row - heir, links[row - 1].row + 1
+                if next_old not in alignment.used and alignment.old.keys[next_old : next_old + 1] == [
+                    alignment.new.keys[row]
+                ]:
+                    alignment.link(row, Link(next_old))  # the diff had only slid by a line
+                    continue
                 block = takewhile(lambda r, offset=offset: r in links and links[r].row == r + offset, count(heir))
                 tail = list(islice(block, 8))
                 if all(weight(lines[r]) < COMMON and links[r].strength for r in tail):

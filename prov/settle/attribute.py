@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import takewhile
 
 from prov.blame.change import Change
 from prov.blame.common import label
@@ -14,8 +15,8 @@ from prov.git import history
 from prov.git.history import Commit
 from prov.git.repo import Repo
 from prov.git.run import GitError
-from prov.lines.inherit import Known
 from prov.lines.origin import CARRIED, HUMAN, UNKNOWN, Origin, Step
+from prov.lines.survival import Known
 from prov.lines.text import Text
 from prov.privacy.redact import looks_secret
 from prov.settle.staged import Scope, Staged
@@ -41,10 +42,16 @@ def origins_of(
     said = change.decide(path, text, versions)
     origins = {n: each or author for n, each in said.items() if not isinstance(each, Step)}
     steps = {n: each for n, each in said.items() if isinstance(each, Step) and stepping}
+    # A line's committed versions are in their own notes, so only those since need naming.
+    followed = change.followed[path].lines
+    revised = {n: step for n, origin in origins.items() if origin.earlier and (step := followed.get(n))}
     try:
-        carried = Origins(change.index).through(steps, change.commit.parents, author)
+        carried = Origins(change.index).through(steps | revised, change.commit.parents, author)
     except GitError:
-        carried = dict.fromkeys(steps, UNKNOWN)  # a partial clone that may not fetch
+        carried = dict.fromkeys(steps | revised, UNKNOWN)  # a partial clone that may not fetch
+    for number in revised:
+        earlier = takewhile(carried.pop(number).call.__ne__, origins[number].earlier)
+        origins[number] = origins[number]._replace(earlier=tuple(earlier))
     return origins | {n: CARRIED if origin == UNKNOWN else origin for n, origin in carried.items()}
 
 

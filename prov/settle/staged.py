@@ -13,9 +13,12 @@ from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
+from prov.capture import tree
+from prov.git import history
 from prov.lines.diff import Diff, Followed, between, follow
-from prov.lines.inherit import Known, inherit, useful, without_copies
+from prov.lines.inherit import inherit, useful, without_copies
 from prov.lines.origin import ALTERED, REFORMATTED, UNKNOWN, Origin
+from prov.lines.survival import Known
 from prov.lines.text import COMMON, DISTINCTIVE, Text, key, weight
 from prov.store import db as staging
 from prov.store.index import Index
@@ -167,6 +170,15 @@ class Staged:
         changes = [(number, name, unpack(born)) for number, name, born in rows]
         return changes, {each for *_, born in changes for each in born}
 
+    @cached_property
+    def _withdrawn(self) -> list[str]:
+        """The commits that this branch lately had and has no more, as after a reset. Their work is pending again."""
+        repo = self.index.repo
+        branch = tree.branch(repo)
+        ref = f"refs/heads/{branch}" if branch else "HEAD"
+        tips = repo.git("rev-list", "--walk-reflogs", "-n20", "--ignore-missing", ref, "--", ok=(0, 128)).split()
+        return [commit.id for commit in history.log(repo, [*tips, "^HEAD"], "-n200")] if tips else []
+
     def has(self, path: str) -> bool:
         return bool(self.db.execute("SELECT 1 FROM changes WHERE path = ?", (os.fsencode(path),)).fetchone())
 
@@ -195,13 +207,20 @@ class Staged:
                 yield self._known(row, 0, scope)
 
         telling = {text.keys[row] for row in near if weight(text.lines[row]) >= COMMON}
+        yield from self._elsewhere(telling, names, scope)
+
+    def _elsewhere(self, telling: set[int], names: list[bytes], scope: Scope) -> Iterator[Known]:
+        """Versions of other files, from which lines with these keys may have been moved."""
         changes, all_born = self._recent
         for number, name, born in changes if not telling.isdisjoint(all_born) else ():
-            if name not in names and number < scope.below and (shared := telling.intersection(born)):
+            if name not in names and number < scope.below and (shared := self._shared(telling, born)):
                 for row in self._rows("changes.id = ? AND started BETWEEN ? AND ?", number, scope.since, scope.until):
                     stayed = set(Text.of(scope.holds(row.path)).keys)
                     if not shared <= stayed:
                         yield without_copies(self._known(row, 1, scope), stayed)
+
+    def _shared(self, telling: set[int], born: tuple[int, ...]) -> set[int]:
+        return telling.intersection(born)
 
     def _touched(self, number: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
         query = "SELECT born, gone FROM changes WHERE id = ?"
@@ -214,7 +233,7 @@ class Staged:
         for origin in origins.values():
             sizes[origin.call] = sizes.get(origin.call, 0) + 1
         # Work that was committed, or done in another worktree, is no longer what the person here is editing.
-        noted = self.index.lines_noted(sizes, row.path, but=scope.commit)
+        noted = self.index.lines_noted(sizes, row.path, but=[scope.commit, *self._withdrawn]) if sizes else {}
         doubted = {
             call for call, size in sizes.items() if row.worktree != scope.worktree or 2 * noted.get(call, 0) > size
         }

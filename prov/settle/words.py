@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterable
 from itertools import dropwhile, takewhile
 
+from prov.capture.conversation import turn_id
 from prov.store import issues
 from prov.store.index import Index
 from prov.store.note import Call, Turn, fuller_call, fuller_turn
@@ -67,8 +68,7 @@ class Words:
         moment = (time, float("inf"))
         if told := self.db.execute(query, (own_name, session, time)).fetchone():
             self.heard.add(name)
-            # The transcript's turn wins unless the prompt of that turn is missing and the hook's is not.
-            turn = told[0] if self._prompt(told[0]) or not self._prompt(turn) else turn
+            turn = told[0] if self._prompt(told[0]) and (told[1] or not self._named(session, turn)) else turn or told[0]
             subagent, model, moment = told[1], told[2] or model, told[3:]
         turn = turn or "?" + name
         query = "SELECT kind, text FROM messages WHERE turn = ? AND subagent = ? AND (time, rowid) < (?, ?)"
@@ -77,6 +77,11 @@ class Words:
         reasoning = _tail("\n\n".join(text for _, text in reversed(list(spoken))), _REASONING_LIMIT)
         call = Call(name, turn, round(time, 3), model, tool, reasoning, self.evidence)
         return self._turn(Turn(turn, agent or "", session, round(time, 3), branch=branch)), call
+
+    def _named(self, session: str, turn: str) -> bool:
+        """Whether the agent's hook itself gave this turn, and it is no other name for an earlier one."""
+        aliases = self.db.execute("SELECT name FROM bindings WHERE session = ? AND turn != ?", (session, turn))
+        return turn[:1] not in ("", "~") and all(turn_id(session, name) != turn for (name,) in aliases.fetchall())
 
     def _prompt(self, turn: str) -> tuple[float, str | None, str] | None:
         row = self.db.execute("SELECT time, prompt, detail FROM turns WHERE id = ?", (turn,)).fetchone()
@@ -98,7 +103,11 @@ class Words:
         if expansion:
             parts.append("The command says: " + _head(expansion, _CONTEXT_LIMIT))
         if plan:
-            parts += ["Plan: " + line.lstrip("# ") for line in prompt.split("\n") if line.startswith("#")][:1]
+            parts += [
+                "Plan: " + line.lstrip("# ").removeprefix("Plan: ")
+                for line in prompt.split("\n")
+                if line.startswith("#")
+            ][:1]
         if plan or says_little(prompt):
             query = "SELECT id, prompt FROM turns WHERE session = ? AND time < ? ORDER BY time DESC LIMIT 6"
             earlier = self.db.execute(query, (turn.session, turn.time)).fetchall()

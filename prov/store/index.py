@@ -22,7 +22,7 @@ from prov.store.lock import locked
 from prov.store.markers import Markers
 from prov.store.note import Call, File, Note, Run, Turn, fuller_call, fuller_turn, pack, unpack
 
-VERSION = 2
+VERSION = 3
 AWAITED = 1 << 36  # stands for the time of a commit that is not here, and that another tool has noted
 _CACHE_ROWS = 50_000
 _EACH = "(SELECT value FROM json_each(?))"
@@ -206,11 +206,20 @@ class Index:
         query = "SELECT session FROM uses JOIN turns ON turns.id = turn WHERE note = ?"
         return {session for (session,) in self.db.execute(query, (note,))}
 
-    def lines_noted(self, calls: Iterable[str], path: str, but: str) -> dict[str, int]:
+    def kin(self, notes: Iterable[int]) -> set[int]:
+        """The notes on the commits just before and after these, as far as a long branch goes."""
+        query = """WITH RECURSIVE line(id, oid, parent) AS (
+            SELECT id, oid, parent FROM notes WHERE id IN {} UNION
+            SELECT notes.id, notes.oid, notes.parent FROM line JOIN notes ON {} LIMIT 300) SELECT id FROM line"""
+        before = "line.parent != '' AND notes.oid BETWEEN line.parent AND line.parent || 'g'"
+        ways, start = (before, "notes.parent = substr(line.oid, 1, 12)"), json.dumps(list(notes))
+        return {note for way in ways for (note,) in self.db.execute(query.format(_EACH, way), (start,))}
+
+    def lines_noted(self, calls: Iterable[str], path: str, but: list[str]) -> dict[str, int]:
         """The most lines of a file that any one commit's note gives each call."""
         query = f"""SELECT call, max(lines) FROM uses JOIN notes ON notes.id = note
-            WHERE call IN {_EACH} AND path = ? AND oid != ? GROUP BY call"""
-        return dict(self.db.execute(query, (json.dumps(list(calls)), os.fsencode(path), but)))
+            WHERE call IN {_EACH} AND path = ? AND oid NOT IN {_EACH} GROUP BY call"""
+        return dict(self.db.execute(query, (json.dumps(list(calls)), os.fsencode(path), json.dumps(but))))
 
     def oldest(self) -> float:
         """When the first commit with an agent's line was made. No older commit can hold one."""

@@ -77,6 +77,7 @@ def create_index(connection: sqlite3.Connection, version: int) -> None:
     CREATE TABLE notes (
         id INTEGER PRIMARY KEY, oid TEXT UNIQUE, authored INTEGER, parent TEXT, complete INTEGER, sources TEXT
     );
+    CREATE INDEX notes_parent ON notes (parent);
     CREATE INDEX notes_authored ON notes (authored);
     CREATE TABLE files (note INTEGER, path BLOB, authored INTEGER, lines INTEGER, prints BLOB, data BLOB, renamed BLOB);
     CREATE INDEX files_note ON files (note, path);

@@ -1,0 +1,292 @@
+"""Random histories of agents' edits, people's edits and git operations, against a model of who wrote each line.
+
+The model shares nothing with prov. It is a second repository that undergoes the same operations, in which every line
+carries a serial number, so that git itself moves the truth around. Run this file for a long run:
+
+    python tests/histories.py FIRST_SEED COUNT
+"""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from unittest import mock
+
+from world import WORDS
+
+from parsers.events import Edit, Event
+from prov.capture import live
+from prov.git.repo import Repo
+from prov.install import githooks
+from prov.query.engine import Engine
+from prov.store import state
+
+COMMON = ["", "", "}", "    return None", "    if not ready:"]
+FILES = ["a.txt", "b.txt"]
+PERSON = ("nobody", None)
+
+
+class Diverged(Exception):
+    """The repeated lines made git merge the two repositories differently, so the model no longer applies."""
+
+
+class History:
+    def __init__(self, root, seed):
+        self.random, self.log = random.Random(seed), []
+        self.real, self.model = root / "real", root / "model"
+        self.authors = []  # by serial number, the answers that are right
+        self.removed = {}  # by serial number, the common lines that were deleted beside that line
+        self.prompts = self.branches = 0
+        for folder in (self.real, self.model):
+            folder.mkdir()
+        self.git("init", "-qb", "main")
+        for name in FILES:
+            self.write(name, [line for _ in range(4) for line in self.block(PERSON)])
+        self.commit()
+        self.repo = Repo.open(str(self.real))
+        state.start(self.repo)
+        with mock.patch.object(state, "BOOT", ["/bin/true"]):  # the hooks journal; `settle` is one of the operations
+            githooks.install(self.repo)
+
+    def git(self, *args, **env):
+        self.log.append("git " + " ".join(args))
+        done = [
+            subprocess.run(["git", *args], cwd=folder, env=os.environ | env, capture_output=True).returncode == 0
+            for folder in (self.real, self.model)
+        ]
+        if done[0] != done[1]:
+            raise Diverged
+        return done[0]
+
+    def files(self):
+        return sorted(path.name for path in self.model.glob("*.txt"))
+
+    def read(self, name):
+        rows = [row.split(" ", 1) for row in (self.model / name).read_text().splitlines()]
+        lines = [(int(serial), text) for serial, text in rows]
+        if (self.real / name).read_text().splitlines() != [text for _, text in lines]:
+            raise Diverged
+        return lines
+
+    def write(self, name, lines):
+        (self.real / name).write_text("".join(f"{text}\n" for _, text in lines))
+        (self.model / name).write_text("".join(f"{serial} {text}\n" for serial, text in lines))
+
+    def line(self, text, authors):
+        self.authors.append(set(authors))
+        return len(self.authors) - 1, text
+
+    def block(self, author):
+        def text():
+            if self.random.random() < 0.4:
+                return self.random.choice(COMMON)
+            return "    {}_{} = {}.{}('{}', {})".format(
+                *self.random.sample(WORDS, 5), self.random.randrange(1000, 9999)
+            )
+
+        return [self.line(text(), [author]) for _ in range(self.random.randint(1, 6))]
+
+    def confuse(self, one, other):
+        """Nothing in the texts tells these two identical lines apart."""
+        both = self.authors[one[0]] | self.authors[other[0]]
+        self.authors[one[0]] |= both
+        self.authors[other[0]] |= both
+
+    def slide(self, lines, start, stop):
+        """Adding or removing lines[start:stop] gives the same text as doing so a little higher or lower."""
+        size = stop - start
+        for first, step in ((start, 1), (start - 1, -1)):
+            while first >= 0 and first + size < len(lines) and lines[first][1] == lines[first + size][1]:
+                self.confuse(lines[first], lines[first + size])
+                first += step
+
+    def insert(self, lines, at, block):
+        lines[at:at] = block
+        self.slide(lines, at, at + len(block))
+        beside = [old for line in lines[max(at - 1, 0) : at + len(block) + 1] for old in self.removed.get(line[0], ())]
+        for line in block:
+            for old in beside:
+                if old[1] == line[1]:  # deleted and typed again in the same place
+                    self.confuse(line, old)
+
+    def delete(self, lines, at, size):
+        self.slide(lines, at, at + size)
+        block = lines[at : at + size]
+        del lines[at : at + size]
+        gone = [*block, *(old for line in block for old in self.removed.get(line[0], ()))]
+        for line in lines[max(at - 1, 0) : at + 1]:
+            self.removed.setdefault(line[0], []).extend(gone)
+        return block
+
+    def edit(self):
+        by_agent = self.random.random() < 0.6
+        self.prompts += 1
+        author = ("agent", f"prompt {self.prompts}") if by_agent else PERSON
+        name, other = self.random.choice(self.files()), self.random.choice(self.files())
+        texts = {each: self.read(each) for each in (name, other)}
+        lines, kind = texts[name], self.random.choice(["insert"] * 4 + ["delete", "alter", "alter", "move", "format"])
+        own = [at for at, (_, text) in enumerate(lines) if "=" in text]
+        if kind == "insert" or len(own) < 5:
+            self.insert(lines, self.random.randint(0, len(lines)), self.block(author))
+        elif kind == "delete":
+            self.delete(lines, self.random.randrange(len(lines) - 3), self.random.randint(1, 3))
+        elif kind == "alter":
+            serial, text = lines[at := self.random.choice(own)]
+            authors = [author] if by_agent else [("edited", p) if p else PERSON for _, p in self.authors[serial]]
+            lines[at] = self.line(f"{text[:-5]}{self.random.randrange(1000, 9999)})", authors)
+            self.removed[lines[at][0]] = self.removed.get(serial, [])
+        elif kind == "move":
+            first = self.random.randrange(len(own) - 3)
+            block = self.delete(lines, own[first], own[first + 2] - own[first])
+            self.insert(texts[other], self.random.randint(0, len(texts[other])), block)
+        else:
+            lines[:] = [(serial, text.translate({34: 39, 39: 34})) for serial, text in lines]
+        self.log.append(f"{author[1] or 'person'}: {kind} in {name} ({other})")
+        if by_agent:
+            self.hook("prompt", text=author[1])
+        for each in self.random.sample(sorted(texts), len(texts)):
+            before = (self.real / each).read_text()
+            self.write(each, texts[each])
+            if by_agent:
+                self.hook("end", call=f"{self.prompts}-{each}", edits=[Edit(str(self.real / each), before)])
+
+    def hook(self, kind, **fields):
+        event = Event(kind, "session", cwd=str(self.real), time=time.time(), turn=str(self.prompts), **fields)
+        live.record("generic", event, lambda repo: True, self.fail)
+
+    def fail(self, repo, error):
+        raise error
+
+    def commit(self, *flags):
+        self.git("add", "-A")
+        self.git("commit", "-qm", "Change", "--allow-empty", *flags)
+
+    def work(self):
+        for _ in range(self.random.randint(1, 3)):
+            self.edit()
+
+    def commit_one_file(self):
+        self.git("commit", "-qm", "Part", "--", self.random.choice(self.files()))
+
+    def commit_an_earlier_state(self):
+        self.git("add", "-A")
+        self.work()
+        self.git("commit", "-qm", "Staged")
+
+    def amend(self):
+        self.commit("--amend")
+
+    def reset(self):
+        self.git("reset", "-q", self.random.choice(["--soft", "--mixed"]), "HEAD~")
+
+    def discard(self):
+        name = self.random.choice(self.files())
+        self.git("checkout", "-q", "HEAD", "--", name)
+
+    def rename(self):
+        self.git("mv", self.random.choice(self.files()), f"{len(self.log)}.txt")
+
+    def stash(self):
+        if self.git("stash", "-q"):
+            self.work()
+            self.commit()
+            if not self.git("stash", "pop", "-q"):
+                self.git("reset", "-q", "--hard")
+
+    def revert(self):
+        self.commit()
+        for _ in range(2):
+            self.git("revert", "--no-edit", "HEAD")
+
+    def branch(self):
+        """Work on two branches, and bring them together in one of git's many ways."""
+        self.commit()
+        self.branches += 1
+        base, side = f"base{self.branches}", f"side{self.branches}"
+        self.git("switch", "-qc", side)
+        self.git("branch", base)
+        for name, commits in ((side, 2), (base, 1)):
+            self.git("switch", "-q", name)
+            for _ in range(commits):
+                self.edit()
+                self.commit()
+                self.maybe_settle()
+        squash = {"GIT_SEQUENCE_EDITOR": "sed -i.bak 2s/^pick/fixup/"}
+        args, env = self.random.choice(
+            [
+                (["rebase", base, side], {}),
+                (["rebase", "-i", base, side], squash),
+                (["-c", "core.hooksPath=/dev/null", "rebase", base, side], {}),
+                (["merge", "--no-edit", side], {}),
+                (["merge", "--squash", side], {}),
+                (["cherry-pick", f"{base}..{side}"], {}),
+            ]
+        )
+        if not self.git(*args, **env):
+            for command in ("rebase", "cherry-pick"):
+                self.git(command, "--abort")
+            self.git("reset", "-q", "--hard")
+
+    def maybe_settle(self):
+        if self.random.random() < 0.7:
+            self.log.append("settle")
+            Engine(self.repo)
+
+    def wrong_lines(self, repo):
+        engine, wrong = Engine(repo), []
+        for name in self.files():
+            lines = self.read(name)
+            for at in range(len(lines) - 1):
+                self.slide(lines, at, at + 1)
+            for (serial, text), line in zip(lines, engine.blame(engine.source(name)), strict=True):
+                said = (line.status, engine.words(line.origin.call)[0].prompt) if line.origin.by_agent else PERSON
+                if said not in self.authors[serial]:
+                    wrong.append(f"{name}:{line.number} {text!r}: {said}, not {self.authors[serial]}")
+        return wrong
+
+    def play(self, steps=6):
+        """The lines that prov gets wrong, at the first check that finds any."""
+        operations = [self.commit, self.commit, self.commit_one_file, self.commit_an_earlier_state, self.amend]
+        operations += [self.reset, self.discard, self.rename, self.stash, self.revert, self.branch, self.branch]
+        self.commit()
+        for _ in range(steps):
+            self.work()
+            self.random.choice(operations)()
+            self.maybe_settle()
+            if self.random.random() < 0.3 and (wrong := self.wrong_lines(self.repo)):
+                return wrong
+        self.commit()
+        if wrong := self.wrong_lines(self.repo):
+            return wrong
+        self.log.append("from the notes alone")
+        copy = self.real.with_name("copy")
+        subprocess.run(["git", "clone", "-q", "--no-local", self.real, copy], check=True)
+        subprocess.run(["git", "fetch", "-q", "origin", "refs/notes/*:refs/notes/*"], cwd=copy, check=True)
+        return self.wrong_lines(Repo.open(str(copy)))
+
+
+def run(root, seed):
+    """(wrong lines, what was played, whether it was played to its end)."""
+    (root / ".gitconfig").write_text("[user]\nname = Dev\nemail = dev@example.com\n[core]\neditor = true\n")
+    with mock.patch.dict(os.environ, HOME=str(root), GIT_CONFIG_NOSYSTEM="1"):
+        history = History(root, seed)
+        try:
+            return history.play(), history.log, True
+        except Diverged:
+            return [], history.log, False
+
+
+if __name__ == "__main__":
+    first, count = map(int, sys.argv[1:])
+    seed, played, failed = first, 0, 0
+    while played < count:
+        with tempfile.TemporaryDirectory() as folder:
+            wrong, log, whole = run(Path(folder).resolve(), seed)
+        if wrong:
+            print(f"seed {seed}, after {log[-1]}: {len(wrong)} wrong; {wrong[0]}", flush=True)
+        seed, played, failed = seed + 1, played + whole, failed + bool(wrong)
+    print(f"{played - failed} passed, {failed} failed, {seed - first - played} skipped")
+    sys.exit(bool(failed))

@@ -1,0 +1,477 @@
+"""Lines keep their true author through what people and agents do before a commit."""
+
+import json
+import shutil
+import subprocess
+import threading
+import time
+
+import pytest
+from world import NOBODY, Answer, Repo
+
+
+def line(repo, place, *flags):
+    return json.loads(repo.prov("log", place, "--json", *flags))["lines"][0]
+
+
+def number(repo, text, file="app.py"):
+    return next(n for n, each in enumerate(repo.read(file).split("\n"), 1) if text in each)
+
+
+def statuses(repo, file):
+    return [row["status"] for row in json.loads(repo.prov("blame", file, "--json"))["lines"]]
+
+
+def note(repo, commit="HEAD"):
+    repo.prov("settle")
+    return repo.git("notes", "--ref", "prompts", "show", commit, check=False)
+
+
+def test_person_types_inside_an_agents_function(w):
+    r = w.repo()
+    r.agent().adds("retry")
+    source, mine = r.source("retry"), w.statement()
+    w.lines[mine.strip()] = NOBODY
+    r.write("app.py", r.read("app.py").replace(source, source.replace("    if not", f"{mine}\n    if not")))
+    r.commit()
+    r.check()
+
+
+def test_person_replaces_an_agents_committed_function_elsewhere_in_the_file(w):
+    r = w.repo()
+    r.agent().adds("retry")
+    r.commit()
+    r.write("app.py", r.read("app.py").replace(r.source("retry"), ""))
+    r.person_adds("audit")
+    r.commit()
+    r.check()
+
+
+def test_reading_a_dirty_file_earns_nothing(w):
+    r = w.repo()
+    r.person_adds("audit")
+    a = r.agent()
+    a.ask("a review")
+    a.bash("cat app.py; python3 -c 'open(\"app.py\").read()'")
+    a.stop()
+    r.commit()
+    assert "agent" not in statuses(r, "app.py")
+
+
+def test_stashed_edit_does_not_attach_to_the_text_that_takes_its_place(w):
+    r = w.repo()
+    r.agent().adds("retry")
+    r.git("stash", "-q")
+    r.person_adds("audit", before="save")
+    r.commit()
+    assert "agent" not in statuses(r, "app.py")
+
+
+@pytest.mark.parametrize("command", ["git checkout -q other", "git checkout other -- audit.py", "sh ../sync.sh"])
+def test_text_that_git_brings_in_earns_nothing(w, command):
+    r = w.repo()
+    r.git("switch", "-qc", "other")
+    r.person_adds("audit", file="audit.py")
+    r.commit()
+    r.git("switch", "-q", "main")
+    (w.root / "sync.sh").write_text("git merge -q --squash other")
+    a = r.agent()
+    a.ask("the other branch")
+    a.bash(command)
+    a.stop()
+    r.commit("--allow-empty")
+    assert "agent" not in statuses(r, "audit.py")
+
+
+def test_one_added_common_line_is_the_only_one_credited(w):
+    r = w.repo(install=False)
+    r.write("list.txt", "items:\n" + "- same\n" * 3 + "end of the list of items\n}\n\n}\n")
+    r.commit()
+    r.install()
+    a = r.agent()
+    a.ask("the list")
+    a.edit(r.path / "list.txt", "end of", "- same\nend of")
+    r.commit()
+    assert statuses(r, "list.txt").count("agent") == 1
+
+
+def test_reformatted_line_is_marked_and_edited_line_names_the_editor(w):
+    r = w.repo()
+    a = r.agent().adds("retry", file="retry.py")
+    original = r.read("retry.py").split("\n")[1]
+    r.commit()
+    r.person_changes("retry", "retry.py")
+    edit = r.commit("--author", "Other <other@example.com>")
+    r.write("retry.py", r.read("retry.py").replace("    ", "\t"))
+    r.commit()
+    assert line(r, "retry.py:3")["origin"]["reformatted"]
+    row = line(r, "retry.py:2", "--history")
+    assert (row["status"], row["origin"]["prompt"], row["symbol"]) == ("edited", a.prompt, "retry")
+    assert (row["edit"]["author"], row["edit"]["commit"], row["edit"]["original"]) == ("Other", edit, original)
+    assert [(each["what"], bool(each["origin"])) for each in row["history"]] == [
+        ("reformatted", False),
+        ("changed", False),
+        ("wrote", True),
+    ]
+    assert original.strip()[:30] in r.prov("log", "retry.py:2")
+
+
+def test_history_lists_prompts_whose_versions_were_never_committed(w):
+    r = w.repo()
+    a = r.agent()
+    prompts = [a.adds("retry", file="r.py").prompt, a.changes("retry", "r.py").prompt]
+    r.commit()
+    prompts.append(a.changes("retry", "r.py").prompt)
+    for _ in range(2):
+        assert [each["origin"]["prompt"] for each in line(r, "r.py:2", "--history")["history"]] == prompts[::-1]
+        r.commit("--allow-empty")
+
+
+def test_changing_brackets_is_a_real_change(w):
+    r = w.repo(install=False)
+    r.write("sum.py", "total = (price + shipping) * quantity\n")
+    r.commit()
+    r.install()
+    a = r.agent()
+    a.ask("the precedence")
+    a.edit(r.path / "sum.py", "(price + shipping) * quantity", "price + (shipping * quantity)")
+    r.commit()
+    assert statuses(r, "sum.py") == ["agent"]
+
+
+def test_overlapping_shell_commands_keep_their_own_lines(w):
+    r = w.repo()
+    one, two = r.agent(), r.agent()
+    one.ask("retry")
+    two.ask("backoff")
+    slow = threading.Thread(target=one.bash, args=[f"touch ../started; {one.heredoc('retry')}sleep 2"])
+    slow.start()
+    while not (w.root / "started").exists():
+        time.sleep(0.05)
+    two.bash(two.heredoc("backoff", "new.py"))
+    two.insert("jitter", before="load")
+    slow.join()
+    r.commit()
+    r.check()
+
+
+def test_person_saves_the_named_file_at_the_permission_prompt(w):
+    r = w.repo()
+    a = r.agent()
+    a.ask("retry")
+    a.bash(a.heredoc("retry"), while_asking=lambda: (r.person_adds("audit"), time.sleep(1)))
+    r.commit()
+    r.check()
+
+
+@pytest.mark.parametrize("next_event", ["prompt", "commit"])
+def test_interrupted_command_earns_the_text_it_holds(w, next_event):
+    r = w.repo()
+    a = r.agent()
+    a.ask("retry")
+    command = a.heredoc("retry")
+    a.denied("Bash", {"command": command + "sleep 100"})  # an interrupted call has no end either
+    r.run("bash", "-c", command)
+    r.person_adds("audit")
+    if next_event == "prompt":
+        a.say("Never mind, that is enough for today")
+    r.commit()
+    r.check()
+
+
+def test_denied_command_earns_nothing_of_the_file_it_names(w):
+    r = w.repo()
+    a = r.agent()
+    a.ask("the flag")
+    a.denied("Bash", {"command": "sed -i s/ready/healthy/ app.py"})
+    r.person_adds("audit")
+    a.stop()
+    r.commit()
+    assert "agent" not in statuses(r, "app.py")
+
+
+def test_shell_edit_after_changing_folder_to_another_repository(w):
+    r, other = w.repo(), w.repo("library")
+    a = r.agent()
+    a.ask("retry")
+    a.bash(f"cd ../library && {a.heredoc('retry')}")
+    other.commit()
+    other.check()
+
+
+def test_partial_commit_holds_no_unrelated_prompt_and_status_shows_the_rest(w):
+    r = w.repo()
+    a = r.agent()
+    first, second = a.adds("retry").prompt, a.adds("backoff", file="new.py").prompt
+    r.git("commit", "-qam", "Tracked only")
+    assert first in note(r) and second not in note(r)
+    [file] = json.loads(r.prov("status", "--json"))["pending"]
+    assert (file["path"], file["agent"], file["prompts"][0]["origin"]["prompt"]) == ("new.py", 9, second)
+    assert statuses(r, "new.py").count("agent") == 9
+
+
+def test_rename_adds_no_pending_lines_and_ignored_files_are_not_recorded(w):
+    r = w.repo()
+    r.write(".gitignore", "build/\n")
+    r.agent().adds("retry")
+    r.commit()
+    a = r.agent()
+    a.ask("the layout")
+    a.bash("git mv app.py core.py")
+    a.write(r.path / "build/out.py", "generated_value = 'not to be stored anywhere'\n")
+    assert json.loads(r.prov("status", "--json"))["pending"] == []
+    assert "agent" not in statuses(r, "build/out.py")
+
+
+def test_missing_prompt_is_said_to_be_missing(w):
+    r = w.repo()
+    a = r.agent().adds("retry")
+    a.prompt_id = "a-turn-whose-prompt-no-hook-saw"
+    a.insert("backoff", file="new.py")
+    r.commit()
+    row = line(r, "new.py:2")
+    assert (row["status"], row["origin"]["prompt"]) == ("agent", None)
+    assert "not recorded" in r.prov("log", "new.py:2")
+
+
+def test_message_sent_mid_turn_stays_with_its_turn(w):
+    r = w.repo()
+    a = r.agent()
+    a.ask("retry")
+    a._fire("UserPromptSubmit", prompt="Also cap it at three attempts")
+    a.insert("retry", file="retry.py")
+    r.commit()
+    origin = line(r, "retry.py:2")["origin"]
+    assert (origin["prompt"], origin["also"]) == (a.prompt, ["Also cap it at three attempts"])
+
+
+def test_reasoning_that_reaches_the_transcript_after_the_commit_is_added(w):
+    r = w.repo()
+    a = r.agent()
+    a.ask("retry")
+    a.think("The gateway drops one call in fifty.")
+    a.insert("retry", file="retry.py")
+    whole = a.transcript.read_text()
+    a.transcript.write_text("")
+    r.commit()
+    assert "one call in fifty" not in note(r)
+    a.transcript.write_text(whole)
+    assert "one call in fifty" in note(r)
+
+
+def test_hooks_that_fire_twice_record_once(w):
+    r = w.repo()
+    settings = r.read(".claude/settings.local.json")
+    r.write(".claude/settings.json", settings.replace("|| true", "|| true "))
+    a = r.agent().adds("retry")
+    a.ask("backoff")
+    a.bash(a.heredoc("backoff"))
+    r.commit()
+    r.check()
+    assert len(json.loads(note(r))["calls"]) == 2
+
+
+@pytest.mark.parametrize("committed", [False, True])
+@pytest.mark.parametrize("file", ["app.py", "other.py"])
+def test_copied_code_is_new_work(w, committed, file):
+    r = w.repo()
+    r.agent().adds("retry", before="load")
+    if committed:
+        r.commit()
+    w.functions["again"] = NOBODY
+    copy = r.source("retry").replace("def retry", "def again")
+    r.write(file, (r.read(file) if file == "app.py" else "") + copy)
+    r.commit()
+    r.check()
+
+
+def test_reordered_functions_keep_their_common_lines(w):
+    r = w.repo()
+    r.agent().adds("retry", before="load")
+    r.commit()
+    r.write("app.py", "".join(r.source(name) for name in ("save", "price", "load", "retry")))
+    r.check()
+    r.commit()
+    r.check()
+    r.format("app.py")
+    r.commit()
+    r.check()
+
+
+def test_boilerplate_does_not_inherit_from_an_abandoned_branch(w):
+    r = w.repo()
+    header = "from __future__ import annotations\nimport logging\nlogger = logging.getLogger(__name__)\n\n\n"
+    r.git("switch", "-qc", "abandoned")
+    a = r.agent()
+    a.write(r.path / "net.py", header + w.function("retry", a.ask("retry")) + w.function("backoff", a.prompt))
+    r.commit()
+    r.prov("settle")
+    r.git("switch", "-q", "main")
+    r.git("branch", "-qD", "abandoned")
+    r.write("net.py", header + w.function("audit"))
+    r.commit()
+    assert set(statuses(r, "net.py")) == {"human"}
+
+
+UNFORMATTED = {
+    "ruff": (
+        "m.py",
+        "def {n}(request,   retries = 3):\n  options = {{'{n}_timeout':30,'{n}_verify':True,'{n}_headers':"
+        "{{'accept':'application/json','x-trace':request.trace_id}}}}\n  if (request.{n}_ready): return None\n"
+        "  return request.client.send(request.{n}_url,\n      options)\n",
+    ),
+    "prettier": (
+        "m.ts",
+        "export function {n}(request: Request,retries=3){{\nconst {n}Options={{'timeout':30,verify:true,headers:"
+        "{{accept:'application/json',trace:request.traceId}}}}\nif(!request.{n}Ready){{return null}}\n"
+        "return request.{n}Items.map(item=>item.id)\n}}\n",
+    ),
+    "gofmt": (
+        "m.go",
+        "func {n}(request *Request,retries int) error {{\n{n}Options:=Options{{Timeout:30,\nVerify{n}:true}}\n"
+        "if (request.{n}Ready) {{\nreturn nil\n}}\nreturn request.Send({n}Options);\n}}\n",
+    ),
+    "rustfmt": (
+        "m.rs",
+        "fn {n}(request:&Request,retries:u32)->Result<Vec<u64>,Error>{{\nlet {n}_options=Options{{timeout:30,"
+        "verify:true,trace:request.trace_id}};\nif request.{n}_ready{{return Ok(vec![]);}}\n"
+        "request.{n}_items().iter().filter(|item|item.visible).map(|item|item.identifier).collect()\n}}\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("who", ["before the commit", "later", "the agent", "a teammate without prov"])
+@pytest.mark.parametrize("formatter", UNFORMATTED)
+def test_real_formatters_keep_origins(w, tool, formatter, who):
+    file, template = UNFORMATTED[formatter]
+    flags = {"ruff": "format -q --no-cache", "prettier": "--write", "gofmt": "-w", "rustfmt": ""}[formatter]
+    command = f"{tool(formatter)} {flags} {file}"
+    r = w.repo()
+    r.write(file, "package main\n\n" * (formatter == "gofmt") + template.format(n="mine"))
+    r.commit()
+    a = r.agent()
+    prompt = a.ask("the second function")
+    a.write(r.path / file, r.read(file) + template.format(n="theirs"))
+    if who != "before the commit":
+        r.commit()
+    before = r.read(file)
+    if who == "the agent":
+        a.ask("the formatting")
+        a.bash(command)
+    else:
+        r.run("sh", "-c", command)
+    assert r.read(file) != before
+    r.git("-c", "core.hooksPath=/dev/null", "commit", "-qam", "Format", GIT_COMMITTER_EMAIL="mate@example.com") if (
+        who == "a teammate without prov"
+    ) else r.commit()
+    start = number(r, "theirs", file)
+    for row in json.loads(r.prov("blame", file, "--json"))["lines"]:
+        if row["text"].strip():
+            said = Answer(row["status"], row["origin"]["prompt"]) if row["origin"] else NOBODY
+            assert said == (Answer("agent", prompt) if row["line"] >= start else NOBODY), row
+
+
+def test_agent_starts_in_a_folder_above_the_repository(w):
+    r = w.repo(install=False)
+    r.prov("install", "--agent", "claude", "--global")
+    r.agent(cwd=w.root).adds("retry")
+    r.commit()
+    r.check_noted()
+
+
+def test_submodule_owns_its_files_and_an_empty_git_folder_owns_nothing(w):
+    r, library = w.repo(), w.repo("library", install=False)
+    r.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library.path), "vendor")
+    (r.path / "plain/.git").mkdir(parents=True)
+    a = r.agent().adds("retry", file="vendor/retry.py").adds("backoff", file="plain/backoff.py")
+    assert line(r, "plain/backoff.py:2")["origin"]["prompt"] == a.prompt
+    inner = Repo(w, r.path / "vendor")
+    inner.commit()
+    inner.check()
+    assert line(r, "vendor/retry.py:2")["status"] == "agent"
+
+
+def test_repository_is_moved_and_reached_by_a_symlink(w):
+    r = w.repo()
+    r.agent().adds("retry")
+    r.prov("settle")
+    r.path = r.path.rename(w.root / "moved")
+    (w.root / "link").symlink_to(r.path)
+    linked = Repo(w, w.root / "link")
+    linked.agent().adds("backoff", before="load")
+    linked.commit()
+    r.check()
+
+
+def test_pending_edits_belong_to_their_worktree(w):
+    r = w.repo()
+    r.git("worktree", "add", "-qb", "side", "inner/side")
+    side = Repo(w, r.path / "inner/side")
+    a = r.agent()
+    a.ask("retry")
+    a.bash(a.heredoc("retry", "inner/side/app.py"))
+    assert json.loads(r.prov("status", "--json"))["pending"] == []
+    assert [file["path"] for file in json.loads(side.prov("status", "--json"))["pending"]] == ["app.py"]
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "latin-1", "utf-8-sig"])
+def test_other_encodings_and_mixed_line_ends(w, encoding):
+    r = w.repo()
+    word = "报告" if encoding == "gbk" else "café"
+    (r.path / "old.txt").write_bytes(f"{word} one\r\n{word} two\rstill two\n{word} three".encode(encoding))
+    r.commit()
+    a = r.agent()
+    a.ask("the second line")
+    a.bash("sed -i 2s/still/yet/ old.txt")
+    assert statuses(r, "old.txt") == ["human", "agent", "human"]
+    r.commit()
+    assert statuses(r, "old.txt") == ["human", "agent", "human"]
+
+
+def test_paths_that_git_quotes_and_a_thousand_of_them(w):
+    r = w.repo()
+    names = ['say "hi".txt', "tab\there.txt", "new\nline.txt", "back\\slash.txt", ":magic.txt", "caf\udce9.txt"]
+    names += [f"many/{n}.txt" for n in range(1000)]
+    (w.root / "make.py").write_text(
+        f"import os\nos.mkdir('many')\nfor n, name in enumerate({names!a}): open(name, 'w').write(f'line {{n}}\\n')"
+    )
+    a = r.agent()
+    a.ask("the files")
+    a.bash(f"{shutil.which('python3')} ../make.py")
+    r.commit()
+    for name in (*names[:6], names[-1]):
+        assert statuses(r, "./" + name) == ["agent"], name
+    assert len(json.loads(note(r))["files"]) == len(names)
+
+
+def test_binary_files_are_skipped(w):
+    r = w.repo()
+    a = r.agent()
+    a.ask("the logo")
+    a.bash(r"printf 'PNG\0\1\2' > logo.png")
+    r.commit()
+    assert "logo.png" not in note(r)
+
+
+def test_notes_hold_no_fingerprint_of_secrets_or_filtered_files(w):
+    r = w.repo()
+    r.write(".gitattributes", "vault.txt filter=same\n")
+    r.git("config", "filter.same.clean", "cat")
+    a = r.agent()
+    a.ask("the settings")
+    a.write(r.path / "vault.txt", "pin 1234\n")
+    a.write(r.path / "settings.py", 'URL = "postgres://app:hunter2hunter2@db/prod"\n')
+    r.commit()
+    files = json.loads(note(r))["files"]
+    assert "prints" not in files["vault.txt"] and "prints" not in files["settings.py"]
+    assert statuses(r, "vault.txt") == statuses(r, "settings.py") == ["agent"]
+
+
+def test_queries_never_write_the_users_index(w):
+    r = w.repo()
+    r.agent().adds("retry", file="retry.py")
+    subprocess.run(["touch", r.path / "app.py"], check=True)
+    before = (r.path / ".git/index").read_bytes()
+    r.prov("status")
+    r.prov("blame", "retry.py")
+    assert (r.path / ".git/index").read_bytes() == before

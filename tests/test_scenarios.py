@@ -1,0 +1,7 @@
+import pytest
+from scenarios import SCENARIOS
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.__name__)
+def test_scenario(w, scenario):
+    scenario(w)
