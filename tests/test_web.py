@@ -420,7 +420,7 @@ def test_walking_the_tree_finds_each_file_once(paths):
     assert sorted(walk("")) == sorted(paths)
 
 
-def test_the_overview_of_a_large_repository_starts_with_the_recent_commits(w, serve):
+def test_the_overview_of_a_large_repository_starts_with_the_recent_commits(w, serve, tab):
     repo = w.repo(install=False)
     for number in range(500):
         repo.write(f"many/{number}.txt", "one line\n")
@@ -431,3 +431,5 @@ def test_the_overview_of_a_large_repository_starts_with_the_recent_commits(w, se
         repo.write("app.py", str(number))
         repo.commit()
     assert '<b class="badge">Last 10 commits' in served.get("/")[1]
+    expect(tab(served.url).locator(".tiles")).to_contain_text("1 line")
+    assert "for the last 10 commits only" in served.text("/?span=all")

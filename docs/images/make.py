@@ -50,7 +50,7 @@ def main() -> None:
         lines = (repo / "client.py").read_text().splitlines()
         check, timeout = (next(n for n, line in enumerate(lines, 1) if s in line) for s in ("error.code", "timeout="))
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        page = browser.new_page(viewport={"width": 1320, "height": 780}, device_scale_factor=1.25)
+        page = browser.new_page(viewport={"width": 1320, "height": 600}, device_scale_factor=1.25)
 
         page.set_content(on_terminal(["log", f"client.py:{check}"], repo, env))
         page.locator("pre").screenshot(path=HERE / "log.png", omit_background=True)

@@ -28,22 +28,29 @@ class Overview:
         self._counted: dict[str, Any] = {}  # for when the index cannot be written
 
     def page(self, head: str, span: str) -> dict[str, Any]:
+        """`stats` are of the span `shown`: until `span` has had its first count, the narrowest, which is quick."""
         choices = self._spans(head)
         span = span if span in choices else self._quick(choices)
-        page = {"span": span, "spans": {name: SPANS[name] for name in choices}, "pending": False, "error": ""}
-        if not span:
-            return page | {"stats": None}
-        index, wanted = self.engine.index, (choices[span], self.engine.index.meta("generation"))
-        counted, stats = self._counted.get(span) or index.cached("overview", "", span) or (None, None)
-        if counted != wanted:
-            try:
-                if fresh := self._count(*wanted):
-                    self._counted[span] = wanted, (stats := fresh)
-                    index.cache([("overview", "", span, None, self._counted[span])], None)
-                page["pending"] = not fresh
-            except ProvError as error:
-                page["error"] = str(error)
-        return page | {"stats": stats}
+        shown = span if not span or self._last(span)[1] else list(choices)[-1]
+        pending, error = False, ""
+        try:
+            pending = bool(span) and not all(self._update(each, choices[each]) for each in (shown, span))
+        except ProvError as failure:
+            error = str(failure)
+        shown = shown if pending or error else span
+        page = {"span": span, "shown": shown, "spans": {name: SPANS[name] for name in choices}}
+        return page | {"stats": self._last(shown)[1], "pending": pending, "error": error}
+
+    def _last(self, span: str) -> tuple[object, dict[str, Any] | None]:
+        return self._counted.get(span) or self.engine.index.cached("overview", "", span) or (None, None)
+
+    def _update(self, span: str, revisions: str) -> bool:
+        """Whether the span's count is up to date. If not, it is being made."""
+        wanted = revisions, self.engine.index.meta("generation")
+        if self._last(span)[0] != wanted and (fresh := self._count(*wanted)):
+            self._counted[span] = wanted, fresh
+            self.engine.index.cache([("overview", "", span, None, (wanted, fresh))], None)
+        return self._last(span)[0] == wanted
 
     def _spans(self, head: str) -> dict[str, str]:
         """The revisions of each span that the history is long enough for, widest first."""

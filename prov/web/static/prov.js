@@ -135,10 +135,10 @@ function followAddress() {
 }
 
 async function awaitOverview() {
-  while (one("main .pending")) {
+  for (let pending; (pending = one("main .pending")); ) {
     await new Promise((resume) => setTimeout(resume, 500));
     const nodes = [...(await load(location.href))];
-    if (!nodes.some((node) => node.matches?.(".pending"))) one("main").replaceChildren(...nodes);
+    if (!nodes.some((node) => pending.isEqualNode(node))) one("main").replaceChildren(...nodes);
   }
 }
 
