@@ -157,6 +157,18 @@ def test_a_fork_and_a_push_by_url(w):
     assert not bare(w).holds(prompt)
 
 
+def test_notes_wait_for_a_slow_push_behind_a_hook_manager(w):
+    r = w.team(*SHARE)
+    hook = r.path / ".git/hooks/pre-push"
+    hook.rename(hook.with_name("managed"))
+    hook.write_text('#!/bin/sh\n"${0%/*}/managed" "$@"\nexit $?\n')
+    hook.chmod(0o755)
+    server_hook(bare(w), "! grep -q refs/heads/ || sleep 3\n")
+    _, commit = worked(r)
+    r.git("push", "-q")
+    eventually(lambda: note_on(bare(w), commit))
+
+
 def test_a_backup_or_a_rejected_push_publishes_nothing(w):
     r = w.team(*SHARE)
     r.git("remote", "add", "backup", str(bare(w, "backup.git").path))
