@@ -16,7 +16,6 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from functools import cache
 from pathlib import Path
 
 PROV = str(Path(sys.executable).parent / "prov")
@@ -60,35 +59,47 @@ def letters(text):
     return re.sub(r"""[\s'"`,;(){}\\]""", "", text).lstrip("#/*")
 
 
-def compare(repo, base, prompts):
-    @cache
-    def carried(commit):
-        """(path, line) for each added line whose text the commit also removes, and for the common lines in its hunk."""
+def moved_lines(repo, commits):
+    """By path, the lines that a commit added while removing the same text, and the common lines in hunks with those."""
+    moved = {}
+    for commit in commits:
         patch = run(repo, "git", "-c", "core.quotePath=false", "show", "--format=", commit).decode(errors="replace")
         removed = "".join(letters(row[1:]) for row in patch.split("\n") if row[:1] == "-" and row[:4] != "--- ")
-        found = set()
-        for path, changes in re.findall(r"(?ms)^\+\+\+ b/([^\n\t]*)(.*?)(?=^diff --git|\Z)", patch):
-            for start, hunk in re.findall(r"(?ms)^@@ \S+ \+(\d+)[^\n]*\n(.*?)(?=^@@|\Z)", changes):
-                rows = enumerate((row for row in hunk.split("\n") if row[:1] in ("+", " ")), int(start))
-                added = {number: letters(row[1:]) for number, row in rows if row[0] == "+"}
-                moved = {number for number, text in added.items() if len(text) >= 4 and text in removed}
-                found |= {
-                    (path, number) for number, text in added.items() if number in moved or (moved and len(text) < 4)
-                }
-        return found
+        before = dict(moved)
+        for old_path, path, changes in re.findall(
+            r"(?ms)^diff --git a/([^\n]*) b/([^\n]*)(.*?)(?=^diff --git|\Z)", patch
+        ):
+            flags, at, result = before.get(old_path, []), 0, []
+            for start, size, hunk in re.findall(r"(?ms)^@@ -(\d+),?(\d*)[^\n]*\n(.*?)(?=^@@|\Z)", changes):
+                rows = [(row[0], letters(row[1:])) for row in hunk.split("\n") if row[:1] in ("+", "-", " ")]
+                start = int(start) - (size != "0")
+                flags = flags + [False] * (start + len(rows) - len(flags))
+                result, at = result + flags[at:start], start
+                carried = {text for sign, text in rows if sign == "+" and len(text) >= 4 and text in removed}
+                for sign, text in rows:
+                    if sign != "-":
+                        own = text in carried if sign == "+" else flags[at]
+                        result.append(own or (bool(carried) and len(text) < 12))
+                    at += sign != "+"
+            moved[path] = result + flags[at:]
+    return {path: {number for number, flag in enumerate(flags, 1) if flag} for path, flags in moved.items()}
 
+
+def compare(repo, base, prompts):
+    moved = moved_lines(repo, prompts)
     tally, examples = Counter(), []
     for name in run(repo, "git", "diff", "--name-only", "--diff-filter=d", "-z", base, "HEAD").split(b"\0")[:-1]:
         if not text_of(repo / os.fsdecode(name)):
             continue
         rows = json.loads(run(repo, PROV, "blame", os.fsdecode(name), "--json"))["lines"]
-        blame = run(repo, "git", "-c", "core.quotePath=false", "blame", "--line-porcelain", "--", name)
-        blamed = re.findall(r"(?ms)^([0-9a-f]{40,}) (\d+) .*?^filename ([^\n]*)", blame.decode(errors="replace"))
-        for row, (commit, number, path) in zip(rows, blamed, strict=True):
+        blamed = re.findall(
+            r"(?m)^([0-9a-f]{40,}) \d+ \d+", run(repo, "git", "blame", "-p", "--", name).decode(errors="replace")
+        )
+        for row, commit in zip(rows, blamed, strict=True):
             assert row["commit"] == commit, f"prov and git name different commits in {name}"
             if (row["origin"]["prompt"] if row["status"] == "agent" else None) == prompts.get(commit):
                 tally["agree" if commit in prompts else "older"] += 1
-            elif commit in prompts and (path, int(number)) in carried(commit):
+            elif row["line"] in moved.get(os.fsdecode(name), ()):
                 tally["moved"] += 1
             else:
                 tally["differ"] += 1
@@ -116,9 +127,7 @@ def main():
         tally, examples = compare(home / "repo", originals[0], prompts)
     print(*random.Random(0).sample(examples, min(len(examples), 20)), sep="\n")
     share = tally["agree"] / (tally["agree"] + tally["differ"])
-    print(
-        f"{len(prompts)} commits; of the lines they wrote, {tally['agree']:,} agree and {tally['differ']:,} differ: {share:.3%}"
-    )
+    print(f"{len(prompts)} commits; {tally['agree']:,} of their lines agree, {tally['differ']:,} differ: {share:.3%}")
     print(f"set aside: {tally['moved']:,} moved or reformatted lines, and {tally['older']:,} older ones that agree")
     return share < 0.999
 

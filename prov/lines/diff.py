@@ -115,7 +115,7 @@ def follow(diffs: Sequence[Diff]) -> list[Followed]:
             firm[new.add(index, 0, None)] = old.add(index, 0, None)
             stretches = [list(rows) for _, rows in groupby(Diff("", "", [hunk]).numbered(), lambda r: r[0] == b" ")]
             for stretch in stretches:
-                holds = stretch is stretches[0]
+                holds, passed = stretch is stretches[0], 0
                 anchored = stretch is stretches[-1] or sum(weight(row[3]) for row in stretch[:9]) >= DISTINCTIVE
                 for sign, old_number, number, line in stretch:
                     if sign == b"-":
@@ -123,7 +123,8 @@ def follow(diffs: Sequence[Diff]) -> list[Followed]:
                     elif sign == b"+":
                         new.changed.add(new.add(index, number, line))
                     else:
-                        holds = holds or (anchored and weight(line) >= COMMON)
+                        passed += weight(line)
+                        holds = holds or (anchored and (weight(line) >= COMMON or passed >= DISTINCTIVE))
                         (firm if holds else weak)[new.add(index, number, line)] = old.add(index, old_number, line)
             firm[new.add(index, 0, None)] = old.add(index, 0, None)
     alignment = Alignment(Text(new.keys, new.lines), Text(old.keys, old.lines), new.changed)
@@ -158,8 +159,10 @@ def _pair(
     def moved(block: Block) -> bool:
         start, stop = block.rows.start - 1, block.rows.stop
         whole_file = {new.keys[start], new.keys[stop], old.keys[start + block.offset], old.keys[stop + block.offset]}
-        accepted = block.weight >= DISTINCTIVE or (whole_file == {GAP} and block.weight >= COMMON)
-        if accepted and block.weight < DISTINCTIVE_ELSEWHERE and not same_file(block):
+        gone = alignment.new.weigh(row for row in block.rows if row + block.offset in old.changed)
+        size = min(block.weight, gone + COMMON - 1)  # lines that also stay where they were say little of a move
+        accepted = size >= DISTINCTIVE or (whole_file == {GAP} and size >= COMMON)
+        if accepted and size < DISTINCTIVE_ELSEWHERE and not same_file(block):
             slight.update(block.rows)
         return accepted
 
