@@ -44,8 +44,8 @@ def version_1(data: bytes) -> Iterator[Claim]:
         if len(span) != 2 or not all(type(n) is int and 0 <= n < 1 << 30 for n in span) or not string(edit, "file"):
             raise ValueError("an edit has no file or no range")
         time, prompt = moment(string(edit, "timestamp")), string(edit, "prompt")
-        # A resumed conversation counts its turns from 0 again, so the number alone does not name one.
-        turn = f"{at(edit, 'turn_index')} {time}"
+        # A resumed conversation counts its turns from 0 again, so a slight trace of the prompt is added.
+        turn = f"{at(edit, 'turn_index')} {len(prompt)} {sum(map(ord, prompt)) % 256}"
         names = (string(edit, name) for name in ("tool", "conversation_id", "model"))
         agent, session, model = ("" if name == "unknown" else name for name in names)
         call, context = string(edit, "tool_use_id") or str(number), string(edit, "preceding_turns_summary")

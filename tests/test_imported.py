@@ -150,6 +150,16 @@ def test_a_squash_is_recovered_once_its_commits_are_fetched(w):
     clone.check(notes_alone=False)
 
 
+def test_git_ai_is_not_second_guessed_by_its_other_notes(w):
+    repo = w.repo(install=False)
+    _, first = append(repo, "retry")
+    attach(repo, "ai", git_ai(f"app.py\n  k {first}-{first + 8}", prompts={"k": record()}), repo.commit())
+    repo.git("commit", "-q", "--amend", "-m", "Reworded", GIT_COMMITTER_DATE="2040-01-01T00:00:00Z")
+    assert blame(repo)[first - 1]["status"] == "agent"
+    attach(repo, "ai", git_ai(""))
+    assert blame(repo)[first - 1]["status"] == "unknown"
+
+
 def test_a_bad_note_is_skipped_with_a_warning(w):
     repo = w.repo(install=False)
     attach(repo, "ai", git_ai("app.py\n  k 1-999999999", prompts={"k": record()}))

@@ -13,6 +13,7 @@ from prov.lines.inherit import decide
 from prov.lines.origin import UNKNOWN, Origin, Step
 from prov.lines.survival import Known
 from prov.lines.text import COMMON, DISTINCTIVE_ELSEWHERE, GAP, Text, key, weight
+from prov.store import notes
 from prov.store.index import Header, Index, unpack_file
 from prov.store.note import File, unpack
 
@@ -38,7 +39,9 @@ class Change:
         # Rebases, cherry-picks and patches keep the author's time, which links them to the original without a hook.
         self.rewritten = commit.authored != commit.committed
         twins = index.headers_at(commit.authored) if self.rewritten and not self.sources else []
-        self.twins = [header for header in twins if header.commit != commit.id]
+        self.twins = [
+            header for header in twins if header.commit != commit.id and not self._second_guess(header.commit)
+        ]
         self._candidates = cache(self._find_candidates)
         self._shown: dict[str, dict[int, bytes]] = {}
         self._added_keys: dict[str, dict[int, int]] = {}
@@ -72,6 +75,10 @@ class Change:
         if path not in self._shown:
             self._shown[path] = {new: line for sign, _, new, line in self.diffs[path].numbered() if sign != b"-"}
         return key(self._shown[path][number])
+
+    def _second_guess(self, other: str) -> bool:
+        """Whether git-ai has noted both commits. It follows rewrites itself, so its note of this one is all it says."""
+        return all(notes.entries(self.index, oid, [notes.GIT_AI]) for oid in (self.commit.id, other))
 
     def _linked(self, path: str, text: Text, wanted: set[int]) -> list[Known]:
         keys = {text.keys[row] for row in wanted if weight(text.lines[row])}
@@ -113,6 +120,8 @@ class Change:
                 names += [renamed] if renamed and renamed not in names else []
                 if note not in own and not added.isdisjoint(unpack(prints)):
                     found.append((note, name, unpack_file(prints, data)))
+        if self._second_guess(self.commit.id):
+            return [each for each in found if each[2].blob or not self._second_guess(self.index.header(each[0]).commit)]
         return found
 
     def _added(self, path: str) -> dict[int, int]:

@@ -144,7 +144,10 @@ def _overwritten(after: bytes, candidates: list[bytes]) -> tuple[bytes, list[int
     keys, held = _keys(after), [_keys(each) for each in candidates]
     best = max(range(len(held)), key=lambda at: (len(keys & held[at]), bool(held[at])))
     old, lines = set().union(*held) - held[best], split(after)
-    earned = [n for n, line in enumerate(lines, 1) if key(line) not in old or weight(line) < COMMON]
+    earned, new = [], True
+    for number, line in enumerate(lines, 1):
+        new = new if weight(line) < COMMON else key(line) not in old  # a common line goes with what precedes it
+        earned += [number] * new
     return candidates[best], earned if len(earned) < len(lines) else None
 
 

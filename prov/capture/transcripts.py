@@ -6,9 +6,8 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
-from itertools import islice
 
 import parsers
 from parsers.events import Event
@@ -19,6 +18,7 @@ from prov.store import db as staging
 from prov.store import state
 
 _BATCH = 200  # events per transaction, so that hooks never wait long
+_BATCH_SIZE = 8 << 20  # characters
 _ACTIVE = 2 * 86400
 _OLDEST = 14 * 86400  # committed calls expire then, and must not be staged again
 
@@ -33,7 +33,7 @@ def read(
     agent = parsers.agent(adapter)
     events = agent.read(path, cursor)
     last, homes = saved.get("session", ""), dict[tuple[str, str], float]()
-    while batch := list(islice(events, _BATCH)):
+    while batch := _batch(events):
         with staging.begin(db):
             for event in batch:
                 session, event.agent = event.session, event.agent or agent.NAME
@@ -61,6 +61,16 @@ def _obey_home(repo: Repo, db: sqlite3.Connection, event: Event) -> float:
         with closing(staging.connect(home)) as other:
             Markers(m for m in Markers.staged(other).all.values() if m.session == event.session).stage(db)
     return (home and state.since(home)) or float("inf")
+
+
+def _batch(events: Iterator[Event]) -> list[Event]:
+    batch, size = [], 0
+    for event in events:
+        batch.append(event)
+        size += len(event.text) + sum(len(edit.before or "") + len(edit.after or "") for edit in event.edits)
+        if len(batch) == _BATCH or size > _BATCH_SIZE:
+            break
+    return batch
 
 
 def roots(repo: Repo) -> list[str]:
