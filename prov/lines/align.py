@@ -109,6 +109,8 @@ class Alignment:
     def gaps(self, skip: Container[int] = ()) -> Iterator[Gap]:
         """The gaps on either side of each paired block, without the rows in `skip`."""
         for step in (1, -1):
+            if all(row in self.links or row in skip for row in self.wanted):
+                return
             for anchor in sorted(row for row in self.links if row + step not in self.links):
                 old, old_end = _unpaired(self.old, self.used, self.links[anchor].row + step, step, _LONGEST_GAP)
                 new, end = _unpaired(self.new, self.links, anchor + step, step, _LONGEST_GAP if old else 0)

@@ -41,10 +41,12 @@ def origins_of(
 
     said = change.decide(path, text, versions)
     origins = {n: each or author for n, each in said.items() if not isinstance(each, Step)}
-    steps = {n: each for n, each in said.items() if isinstance(each, Step) and stepping}
+    steps = {n: each for n, each in said.items() if isinstance(each, Step)}
     # A line's committed versions are in their own notes, so only those since need naming.
     followed = change.followed[path].lines
     revised = {n: step for n, origin in origins.items() if origin.earlier and (step := followed.get(n))}
+    if not stepping:
+        return origins | {n: origins[n]._replace(earlier=()) for n in revised}
     try:
         carried = Origins(change.index).through(steps | revised, change.commit.parents, author)
     except GitError:
