@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from prov.cli import output
-from prov.cli.output import clip, paint, plain
+from prov.cli.output import paint
 from prov.query.engine import Engine, Line
 from prov.query.why import Target, definition, line_range
+from prov.query.wording import clip, plain
 
 _COLOURS = ("cyan", "yellow", "green", "magenta", "blue", "red")
 _GUTTER = 22

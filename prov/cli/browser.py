@@ -12,10 +12,9 @@ from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Footer, OptionList, Static
 
-from prov.cli.log import local_time
-from prov.cli.output import clip, count, plain
 from prov.errors import ProvError
 from prov.query.engine import Engine
+from prov.query.wording import clip, count, local_time, plain
 from prov.review.commit import summary
 from prov.store import conversations
 from prov.store.note import Turn

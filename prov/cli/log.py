@@ -2,37 +2,30 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import parsers
 from prov.cli import output
-from prov.cli.output import clip, count, paint, plain
+from prov.cli.output import LABEL, field, link_fields, paint
 from prov.errors import ProvError
 from prov.git.history import Commit
-from prov.lines.text import runs
 from prov.query.engine import Engine, Line
 from prov.query.why import Target, definition, why
+from prov.query.wording import (
+    EVIDENCE,
+    NOBODY,
+    clip,
+    context_parts,
+    count,
+    local_time,
+    plain,
+    prompt_of,
+    ranges,
+    resume_command,
+)
 
 _CODE_LINES, _PROMPT_LINES, _OTHER_LINES = 8, 10, 5
-_LABEL = 11
-NOBODY = {
-    "human": "A person wrote this: prov was recording, and no recorded agent did.",
-    "unknown": "No provenance: there is no record of how this was written, or it is kept private.",
-}
 _SPEAKERS = {"steer": ("Person", "bold"), "think": ("Thinking", "dim"), "tool": ("Tool", "dim")}
-_REMOVED = {
-    "quiet": "not recorded (PROV_RECORD_PROMPTS=0)",
-    "off": "not recorded (PROV_RECORD=0)",
-    "redacted": "redacted",
-    "private": "marked private, so agents do not see it",
-}
-EVIDENCE = {
-    "recovered": "recovered by content after a rewrite",
-    "backfilled": "backfilled from a transcript",
-    "imported": "imported from another tool's notes",
-}
 
 
 def show(place: str, rev: str | None = None, full: bool = False, history: bool = False, as_json: bool = False) -> None:
@@ -50,51 +43,6 @@ def show(place: str, rev: str | None = None, full: bool = False, history: bool =
         output.page(
             engine.repo, screen.overview(target.file) if numbers is None and not full else screen.detail(target.file)
         )
-
-
-def local_time(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
-
-
-def ranges(numbers: Sequence[int]) -> str:
-    return ", ".join(str(run.start) if len(run) == 1 else f"{run.start}-{run[-1]}" for run in runs(numbers))
-
-
-def field(label: str, text: str, most: int | None = None, style: str = "") -> Iterator[str]:
-    """A labelled text, wrapped to the terminal and cut after `most` lines."""
-    from textwrap import wrap
-
-    width, rows = output.width() - _LABEL, []
-    for paragraph in plain(text[: most * 400] if most else text).expandtabs(4).strip().split("\n"):
-        rows += wrap(paragraph, width, break_on_hyphens=False) or ([] if most else [""])
-    if most and len(rows) > most:
-        rows[most - 1 :] = [clip(rows[most - 1], width - 22).rstrip(" …") + " … (--full shows all)"]
-    for index, row in enumerate(rows):
-        yield (paint(f"{'' if index else label:{_LABEL}}", "dim") + paint(row, style)).rstrip()
-
-
-def link_fields(stories: Sequence[dict[str, Any]], most: int = 4) -> Iterator[str]:
-    """The pull requests and issues of some lines. An address is never wrapped, so that it can be clicked."""
-    for name, label in (("pull_request", "Pull req."), ("issue", "Issue")):
-        links = {story[name]["label"]: story[name] for story in stories if story[name]}
-        for index, link in enumerate(list(links.values())[:most]):
-            yield from field(
-                "" if index else label, clip(f"{link['label']} {link['title'] or ''}", output.width() - _LABEL)
-            )
-            if link["url"]:
-                yield " " * _LABEL + paint(link["url"], "cyan")
-
-
-def prompt_of(origin: dict[str, Any]) -> str:
-    return str(origin["prompt"] or f"(the prompt was {_REMOVED.get(origin.get('removed') or '', 'not recorded')})")
-
-
-def resume_command(agent: str, session: str) -> str:
-    import shlex
-
-    adapters = [parsers.agent(name) for name in parsers.AGENTS if agent.startswith(name)]
-    known = adapters and adapters[0].RESUME and session and not session.startswith("-")
-    return adapters[0].RESUME.format(session=shlex.quote(session)) if known else ""
 
 
 class _Screen:
@@ -203,7 +151,7 @@ class _Screen:
                 )
                 yield from field("", edit["original"] or "", 3, "red")
         if origin and (command := resume_command(origin["agent"], origin["session"])):
-            yield paint(f"{'Resume':{_LABEL}}", "dim") + paint(command, "cyan")
+            yield paint(f"{'Resume':{LABEL}}", "dim") + paint(command, "cyan")
 
     def _history(self, versions: Sequence[dict[str, Any]]) -> Iterator[str]:
         if versions:
@@ -232,9 +180,3 @@ class _Screen:
             for kind, text in turn.messages:
                 label, style = _SPEAKERS.get(kind, ("Agent", ""))
                 yield from field(label, text, style=style)
-
-
-def context_parts(context: str) -> list[str]:
-    import re
-
-    return re.split(r"\n\n(?=Earlier request: |The agent had said: )", context)

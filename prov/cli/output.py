@@ -5,25 +5,19 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from prov.git.repo import Repo
+from prov.query.wording import clip, plain
 
 if TYPE_CHECKING:
     from prov.query.engine import Engine
 
-# Control characters and the marks that reorder text. Lone surrogates stand for bytes that were not UTF-8.
-_UNSAFE = (*range(9), *range(11, 32), *range(127, 160), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
-_VISIBLE = dict.fromkeys((*_UNSAFE, *range(0xD800, 0xE000)), "\ufffd") | {13: ""}
 # One of these is set when an agent runs the command, and so reads its output.
 _AGENT_SHELL = ("CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE", "COPILOT_AGENT_SESSION_ID", "CURSOR_AGENT")
+LABEL = 11
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
-
-
-def plain(text: str) -> str:
-    """Users' text with nothing in it that a terminal would obey."""
-    return text.translate(_VISIBLE)
 
 
 def paint(text: str, style: str = "") -> str:
@@ -37,12 +31,6 @@ def width() -> int:
     return min((os.get_terminal_size().columns or 80) if sys.stdout.isatty() else 80, 110)
 
 
-def clip(text: str, length: int) -> str:
-    """The text on one line of at most `length` characters."""
-    line = " ".join(text[: length * 20].split())
-    return line if len(line) <= length else line[: length - 1] + "…"
-
-
 def pad(text: str, columns: int) -> str:
     """The text cut or filled to a width on screen, where some characters take two columns."""
     if not text.isascii():
@@ -54,8 +42,27 @@ def pad(text: str, columns: int) -> str:
     return text.ljust(columns)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def field(label: str, text: str, most: int | None = None, style: str = "") -> Iterator[str]:
+    """A labelled text, wrapped to the terminal and cut after `most` lines."""
+    from textwrap import wrap
+
+    room, rows = width() - LABEL, []
+    for paragraph in plain(text[: most * 400] if most else text).expandtabs(4).strip().split("\n"):
+        rows += wrap(paragraph, room, break_on_hyphens=False) or ([] if most else [""])
+    if most and len(rows) > most:
+        rows[most - 1 :] = [clip(rows[most - 1], room - 22).rstrip(" …") + " … (--full shows all)"]
+    for index, row in enumerate(rows):
+        yield (paint(f"{'' if index else label:{LABEL}}", "dim") + paint(row, style)).rstrip()
+
+
+def link_fields(stories: Sequence[dict[str, Any]], most: int = 4) -> Iterator[str]:
+    """The pull requests and issues of some lines. An address is never wrapped, so that it can be clicked."""
+    for name, label in (("pull_request", "Pull req."), ("issue", "Issue")):
+        links = {story[name]["label"]: story[name] for story in stories if story[name]}
+        for index, link in enumerate(list(links.values())[:most]):
+            yield from field("" if index else label, clip(f"{link['label']} {link['title'] or ''}", width() - LABEL))
+            if link["url"]:
+                yield " " * LABEL + paint(link["url"], "cyan")
 
 
 def warn(message: str) -> None:

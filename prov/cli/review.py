@@ -7,8 +7,8 @@ from datetime import datetime
 from typing import Any
 
 from prov.cli import output
-from prov.cli.log import context_parts, field, link_fields, local_time, prompt_of
-from prov.cli.output import clip, count, pad, paint
+from prov.cli.output import field, link_fields, pad, paint
+from prov.query.wording import clip, context_parts, count, local_time, prompt_of
 from prov.review.changes import STATUSES
 from prov.review.markdown import percent
 

@@ -6,6 +6,7 @@ import textwrap
 from prov.cli import output
 from prov.errors import ProvError
 from prov.git.repo import Repo
+from prov.query import wording
 from prov.sync import remotes
 
 HOST_MAY_HOLD = (
@@ -15,7 +16,7 @@ HOST_MAY_HOLD = (
 
 
 def say(text: str) -> None:
-    print(textwrap.fill(output.plain(text), output.width(), break_on_hyphens=False, break_long_words=False))
+    print(textwrap.fill(wording.plain(text), output.width(), break_on_hyphens=False, break_long_words=False))
 
 
 def attended() -> bool:

@@ -7,8 +7,8 @@ corrects the common lines that the diff paired by chance. It looks at hunks only
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import count, groupby, islice, takewhile
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from prov.lines.align import Alignment, Block, Link
@@ -169,7 +169,7 @@ def _pair(
     def reordered(block: Block) -> bool:
         row, old_row = block.rows.start, block.rows.start + block.offset
         near = len(block.rows) > 1 or abs(new.places[row][1] - old.places[old_row][1]) <= _REORDERED
-        return block.weight >= 1 and same_file(block) and near and old_row in sorted_old
+        return (block.weight >= 1 or shuffled) and same_file(block) and near and old_row in sorted_old
 
     for row, old_row in firm.items():
         alignment.link(row, Link(old_row))
@@ -180,6 +180,7 @@ def _pair(
     if not (old.changed and new.changed):
         return set()
     certain = set(alignment.links)
+    shuffled = _leftovers(old, alignment.used) == _leftovers(new, alignment.links)
     sorted_old = _only_reordered(old, new)
     alignment.pair_blocks(_only_reordered(new, old), reordered)
     alignment.pair_by_place()
@@ -203,13 +204,18 @@ def _restore(alignment: Alignment, weak: dict[int, int]) -> None:
                 ]:
                     alignment.link(row, Link(next_old))  # the diff had only slid by a line
                     continue
-                block = takewhile(lambda r, offset=offset: r in links and links[r].row == r + offset, count(heir))
-                tail = list(islice(block, 8))
+                tail = [heir]
+                while len(tail) < 8 and (after := tail[-1] + 1) in links and links[after].row == after + offset:
+                    tail.append(after)
                 if all(weight(lines[r]) < COMMON and links[r].strength for r in tail):
                     for each in tail:
                         alignment.unlink(each)
             if alignment.free(row, old_row):
                 alignment.link(row, Link(old_row))
+
+
+def _leftovers(side: _Side, paired: Container[int]) -> list[int]:
+    return sorted(side.keys[row] for row in side.changed if row not in paired)
 
 
 def _only_reordered(side: _Side, other: _Side) -> set[int]:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from prov.cli.log import local_time, prompt_of
-from prov.cli.output import clip, count, plain
 from prov.query.engine import Engine, Line
+from prov.query.wording import clip, count, local_time, plain, prompt_of
 from prov.work.brief import fenced
 
 _PROMPT, _OTHER = 1500, 600

@@ -130,7 +130,8 @@ class Engine:
     def _uncommitted(self, source: Source, numbers: Collection[int]) -> list[Line]:
         from prov.query.worktree import Worktree
 
-        tree, lines = Worktree(self.index, self.head, {source.path: source.data}), {}
+        tree = Worktree(self.index, self.head, {source.path: source.data})
+        lines: dict[int, Line] = {}
         for parent, path, old_numbers in tree.unchanged(source.path, numbers):
             blob = self.blob(parent, path)
             found = self.origins.at(parent, path, set(old_numbers.values()), blob[1] if blob else None)

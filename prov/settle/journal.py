@@ -25,7 +25,8 @@ class Work:
         self._read_journal()
         found = {commit.id: commit for commit in self._discover()}
         rewritten = [old for olds in self.sources.values() for old in olds if old in self.announced]
-        self.commits = self._ordered(found | history.commits(self.repo, self._unnoted(rewritten) + self._named))
+        self.passing = set(self._unnoted(rewritten)) - found.keys() - set(self._named)  # made and replaced in a rebase
+        self.commits = self._ordered(found | history.commits(self.repo, [*self.passing, *self._named]))
 
     def _read_journal(self) -> None:
         text, start = state.read(self.repo, "journal"), state.number(self.repo, "settled") or 0

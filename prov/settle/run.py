@@ -82,6 +82,10 @@ def _settle(index: Index) -> None:
             made[oid] = note
             with index.writing():  # for the commits after it
                 index.put(oid, merge(note, old) if old else note)
+    for oid in work.passing & made.keys():
+        del made[oid]
+        with index.writing():
+            index.put(oid, None)
     made = _topped_up(index, words, made) | made
     if not index.writable:
         return

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import os
-from _thread import RLock  # type: ignore[attr-defined]  # `threading` is a slow import
+from _thread import RLock  # `threading` is a slow import
 from collections.abc import Iterator
 from contextlib import contextmanager
 

@@ -8,12 +8,12 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
-from prov.cli.output import clip
 from prov.errors import ProvError
 from prov.git import history
 from prov.query import links
 from prov.query.engine import Engine, Line, Source
 from prov.query.why import why
+from prov.query.wording import clip
 from prov.web import tree
 from prov.web.highlight import highlight
 from prov.web.render import label

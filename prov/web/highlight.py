@@ -12,7 +12,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import TextLexer, find_lexer_class_for_filename
 from pygments.token import Token
 
-from prov.cli.output import plain
+from prov.query.wording import plain
 
 _LONGEST_LINE = 2000
 _CPU_SECONDS = 1.5  # some lexers are quadratic on odd input; what is left after this stays plain

@@ -13,8 +13,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from prov.cli import log
-from prov.cli.output import clip, count, plain
+from prov.query import wording
+from prov.query.wording import clip, count, plain
 
 ASSETS = {"prov.css": "text/css", "prov.js": "text/javascript", "prov.svg": "image/svg+xml"}
 _MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True, "maxNesting": 20})
@@ -34,13 +34,13 @@ def url(page: str, name: str = "", **query: object) -> str:
 
 def label(turn: dict[str, Any]) -> str:
     """A prompt for a list, where a bare "yes" would say nothing without what it answers."""
-    prompt, context = log.prompt_of(turn), (turn["context"] or "").removeprefix("Earlier request: ")
+    prompt, context = wording.prompt_of(turn), (turn["context"] or "").removeprefix("Earlier request: ")
     return f"{prompt} · {context}" if context and len(prompt) < 30 else prompt
 
 
 def _when(moment: str | float | None) -> str:
     seconds = datetime.fromisoformat(moment).timestamp() if isinstance(moment, str) else moment
-    return log.local_time(seconds) if seconds else ""
+    return wording.local_time(seconds) if seconds else ""
 
 
 def _prose(text: str) -> Markup:
@@ -70,8 +70,13 @@ def _environment() -> Environment:
         finalize=lambda value: plain(value) if type(value) is str else value,
     )
     environment.filters |= {"clip": clip, "count": count, "when": _when, "prose": _prose, "marked": _marked}
-    environment.filters |= {"prompt": log.prompt_of, "label": label, "number": "{:,}".format}
-    environment.globals |= {"url": url, "resume": log.resume_command, "NOBODY": log.NOBODY, "EVIDENCE": log.EVIDENCE}
+    environment.filters |= {"prompt": wording.prompt_of, "label": label, "number": "{:,}".format}
+    environment.globals |= {
+        "url": url,
+        "resume": wording.resume_command,
+        "NOBODY": wording.NOBODY,
+        "EVIDENCE": wording.EVIDENCE,
+    }
     return environment
 
 

@@ -9,6 +9,7 @@ import click
 from prov.cli import options, output
 from prov.errors import ProvError
 from prov.git.repo import Repo
+from prov.query import wording
 
 _CONSENT = (
     "prov will read your agents' transcripts of this repository, and keep the prompts behind its commits in git notes,"
@@ -47,16 +48,16 @@ def command(yes: bool, dry_run: bool, cross_author: bool, paths: tuple[str, ...]
     if as_json:
         output.print_json(asdict(report) | {"dry_run": dry_run})
         return
-    read = output.count(report.transcripts, "transcript")
+    read = wording.count(report.transcripts, "transcript")
     if not report.transcripts:
         print("Found no transcript of this repository. If they are kept elsewhere, pass --transcript-path.")
     elif report.commits:
-        gained = f"{output.count(report.lines, 'line')} in {output.count(len(report.commits), 'commit')}"
+        gained = f"{wording.count(report.lines, 'line')} in {wording.count(len(report.commits), 'commit')}"
         print(f"Would note {gained}, from {read}." if dry_run else f"Noted {gained}, from {read}. Try: prov blame FILE")
     else:
         print(f"Nothing new to note in {read}.")
     if report.other_authors:
-        print(f"Left out {output.count(report.other_authors, 'commit')} by others; --cross-author includes them.")
+        print(f"Left out {wording.count(report.other_authors, 'commit')} by others; --cross-author includes them.")
 
 
 class _Meter:

@@ -5,6 +5,7 @@ import click
 from prov.capture import tree
 from prov.cli import options, output
 from prov.errors import ProvError
+from prov.query import wording
 from prov.work import brief, claim, context
 
 
@@ -29,6 +30,6 @@ def command(issue: str | None, clear: bool, as_json: bool) -> None:
     if as_json:
         output.print_json(found | {"waiting": not stored})
         return
-    print(output.plain(brief.heading(found)))
+    print(wording.plain(brief.heading(found)))
     if not stored:
         print(f".git is read-only here, so the claim waits in {claim.WAITING}/ until your agent's next hook stores it.")

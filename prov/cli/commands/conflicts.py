@@ -6,7 +6,9 @@ from typing import Any
 import click
 
 from prov.cli import options, output
-from prov.cli.log import field, prompt_of
+from prov.cli.output import field
+from prov.query import wording
+from prov.query.wording import prompt_of
 from prov.work.conflicts import SIDES, conflicts
 
 _INTENTS, _CODE_LINES = 6, 3
@@ -52,13 +54,13 @@ def _file(file: dict[str, Any]) -> Iterator[str]:
 
 def _intent(intent: dict[str, Any]) -> Iterator[str]:
     for text in intent["text"][:_CODE_LINES]:
-        yield output.paint("  │ ", "dim") + output.plain(output.clip(text, output.width() - 4))
+        yield output.paint("  │ ", "dim") + wording.plain(wording.clip(text, output.width() - 4))
     if len(intent["text"]) > _CODE_LINES:
-        yield output.paint(f"  │ … and {output.count(len(intent['text']) - _CODE_LINES, 'more line')}", "dim")
+        yield output.paint(f"  │ … and {wording.count(len(intent['text']) - _CODE_LINES, 'more line')}", "dim")
     if origin := intent["origin"]:
-        yield from field("Prompt", output.clip("\n".join([prompt_of(origin), *origin["also"]]), 700), style="bold")
+        yield from field("Prompt", wording.clip("\n".join([prompt_of(origin), *origin["also"]]), 700), style="bold")
         for label in ("context", "reasoning"):
-            yield from field(label.title(), output.clip(origin[label], 400)) if origin[label] else ()
+            yield from field(label.title(), wording.clip(origin[label], 400)) if origin[label] else ()
     if intent["commit"]:
         yield from _commit(intent)
     doubt = [origin["evidence"]] if origin and origin["evidence"] != "recorded" else []
@@ -67,5 +69,5 @@ def _intent(intent: dict[str, Any]) -> Iterator[str]:
 
 def _commit(commit: dict[str, Any]) -> Iterator[str]:
     yield from field(
-        "Commit", f"{commit['commit'][:8]} {output.clip(commit['subject'] or '', 200)} ({commit['author']})"
+        "Commit", f"{commit['commit'][:8]} {wording.clip(commit['subject'] or '', 200)} ({commit['author']})"
     )

@@ -3,6 +3,7 @@
 import click
 
 from prov.cli import options, output
+from prov.query import wording
 from prov.work import brief
 from prov.work.context import context
 
@@ -17,4 +18,4 @@ def command(limit: int, as_json: bool) -> None:
     if as_json:
         output.print_json(found)
     else:
-        output.page(engine.repo, map(output.plain, brief.context(found)))
+        output.page(engine.repo, map(wording.plain, brief.context(found)))

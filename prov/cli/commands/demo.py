@@ -11,6 +11,7 @@ from prov.cli import output
 from prov.errors import ProvError
 from prov.install import demo
 from prov.install.stage import Stage
+from prov.query import wording
 
 _STYLES = {"you": "green", "agent": "magenta"}
 
@@ -32,7 +33,7 @@ def command(keep: str | None) -> None:
             print("\n" + output.paint(f"$ prov {shlex.join(query)}", "bold"), flush=True)
             stage.prov(*query, show=True)
     if keep:
-        print(output.plain(f"\nThe repository is in {keep}; try more queries there."))
+        print(wording.plain(f"\nThe repository is in {keep}; try more queries there."))
     else:
         print("\nTo record your own work, run `prov install` in a repository.")
 

@@ -7,6 +7,7 @@ import click
 from prov.cli import options, output
 from prov.git.repo import Repo
 from prov.install import doctor
+from prov.query import wording
 
 _STYLES = {"ok": "green", "note": "yellow", "broken": "red"}
 _MARGIN = " " * 20
@@ -24,7 +25,7 @@ def command(as_json: bool) -> int:
     for check in doctor.checks(Repo.open()):
         checks.append(check)
         if not as_json:
-            first, *verbatim = output.plain(check.detail).split("\n")
+            first, *verbatim = wording.plain(check.detail).split("\n")
             lines = textwrap.wrap(first, output.width() - len(_MARGIN), break_long_words=False, break_on_hyphens=False)
             status = output.paint(f"{check.status:7}", _STYLES[check.status])
             print(f"{status}{check.name:13}" + f"\n{_MARGIN}".join(lines), *verbatim, sep="\n", flush=True)

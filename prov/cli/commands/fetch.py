@@ -5,6 +5,7 @@ import click
 from prov.cli import options, output
 from prov.cli.sharing import attended
 from prov.git.repo import Repo
+from prov.query import wording
 from prov.store import notes
 from prov.store.index import Index
 from prov.sync import remotes, transfer
@@ -29,10 +30,10 @@ def command(remote: str | None, root: str | None, as_json: bool) -> None:
     before = set(notes.noted(index))
     for warning in warnings + transfer.fetch(index, remote, attended(), everything=True):
         output.warn(warning)
-    new, shown = len(set(notes.noted(index)) - before), output.plain(remotes.shown(remote))
+    new, shown = len(set(notes.noted(index)) - before), wording.plain(remotes.shown(remote))
     if as_json:
         output.print_json({"remote": shown, "new": new})
     elif not repo.resolve(notes.REMOTE):
         print(f"Nobody has shared notes on {shown} yet.")
     else:
-        print(f"Fetched {output.count(new, 'new note')} from {shown}." if new else f"Up to date with {shown}.")
+        print(f"Fetched {wording.count(new, 'new note')} from {shown}." if new else f"Up to date with {shown}.")

@@ -1,6 +1,7 @@
 import click
 
 from prov.cli import options, output
+from prov.query import wording
 from prov.settle import expiry, upkeep
 from prov.store import db as staging
 from prov.store import notes
@@ -22,5 +23,5 @@ def command(dry_run: bool, as_json: bool) -> None:
     if as_json:
         output.print_json({"dry_run": dry_run, "edits": edits, "notes": dead})
     else:
-        what = f"{output.count(edits, 'old staged edit')} and {output.count(len(dead), 'dead note')}"
+        what = f"{wording.count(edits, 'old staged edit')} and {wording.count(len(dead), 'dead note')}"
         click.echo(f"{'Would drop' if dry_run else 'Dropped'} {what}.")

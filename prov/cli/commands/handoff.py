@@ -3,6 +3,7 @@
 import click
 
 from prov.cli import options, output
+from prov.query import wording
 from prov.work import brief
 from prov.work.context import handoff
 
@@ -19,4 +20,4 @@ def command(limit: int, as_json: bool) -> None:
     if as_json:
         output.print_json(found)
     else:
-        print(output.plain("\n".join(brief.handoff(found))))
+        print(wording.plain("\n".join(brief.handoff(found))))

@@ -12,6 +12,7 @@ from prov.git.repo import Repo
 from prov.install import setup
 from prov.install.agents import AGENTS
 from prov.install.skills import AGENTS_MD
+from prov.query import wording
 from prov.sync import remotes, settings
 
 _CONSENT = "May prov read agents' transcripts, to catch edits that hooks miss?"
@@ -99,6 +100,6 @@ def command(
 def _row(title: str, path: str, root: str | None, notes: list[str]) -> None:
     inside = root and path.startswith(f"{root}/")
     shown = os.path.relpath(path, root) if inside else path.replace(os.path.expanduser("~/"), "~/", 1)
-    print(output.paint(f"{title:13}", "bold") + output.plain(shown))
+    print(output.paint(f"{title:13}", "bold") + wording.plain(shown))
     for note in notes:
         print(output.paint(textwrap.indent(textwrap.fill(note, output.width() - 13), " " * 13), "yellow"))

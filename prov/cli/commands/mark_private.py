@@ -3,8 +3,9 @@
 import click
 
 from prov.cli import options, output
-from prov.cli.log import field
+from prov.cli.output import field
 from prov.cli.sharing import HOST_MAY_HOLD, attended, destination, say
+from prov.query import wording
 from prov.sync import removal
 
 
@@ -28,7 +29,9 @@ def command(commits: tuple[str, ...], replace_remote: bool, as_json: bool) -> No
     if as_json:
         output.print_json({"turns": turns, "commits": changed, "was_shared": was_shared, "replaced": bool(remote)})
         return
-    print(f"Now private: {output.count(len(turns), 'turn')}." if turns else "No recorded prompt is behind that commit.")
+    print(
+        f"Now private: {wording.count(len(turns), 'turn')}." if turns else "No recorded prompt is behind that commit."
+    )
     for turn in filter(None, map(index.turn, turns)):
         print(*field("Prompt", turn.prompt or "(not recorded)", 2), sep="\n")
     if remote:

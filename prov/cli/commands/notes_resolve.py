@@ -4,6 +4,7 @@ import click
 
 from prov.cli import options, output
 from prov.git.repo import Repo
+from prov.query import wording
 from prov.store.index import Index
 from prov.sync import resolve
 
@@ -19,4 +20,6 @@ def command(as_json: bool) -> None:
     if as_json:
         output.print_json({"merging": bool(done), "resolved": conflicts})
     else:
-        print(f"Merged {output.count(len(conflicts), 'conflicting note')}." if done else "No notes merge is under way.")
+        print(
+            f"Merged {wording.count(len(conflicts), 'conflicting note')}." if done else "No notes merge is under way."
+        )

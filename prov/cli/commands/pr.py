@@ -5,6 +5,7 @@ import click
 from prov.cli import options, output
 from prov.errors import ProvError
 from prov.git.repo import Repo
+from prov.query import wording
 from prov.review import changes, markdown
 from prov.review.shared import shared
 from prov.review.timeline import timeline
@@ -44,7 +45,7 @@ def report(base: str | None, head: str, html: str | None, comment: int | None, a
     if as_json:
         output.print_json(found)
     elif html:
-        print(output.plain(f"Wrote the site; open {html.rstrip('/')}/index.html"))
+        print(wording.plain(f"Wrote the site; open {html.rstrip('/')}/index.html"))
     else:
         print(markdown.render(found), end="", flush=True)
     if comment:

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 import click
 
 from prov.cli import options, output
-from prov.cli.log import field
-from prov.cli.output import count, paint
+from prov.cli.output import field, paint
 from prov.cli.sharing import attended, destination
 from prov.errors import ProvError
 from prov.git import history
 from prov.git.repo import Repo
+from prov.query import wording
+from prov.query.wording import count
 from prov.store import conversations
 from prov.store.index import Index
 from prov.sync import outgoing, remotes, transfer
@@ -66,7 +67,7 @@ def _summary(done: transfer.Pushed, verb: str, remote: str) -> Iterator[str]:
         "removal marker": done.notes.markers,
     }
     what = ", ".join(count(number, noun) for noun, number in sizes.items() if number)
-    where = output.plain(remotes.shown(remote))
+    where = wording.plain(remotes.shown(remote))
     yield f"{verb} {what} to {where}." if what else f"Nothing to send to {where}."
     if done.notes.waiting:
         yield f"Kept here: the notes of {count(len(done.notes.waiting), 'commit')} that the code's remote lacks."

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import click
 
 from prov.cli import options, output
-from prov.cli.output import count
 from prov.cli.sharing import HOST_MAY_HOLD, attended, destination, say
 from prov.errors import ProvError
 from prov.git.repo import Repo
+from prov.query.wording import count
 from prov.store.index import Index
 from prov.sync import removal, scrub, transfer
 

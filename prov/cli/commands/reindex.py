@@ -2,6 +2,7 @@ import click
 
 from prov.cli import options, output
 from prov.git.repo import Repo
+from prov.query import wording
 from prov.settle import settle
 from prov.store import notes
 from prov.store.index import Index
@@ -22,4 +23,4 @@ def command(as_json: bool) -> None:
     if as_json:
         output.print_json({"notes": total})
     else:
-        click.echo(f"Indexed {output.count(total, 'note')}.")
+        click.echo(f"Indexed {wording.count(total, 'note')}.")

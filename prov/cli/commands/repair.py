@@ -1,6 +1,7 @@
 import click
 
 from prov.cli import options, output
+from prov.query import wording
 from prov.settle.upkeep import recoverable
 from prov.store import notes
 from prov.store.lock import locked
@@ -25,8 +26,10 @@ def command(dry_run: bool, as_json: bool) -> None:
         return
     for commit, note in found:
         click.echo(
-            output.plain(f"{commit.id[:8]} {output.count(note.lines(), 'line'):>12}  {output.clip(commit.subject, 56)}")
+            wording.plain(
+                f"{commit.id[:8]} {wording.count(note.lines(), 'line'):>12}  {wording.clip(commit.subject, 56)}"
+            )
         )
     click.echo(
-        f"{'Would write' if dry_run else 'Wrote'} {output.count(len(rows), 'note')}." if rows else "Nothing to repair."
+        f"{'Would write' if dry_run else 'Wrote'} {wording.count(len(rows), 'note')}." if rows else "Nothing to repair."
     )

@@ -4,10 +4,11 @@ from typing import Any
 import click
 
 from prov.cli import options, output
-from prov.cli.log import field, prompt_of
+from prov.cli.output import field
 from prov.errors import ProvError
 from prov.git.repo import Repo
 from prov.query.search import search
+from prov.query.wording import prompt_of
 
 
 @click.command(context_settings={"ignore_unknown_options": True})

@@ -7,7 +7,9 @@ from typing import Any
 import click
 
 from prov.cli import options, output
-from prov.cli.log import field, local_time
+from prov.cli.output import field
+from prov.query import wording
+from prov.query.wording import local_time
 from prov.work.sessions import sessions
 
 _STATES = {"working": "working now", "idle": "waiting for a prompt", "silent": "silent, with no end recorded"}
@@ -37,7 +39,7 @@ def _screen(each: dict[str, Any], root: str) -> Iterator[str]:
     yield output.paint(f"{each['agent']} {each['session']}", "yellow") + " (this one)" * each["current"]
     yield from field("State", state, style="green" if each["state"] in ("working", "idle") else "")
     if each["prompt"]:
-        yield from field("Prompt", output.clip(each["prompt"], 120), style="bold")
+        yield from field("Prompt", wording.clip(each["prompt"], 120), style="bold")
     yield from field("Branch", (each["branch"] or "detached HEAD") + f", issue {each['issue']}" * bool(each["issue"]))
     if each["worktree"] != root:
         yield from field("Worktree", each["worktree"] or "removed")

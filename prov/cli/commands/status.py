@@ -4,9 +4,9 @@ from typing import Any
 import click
 
 from prov.cli import options, output
-from prov.cli.log import field, local_time, prompt_of
-from prov.cli.output import clip, count, paint
+from prov.cli.output import field, paint
 from prov.query.pending import pending
+from prov.query.wording import clip, count, local_time, prompt_of
 from prov.store import state
 from prov.sync import unsent
 
