@@ -1,0 +1,54 @@
+"""Properties of the pure algorithm, and of notes."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from prov.lines.diff import between, follow
+from prov.lines.origin import ALTERED, HUMAN, UNKNOWN, Origin
+from prov.lines.text import key, split
+from prov.store.note import Call, File, Mark, Note, Turn, decode, encode, merge
+
+LINES = st.one_of(
+    st.sampled_from(["", "}", "    return None"]),
+    st.integers(0, 30).map(lambda n: f"    total_{n} = compute_the_{n}th_value(request, 'key {n}', retries={n * 37})"),
+)
+TEXTS = st.lists(LINES, max_size=25).map(lambda lines: "".join(line + "\n" for line in lines).encode())
+
+
+@given(TEXTS, TEXTS)
+def test_unchanged_and_moved_lines_have_the_same_text_and_no_line_is_used_twice(old, new):
+    diff, old_lines, new_lines = between("f", old, new), split(old), split(new)
+    [followed] = follow([diff])
+    sources = {n: line for n, line in enumerate(diff.old_numbers(len(new_lines))) if line and n not in followed.lines}
+    sources |= {n: step.line for n, step in followed.lines.items() if step and step.kind != ALTERED}
+    assert all(key(new_lines[n - 1]) == key(old_lines[line - 1]) for n, line in sources.items())
+    assert len(set(sources.values())) == len(sources)
+
+
+@given(TEXTS, st.booleans())
+def test_reformatting_adds_no_line(old, crlf):
+    new = old.replace(b"(request, ", b"(\n\t\trequest,\n\t\t").replace(b"'", b'"').replace(b")\n", b",\n\t)\n")
+    [followed] = follow([between("f", old, new.replace(b"\n", b"\r\n") if crlf else new)])
+    assert all(step and step.kind != ALTERED for step in followed.lines.values())
+
+
+@st.composite
+def notes(draw):
+    turn = Turn("t", "agent", "session", 1.5, draw(st.none() | st.text(min_size=1)), revision=draw(st.integers(0, 1)))
+    calls = {name: Call(name, "t", time, reasoning=draw(st.text())) for time, name in enumerate("ab")}
+    origins = st.sampled_from([HUMAN, UNKNOWN, Origin("a"), Origin("b", edited=True, earlier=("a",))])
+    marks = draw(st.dictionaries(st.integers(1, 9), origins))
+    file = File.of({n: Mark(origin, n * origin.by_agent) for n, origin in marks.items()})
+    return Note({"caf\udce9.py": file}, {"t": turn}, calls, complete=draw(st.booleans())).pruned()
+
+
+@given(notes())
+def test_a_note_reads_back_as_it_was_written(note):
+    assert decode(encode(note)) == note
+
+
+@given(notes(), notes())
+def test_notes_merge_the_same_either_way_and_lose_no_agents_line(one, other):
+    merged = merge(one, other)
+    assert encode(merged) == encode(merge(other, one)) == encode(merge(merged, merged))
+    assert merged.lines() >= max(one.lines(), other.lines())
