@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from parsers.events import Json
 
-LINE_LIMIT = 64 << 20
+LINE_LIMIT = 24 << 20  # one emoji makes text take four bytes a character, and parsing copies it
 
 
 class _Options:

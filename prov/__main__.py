@@ -30,9 +30,26 @@ def _dispatch(args: list[str]) -> int:
     return run(args)
 
 
+def _mending(args: list[str]) -> int:
+    """Run a command, and once more if a damaged database stopped it."""
+    try:
+        return _dispatch(args)
+    except (ProvError, OSError):
+        raise
+    except Exception as error:
+        from prov.git.repo import Repo
+        from prov.store.mend import mend
+
+        if not (repo := Repo.holding(os.getcwd())) or not mend(repo, error):
+            raise
+    if args[0] == "annotate" or "-" in args:  # standard input cannot be read twice
+        raise ProvError("one of prov's databases was damaged, and has been replaced; run the command again")
+    return _dispatch(args)
+
+
 def main() -> None:
     try:
-        status = _dispatch(sys.argv[1:])
+        status = _mending(sys.argv[1:])
         sys.stdout.flush()
     except BrokenPipeError:
         os._exit(141)
@@ -42,7 +59,7 @@ def main() -> None:
         from prov.cli.output import warn
 
         if type(error).__module__ == "sqlite3":
-            warn(f"prov's database cannot be used ({error}); see `prov doctor`, and try `prov reindex`")
+            warn(f"prov's database cannot be used ({error}); see `prov doctor`, then try again")
         elif isinstance(error, ProvError | OSError):
             warn(" ".join(str(error).split("\n")))
         else:

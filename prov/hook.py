@@ -20,13 +20,21 @@ if TYPE_CHECKING:
     from parsers.events import Event
 
 DEADLINE = 8  # seconds
-_PAYLOAD_LIMIT = 128 << 20
 
 
 def _expire(*_: object) -> None:
     _signal.signal(_signal.SIGALRM, lambda *_: os._exit(0))
     _signal.alarm(1)  # time to leave a trace
     raise ProvError(f"it took more than {DEADLINE} s")
+
+
+def _payload() -> bytes:
+    data = sys.stdin.buffer.read(jsonl.LINE_LIMIT + 1)
+    if len(data) > jsonl.LINE_LIMIT:
+        while sys.stdin.buffer.read(1 << 20):
+            pass  # an agent takes a closed pipe for a failed hook
+        raise ProvError(f"its payload was over {jsonl.LINE_LIMIT >> 20} MB")
+    return data
 
 
 def _failed(repo: Repo, error: Exception) -> None:
@@ -98,7 +106,7 @@ def run(name: str, args: list[str]) -> int:
     context = ""
     try:
         agent = parsers.agent(name)
-        payload = jsonl.loads(sys.stdin.buffer.read(_PAYLOAD_LIMIT))
+        payload = jsonl.loads(_payload())
         for event in agent.hook(payload, words):
             event.time, event.agent, event.cwd = now, event.agent or agent.NAME, event.cwd or os.getcwd()
             for repo in live.record(name, event, _Scope(args), _failed):

@@ -8,6 +8,7 @@ import time
 
 from parsers.events import digest
 from prov.capture import tree
+from prov.git.run import GitError
 from prov.store import db as staging
 from prov.store import state
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from prov.git.repo import Repo
 
 _BRIEF = 5.0  # seconds; a longer command leaves a person time to save a file
+_LARGE = b"\0large"  # stands for a text that is over the limit, and is not text itself
 _HOOK_DELAY = 0.5  # seconds between a command's end and its hook's start, at most
 
 
@@ -100,6 +102,8 @@ class Calls:
             self.close(name, snapshot, None if failed or event.background else event, final=not event.background)
             return
         if not edits:
+            if event.command:
+                state.gap(self.repo, "a shell command was not recorded, since no hook saw it start")
             return
         branch = tree.branch(self.repo)
         with staging.begin(self.db):
@@ -124,9 +128,13 @@ class Calls:
         """
         query = "SELECT id, snapshot, session, subagent, started FROM calls WHERE ended IS NULL AND worktree = ?"
         for name, snapshot, owner, subagent, started in self.db.execute(query, (self.repo.worktree,)).fetchall():
-            stale = time.time() - started > 3600
+            stale = abs(time.time() - started) > 3600
             if snapshot and (stale or session is None or (owner == session and not subagent)):
-                self.close(name, marshal.loads(snapshot), None, final=stale or session is not None, stale=stale)
+                try:
+                    self.close(name, marshal.loads(snapshot), None, final=stale or session is not None, stale=stale)
+                except GitError as error:  # it must not stop every later read as well
+                    state.gap(self.repo, f"a call was not recorded: {error}")
+                    self.db.execute("UPDATE calls SET ended = started, snapshot = NULL WHERE id = ?", (name,))
 
     def close(self, name: str, snapshot: dict[str, Any], event: Event | None, final: bool, stale: bool = False) -> None:
         """Compare the tree with a call's snapshot. Without an `event`, nothing is known of the call's run."""
@@ -197,12 +205,12 @@ class Calls:
         changed = [path for path, each in now.items() if path not in files or files[path][0] != each]
         lost, changed = len(changed[tree.FILES_LIMIT :]), changed[: tree.FILES_LIMIT]
         clean = [f"{snapshot['head']}:{path}" for path in changed if path not in files] if snapshot["head"] else []
-        blobs = self.repo.objects(clean, tree.FILE_LIMIT)
+        blobs = self.repo.objects(clean, tree.FILE_LIMIT, large=_LARGE)
         found, budget = {}, tree.READ_LIMIT
         for path in changed:
             before = staging.get_text(self.db, files[path][1]) if path in files else next(blobs, None) or b""
             after = tree.read(self.repo, path) if budget > 0 else None
-            if before is None or after is None:
+            if before is None or after is None or (before is _LARGE and after):
                 lost += 1
             elif before != after:
                 found[path] = before, after, now[path][0] / 1e9

@@ -55,14 +55,18 @@ def record(
     queue, edited = list(places.values()), []
     for repo, edits in queue:
         try:
-            calls = Calls(repo, staging.connect(repo, _WAIT))
-            for root in calls.others(event) if event.kind == "end" else ():  # the command may have changed folder
-                if root not in places and (other := Repo.holding(root)):
-                    queue.append(places.setdefault(root, (other, {})))
-            if _record_in(calls, adapter, event, edits, list(places)):
-                edited.append(repo)
-        except Exception as error:
-            failed(repo, error)
+            with state.Attempt(repo):
+                try:
+                    calls = Calls(repo, staging.connect(repo, _WAIT))
+                    for root in calls.others(event) if event.kind == "end" else ():  # a command may change folder
+                        if root not in places and (other := Repo.holding(root)):
+                            queue.append(places.setdefault(root, (other, {})))
+                    if _record_in(calls, adapter, event, edits, list(places)):
+                        edited.append(repo)
+                except Exception as error:
+                    failed(repo, error)
+        except OSError as error:
+            failed(repo, error)  # nothing can be written here
     return edited
 
 

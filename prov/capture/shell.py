@@ -5,11 +5,27 @@ from __future__ import annotations
 import os
 
 _READERS = frozenset(
-    """[ [[ ack ag basename cat cd cmp column comm cut date df diff dirname du echo egrep exit export false fgrep file
-    find grep head hexdump id jq less ls md5sum nl od popd printenv printf ps pushd pwd readlink realpath rg sha256sum
+    """[ [[ ack ag basename cat cd cmp column comm cut date df diff dirname du echo egrep exit false fgrep file
+    find grep head hexdump id jq ls md5sum nl od popd printenv printf ps pushd pwd readlink realpath rg sha256sum
     sleep stat strings tac tail test tr true type uname wc which whoami""".split()  # noqa: SIM905
 )
-_WRITING_OPTIONS = ("-exec", "-ok", "-delete", "-fprint", "-fls", "--output", "--pre")
+_WRITING_OPTIONS = (
+    "-exec",
+    "-ok",
+    "-delete",
+    "-fprint",
+    "-fls",
+    "-{",
+    "-O",
+    "--out",
+    "--pre",
+    "--pager",
+    "--op",
+    "--comp",
+)
+_HARMLESS = ("2>&1", "1>&2", ">&2", "&>/dev/null", "2>/dev/null", "2> /dev/null", ">/dev/null", "> /dev/null")
+_BREAKS = " \t\n;|&()<>"
+_GIT_VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source")
 _GIT_READERS = frozenset(
     """blame branch cat-file config describe diff for-each-ref grep log ls-files ls-remote ls-tree merge-base reflog
     remote rev-list rev-parse shortlog show show-ref status tag""".split()  # noqa: SIM905
@@ -21,37 +37,36 @@ _LONGEST = 50_000
 
 
 class Command:
-    """`parts` are the words of each simple command. `opaque` says that it also redirects to a file or substitutes."""
+    """`parts` are the words of each simple command. `opaque` says that it also redirects to a file or substitutes.
+
+    `sets` says that it sets a variable, which may name a program for a reader to run.
+    """
 
     def __init__(self, text: str) -> None:
         self.text, self.opaque = text, len(text) > _LONGEST
         self.parts: list[list[str]] = [[]]
-        text = text[:_LONGEST]
-        for harmless in (
-            "2>&1",
-            "1>&2",
-            ">&2",
-            "&>/dev/null",
-            "2>/dev/null",
-            "2> /dev/null",
-            ">/dev/null",
-            "> /dev/null",
-        ):
-            text = text.replace(harmless, " ")
-        word, quote, at, heredocs = "", "", 0, []
+        self.sets, text = False, text[:_LONGEST]
+        word, quoted, quote, at, heredocs = "", False, "", 0, []
         while at < len(text):
             char, at = text[at], at + 1
-            if quote != "'" and (char == "`" or text.startswith("$(", at - 1)):
+            if not quote and (char in "&>" or not word) and text.startswith(_HARMLESS, at - 1):
+                end = at - 1 + next(len(each) for each in _HARMLESS if text.startswith(each, at - 1))
+                char, at = (" ", end) if text[end : end + 1] in _BREAKS else (char, at)
+            if char == "#" and not (quote or word or quoted):  # a quote in a comment opens nothing
+                end = text.find("\n", at)
+                at = end if end >= 0 else len(text)
+                continue
+            if quote != "'" and (char == "`" or text.startswith("$(" if quote else ("$(", "$'"), at - 1)):
                 self.opaque = True
             if char == "\\" and quote != "'":
                 word, at = word + text[at : at + 1].strip("\n"), at + 1
             elif char == quote or (not quote and char in "'\""):
-                quote = "" if quote else char
-            elif quote or char not in " \t\n;|&()<>":
+                quote, quoted = "" if quote else char, True
+            elif quote or char not in _BREAKS:
                 word += char
             else:
-                self.parts[-1] += [word] if word else []
-                word = ""
+                self.parts[-1] += [word] if word or quoted else []
+                word, quoted = "", False
                 if text.startswith("<<", at - 1) and (rest := text[at + 1 : at + 80].lstrip("-").split()):
                     heredocs.append(rest[0].rstrip(";)").strip("'\"\\"))
                     self.opaque, at = True, at + 1
@@ -61,25 +76,24 @@ class Command:
                     heredocs, at = heredocs[text[at:end].strip() == heredocs[0] :], end
                 if char in "\n;|&()":
                     self.parts.append([])
-        self.parts[-1] += [word] if word else []
+        self.parts[-1] += [word] if word or quoted else []
+        self.opaque |= bool(quote)
         for part in self.parts:
             while part and (part[0] in _KEYWORDS or ("=" in part[0] and part[0].partition("=")[0].isidentifier())):
+                self.sets |= "=" in part[0] and not part[0].startswith(("LC_", "LANG=", "NO_COLOR="))
                 del part[0]
         self.parts = [part for part in self.parts if part]
 
     def read_only(self) -> bool:
-        return not self.opaque and all(map(_only_reads, self.parts))
+        return not (self.opaque or self.sets) and all(map(_only_reads, self.parts))
 
     def git_commands(self) -> list[list[str]]:
         """The words from the subcommand on, wherever git is run."""
         found = []
         for part in self.parts:
             names = [os.path.basename(word) for word in part[:4]]
-            if "git" in names:
-                words = part[names.index("git") + 1 :]
-                while words and words[0].startswith("-"):
-                    words = words[2 if words[0] in ("-C", "-c") else 1 :]
-                found += [words] if words else []
+            if "git" in names and (words := _subcommand(part[names.index("git") + 1 :])):
+                found.append(words)
         return found
 
     def lets_git_write(self) -> bool:
@@ -111,17 +125,31 @@ class Command:
         return False
 
 
+def _subcommand(words: list[str]) -> list[str]:
+    at = 0
+    while at < len(words) and words[at].startswith("-"):
+        at += 2 if words[at] in _GIT_VALUED else 1
+    return words[at:]
+
+
 def _only_reads(words: list[str]) -> bool:
     name, args = words[0], words[1:]
     if any(arg.startswith(_WRITING_OPTIONS) for arg in args):
         return False
     if name == "git":
-        found = Command(" ".join(words)).git_commands()
-        return bool(found) and found[0][0] in _GIT_READERS
+        rest = _subcommand(args)
+        if not rest or any(arg.startswith(("-c", "--config", "--exec")) for arg in args[: -len(rest)]):
+            return False  # a setting may name a program
+        if rest[0] == "config":  # it can write any file, such as .gitmodules
+            return any(arg.startswith(("--get", "--list")) or arg == "-l" for arg in rest[1:2]) or len(rest) == 2
+        return rest[0] in _GIT_READERS
     if name == "sed":
-        return args[:1] == ["-n"] and len(args) > 1 and not args[1].strip("0123456789,$p;") and "-i" not in args
+        prints = args[:1] == ["-n"] and len(args) > 1 and not args[1].strip("0123456789,$p;")
+        return prints and not any(arg.startswith("-") for arg in args[2:])
     if name in ("sort", "uniq"):  # both can name a file to write
-        return all(arg.startswith("-") and "o" not in arg for arg in args)
+        return all(arg.startswith("-") and arg.strip("-") and "o" not in arg for arg in args)
+    if name == "file" and "-C" in args:
+        return False
     return name in _READERS or (name == "prov" and bool(args) and args[0] in _PROV_READERS)
 
 

@@ -62,10 +62,9 @@ class Listener:
     def _hear(self, event: Event, turn: str) -> None:
         edits = event.edits or (list(_written_by(event.command, event.cwd)) if event.command else ())
         placed = [(place, edit) for edit in edits if (place := self.place(edit.path, event.cwd))]
-        name = call_id(event.session, event.call, int(event.time * 1000) if event.call.startswith("~") else 0)
-        if not placed or self._known(name, event, turn):
+        if not placed or known(self.db, event, turn):
             return
-        add_call(self.db, name, event, turn, placed[0][0][0])
+        add_call(self.db, name := _id(event), event, turn, placed[0][0][0])
         self.db.execute("UPDATE calls SET ended = started WHERE id = ?", (name,))
         for (_, path), edit in placed:
             texts = [None if text is None else text.encode(errors="replace") for text in (edit.before, edit.after)]
@@ -77,14 +76,19 @@ class Listener:
                 row = (name, os.fsencode(path), *ids, marshal.dumps((parts, said)))
                 self.db.execute("INSERT INTO told VALUES (?, ?, ?, ?, ?)", row)
 
-    def _known(self, name: str, event: Event, turn: str) -> bool:
-        """Whether hooks or a fork's copy gave this call already, or its turn is not to be recorded."""
-        query = "SELECT 1 FROM calls WHERE id = ?1 UNION ALL SELECT 1 FROM markers WHERE turn = ?2 AND kind = 'off'"
-        if event.call.startswith("~"):  # such an id repeats, or hooks use another: ask whether they were at work
-            query += """ UNION ALL SELECT 1 FROM calls WHERE session = ?3
-                AND (name NOT LIKE '~%' OR (id NOT LIKE '%.%' AND turn = ?2))"""
-        values = (name, turn, event.session)
-        return bool(self.db.execute(query, values[: 2 + event.call.startswith("~")]).fetchone())
+
+def _id(event: Event) -> str:
+    return call_id(event.session, event.call, int(event.time * 1000) if event.call.startswith("~") else 0)
+
+
+def known(db: sqlite3.Connection, event: Event, turn: str) -> bool:
+    """Whether hooks or a fork's copy gave this call already, or its turn is not to be recorded."""
+    query = "SELECT 1 FROM calls WHERE id = ?1 UNION ALL SELECT 1 FROM markers WHERE turn = ?2 AND kind = 'off'"
+    if event.call.startswith("~"):  # such an id repeats, or hooks use another: ask whether they were at work
+        query += """ UNION ALL SELECT 1 FROM calls WHERE session = ?3
+            AND (name NOT LIKE '~%' OR (id NOT LIKE '%.%' AND turn = ?2))"""
+    values = (_id(event), turn, event.session)
+    return bool(db.execute(query, values[: 2 + event.call.startswith("~")]).fetchone())
 
 
 def _bytes(text: str) -> bytes:

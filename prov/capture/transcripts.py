@@ -11,6 +11,7 @@ from contextlib import closing
 
 import parsers
 from parsers.events import Event
+from prov.capture import tree
 from prov.capture.conversation import Conversation
 from prov.capture.live import withheld
 from prov.git.repo import Repo
@@ -99,17 +100,38 @@ def top_up(repo: Repo, db: sqlite3.Connection) -> None:
         if state.writable(repo):
             state.write(repo, "scanned", str(int(now)))
     else:
-        _read_on(repo, db, [], None)
+        _witness(repo, db)
+
+
+def _witness(repo: Repo, db: sqlite3.Connection) -> None:
+    """Read on, and leave a gap for an edit that no hook recorded: a hook that could not start has left none."""
+    missed: dict[str, tuple[Repo, list[str]]] = {}
+    start = max(state.since(repo) or 0, time.time() - _OLDEST)
+
+    def check(event: Event, turn: str) -> None:
+        if event.kind == "end" and event.edits and not event.command and event.time >= start:
+            from prov.capture.told import in_worktree, known
+
+            for edit in event.edits if not known(db, event, turn) else ():
+                if place := in_worktree(repo, edit.path):
+                    missed.setdefault(place[0].root, (place[0], []))[1].append(place[1])
+
+    _read_on(repo, db, [], check)
+    for worktree, paths in missed.values():
+        if lost := sorted(set(paths) - tree.ignored(worktree, paths)):
+            state.gap(
+                repo, f"no hook recorded an edit of {lost[0]}" + f" or of {len(lost) - 1:,} more" * bool(lost[1:])
+            )
 
 
 def _read_on(
     repo: Repo, db: sqlite3.Connection, found: list[tuple[str, str]], each: Callable[[Event, str], None] | None
 ) -> None:
     query = """SELECT path, adapter FROM transcripts WHERE session IN (
-        SELECT id FROM sessions WHERE seen > (SELECT max(seen) FROM sessions) - ? AND EXISTS (
+        SELECT id FROM sessions WHERE seen > (SELECT min(max(seen), ?) FROM sessions) - ? AND EXISTS (
             SELECT 1 FROM calls JOIN changes ON call = calls.id WHERE session = sessions.id)
     ) ORDER BY length(path)"""  # a subagent's file lies below its parent's
-    for path, adapter in dict(found + db.execute(query, (_ACTIVE,)).fetchall()).items():
+    for path, adapter in dict(found + db.execute(query, (time.time(), _ACTIVE)).fetchall()).items():
         try:
             read(repo, db, adapter, path, each)
         except (FileNotFoundError, NotADirectoryError):

@@ -14,7 +14,14 @@ def run(root: str) -> None:
     repo.env |= {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}  # a partial clone must not fetch unasked
     try:
         with queued(repo) as first:
-            if first:
+            try:
+                if first:
+                    settle(Index(repo))
+            except Exception as error:
+                from prov.store.mend import mend
+
+                if not mend(repo, error):
+                    raise
                 settle(Index(repo))
     except Exception as error:
         state.log_error(repo, f"notes were not written, and will be tried again: {state.describe(error)}")

@@ -5,9 +5,12 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from prov.git.repo import Repo
-from prov.git.run import split
+from prov.git.run import GitError, split
+
+_STALE = 2  # seconds; git holds a ref's lock for a few milliseconds
 
 
 def tips(repo: Repo, *patterns: str) -> dict[str, str]:
@@ -31,7 +34,41 @@ def changed_files(repo: Repo, old: str | None, new: str | None) -> Iterator[tupl
 def update(repo: Repo, moves: Mapping[str, str | None]) -> None:
     """Point refs at commits, or with None delete them."""
     script = "".join(f"update {ref} {oid}\n" if oid else f"delete {ref}\n" for ref, oid in moves.items())
-    repo.git("update-ref", "--stdin", stdin=os.fsencode(script))
+    _move(repo, list(moves), os.fsencode(script), "update-ref", "--stdin")
+
+
+def _move(repo: Repo, names: Sequence[str], script: bytes, *command: str) -> None:
+    """Run a command that moves prov's refs, past the locks that a killed git has left on them."""
+    try:
+        repo.git(*command, stdin=script)
+    except GitError as error:
+        locks = [f"{repo.common}/{name}.lock" for name in names if f"{name}.lock" in error.stderr]
+        if not locks:
+            raise
+        before = list(map(_stamp, locks))
+        time.sleep(_STALE)
+        for lock, stamp in zip(locks, before, strict=True):
+            if stamp and stamp == _stamp(lock):
+                os.unlink(lock)
+        _move(repo, [name for name in names if f"{name}.lock" not in error.stderr], script, *command)
+    finally:
+        _sweep(repo)
+
+
+def _stamp(path: str) -> int:
+    try:
+        return os.stat(path).st_ctime_ns
+    except FileNotFoundError:
+        return 0
+
+
+def _sweep(repo: Repo) -> None:
+    """Remove the reports that `git fast-import` leaves when prov is killed, or the disk fills, in mid-stream."""
+    for name in os.listdir(repo.git_dir):
+        if name.startswith("fast_import_crash_"):
+            with suppress(OSError), open(path := os.path.join(repo.git_dir, name), "rb") as file:
+                if not (report := file.read()) or b"refs/notes/prompts" in report or b"refs/prov/" in report:
+                    os.unlink(path)
 
 
 def signature(repo: Repo) -> str:
@@ -47,7 +84,7 @@ def commit_files(
 
     Git refuses it unless the ref's tip is among its ancestors, so a concurrent writer loses nothing.
     """
-    head = f"commit {ref}\ncommitter {signature(repo)}\ndata {len(message.encode())}\n{message}\n"
+    head = f"feature done\ncommit {ref}\ncommitter {signature(repo)}\ndata {len(message.encode())}\n{message}\n"
     head += "".join(f"{'merge' if n else 'from'} {parent}\n" for n, parent in enumerate(parents))
     script = [os.fsencode(head)]
     for path, data in files.items():
@@ -56,7 +93,7 @@ def commit_files(
             script += [b"M 644 inline %s\ndata %d\n" % (name, len(data)), data, b"\n"]
         else:
             script.append(b"M 644 %s %s\n" % (data.encode(), name) if data else b"D %s\n" % name)
-    repo.git("fast-import", "--quiet", "--done", stdin=b"".join([*script, b"done\n"]))
+    _move(repo, [ref], b"".join([*script, b"done\n"]), "fast-import", "--quiet")
 
 
 def blob_id(data: bytes, length: int) -> str:

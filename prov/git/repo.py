@@ -98,8 +98,8 @@ class Repo:
             raise ProvError(f"no commit named {revision!r}; see `git log` for the ones there are")
         return found
 
-    def objects(self, names: Sequence[str], limit: int = 1 << 62) -> Iterator[bytes | None]:
-        """The content of each named object, such as `HEAD:path`; None if it is missing or larger than `limit`."""
+    def objects(self, names: Sequence[str], limit: int = 1 << 62, large: bytes | None = None) -> Iterator[bytes | None]:
+        """The content of each named object, such as `HEAD:path`; None if it is missing, and `large` past `limit`."""
         if not names:
             return
         request = b"".join(os.fsencode(name) + b"\0" for name in names)
@@ -121,7 +121,7 @@ class Repo:
                     left -= len(held)
                     held.clear()
                 held += next(chunks)
-            yield bytes(held[:size]) if size <= limit else None
+            yield bytes(held[:size]) if size <= limit else large
             del held[: left + 1]
 
     def relative(self, path: str) -> str:

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 # What git exports to its hooks. Inherited, these would point every command at the hook's own repository and index.
 _LOCAL = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_DIFF_OPTS")
 _FIXED = {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
-_SIGKILL, _SIGPIPE = 9, 13
+_SIGPIPE, _SIGTERM = 13, 15
+_LOCKING = ("fast-import", "update-ref")  # they get a session of their own: killed with prov, they would leave locks
 
 
 class GitError(ProvError):
@@ -44,7 +45,8 @@ def stream(
     try:
         try:
             argv = ["git", "-C", folder, *args]
-            pid = os.posix_spawnp("git", argv, _environment(env), file_actions=actions, setsigdef=[_SIGPIPE])
+            signals, apart = [_SIGPIPE, _SIGTERM], name in _LOCKING
+            pid = os.posix_spawnp("git", argv, _environment(env), file_actions=actions, setsigdef=signals, setsid=apart)
         except FileNotFoundError:
             raise GitError("git is not on PATH; install it and try again") from None
         finally:
@@ -85,7 +87,7 @@ def stream(
         for fd in waiting:
             os.close(fd)
         if pid:
-            os.kill(pid, _SIGKILL)
+            os.kill(pid, _SIGTERM)  # on which git removes its locks
             os.waitpid(pid, 0)
 
 

@@ -45,7 +45,12 @@ _DETACH = """\
   exec "$@"
 ) </dev/null >/dev/null 2>&1 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&- &
 """
-_SETTLE = _DETACH.replace("@COMMAND@", 'settle --background "$root"')
+_ABSENT = """\
+for word in @PROV@; do
+  case $word in /*) [ -e "$word" ] || true 2>/dev/null >"$common/prov/gap.absent" ;; esac
+done
+"""
+_SETTLE = _ABSENT + _DETACH.replace("@COMMAND@", 'settle --background "$root"')
 # While post-merge runs, MERGE_HEAD exists only if git made a commit: not after a fast-forward or a squash.
 # Where notes are shared, `settle` also brings those that the pull did not.
 _MERGED = f'if [ -f "$git_dir/MERGE_HEAD" ]; then\n{_COMMIT}elif [ ! -f "$common/prov/sharing" ]; then return 0; fi\n'

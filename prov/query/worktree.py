@@ -69,7 +69,8 @@ class Worktree:
 
     @cached_property
     def _author(self) -> Origin:
-        return HUMAN if state.since(self.repo) is not None and uninterrupted(self.repo, self.change.commit) else UNKNOWN
+        watched = state.since(self.repo) is not None and uninterrupted(self.repo, self.change.commit, self.texts)
+        return HUMAN if watched else UNKNOWN
 
     def origins(self, path: str) -> dict[int, Origin]:
         scope = Scope(self.repo.worktree, lambda other: tree.read(self.repo, other) or b"")

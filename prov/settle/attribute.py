@@ -21,7 +21,7 @@ from prov.lines.text import Text
 from prov.privacy.redact import looks_secret
 from prov.settle.staged import Scope, Staged
 from prov.settle.words import Words
-from prov.store import state
+from prov.store import gaps, state
 from prov.store.note import File, Mark, Note, named_calls
 
 
@@ -57,8 +57,10 @@ def origins_of(
     return origins | {n: CARRIED if origin == UNKNOWN else origin for n, origin in carried.items()}
 
 
-def uninterrupted(repo: Repo, commit: Commit) -> bool:
-    """Whether no edit went unrecorded between a commit and its parent."""
+def uninterrupted(repo: Repo, commit: Commit, paths: Iterable[str] = ()) -> bool:
+    """Whether no edit went unrecorded in these files, nor at all between a commit and its parent."""
+    if gaps.doubted(repo, paths):
+        return False
     if (gap := state.number(repo, "gap")) is None:
         return True
     parents = history.commits(repo, commit.parents[:1]).values()

@@ -50,17 +50,22 @@ def damaged(error: BaseException) -> bool:
 
 
 def set_aside(repo: Repo) -> None:
-    os.replace(path(repo), path(repo) + ".damaged")
     state.gap(repo, "prov.db was damaged and is now prov.db.damaged; edits not yet committed have lost their origins")
+    state.remove(repo, "staged")
+    try:
+        os.replace(path(repo), path(repo) + ".damaged")
+    except FileNotFoundError:
+        pass  # another process has found the same
 
 
 def connect(repo: Repo, wait: float = 20) -> sqlite3.Connection:
     """The staging database; a copy in memory where it cannot be written."""
+    made = state.read(repo, "staged")  # first, since another hook may be making the database right now
     writable, exists = state.writable(repo), os.path.exists(path(repo))
     try:
         db = open_file(path(repo) if exists or (writable and state.since(repo)) else ":memory:", wait)
+        version = db.execute("PRAGMA user_version").fetchone()[0]  # before the copy, which would wait for ever
         db = db if writable else scratch_copy(db)
-        version = db.execute("PRAGMA user_version").fetchone()[0]
     except sqlite3.DatabaseError as error:
         if not (damaged(error) and writable):
             raise
@@ -69,15 +74,15 @@ def connect(repo: Repo, wait: float = 20) -> sqlite3.Connection:
     if version > VERSION:
         raise ProvError(f"{path(repo)} was written by a newer prov; upgrade this one")
     if version < VERSION:
+        if made and not version and state.since(repo):
+            state.gap(repo, "prov.db was deleted; edits not yet committed have lost their origins")
         if sys.flags.no_site:
             __import__("site").main()
         from prov.store import schema
 
         schema.upgrade(db)
-        if writable and not exists and state.since(repo):
-            if state.read(repo, "staged"):
-                state.gap(repo, "prov.db was deleted; edits not yet committed have lost their origins")
-            state.write(repo, "staged", "1")
+    if not made and writable and state.since(repo):
+        state.write(repo, "staged", "1")
     return db
 
 

@@ -7,7 +7,10 @@
 | settled | how much of the journal has been read                                    |
 | due     | present while `settle` has work that neither the journal nor git shows   |
 | errors  | failures and gaps, for `prov doctor`                                     |
-| gap     | when an edit last went unrecorded                                        |
+| gap.*   | an edit went unrecorded, unless a hook at work has this file locked      |
+| gap     | when `settle` last found one of those                                    |
+| doubted | the files that may hold unrecorded edits                                 |
+| boot    | the prov that last started recording, so that its loss is noticed        |
 | expired | when old staged data was last dropped                                    |
 | staged  | present once `prov.db` has been made, so that its loss is noticed        |
 | scanned | when `settle` last looked for transcripts that no hook had named         |
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
     from prov.git.repo import Repo
 
 _ERRORS_LIMIT = 100_000
+unwritten_gaps: set[str] = set()  # the folders in which this process could not leave a `gap.*`
 BOOT = [sys.executable, "-I", "-S", os.path.join(os.path.dirname(os.path.dirname(__file__)), "boot.py")]
 
 
@@ -46,10 +50,15 @@ def read(repo: Repo, name: str) -> str:
 def write(repo: Repo, name: str, text: str) -> None:
     """Replace a file in one step."""
     os.makedirs(repo.state, exist_ok=True)
-    draft = path(repo, f"{name}.{os.getpid()}.tmp")
-    with open(draft, "wb") as file:
-        file.write(text.encode())
-    os.replace(draft, path(repo, name))
+    draft = path(repo, f"{name}-{os.getpid()}.tmp")
+    try:
+        with open(draft, "wb") as file:
+            file.write(text.encode(errors="surrogateescape"))
+        os.replace(draft, path(repo, name))
+    except OSError:
+        if os.path.exists(draft):
+            os.unlink(draft)
+        raise
 
 
 def append(repo: Repo, name: str, text: str) -> None:
@@ -95,6 +104,9 @@ def start(repo: Repo) -> None:
     if since(repo) is None:
         write(repo, "tips", "\n".join(local_tips(repo)))
         write(repo, "since", str(int(time.time())))
+    elif (boot := read(repo, "boot")) and not os.path.exists(boot):
+        append(repo, "gap.absent", "")
+    write(repo, "boot", BOOT[-1])
 
 
 def stop(repo: Repo) -> None:
@@ -124,13 +136,31 @@ def describe(error: BaseException) -> str:
 
 
 def gap(repo: Repo, why: str = "") -> None:
-    """An agent may have written lines that are not on record, so the next commit must not call them a person's."""
+    """An agent may have written lines that are not on record, so no commit may call them a person's."""
     try:
-        write(repo, "gap", str(int(time.time())))
+        append(repo, "gap.new", "")
     except OSError:
-        pass
+        unwritten_gaps.add(repo.state)
     if why:
         log_error(repo, why)
+
+
+class Attempt:
+    """Leaves a gap if the process is killed inside the `with`, since that releases the file but does not remove it."""
+
+    def __init__(self, repo: Repo) -> None:
+        self.path = path(repo, f"gap.hook{os.getpid()}-{time.monotonic_ns()}")
+
+    def __enter__(self) -> None:
+        import fcntl
+
+        self.file = os.open(self.path, os.O_WRONLY | os.O_CREAT, 0o666)
+        fcntl.flock(self.file, fcntl.LOCK_EX)
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        if failure is None and os.path.exists(self.path):
+            os.unlink(self.path)
+        os.close(self.file)
 
 
 def errors(repo: Repo) -> list[tuple[int, str]]:

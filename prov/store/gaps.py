@@ -1,0 +1,63 @@
+"""Keeps an edit that went unrecorded from being taken for a person's.
+
+A gap starts as an empty file, which even a full disk has room for. From then on every file is in doubt, until `settle`
+narrows that down to those with uncommitted work. A file leaves the list once it is clean, so no clock is trusted.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import time
+from collections.abc import Iterable
+
+from parsers.events import digest
+from prov.git.repo import Repo
+from prov.store import state
+
+_ALL = "*"
+
+
+def _name(path: str) -> str:
+    return digest(os.fsencode(path))
+
+
+def _abandoned(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            return os.fstat(file.fileno()).st_nlink > 0
+    except (BlockingIOError, FileNotFoundError):
+        return False  # its hook is still at work, or has just ended
+
+
+def _new(repo: Repo) -> list[str]:
+    names = os.listdir(repo.state) if os.path.isdir(repo.state) else []
+    return [name for name in names if name.startswith("gap.") and _abandoned(state.path(repo, name))]
+
+
+def take_in(repo: Repo) -> None:
+    """Put every file in doubt if there is a new gap. The caller holds the lock."""
+    if state.writable(repo) and (names := _new(repo)):
+        state.write(repo, "doubted", _ALL)
+        state.write(repo, "gap", str(int(time.time())))
+        for name in names:
+            if name.startswith("gap.hook"):
+                state.log_error(repo, "a hook was killed, so an edit may not be on record")
+            elif name == "gap.absent":
+                state.log_error(repo, "prov was missing while its hooks remained, so edits may not be on record")
+            state.remove(repo, name)
+
+
+def doubted(repo: Repo, paths: Iterable[str]) -> bool:
+    """Whether any of these files may hold an agent's lines that are not on record."""
+    names = set(state.read(repo, "doubted").split())
+    if _ALL in names or repo.state in state.unwritten_gaps or _new(repo):
+        return True
+    return bool(names) and not names.isdisjoint(map(_name, paths))
+
+
+def narrow(repo: Repo, unfinished: Iterable[str]) -> None:
+    """Keep only files with `unfinished` work in doubt. The caller holds the lock, and has noted every commit."""
+    names, left = set(state.read(repo, "doubted").split()), set(map(_name, unfinished))
+    state.write(repo, "doubted", "\n".join(left if _ALL in names else left & names))
