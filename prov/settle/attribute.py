@@ -57,7 +57,7 @@ def origins_of(
     return origins | {n: CARRIED if origin == UNKNOWN else origin for n, origin in carried.items()}
 
 
-def uninterrupted(repo: Repo, commit: Commit, paths: Iterable[str] = ()) -> bool:
+def uninterrupted(repo: Repo, commit: Commit, paths: Iterable[str]) -> bool:
     """Whether no edit went unrecorded in these files, nor at all between a commit and its parent."""
     if gaps.doubted(repo, paths):
         return False

@@ -73,6 +73,10 @@ class Work:
         except CycleError:  # amended, and amended back within a second
             return list(commits.values())
 
+    def current(self) -> bool:
+        """Whether no commit has been made since."""
+        return len(state.read(self.repo, "journal")) <= self._end and state.local_tips(self.repo) == self.tips
+
     def done(self) -> None:
         state.write(self.repo, "tips", "\n".join(self.tips))
         state.write(self.repo, "settled", str(self._end))

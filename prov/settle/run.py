@@ -16,7 +16,7 @@ from prov.settle.attribute import Noter, uninterrupted
 from prov.settle.journal import Work
 from prov.settle.staged import Staged
 from prov.settle.words import Words
-from prov.store import conversations, notes, state
+from prov.store import conversations, gaps, notes, state
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.lock import locked
@@ -37,6 +37,7 @@ def catch_up(index: Index) -> tuple[Staged, Words]:
     transcripts.top_up(repo, db)
     staged = Staged(db, index, lambda path: tree.read(repo, path) or b"")
     staged.advance()
+    gaps.take_in(repo)
     return staged, Words(db, index)
 
 
@@ -46,26 +47,7 @@ def run(index: Index) -> None:
         notes.refresh(index)
         if not pending(repo, state.local_tips(repo)):
             return  # whoever held the lock has done it
-        try:
-            _settle(index)
-        except sqlite3.DatabaseError as error:
-            if not (staging.damaged(error) and index.writable):
-                raise
-            _mend(index)
-            _settle(index)
-
-
-def _mend(index: Index) -> None:
-    """Find out which database is damaged. The index can be rebuilt; the other can only be put aside."""
-    try:
-        sound = staging.open_file(staging.path(index.repo)).execute("PRAGMA quick_check").fetchone() == ("ok",)
-    except sqlite3.DatabaseError:
-        sound = False
-    if sound:
-        index.discard()
-        notes.refresh(index)
-    else:
-        staging.set_aside(index.repo)
+        _settle(index)
 
 
 def _settle(index: Index) -> None:
@@ -94,6 +76,10 @@ def _settle(index: Index) -> None:
     with staging.begin(words.db):
         words.db.executemany("UPDATE calls SET heard = 1 WHERE id = ?", [(call,) for call in noted])
     work.done()
+    if state.read(repo, "doubted"):
+        unfinished = [path for _, path, _ in expiry.unfinished(repo)]
+        if work.current():  # or else a file is clean only because of a commit that has no note yet
+            gaps.narrow(repo, unfinished)
     query = "SELECT id FROM calls WHERE NOT heard AND ended > ? AND session IN (SELECT session FROM transcripts)"
     if index.commits_of(call for (call,) in words.db.execute(query, (time.time() - _TRANSCRIPT_LAG,)).fetchall()):
         state.write(repo, "due", "")
@@ -124,7 +110,8 @@ def _note(noter: Noter, work: Work, change: Change) -> Note | None:
     note = noter.note(change, _watched(work, change), until=until)
     note = note._replace(sources=tuple(old for old in sources if old not in index.headers(sources)))
     if commit.id in work.published:  # it is ours only if it holds work that no commit has yet
-        return note if note.calls.keys() - index.commits_of(note.calls).keys() else None
+        elsewhere = {call for call, oids in index.commits_of(note.calls).items() if oids - {commit.id}}
+        return note if note.calls.keys() - elsewhere else None
     return note if note.complete or note.files or note.sources else None
 
 
@@ -138,7 +125,7 @@ def _watched(work: Work, change: Change) -> bool:
             return False
     elif change.rewritten and not (change.twins and all(header.complete for header in change.twins)):
         return False
-    return uninterrupted(repo, commit)
+    return uninterrupted(repo, commit, (path for diff in change.diffs.values() for path in (diff.path, diff.old_path)))
 
 
 def _topped_up(index: Index, words: Words, made: dict[str, Note]) -> dict[str, Note]:
