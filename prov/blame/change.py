@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property, partial
 
 from prov.git import history
 from prov.git.history import Commit
 from prov.git.run import GitError
 from prov.lines.diff import Diff, Followed, follow
-from prov.lines.inherit import decide
+from prov.lines.inherit import Round, decide
 from prov.lines.origin import UNKNOWN, Origin, Step
 from prov.lines.survival import Known
 from prov.lines.text import COMMON, DISTINCTIVE_ELSEWHERE, GAP, Text, key, weight
-from prov.store import notes
 from prov.store.index import Header, Index, unpack_file
 from prov.store.note import File, unpack
 
-Round = Callable[[Text, set[int]], Sequence[Known]]
 _MOST_NOTES = 300  # tried for one file
 _MOST_PATHS = 300  # searched for the notes that vouch for others
 
@@ -59,29 +57,27 @@ class Change:
     def decide(
         self, path: str, text: Callable[[], Text], staged: Round | None = None
     ) -> dict[int, Origin | Step | None]:
-        def linked(text: Text, wanted: set[int]) -> list[Known]:
-            return self._linked(path, text, wanted)
-
-        def unlinked(text: Text, wanted: set[int]) -> list[Known]:
-            return self._unlinked(path, text, wanted)
-
-        return decide(self.followed[path], cache(text), filter(None, (linked, staged, unlinked)))
+        rounds = partial(self._linked, path), staged, partial(self._unlinked, path)
+        return decide(self.followed[path], cache(text), filter(None, rounds))
 
     def text(self, path: str) -> Text:
         return Text.of(next(self.index.repo.objects([self.diffs[path].blob or ":"], history.FILE_LIMIT)) or b"")
 
-    def key(self, path: str, number: int) -> int:
-        """The key of a line that is in or beside a hunk."""
+    def line(self, path: str, number: int) -> bytes:
+        """A line that is in or beside a hunk."""
         if path not in self._shown:
             self._shown[path] = {new: line for sign, _, new, line in self.diffs[path].numbered() if sign != b"-"}
-        return key(self._shown[path][number])
+        return self._shown[path][number]
+
+    def _worded(self, path: str, numbers: set[int]) -> set[int]:
+        return {key(line) for number in numbers if weight(line := self.line(path, number))}
 
     def _second_guess(self, other: str) -> bool:
         """Whether git-ai has noted both commits. It follows rewrites itself, so its note of this one is all it says."""
         return all(notes.entries(self.index, oid, [notes.GIT_AI]) for oid in (self.commit.id, other))
 
-    def _linked(self, path: str, text: Text, wanted: set[int]) -> list[Known]:
-        keys = {text.keys[row] for row in wanted if weight(text.lines[row])}
+    def _linked(self, path: str, text: Callable[[], Text], wanted: set[int]) -> list[Known]:
+        keys = self._worded(path, wanted)
         found = [
             (header, name, file)
             for header in sorted(self.sources or self.twins, key=lambda header: (-header.authored, -header.id))
@@ -91,9 +87,9 @@ class Change:
         ]
         return self._knowns(path, text, found, recovered=not self.sources)
 
-    def _unlinked(self, path: str, text: Text, wanted: set[int]) -> list[Known]:
+    def _unlinked(self, path: str, text: Callable[[], Text], wanted: set[int]) -> list[Known]:
         """Older notes of the same file, such as those of a branch that a host squashed."""
-        keys = {text.keys[row] for row in wanted if weight(text.lines[row])}
+        keys = self._worded(path, wanted)
         linked = {header.id for header in self.sources or self.twins}
         found, doubts = [], []
         for note, name, file in self._candidates(path):
@@ -165,7 +161,9 @@ class Change:
         files = self.index.files(header.id).items()
         return sum(len(file.prints) for other, file in files if other != name and other not in self.diffs)
 
-    def _knowns(self, path: str, text: Text, found: list[tuple[Header, str, File]], recovered: bool) -> list[Known]:
+    def _knowns(
+        self, path: str, text: Callable[[], Text], found: list[tuple[Header, str, File]], recovered: bool
+    ) -> list[Known]:
         """Notes as known texts: whole where git still has the file, and as fingerprints otherwise."""
         repo, blob = self.index.repo, self.diffs[path].blob
         other = [
@@ -186,7 +184,7 @@ class Change:
             }
             data = texts.get((header.commit, name))
             if data is not None or (file.blob and blob.startswith(file.blob)):
-                known = text if data is None else Text.of(data)
+                known = text() if data is None else Text.of(data)
                 origins = {n: origin for n, origin in origins.items() if 0 < n < len(known.keys) - 1}
             else:
                 known, numbers = Text.of_prints({n: m.key or GAP for n, m in marks.items() if m.origin.by_agent})

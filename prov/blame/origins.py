@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from prov.blame.common import REACH, adopted, corrections
 from prov.blame.positions import locate
+from prov.blame.taint import hopeless
 from prov.git import history
 from prov.git.history import Position
 from prov.lines.origin import ALTERED, CARRIED, HUMAN, UNKNOWN, Origin, Step
@@ -15,6 +16,7 @@ from prov.lines.text import DISTINCTIVE, key, split, weight
 from prov.store.index import Index
 
 _NOW = 1 << 62
+_MANY = 8  # commits to step back from, at which it pays to rule some out
 _DEEPEST = 60  # steps back for one line
 _Place = tuple[str, str]  # commit, path
 
@@ -31,6 +33,7 @@ class Account(NamedTuple):
     lines: dict[int, Origin | Step]
     kept: dict[int, int]  # the keys of the lines that git's diff calls unchanged, where no note says so
     default: Origin
+    time: int
     parents: Sequence[str] = ()
 
 
@@ -70,18 +73,11 @@ class Origins:
         accounts |= self._accounts({place[:2]: _NOW for place in corrected.values() if place[:2] not in accounts})
         positions |= corrected
 
-        origins: dict[int, Origin] = {}
-        steps: dict[_Place, dict[int, Step]] = {}
-        for number, position in positions.items():
-            account = accounts[position[:2]]
-            said = account.lines.get(position.line, account.default)
-            if isinstance(said, Step):
-                steps.setdefault(position[:2], {})[number] = said
-            else:
-                origins[number] = said
-        for place, some in steps.items():
-            origins |= self.through(some, accounts[place].parents, accounts[place].default, depth + 1)
-        return {n: Found(located[n][0].commit, origins[n], positions[n]) for n in lines}
+        wanted: dict[_Place, list[int]] = {}
+        for position in positions.values():
+            wanted.setdefault(position[:2], []).append(position.line)
+        origins = self._resolve(wanted, accounts, depth, (commit, path))
+        return {n: Found(located[n][0].commit, origins[at[:2]][at.line], at) for n, at in positions.items()}
 
     def added(
         self, places: Mapping[_Place, tuple[int, Collection[int]]], follow: bool = True
@@ -90,13 +86,52 @@ class Origins:
 
         Without `follow`, the lines that continue older ones are left out.
         """
-        found = {}
-        for place, account in self._accounts({place: time for place, (time, _) in places.items()}).items():
-            said = {n: account.lines.get(n, account.default) for n in places[place][1]}
-            steps = {n: each for n, each in said.items() if isinstance(each, Step) and follow}
-            found[place] = {n: each for n, each in said.items() if isinstance(each, Origin)}
-            found[place] |= self.through(steps, account.parents, account.default, 1)
-        return found
+        accounts = self._accounts({place: time for place, (time, _) in places.items()})
+        wanted = {
+            place: [n for n in lines if follow or not isinstance(accounts[place].lines.get(n), Step)]
+            for place, (_, lines) in places.items()
+        }
+        return self._resolve(wanted, accounts, 0)
+
+    def _resolve(
+        self,
+        wanted: Mapping[_Place, list[int]],
+        accounts: Mapping[_Place, Account],
+        depth: int,
+        tip: _Place | None = None,
+    ) -> dict[_Place, dict[int, Origin]]:
+        """Where stepping back leads depends only on older notes, so it is cached like the steps themselves."""
+        origins: dict[_Place, dict[int, Origin]] = {}
+        waiting: list[tuple[_Place, dict[int, Step], dict[int, Any]]] = []
+        for place, lines in wanted.items():
+            account = accounts[place]
+            said = {n: account.lines.get(n, account.default) for n in lines}
+            origins[place] = {n: each for n, each in said.items() if isinstance(each, Origin)}
+            if steps := {n: each for n, each in said.items() if isinstance(each, Step)}:
+                known = self.index.cached("reached", place[1], place[0]) or {}
+                origins[place] |= {n: Origin(*known[n]) for n in steps if n in known}
+                if steps := {n: step for n, step in steps.items() if n not in known}:
+                    waiting.append((place, steps, known))
+        futile = hopeless(self.index, *tip, self._steps) if tip and not depth and len(waiting) > _MANY else None
+        rows = []
+        for place, steps, known in sorted(waiting, key=lambda each: accounts[each[0]].time):
+            account = accounts[place]
+            reached = {
+                n: account.default for n, step in steps.items() if futile and step.kind == ALTERED and futile(step)
+            }
+            steps = {n: step for n, step in steps.items() if n not in reached}
+            reached |= self.through(steps, account.parents, account.default, depth + 1)
+            origins[place] |= reached
+            rows.append(
+                ("reached", place[1], place[0], account.time, known | {n: tuple(o) for n, o in reached.items()})
+            )
+        if rows:
+            self.index.cache(rows, self._generation)
+        return origins
+
+    def _steps(self, places: Mapping[_Place, int]) -> list[Step]:
+        said = (each for account in self._accounts(places).values() for each in account.lines.values())
+        return [each for each in said if isinstance(each, Step)]
 
     def through(
         self, steps: Mapping[int, Step], parents: Sequence[str], author: Origin, depth: int = 0
@@ -141,7 +176,7 @@ class Origins:
             lines: dict[int, Origin | Step] = {
                 n: UNKNOWN if m.origin == CARRIED else m.origin for n, m in marks.items()
             }
-            accounts[place] = Account(lines, {}, HUMAN if complete else UNKNOWN)
+            accounts[place] = Account(lines, {}, HUMAN if complete else UNKNOWN, time)
             carried = {n for n, mark in marks.items() if mark.origin == CARRIED}
             if whole and time >= oldest and (carried or not complete):
                 unsure.append((place, carried))
@@ -184,7 +219,7 @@ class Origins:
                     steps = {**followed.lines, **{n: s for n, s in said.items() if isinstance(s, Step)}}
                     value[1].extend((n, tuple(step)) for n, step in steps.items() if step)
                     value[2].extend((n, tuple(each)) for n, each in said.items() if isinstance(each, Origin))
-                    value[3].update({n: change.key(path, n) for n in said.keys() - followed.added})
+                    value[3].update({n: key(change.line(path, n)) for n in said.keys() - followed.added})
                 values[commit.id, path] = value
                 rows.append(("derived", path, commit.id, commit.committed, value))
         self.index.cache(rows, self._generation)

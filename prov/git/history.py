@@ -79,6 +79,13 @@ def touched(repo: Repo, since: float) -> Iterator[tuple[str, int, str, str, str]
             oid, time = words
 
 
+def revisions(repo: Repo, commit: str, path: str, since: int) -> dict[tuple[str, str], int]:
+    """(commit, the file's name in it) and its time, for the commits that changed a file since a time."""
+    options = ("--follow", "--no-show-signature", "--name-only", "-z", "--format=%x01%H %ct", f"--max-age={since}")
+    found = re.findall(r"\x01(\w+) (\d+)\0\n([^\0]+)\0", repo.git("log", *options, commit, "--", path))
+    return {(oid, name): int(time) for oid, time, name in found}
+
+
 def shallow(repo: Repo) -> set[str]:
     """The commits whose parents a shallow clone lacks."""
     try:

@@ -12,6 +12,8 @@ from prov.lines.origin import ALTERED, UNKNOWN, Origin, Step
 from prov.lines.survival import Known, Survival
 from prov.lines.text import COMMON, DISTINCTIVE, END, GAP, START, Text, weight
 
+Round = Callable[[Callable[[], Text], set[int]], Sequence[Known]]  # the text is read only if it is needed
+
 
 class Claim(NamedTuple):
     origin: Origin | None
@@ -94,9 +96,7 @@ def _best(claims: list[Claim], knowns: Sequence[Known]) -> Claim:
     return best
 
 
-def decide(
-    followed: Followed, text: Callable[[], Text], rounds: Iterable[Callable[[Text, set[int]], Sequence[Known]]]
-) -> dict[int, Origin | Step | None]:
+def decide(followed: Followed, text: Callable[[], Text], rounds: Iterable[Round]) -> dict[int, Origin | Step | None]:
     """What each line of a change comes from: a known origin, a line of the previous version, or nothing.
 
     Moved and reformatted lines come first, since moving earns nothing. Each round then supplies known texts for the
@@ -111,7 +111,7 @@ def decide(
     exact: dict[int, Origin] = {}
     unchanged = followed.weak.keys() - followed.lines.keys()
     for knowns in rounds:
-        if not wanted or not (found := knowns(text(), wanted)):
+        if not wanted or not (found := knowns(text, wanted)):
             continue
         for number, claim in inherit(text(), wanted | unchanged, found).items():
             if claim.origin is None:

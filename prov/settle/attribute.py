@@ -36,8 +36,8 @@ def origins_of(
 ) -> dict[int, Origin]:
     """The origin of each line that a change may have written. `author` gets the lines that nothing explains."""
 
-    def versions(text: Text, wanted: set[int]) -> list[Known]:
-        return list(staged.versions(path, text, wanted, scope, change.diffs[path].old_path))
+    def versions(text: Callable[[], Text], wanted: set[int]) -> list[Known]:
+        return list(staged.versions(path, text(), wanted, scope, change.diffs[path].old_path))
 
     said = change.decide(path, text, versions)
     origins = {n: each or author for n, each in said.items() if not isinstance(each, Step)}
