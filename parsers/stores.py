@@ -41,18 +41,23 @@ def suffix(head: bytes) -> str:
     return ".json" if adapter(head) == "gemini" and re.search(rb'"messages":\s*\[', head[:2000]) else ".jsonl"
 
 
-def entire(blobs: list[Blob], read: Callable[[list[str]], Iterable[bytes | None]]) -> Iterator[list[Blob]]:
-    """The pieces of each session's fullest copy, then each subagent's. Every checkpoint repeats its session so far."""
+def entire(blobs: list[Blob], read: Callable[[list[str]], Iterable[bytes | None]]) -> Iterator[list[list[Blob]]]:
+    """The copies of each session, largest first and each in its pieces; then each subagent's.
+
+    Every checkpoint repeats its session so far, unless the agent has since cut the transcript short.
+    """
     copies: dict[str, list[Blob]] = {}
     for blob in sorted(blobs):
         if found := re.fullmatch(r"(.*)/full\.jsonl(\.\d+)?", blob.path):
             copies.setdefault(found[1], []).append(blob)
     about = {folder: blob.id for blob in blobs if (folder := blob.path.removesuffix("/metadata.json")) in copies}
     sessions = dict(zip(about, map(_session, read(list(about.values()))), strict=True))
-    by_size = sorted(copies.items(), key=lambda copy: sum(blob.size for blob in copy[1]))
-    yield from {sessions.get(folder) or folder: pieces for folder, pieces in by_size}.values()
+    found: dict[str, list[list[Blob]]] = {}
+    for folder, pieces in sorted(copies.items(), key=lambda copy: -sum(blob.size for blob in copy[1])):
+        found.setdefault(sessions.get(folder) or folder, []).append(pieces)
+    yield from found.values()
     named = ((blob.path.rpartition("/")[2], blob) for blob in sorted(blobs, key=lambda blob: blob.size))
-    yield from {name: [blob] for name, blob in named if re.fullmatch(r"agent-.*\.jsonl", name)}.values()
+    yield from {name: [[blob]] for name, blob in named if re.fullmatch(r"agent-.*\.jsonl", name)}.values()
 
 
 def _session(metadata: bytes | None) -> str:
@@ -62,7 +67,7 @@ def _session(metadata: bytes | None) -> str:
         return ""
 
 
-def prompt_story(blobs: list[Blob]) -> Iterator[list[Blob]]:
+def prompt_story(blobs: list[Blob]) -> Iterator[list[list[Blob]]]:
     """One file for each session, in a folder named for its agent; subagents last."""
     wanted = (blob for blob in blobs if blob.path.endswith((".jsonl", ".json")))
-    return ([blob] for blob in sorted(wanted, key=lambda blob: ("/agent-" in blob.path, blob.path)))
+    return ([[blob]] for blob in sorted(wanted, key=lambda blob: ("/agent-" in blob.path, blob.path)))

@@ -183,7 +183,12 @@ def test_codex_patches(repo):
 def test_transcripts_from_someone_elses_checkout(repo, store):
     agent = repo.agent().adds("retry")
     short = agent.transcript.read_text()
-    agent.adds("fresh", file="lib/new.py")
+    if store == "entire":  # a smaller copy that the fullest one does not continue
+        agent.adds("rewound")
+        rewound = agent.transcript.read_text()[len(short) :].replace(str(repo.path), "/Users/someone/app")
+        agent.transcript.write_text(short)
+    agent.adds("fresh", file="lib/draft.py")
+    (repo.path / "lib/draft.py").rename(repo.path / "lib/new.py")
     repo.commit()
     short, full = (text.replace(str(repo.path), "/Users/someone/app") for text in (short, agent.transcript.read_text()))
     agent.transcript.unlink()
@@ -191,6 +196,7 @@ def test_transcripts_from_someone_elses_checkout(repo, store):
     files = {f"claude-code/{agent.id}.jsonl": full}
     if store == "entire":
         files = {"aa/1/0/full.jsonl": short, "bb/2/0/full.jsonl": short, "bb/2/0/full.jsonl.001": full[len(short) :]}
+        files |= {"cc/3/0/full.jsonl": rewound, "cc/3/0/metadata.json": about}
         files |= {"aa/1/0/metadata.json": about, "bb/2/0/metadata.json": about}
     for name, text in files.items():
         keeper.write(name, text)

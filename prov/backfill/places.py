@@ -14,6 +14,7 @@ from prov.git.run import GitError
 class Places:
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
+        self._roots: set[str] = set()  # of other checkouts
         self.find = cache(self._find)
         self._is_clone = cache(self._clone)
 
@@ -44,7 +45,10 @@ class Places:
         steps = path.split("/")
         for at in range(1, len(steps)):
             root, name = "/".join(steps[:at]), "/".join(steps[at:])
-            worked_there = (cwd + "/").startswith(root + "/") or ("/" in name and not os.path.isdir(root))
-            if name in self._names and worked_there:
+            worked_there = (cwd + "/").startswith(root + "/")
+            if name in self._names and (worked_there or ("/" in name and not os.path.isdir(root))):
+                self._roots.update([root + "/"] * worked_there)
                 return name
-        return own[1] if own else None
+        # Git never had the file under this name, but it may have been renamed before its commit.
+        known = max((root for root in self._roots if path.startswith(root)), key=len, default="")
+        return path.removeprefix(known) if known else own and own[1]

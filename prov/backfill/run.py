@@ -62,7 +62,7 @@ def backfill(repo: Repo, paths: Sequence[str], cross_author: bool, dry_run: bool
     if not state.writable(repo):
         raise ProvError(f"{repo.common} is read-only; run `prov backfill` where it can be written")
     index, found = Index(repo), sources.find(repo, paths)
-    report = Report(len(found), warnings=settle(index))
+    report = Report(len({source.path for source in found}), warnings=settle(index))
     me = "" if cross_author else _me(repo)
     inputs = [me, *sorted(repo.git("rev-parse", *history.LIVE[:-1], "--revs-only", "HEAD").split()), *map(repr, found)]
 
@@ -137,12 +137,14 @@ def _workspace(repo: Repo, job: str, markers: Markers) -> sqlite3.Connection:
 
 def _read(repo: Repo, db: sqlite3.Connection, found: list[sources.Source], report: Report, progress: Progress) -> None:
     listener = Listener(db, Places(repo).find)
+    seen: dict[str, set[int]] = {}
     for done, source in enumerate(found):
         progress("Reading transcripts", done, len(found))
+        seen = {source.path: seen.get(source.path, set())}
         if source.blobs and db.execute("SELECT 1 FROM finished WHERE name = ?", (source.stamp,)).fetchone():
             continue
         try:
-            with sources.opened(repo, source) as (adapter, path):
+            with sources.opened(repo, source, seen[source.path]) as (adapter, path):
                 if adapter:
                     transcripts.read(repo, db, adapter, path, listener)
         except sqlite3.Error:
@@ -213,6 +215,9 @@ def _note(noter: Noter, change: Change, recorded: set[str]) -> Note | None:
     if header and notes.entries(index, commit.id):
         noted = (call for name in told if (call := index.call(name)))
         told -= {call.id for call in noted if call.evidence == "recorded"} | {n for n in told if _bare(n) in recorded}
+    # Commit times are whole seconds. A call of the same second with no line intact may be what altered the commit.
+    intact = {run.origin.call for file in note.files.values() for run in file.runs if not run.origin.edited}
+    told = {name for name in told if name in intact or note.calls[name].time < commit.committed}
     files = {}
     for path, file in note.files.items():
         old = index.files(header.id, path).get(path) if header else None

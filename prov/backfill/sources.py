@@ -15,11 +15,12 @@ from prov.git import refs
 from prov.git.repo import Repo
 from prov.store import state
 
-COPY = "backfill.copy"
+_COPY = "backfill.copy"
+_ENDING = 5  # rows
 
 
 class Source(NamedTuple):
-    """A transcript at `path`, or in `blobs`. Its `stamp` changes when it does."""
+    """A transcript at `path`, or in `blobs`. Its `stamp` changes when it does; its copies share the `path`."""
 
     adapter: str
     path: str
@@ -65,9 +66,9 @@ def _kept(repo: Repo) -> Iterator[Source]:
         b.path: b for b in sorted((b for tip in {*tips.values()} for b in _blobs(repo, tip)), key=lambda b: b[2])
     }
     entire = stores.entire(list(by_path.values()), lambda ids: repo.objects(ids, stores.HEAD_SIZE))
-    for pieces in (*entire, *stores.prompt_story(story)):
-        ids = [piece.id for piece in pieces]
-        yield Source("", pieces[0].path, " ".join(ids), ids)
+    for copies in (*entire, *stores.prompt_story(story)):
+        for ids in dict.fromkeys(tuple(piece.id for piece in pieces) for pieces in copies):
+            yield Source("", copies[0][0].path, " ".join(ids), ids)
 
 
 def _blobs(repo: Repo, tip: str) -> list[stores.Blob]:
@@ -77,20 +78,27 @@ def _blobs(repo: Repo, tip: str) -> list[stores.Blob]:
 
 
 @contextmanager
-def opened(repo: Repo, source: Source) -> Iterator[tuple[str, str]]:
-    """The adapter and a path to give it. Adapters look back in a file, so a blob is copied out for the while."""
+def opened(repo: Repo, source: Source, seen: set[int]) -> Iterator[tuple[str, str]]:
+    """The adapter and a path to give it. Adapters look back in a file, so a blob is copied out for the while.
+
+    `seen` gathers the rows of a session's copies. One that ends within another has no adapter.
+    """
     if not source.blobs:
         yield source.adapter, source.path
         return
-    path = state.path(repo, f"{COPY}-{source.blobs[-1]}")
+    path = state.path(repo, f"{_COPY}-{source.blobs[-1]}")
     try:
         with open(path, "w+b") as file:
             for blob in source.blobs:
                 file.writelines(repo.stream("cat-file", "blob", blob))
                 file.write(b"\n")
             file.seek(0)
+            rows = [hash(row) for row in file if len(row) > 1]
+            file.seek(0)
             head = file.read(stores.HEAD_SIZE)
         os.replace(path, path := path + stores.suffix(head))
-        yield stores.adapter(head), path
+        adapter = "" if seen.issuperset(rows[-_ENDING:]) else stores.adapter(head)
+        seen.update(rows)
+        yield adapter, path
     finally:
         state.remove(repo, os.path.basename(path))

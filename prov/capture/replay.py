@@ -50,8 +50,8 @@ class Versions:
         found: dict[str, list[tuple[int, str, str]]] = {}
         for _, time, path, old, new in history.touched(self.repo, self.since):
             if path in self.paths:
-                found.setdefault(path, []).append((time, old, new))
-        return {path: sorted(rows[::-1], key=lambda row: row[0]) for path, rows in found.items()}
+                found.setdefault(path, []).insert(0, (time, old, new))
+        return {path: sorted(rows, key=lambda row: row[0]) for path, rows in found.items()}
 
     def _read(self, name: str) -> bytes:
         try:
@@ -61,7 +61,7 @@ class Versions:
         return (data or b"").replace(b"\r\n", b"\n")
 
     def earlier(self, path: str, time: float, written: bytes) -> list[bytes]:
-        """Latest first. Commit times are whole seconds, so one of that second that holds what was `written` is later."""
+        """Latest first. Commit times are whole seconds: one of this second that has what was `written` is later."""
         rows = self._commits.get(path, [])
         at = bisect_right(rows, time, key=lambda row: row[0])
         for near in range(at - 1, -1, -1):
@@ -73,10 +73,17 @@ class Versions:
         return [self._blob(name) for name in dict.fromkeys(names or [f"HEAD:{path}"])]
 
     def later(self, path: str, time: float) -> Iterator[tuple[bytes, bytes]]:
-        """The file before and after each of its next commits, and then in HEAD and in the working tree."""
-        rows = [row for row in self._commits.get(path, []) if row[0] + 1 > time][:_NEAREST]
-        yield from ((self._blob(old), self._blob(new)) for _, old, new in rows)
+        """The file before and after each of its next commits, and in HEAD and in the working tree.
+
+        A commit of the same second may have come first, so it is tried last.
+        """
+        rows = self._commits.get(path, [])
+        at = bisect_right(rows, time, key=lambda row: row[0])
+        yield from ((self._blob(old), self._blob(new)) for _, old, new in rows[at : at + _NEAREST])
         yield self._blob(f"HEAD:{path}"), (tree.read(self.repo, path) or b"").replace(b"\r\n", b"\n")
+        for committed, old, new in reversed(rows[:at][-_NEAREST:]):
+            if committed + 1 > time:
+                yield self._blob(old), self._blob(new)
 
 
 def replay(repo: Repo, db: sqlite3.Connection) -> Iterator[tuple[int, int]]:
