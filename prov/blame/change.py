@@ -13,6 +13,7 @@ from prov.lines.inherit import Round, decide
 from prov.lines.origin import UNKNOWN, Origin, Step
 from prov.lines.survival import Known
 from prov.lines.text import COMMON, DISTINCTIVE_ELSEWHERE, GAP, Text, key, weight
+from prov.store import notes
 from prov.store.index import Header, Index, unpack_file
 from prov.store.note import File, unpack
 
