@@ -22,7 +22,7 @@ from prov.store.lock import locked
 from prov.store.markers import Markers
 from prov.store.note import Call, File, Note, Run, Turn, fuller_call, fuller_turn, pack, unpack
 
-VERSION = 3
+VERSION = 4
 AWAITED = 1 << 36  # stands for the time of a commit that is not here, and that another tool has noted
 _CACHE_ROWS = 50_000
 _EACH = "(SELECT value FROM json_each(?))"
@@ -73,6 +73,7 @@ class Index:
         """A transaction. Where `.git` is read-only, it goes to a copy in memory."""
         if not self.writable and self.db.execute("PRAGMA database_list").fetchone()[2]:
             self.db = staging.scratch_copy(self.db)
+        self.db.execute("PRAGMA cache_size = -32000")  # in KB; a long update touches pages all over the file
         return staging.begin(self.db)
 
     def clear(self) -> None:
@@ -146,7 +147,9 @@ class Index:
                     self.db.execute("DELETE FROM turns WHERE id = ?", (turn.id,))
                 prompt = "\n".join([turn.prompt or "", *turn.also])
                 values = (*turn[:4], prompt, turn.context, reasoning, marshal.dumps(tuple(turn)))
-                self.db.execute("INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
+                number = self.db.execute("INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
+                query = "INSERT INTO turns_fts (rowid, prompt, context, reasoning) VALUES (?, ?, ?, ?)"
+                self.db.execute(query, (number, *values[4:7]))
 
     def call(self, name: str) -> Call | None:
         row = self.db.execute("SELECT data FROM calls WHERE id = ?", (name,)).fetchone()

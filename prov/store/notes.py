@@ -86,7 +86,7 @@ def refresh(index: Index, rebuild: bool = False, skipped: dict[str, str] | None 
         markers = index.markers()
         arrivals = _arrivals(repo)
         changed |= history.commits(repo, [header.commit for header in index.headers_at(AWAITED) if fetched]).keys()
-        for commit, note in load(index, changed, skipped, indexing=True):
+        for commit, note in load(index, sorted(changed), skipped, indexing=True):
             index.put(commit, note and markers.local(note))
         waits = index.db.execute("SELECT 1 FROM notes WHERE authored = ?", (AWAITED,)).fetchone()
         index.set_meta("awaiting", waits and arrivals)

@@ -99,4 +99,5 @@ def create_index(connection: sqlite3.Connection, version: int) -> None:
     CREATE INDEX cache_time ON cache (time) WHERE time IS NOT NULL;
     """)
     db.table("turns").enable_fts(["prompt", "context", "reasoning"], create_triggers=True, tokenize="porter")
+    connection.execute("DROP TRIGGER turns_ai")  # through a trigger, FTS5 writes out each row alone: three times slower
     connection.execute(f"PRAGMA user_version = {version}")
