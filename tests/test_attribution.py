@@ -67,6 +67,17 @@ def test_stashed_edit_does_not_attach_to_the_text_that_takes_its_place(w):
     assert "agent" not in statuses(r, "app.py")
 
 
+@pytest.mark.parametrize("stashed", [False, True])
+def test_person_changes_a_line_that_the_agent_had_changed(w, stashed):
+    r = w.repo()
+    r.agent().changes("price")
+    if stashed:
+        r.git("stash", "-q")
+    r.person_changes("price")
+    r.commit()
+    r.check()
+
+
 @pytest.mark.parametrize("command", ["git checkout -q other", "git checkout other -- audit.py", "sh ../sync.sh"])
 def test_text_that_git_brings_in_earns_nothing(w, command):
     r = w.repo()

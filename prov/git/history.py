@@ -86,6 +86,13 @@ def revisions(repo: Repo, commit: str, path: str, since: int) -> dict[tuple[str,
     return {(oid, name): int(time) for oid, time, name in found}
 
 
+def stashed(repo: Repo, most: int = -1) -> Iterator[tuple[str, str]]:
+    """(path, object name) for the files in the latest stashes. Each has two names, as tracked and as untracked."""
+    for stash in repo.git("rev-list", "-g", f"-n{most}", "--ignore-missing", "refs/stash", "--", ok=(0, 128)).split():
+        for path in repo.git("stash", "show", "--include-untracked", "--name-only", "-z", stash).split("\0")[:-1]:
+            yield from ((path, f"{commit}:{path}") for commit in (stash, stash + "^3"))
+
+
 def shallow(repo: Repo) -> set[str]:
     """The commits whose parents a shallow clone lacks."""
     try:

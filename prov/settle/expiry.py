@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 
 from prov.capture import tree
+from prov.git import history
 from prov.git.repo import Repo
 from prov.store import db as staging
 from prov.store import state
@@ -31,11 +32,7 @@ def now_and_then(index: Index, db: sqlite3.Connection) -> None:
 
 def unfinished(repo: Repo) -> Iterator[tuple[Repo, str, str | None]]:
     """(worktree, path, None) for each dirty file, and (worktree, path, its object's name) for each stashed one."""
-    for stash in repo.git("rev-list", "-g", "--ignore-missing", "refs/stash", "--", ok=(0, 128)).split():
-        for path in filter(
-            None, repo.git("stash", "show", "--include-untracked", "--name-only", "-z", stash).split("\0")
-        ):
-            yield from ((repo, path, f"{commit}:{path}") for commit in (stash, stash + "^3"))  # tracked, or not
+    yield from ((repo, path, name) for path, name in history.stashed(repo))
     for entry in repo.git("worktree", "list", "--porcelain", "-z").split("\0"):
         if entry.startswith("worktree ") and (other := Repo.holding(entry[9:])) and other.root == entry[9:]:
             yield from ((other, path, None) for path in tree.dirty(other, seconds=None)[1])

@@ -27,6 +27,7 @@ from prov.store.note import File, Mark, pack, unpack
 Origins = dict[int, Origin]
 _LOOK_BACK = 40  # earlier changes of a turn, between which code may have moved
 _BATCH = 500
+_STASHES = 3
 _VERSIONS = 400  # of one file
 _OTHER_CHANGES = 2000  # searched for code that has moved to another file
 _COLUMNS = (
@@ -179,6 +180,13 @@ class Staged:
         tips = repo.git("rev-list", "--walk-reflogs", "-n20", "--ignore-missing", ref, "--", ok=(0, 128)).split()
         return [commit.id for commit in history.log(repo, [*tips, "^HEAD"], "-n200")] if tips else []
 
+    @cached_property
+    def _stashed(self) -> set[str]:
+        """The ids of the texts in the latest stashes."""
+        repo = self.index.repo
+        names = [name for _, name in history.stashed(repo, _STASHES)]
+        return {staging.text_id(data) for data in repo.objects(names[:_BATCH], history.FILE_LIMIT) if data}
+
     def has(self, path: str) -> bool:
         return bool(self.db.execute("SELECT 1 FROM changes WHERE path = ?", (os.fsencode(path),)).fetchone())
 
@@ -232,11 +240,10 @@ class Staged:
         sizes: dict[str, int] = {}
         for origin in origins.values():
             sizes[origin.call] = sizes.get(origin.call, 0) + 1
-        # Work that was committed, or done in another worktree, is no longer what the person here is editing.
+        # Work that was committed, stashed or done in another worktree is no longer what the person here is editing.
         noted = self.index.lines_noted(sizes, row.path, but=[scope.commit, *self._withdrawn]) if sizes else {}
-        doubted = {
-            call for call, size in sizes.items() if row.worktree != scope.worktree or 2 * noted.get(call, 0) > size
-        }
+        away = row.worktree != scope.worktree or (row.after if side else row.before) in self._stashed
+        doubted = {call for call, size in sizes.items() if away or 2 * noted.get(call, 0) > size}
         return Known(self._text(row.after if side else row.before), origins, doubted=doubted)
 
 
