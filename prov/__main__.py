@@ -1,5 +1,6 @@
 """The entry point. Hooks and the plainest queries bypass click, whose import alone would double their time."""
 
+import gc
 import os
 import sys
 
@@ -23,8 +24,10 @@ def _dispatch(args: list[str]) -> int:
         settle.run(args[2])
         return 0
     if len(words) == 2 and words[0] in ("log", "blame") and not words[1].startswith("-"):
+        gc.set_threshold(200_000)  # collecting, and tidying up at the end, would take a tenth of a warm query
         __import__(f"prov.cli.{words[0]}", fromlist=["show"]).show(words[1], as_json="--json" in args)
-        return 0
+        sys.stdout.flush()
+        os._exit(0)
     from prov.cli.main import run
 
     return run(args)

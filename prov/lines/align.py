@@ -155,9 +155,9 @@ class Alignment:
                 at, old_at = step[0] + 1, step[1] + 1
             if gap.closed and not gap.forward:  # where lines were only added, or only removed, the rest are in place
                 pairs += [(at + one, old_at + other) for one, other in _embedded(new[at:], old[old_at:])]
-            for rank, (at, old_at) in enumerate(pairs):
+            for at, old_at in pairs:
                 row, old_row = gap.new[at], gap.old[old_at]
-                self.link(row, Link(old_row, self._kind(row, old_row), gap.strength * (rank == at == old_at)))
+                self.link(row, Link(old_row, self._kind(row, old_row), gap.strength * (at == old_at)))
 
     def pair_altered(self, skip: Container[int] = ()) -> None:
         """Pair lines with the lines that they recognisably were."""
