@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from prov.cli import output
 from prov.cli.output import paint
@@ -33,10 +34,17 @@ def _screen(engine: Engine, lines: list[Line]) -> Iterator[str]:
     digits = len(str(lines[-1].number)) if lines else 1
     colours: dict[str, str] = {}
     previous = None
+
+    @cache  # most lines share theirs with many others
+    def gutter(commit: str | None, status: str, label: str, colour: str) -> list[str]:
+        """What stands before and after a line's number."""
+        text = f"{(commit or '0' * 8)[:8]} {status:7} {output.pad(clip(label, _GUTTER), _GUTTER)} #)"
+        return paint(text, colour).rsplit("#", 1)
+
     for line in lines:
         turn = engine.words(line.origin.call)[0] if line.origin.by_agent else None
         colour = colours.setdefault(turn.id, _COLOURS[len(colours) % len(_COLOURS)]) if turn else "dim"
-        label = "" if turn is None else "│" if turn.id == previous else clip(turn.prompt or turn.agent, _GUTTER)
+        label = "" if turn is None else "│" if turn.id == previous else turn.prompt or turn.agent
         previous = turn and turn.id
-        gutter = f"{(line.commit or '0' * 8)[:8]} {line.status:7} {output.pad(label, _GUTTER)} {line.number:{digits}})"
-        yield f"{paint(gutter, colour)} {plain(line.text)}".rstrip()
+        before, after = gutter(line.commit, line.status, label, colour)
+        yield f"{before}{line.number:{digits}}{after} {plain(line.text)}".rstrip()

@@ -32,7 +32,7 @@ EVIDENCE = {
 
 def plain(text: str) -> str:
     """Users' text with nothing in it that a terminal would obey."""
-    return text.translate(_VISIBLE)
+    return text if text.isprintable() else text.translate(_VISIBLE)
 
 
 def clip(text: str, length: int) -> str:
