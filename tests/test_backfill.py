@@ -4,9 +4,11 @@ import json
 import os
 import pty
 import shutil
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
@@ -39,6 +41,11 @@ def forget_originals(agent):
     """As a subagent's rows are, or those about a large file."""
     rows = [json.loads(line) for line in agent.transcript.read_text().splitlines()]
     agent.transcript.write_text("".join(json.dumps(row | {"toolUseResult": None}) + "\n" for row in rows))
+
+
+def staged_changes(repo):
+    with closing(sqlite3.connect(repo.path / ".git/prov.db")) as db:
+        return db.execute("SELECT count(*) FROM changes").fetchone()[0]
 
 
 def unhook(repo):
@@ -291,8 +298,37 @@ def test_a_commit_is_noted_without_hooks(repo):
     agent.adds("hooked")
     repo.commit()
     repo.check_noted()
-    query = "import sqlite3; print(*sqlite3.connect('.git/prov.db').execute('SELECT count(*) FROM changes'))"
-    assert repo.run(sys.executable, "-c", query).stdout == "(2,)\n"
+    assert staged_changes(repo) == 2
+
+
+def test_calls_without_ids_are_not_doubled(repo):
+    repo.install("--transcripts")
+    chat = repo.world.root / "home/.gemini/tmp/project/chats/session-1.jsonl"
+    repo.write("../home/.gemini/tmp/project/.project_root", str(repo.path))
+    rows = [{"sessionId": "one", "projectHash": "h"}]
+
+    def hook(name, **fields):
+        payload = {"session_id": "one", "cwd": str(repo.path), "transcript_path": str(chat), "hook_event_name": name}
+        argv, data = [repo.world.prov, "hook", "gemini"], json.dumps(payload | fields).encode()
+        subprocess.run(argv, input=data, cwd=repo.path, env=repo.world.env, check=True)
+
+    def row(kind, **fields):
+        moment = datetime.fromtimestamp(time.time() - 60 * (len(rows) < 3), UTC)  # the first turn was a minute ago
+        rows.append({"id": str(len(rows)), "type": kind, "timestamp": moment.isoformat(), **fields})
+
+    for name, fire in (("missed", lambda *_, **__: None), ("hooked", hook)):
+        args = {"file_path": str(repo.path / f"{name}.py"), "content": repo.world.function(name, f"Add {name}")}
+        row("user", content=f"Add {name}")
+        fire("BeforeAgent", prompt=f"Add {name}")
+        fire("BeforeTool", tool_name="write_file", tool_input=args)
+        repo.write(f"{name}.py", args["content"])
+        fire("AfterTool", tool_name="write_file", tool_input=args)
+        row("gemini", toolCalls=[{"id": name, "name": "write_file", "args": args, "status": "success"}])
+    repo.write(str(chat), "".join(json.dumps(each) + "\n" for each in rows))
+    repo.commit()
+    repo.check_noted()
+    assert staged_changes(repo) == 2
+    assert backfill(repo)["commits"] == []
 
 
 def test_no_transcript_is_read_without_consent_or_when_old(repo):
