@@ -36,12 +36,12 @@ def _descends(repo: Repo, commit: str, ancestor: str) -> bool:
 
 
 def absorb(index: Index, tip: str, everything: bool = False) -> list[str]:
-    """Merge the remote's notes as of `tip`: those that changed since the last time, or `everything`."""
+    """Merge the remote's notes as of `tip`: those that changed since the last time, or `everything` that differs."""
     repo = index.repo
     with locked(repo):
         tips = refs.tips(repo, notes.REMOTE, notes.SHARED)
         known = tips.get(notes.REMOTE)
-        warnings = take(index, tip, None if everything or notes.SHARED not in tips else known)
+        warnings = take(index, tip, tips.get(notes.SHARED) if everything or notes.SHARED not in tips else known)
         if index.writable:
             if known and not _descends(repo, tip, known):
                 state.append(

@@ -159,6 +159,10 @@ class Index:
         row = self.db.execute("SELECT data FROM turns WHERE id = ?", (name,)).fetchone()
         return Turn(*marshal.loads(row[0])) if row else None
 
+    def size(self) -> int:
+        """How many commits have a note."""
+        return int(self.db.execute("SELECT count(*) FROM notes").fetchone()[0])
+
     def headers(self, commits: Iterable[str]) -> dict[str, Header]:
         rows = self.db.execute(f"SELECT * FROM notes WHERE oid IN {_EACH}", (json.dumps(list(commits)),))
         return {row[1]: Header(*row) for row in rows}

@@ -15,6 +15,8 @@ SIZE_LIMIT = 8 << 20
 _LINES_LIMIT = 2_000_000
 _FLAGS = "efr"  # edited, formatted, recovered
 _EVIDENCE = ("imported", "backfilled", "recorded")
+_NUMBER = (int, float)
+_NOBODY = {origin.call: origin for origin in (HUMAN, UNKNOWN, CARRIED)}
 _T = TypeVar("_T")
 
 
@@ -190,12 +192,14 @@ def checked(value: object, kind: type[_T]) -> _T:
     """A value from someone else's JSON, if it has the right type and a size that fits SQLite."""
     if kind is float and type(value) is int:
         value = float(checked(value, int))
-    if not isinstance(value, kind) or (isinstance(value, int | float) and not 0 <= value < 1 << 37):
+    if not isinstance(value, kind) or (isinstance(value, _NUMBER) and not 0 <= value < 1 << 37):
         raise BadNote(f"it holds a bad {kind.__name__}")
     return value
 
 
 def _word(value: object) -> str:
+    if isinstance(value, str) and value.isascii():
+        return value
     return checked(value, str).encode(errors="replace").decode()
 
 
@@ -240,12 +244,11 @@ def _from_json(body: dict[str, Any]) -> Note:
     ]
     if any(call.evidence not in _EVIDENCE or not Origin(call.id).by_agent for call in calls):
         raise BadNote("it holds a bad call")
-    nobody = {origin.call: origin for origin in (HUMAN, UNKNOWN, CARRIED)}
 
     def run(
         start: int, size: int, who: int | str, flags: str = "", earlier: tuple[int, ...] = (), kept: str = ""
     ) -> Run:
-        origin = nobody[who] if isinstance(who, str) else Origin(calls[who].id)
+        origin = _NOBODY[who] if isinstance(who, str) else Origin(calls[who].id)
         if origin.by_agent and (flags or earlier):
             origin = Origin(origin.call, "e" in flags, "f" in flags, "r" in flags, tuple(calls[n].id for n in earlier))
         return Run(checked(start, int), checked(size, int), origin, _word(kept))

@@ -27,10 +27,10 @@ def command(remote: str | None, root: str | None, as_json: bool) -> None:
     remote = remotes.check(repo, remote or repo.config("prov.remote", "origin"))
     index = Index(repo)
     warnings = notes.refresh(index)
-    before = set(notes.noted(index))
+    before = index.size()
     for warning in warnings + transfer.fetch(index, remote, attended(), everything=True):
         output.warn(warning)
-    new, shown = len(set(notes.noted(index)) - before), wording.plain(remotes.shown(remote))
+    new, shown = max(index.size() - before, 0), wording.plain(remotes.shown(remote))
     if as_json:
         output.print_json({"remote": shown, "new": new})
     elif not repo.resolve(notes.REMOTE):

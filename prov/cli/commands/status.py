@@ -18,7 +18,7 @@ def command(as_json: bool) -> None:
     engine = output.open_engine()
     report = {
         "recording": state.since(engine.repo) is not None,
-        "notes": engine.index.db.execute("SELECT count(*) FROM notes").fetchone()[0],
+        "notes": engine.index.size(),
         "pending": pending(engine),
         "unsent": unsent(engine.index)._asdict(),
         "last_error": next(({"time": t, "message": m} for t, m in reversed(state.errors(engine.repo))), None),
