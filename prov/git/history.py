@@ -79,6 +79,13 @@ def touched(repo: Repo, since: float) -> Iterator[tuple[str, int, str, str, str]
             oid, time = words
 
 
+def paths(repo: Repo, batch: Sequence[Commit]) -> set[str]:
+    """The files that these commits changed, merges aside."""
+    args = ("--stdin", "-r", "-z", "--root", "--name-only", "--no-renames", "--no-commit-id")
+    request = "".join(commit.id + "\n" for commit in batch).encode()
+    return set(map(os.fsdecode, split(repo.stream("diff-tree", *args, stdin=request), b"\0"))) if batch else set()
+
+
 def revisions(repo: Repo, commit: str, path: str, since: int) -> dict[tuple[str, str], int]:
     """(commit, the file's name in it) and its time, for the commits that changed a file since a time."""
     options = ("--follow", "--no-show-signature", "--name-only", "-z", "--format=%x01%H %ct", f"--max-age={since}")

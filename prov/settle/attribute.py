@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import takewhile
 
@@ -70,6 +70,8 @@ def uninterrupted(repo: Repo, commit: Commit, paths: Iterable[str]) -> bool:
 class Noter:
     def __init__(self, staged: Staged, words: Words) -> None:
         self.staged, self.words, self.index, self.repo = staged, words, staged.index, staged.index.repo
+        self._ahead: Sequence[Commit] = ()
+        self._filters: dict[str, str] = {}
 
     def changes(self, commits: Sequence[Commit], sources: Mapping[str, Iterable[str]]) -> Iterator[Change]:
         """One at a time, so that each sees the notes made before it."""
@@ -77,6 +79,7 @@ class Noter:
         def matters(path: str) -> bool:
             return self.staged.has(path) or self.index.has(path)
 
+        self._ahead = commits[1:]
         for commit, by_parent in zip(commits, history.diffs(self.repo, commits, matters), strict=True):
             yield Change(self.index, commit, by_parent, sources.get(commit.id, ()))
 
@@ -121,12 +124,12 @@ class Noter:
             return {}  # a partial clone that may not fetch
         return {number: label(position) for number, (position, _) in located.items()}
 
-    def _filtered(self, paths: Iterable[str]) -> list[str]:
+    def _filtered(self, paths: Collection[str]) -> list[str]:
         """The files that git runs through a filter, such as git-crypt. A fingerprint could give their text away."""
-        names = b"".join(os.fsencode(path) + b"\0" for path in paths)
-        fields = self.repo.git("check-attr", "-z", "--stdin", "filter", stdin=names).split("\0") if names else []
-        return [
-            path
-            for path, value in zip(fields[::3], fields[2::3], strict=False)
-            if value not in ("unspecified", "unset")
-        ]
+        if new := set(paths) - self._filters.keys():
+            # Asked for the coming commits too, since git loads its whole index each time.
+            new, self._ahead = new | history.paths(self.repo, self._ahead), ()
+            names = b"".join(os.fsencode(path) + b"\0" for path in new)
+            fields = self.repo.git("check-attr", "-z", "--stdin", "filter", stdin=names).split("\0")
+            self._filters.update(zip(fields[::3], fields[2::3], strict=False))
+        return [path for path in paths if self._filters.get(path) not in ("unspecified", "unset")]
