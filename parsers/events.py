@@ -95,6 +95,10 @@ class Event:
         background: bool = False,
         agent: str = "",
     ) -> None:
+        # JSON can hold what no database does: half a character, or a time that is no number.
+        names = (session, turn, subagent, model, call, tool, agent)
+        session, turn, subagent, model, call, tool, agent = (each.encode(errors="replace").decode() for each in names)
+        time = time if 0 <= time < 1 << 37 else 0
         self.kind, self.session, self.cwd, self.time, self.transcript = kind, session, cwd, time, transcript
         self.turn, self.subagent, self.model, self.text, self.detail = turn, subagent, model, text, detail
         self.call, self.tool, self.command, self.edits = call, tool, command, edits

@@ -115,7 +115,7 @@ def run(name: str, args: list[str]) -> int:
     except Exception as error:
         if name == "generic" or agent is None:  # someone is wiring up a new agent
             print(f"prov: {error}", file=sys.stderr)
-        here = Repo.holding(os.path.realpath(str(payload.get("cwd") or ".").replace("\0", "")))
+        here = Repo.holding(os.path.realpath(cwd if os.path.isdir(cwd := str(payload.get("cwd") or ".")) else "."))
         if here and state.since(here) is not None:
             _failed(here, error)
     finally:

@@ -55,6 +55,7 @@ def install(
         changes.then(lambda: state.start(repo), lambda: state.remove(repo, "since"))
     changed = changes.apply()
     state.remove(repo, "unchained")
+    state.resume(repo)
     return Installed(changed, wired, githooks.folder(repo), githooks.problems(repo), placed)
 
 

@@ -25,6 +25,8 @@ _UNREADABLE = (zlib.error, EOFError, ValueError, TypeError)
 
 def mend(repo: Repo, error: BaseException) -> bool:
     """Whether `error` came from damage, which is now out of the way."""
+    if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_READONLY_DBMOVED:
+        return True  # another process has found it first
     if not (staging.damaged(error) or isinstance(error, _UNREADABLE)) or not state.writable(repo):
         return False
     with locked(repo):

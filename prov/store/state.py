@@ -104,9 +104,15 @@ def start(repo: Repo) -> None:
     if since(repo) is None:
         write(repo, "tips", "\n".join(local_tips(repo)))
         write(repo, "since", str(int(time.time())))
-    elif (boot := read(repo, "boot")) and not os.path.exists(boot):
-        append(repo, "gap.absent", "")
-    write(repo, "boot", BOOT[-1])
+        write(repo, "boot", BOOT[-1])
+
+
+def resume(repo: Repo) -> None:
+    """Go on recording with this prov. If the last one is gone, its hooks have been doing nothing."""
+    if (boot := read(repo, "boot")) != BOOT[-1]:
+        if boot and not os.path.exists(boot):
+            append(repo, "gap.absent", "")
+        write(repo, "boot", BOOT[-1])
 
 
 def stop(repo: Repo) -> None:

@@ -165,6 +165,7 @@ def redact(index: Index, change: Change, sources: bool = False, dry_run: bool = 
         for turn in said:
             fullest[turn.id] = conversations.fullest([turn, fullest.get(turn.id)]) or turn
         conversations.save(index, fullest.values())
+        conversations.remark(index, found.values())  # after a run that was killed, a turn may have no version left
         purge.forget(index, stale)
         notes.refresh(index, rebuild=True)
         scrub.files(index, db)
