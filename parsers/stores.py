@@ -52,10 +52,10 @@ def entire(blobs: list[Blob], read: Callable[[list[str]], Iterable[bytes | None]
             copies.setdefault(found[1], []).append(blob)
     about = {folder: blob.id for blob in blobs if (folder := blob.path.removesuffix("/metadata.json")) in copies}
     sessions = dict(zip(about, map(_session, read(list(about.values()))), strict=True))
-    found: dict[str, list[list[Blob]]] = {}
+    grouped: dict[str, list[list[Blob]]] = {}
     for folder, pieces in sorted(copies.items(), key=lambda copy: -sum(blob.size for blob in copy[1])):
-        found.setdefault(sessions.get(folder) or folder, []).append(pieces)
-    yield from found.values()
+        grouped.setdefault(sessions.get(folder) or folder, []).append(pieces)
+    yield from grouped.values()
     named = ((blob.path.rpartition("/")[2], blob) for blob in sorted(blobs, key=lambda blob: blob.size))
     yield from {name: [[blob]] for name, blob in named if re.fullmatch(r"agent-.*\.jsonl", name)}.values()
 

@@ -161,8 +161,8 @@ def _overwritten(after: bytes, candidates: list[bytes]) -> tuple[bytes, list[int
 def _edited(parts: list[Part], known: list[bytes], versions: Versions, path: str, time: float) -> tuple[bytes, bytes]:
     """Whole texts in which the parts fit, or else the parts alone."""
     written = b"\n".join(new for *_, new in parts)
-    for texts in (lambda: known, lambda: versions.earlier(path, time, written)):
-        for before in texts():
+    for ask_git in (False, True):
+        for before in versions.earlier(path, time, written) if ask_git else known:
             if (after := applied(before, parts)) is not None:
                 return before, after
     later, olds, news = [text for _, text in versions.later(path, time)], b"", b""
