@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _BRIEF = 5.0  # seconds; a longer command leaves a person time to save a file
 _LARGE = b"\0large"  # stands for a text that is over the limit, and is not text itself
+_OVER = f"over {tree.FILE_LIMIT >> 20} MB, or too many lines"
 _HOOK_DELAY = 0.5  # seconds between a command's end and its hook's start, at most
 
 
@@ -48,6 +49,12 @@ def add_change(
         lines = None if earned is None else " ".join(map(str, earned))
         query = "REPLACE INTO changes (call, path, before, after, earned) VALUES (?, ?, ?, ?, ?)"
         db.execute(query, (call, os.fsencode(path), *texts, lines))
+
+
+def _within_limits(before: bytes, after: bytes) -> bool:
+    if len(before) + len(after) <= tree.CHANGE_LIMIT:
+        return True
+    return tree.fits(before) and tree.fits(after) and tree.changed_lines(before, after) <= tree.CHANGE_LIMIT
 
 
 class Calls:
@@ -111,10 +118,10 @@ class Calls:
             self.db.execute("UPDATE calls SET ended = ?, snapshot = NULL WHERE id = ?", (event.time, name))
             for path, edit in edits.items():
                 after = tree.read(self.repo, path) if edit.after is None else edit.after.encode(errors="replace")
-                if edit.before is None or after is None or max(len(after), len(edit.before)) > tree.FILE_LIMIT:
-                    state.gap(self.repo, f"an edit of {path} was not recorded: no earlier text, or over 8 MB")
+                before, earned = (edit.before or "").encode(errors="replace"), None
+                if edit.before is None or after is None or not _within_limits(before, after):
+                    state.gap(self.repo, f"an edit of {path} was not recorded: no earlier text, or {_OVER}")
                     continue
-                before, earned = edit.before.encode(errors="replace"), None
                 if event.text:  # a person changed what the agent proposed
                     from prov.capture.shell import held_lines
 
@@ -206,15 +213,17 @@ class Calls:
         lost, changed = len(changed[tree.FILES_LIMIT :]), changed[: tree.FILES_LIMIT]
         clean = [f"{snapshot['head']}:{path}" for path in changed if path not in files] if snapshot["head"] else []
         blobs = self.repo.objects(clean, tree.FILE_LIMIT, large=_LARGE)
-        found, budget = {}, tree.READ_LIMIT
+        found, budget, lines = {}, tree.READ_LIMIT, tree.CHANGE_LIMIT
         for path in changed:
             before = staging.get_text(self.db, files[path][1]) if path in files else next(blobs, None) or b""
             after = tree.read(self.repo, path) if budget > 0 else None
             if before is None or after is None or (before is _LARGE and after):
                 lost += 1
+            elif not tree.fits(before) or (size := tree.changed_lines(before, after)) > lines:
+                lost += bool(after)
             elif before != after:
                 found[path] = before, after, now[path][0] / 1e9
-                budget -= len(before) + len(after)
+                budget, lines = budget - len(before) - len(after), lines - size
         if lost:
-            state.gap(self.repo, f"{lost:,} files that a call changed were not recorded: too many, or over 8 MB")
+            state.gap(self.repo, f"{lost:,} files that a call changed were not recorded: too many, {_OVER}")
         return found

@@ -68,7 +68,7 @@ class Listener:
         self.db.execute("UPDATE calls SET ended = started WHERE id = ?", (name,))
         for (_, path), edit in placed:
             texts = [None if text is None else text.encode(errors="replace") for text in (edit.before, edit.after)]
-            if all(len(text) <= tree.FILE_LIMIT and tree.is_text(text) for text in texts if text):
+            if all(tree.fits(text) and tree.is_text(text) for text in texts if text):
                 parts = [(line, _bytes(old), _bytes(new)) for line, old, new in edit.parts]
                 amended = event.text if None not in texts else ""  # a person changed what the agent proposed
                 said = f"{event.command[:_COMMAND_LIMIT]}\n{event.text}" if event.command else amended

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     Files = dict[str, tuple[Signature, str]]  # with the id of its text; empty if that was not read
 
 FILE_LIMIT = 8 << 20
+LINES_LIMIT = 250_000
+CHANGE_LIMIT = 60_000  # lines that one call adds or removes; tracing each takes some kilobytes
 READ_LIMIT = 64 << 20  # per snapshot
 FILES_LIMIT = 5000
 
@@ -35,13 +37,25 @@ def is_text(data: bytes) -> bool:
     return b"\0" not in data[:8000]  # git's own test
 
 
+def fits(data: bytes) -> bool:
+    return len(data) <= FILE_LIMIT and data.count(b"\n") <= LINES_LIMIT
+
+
+def changed_lines(before: bytes, after: bytes) -> int:
+    """Roughly, and without a diff."""
+    old, new = before.split(b"\n"), after.split(b"\n")
+    return max(abs(len(old) - len(new)), len(set(old).symmetric_difference(new)))
+
+
 def read(repo: Repo, path: str) -> bytes | None:
     """A file's text: empty if it is absent or binary, None if it is too large."""
     changed, size, _ = signature(repo, path)
     try:
         with open(os.path.join(repo.root, path) if changed else os.devnull, "rb") as file:
             start = file.read(8000)
-            return b"" if not is_text(start) else None if size > FILE_LIMIT else start + file.read()
+            if not is_text(start):
+                return b""
+            return data if size <= FILE_LIMIT and fits(data := start + file.read()) else None
     except OSError:
         return b""
 

@@ -17,6 +17,7 @@ FILE_LIMIT = 8 << 20
 # The project's history. Entire keeps transcripts and snapshots on branches of its own.
 LIVE = ("--exclude=entire/*", "--branches", "--exclude=*/entire/*", "--remotes", "--tags", "HEAD")
 _PATCH_LIMIT = 16 << 20  # past this much of one commit's patch, only the files asked for are kept
+_ROWS_LIMIT = 130_000  # likewise, in lines; and no one file's diff that is longer is read at all
 _FORMAT = "--format=%H%x00%P%x00%at%x00%ct%x00%an%x00%ae%x00%ce%x00%s"
 _PATCH = ("-r", "-p", "-U3", "-M", "--full-index", "--no-ext-diff", "--no-textconv", "--ignore-submodules")
 _QUIET = ("-c", "core.quotePath=false", "-c", f"core.bigFileThreshold={FILE_LIMIT}", "-c", "diff.indentHeuristic=true")
@@ -131,10 +132,10 @@ def _read_patch(repo: Repo, rows: Iterator[bytes], keep: Callable[[str], bool]) 
 
     found: dict[str, Diff] = {}
     held: list[bytes] = []
-    size = 0
+    size = count = 0
 
     def finish() -> None:
-        nonlocal size
+        nonlocal size, count
         if not held:
             return
         names = held[0].removeprefix(b"diff --git ")
@@ -148,13 +149,15 @@ def _read_patch(repo: Repo, rows: Iterator[bytes], keep: Callable[[str], bool]) 
             elif row.startswith(b"index "):
                 old_blob, blob = (each if each.strip("0") else "" for each in row.split()[1].decode().split(".."))
         size += sum(map(len, held))
-        if size < _PATCH_LIMIT or keep(path):
+        count += len(held)
+        changes = []
+        if len(held) <= _ROWS_LIMIT and ((size < _PATCH_LIMIT and count < _ROWS_LIMIT) or keep(path)):
             changes = hunks(held)
             if not changes and held[-1].startswith(b"Binary files") and keep(path):  # or text with `-diff` set
                 old, new = repo.objects([old_blob or ":", blob or ":"], FILE_LIMIT)
                 if new and b"\0" not in new and (old is not None or not old_blob):
                     changes = between(path, old or b"", new).hunks
-            found[path] = Diff(old_path, path, changes, blob)
+        found[path] = Diff(old_path, path, changes, blob)
         held.clear()
 
     for row in rows:
@@ -163,7 +166,7 @@ def _read_patch(repo: Repo, rows: Iterator[bytes], keep: Callable[[str], bool]) 
         if row.startswith(b"diff --git "):
             finish()
             held.append(row)
-        elif held:
+        elif 0 < len(held) <= _ROWS_LIMIT:
             held.append(row)
     finish()
     return list(found.values())

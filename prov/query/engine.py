@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from prov.blame.origins import Origins
+from prov.capture.tree import LINES_LIMIT
 from prov.errors import ProvError
 from prov.git import history
 from prov.git.history import FILE_LIMIT, Position
@@ -77,7 +78,7 @@ class Engine:
 
     def _blob(self, commit: str | None, path: str) -> tuple[bytes, list[bytes]] | None:
         data = next(self.repo.objects([f"{commit}:{path}"], FILE_LIMIT)) if commit else None
-        return None if data is None else (data, split(data))
+        return None if data is None else (data, split(data) if data.count(b"\n") <= LINES_LIMIT else [])
 
     def source(self, path: str, rev: str | None = None, buffer: bytes | None = None) -> Source:
         """`path` is relative to the repository's root. `buffer` stands in for the file, as in an editor."""
@@ -96,6 +97,8 @@ class Engine:
             raise ProvError(f"there is no file {path} {where}")
         if b"\0" in data[:8000]:
             raise ProvError(f"{path} is not a text file, so it has no lines to trace")
+        if data.count(b"\n") > LINES_LIMIT:
+            raise ProvError(f"{path} has over {LINES_LIMIT:,} lines, the most that prov traces")
         if blob and (data == blob[0] or data.replace(b"\r\n", b"\n") == blob[0]):
             return Source(path, *blob, commit)
         return Source(path, data, split(data), None)

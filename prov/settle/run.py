@@ -107,7 +107,8 @@ def _note(noter: Noter, work: Work, change: Change) -> Note | None:
         return None
     announced, sources = commit.id in work.announced, work.sources.get(commit.id, [])
     until = float("inf") if announced else commit.committed + 1
-    note = noter.note(change, _watched(work, change), until=until)
+    unread = any(diff.blob and not diff.hunks and noter.staged.has(path) for path, diff in change.diffs.items())
+    note = noter.note(change, _watched(work, change) and not unread, until=until)
     note = note._replace(sources=tuple(old for old in sources if old not in index.headers(sources)))
     if commit.id in work.published:  # it is ours only if it holds work that no commit has yet
         elsewhere = {call for call, oids in index.commits_of(note.calls).items() if oids - {commit.id}}
