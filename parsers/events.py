@@ -36,6 +36,15 @@ if TYPE_CHECKING:
             """The events after `cursor`, which starts empty and is updated in place. It is saved, so holds no words."""
 
 
+def _possible(path: str) -> str:
+    """A path without what JSON can hold and no file's name can."""
+    try:
+        path.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        path = path.encode(errors="replace").decode()
+    return path.replace("\0", "?")
+
+
 class Edit:
     """One file's change, as far as the agent reports it.
 
@@ -48,7 +57,7 @@ class Edit:
     def __init__(
         self, path: str, before: str | None = None, after: str | None = None, parts: Sequence[tuple[int, str, str]] = ()
     ) -> None:
-        self.path, self.before, self.after, self.parts = path, before, after, parts
+        self.path, self.before, self.after, self.parts = _possible(path), before, after, parts
 
 
 class Event:
@@ -98,7 +107,7 @@ class Event:
         # JSON can hold what no database does: half a character, or a time that is no number.
         names = (session, turn, subagent, model, call, tool, agent)
         session, turn, subagent, model, call, tool, agent = (each.encode(errors="replace").decode() for each in names)
-        time = time if 0 <= time < 1 << 37 else 0
+        time, cwd = time if 0 <= time < 1 << 37 else 0, _possible(cwd)
         self.kind, self.session, self.cwd, self.time, self.transcript = kind, session, cwd, time, transcript
         self.turn, self.subagent, self.model, self.text, self.detail = turn, subagent, model, text, detail
         self.call, self.tool, self.command, self.edits = call, tool, command, edits

@@ -41,11 +41,11 @@ def play(w, scenario, files=None):
         for edit in edits[at]:
             if edit.after is not None:
                 r.write(edit.path, edit.after)
-        if payload["hook_event_name"].startswith("Post") and payload["tool_name"] == "Bash":
-            if not payload["tool_input"].get("run_in_background"):
-                start, command = time.monotonic(), payload["tool_input"]["command"]
-                r.run("bash", "-c", command, check=False) if "sub" not in command else r.run("mkdir", "-p", "sub")
-                payload["duration_ms"] = (time.monotonic() - start) * 1000
+        ran = payload["hook_event_name"].startswith("Post") and payload["tool_name"] == "Bash"
+        if ran and not payload["tool_input"].get("run_in_background"):
+            start = time.monotonic()
+            r.run("bash", "-c", payload["tool_input"]["command"], check=False)
+            payload["duration_ms"] = (time.monotonic() - start) * 1000
         assert not fire(r, payload) or payload["hook_event_name"] == "SessionStart"
     quiet(r)
     for path in (source / "transcripts").rglob("*.json*"):

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 
 import pytest
 from faults import CAPTURES
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 import parsers
@@ -29,7 +29,11 @@ from prov.store.imported import Importer
 from prov.store.index import Index
 from prov.store.markers import Marker, Markers
 
-fuzz = settings(max_examples=int(os.environ.get("PROV_TEST_FUZZ", "40")), suppress_health_check=list(HealthCheck))
+fuzz = settings(
+    max_examples=int(os.environ.get("PROV_TEST_FUZZ", "40")),
+    suppress_health_check=list(HealthCheck),
+    phases=[Phase.generate],
+)
 ODD = ["", "\0", "\ud800", "a\udcff", "/", "..", "/a\0b", "~x/y.z", "\n", "0001-01-01", "9999-12-31T23:59:59-23:59"]
 ODD += [-1, 0, 1 << 31, 1 << 70, 10**400, 1e308, float("nan"), float("inf"), True, None, [], {}, [None], [[]], [{}]]
 VALUES = st.sampled_from(ODD) | st.text(max_size=8) | st.integers(-3, 50)
@@ -92,7 +96,15 @@ def payloads(name, root):
     if name == "cursor":
         common = {"conversation_id": "s", "generation_id": "t", "workspace_roots": [root], "prompt": "P", "text": "T"}
         shell = {"tool_name": "Shell", "tool_input": {"command": "make", "cwd": root}, "duration": 5}
-        names = "beforeSubmitPrompt afterAgentThought preToolUse postToolUse subagentStart stop sessionEnd".split()
+        names = [
+            "beforeSubmitPrompt",
+            "afterAgentThought",
+            "preToolUse",
+            "postToolUse",
+            "subagentStart",
+            "stop",
+            "sessionEnd",
+        ]
         return [common | call | {"hook_event_name": each} for each in names for call in (write, shell)]
     if name == "generic":
         common = {"agent": "a", "session": "s", "text": "T", "files": [{"path": "a", "before": "", "after": "A"}, "b"]}
@@ -159,6 +171,16 @@ def test_transcripts(repo, name, tmp_path):
         record(repo, name, str(path))
 
     run()
+
+
+@pytest.mark.parametrize("field", ["cwd", "sessionId", "promptId", "model", "file_path", "id"])
+@pytest.mark.parametrize("odd", ["\\ud800", "\\u0000"])
+def test_what_no_path_or_database_can_hold_does_not_stop_a_transcript(repo, tmp_path, field, odd):
+    [source] = CAPTURES.glob("claude-code/basic/transcripts/*.jsonl")
+    text = "".join(json.dumps(row) + "\n" for row in load(source, repo.root))
+    assert f'"{field}": "' in text
+    (tmp_path / "odd.jsonl").write_text(text.replace(f'"{field}": "', f'"{field}": "/{odd}'))
+    record(repo, "claude", str(tmp_path / "odd.jsonl"))
 
 
 def test_opencodes_database(repo, tmp_path):
