@@ -103,7 +103,7 @@ class Repo:
         if not names:
             return
         request = b"".join(os.fsencode(name) + b"\0" for name in names)
-        chunks, held = self.stream("cat-file", "-z", "--batch=%(objectsize)", stdin=request), bytearray()
+        chunks, held = self.stream("cat-file", "-z", "--buffer", "--batch=%(objectsize)", stdin=request), bytearray()
         for name in names:
             while b"\n" not in held:
                 held += next(chunks)

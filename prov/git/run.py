@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 # What git exports to its hooks. Inherited, these would point every command at the hook's own repository and index.
 _LOCAL = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_DIFF_OPTS")
-_FIXED = {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
+_FIXED = {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C", "GIT_FLUSH": "0"}
 _SIGPIPE, _SIGTERM = 13, 15
 _LOCKING = ("fast-import", "update-ref")  # they get a session of their own: killed with prov, they would leave locks
 
