@@ -12,7 +12,7 @@ from mcp import Client, StdioServerParameters
 from measure import Cost, Failed, peak, repeat
 from repos import VOCABULARY
 from tools import TimedAgent
-from work import line_of
+from work import committed, line_of
 
 from prov.cli import commands as modules
 
@@ -27,13 +27,12 @@ _WRITES = """claim 42; claim --clear; install-github-workflow --source git-prov;
 def _turn(tool):
     """A recorded turn on top of the generated history, which adds the function `deep`. Returns its prompt."""
     prompt = TimedAgent(tool).adds("deep", before="asked").prompt
-    tool.run("git", "commit", "-qam", "Change")
-    tool.idle()
+    committed(tool)
     return prompt
 
 
 def commands(tool):
-    """Those that change something run once, and the last of them removes prov."""
+    """Those that read are timed warm. The others run once, and the last of them removes prov."""
     reads, writes = ([each.split() for each in re.split("[;\n]", text)] for text in (_READS, _WRITES))
     names = {path.stem.replace("_", "-") for path in Path(modules.__path__[0]).glob("[a-z]*.py")}
     if untimed := names - _ELSEWHERE - {words[0] for words in reads + writes}:
@@ -42,15 +41,18 @@ def commands(tool):
     agent.say("Use the password swordfish")
     agent.insert("secret", file="secret.py")
     agent.stop()
-    tool.repo.commit()
-    tool.idle()
+    committed(tool)
     values = {"line": line_of(tool, "asked"), "secret": "swordfish"}
     diff = tool.repo.git("show").encode() + b"\n"
     for words in reads + writes:
         args = [word.format(**values) for word in words]
         if words == ["push"]:
             tool.bare_git("push", "-q", "origin", "main")
-        cost = repeat(lambda args=args: tool.own(*args, stdin=diff) + tool.idle(), 3 if words in reads else 1, 0.3)
+        if tool.hurried and words[0] in ("redact-history", "reindex"):
+            continue
+        cost = tool.own(*args, stdin=diff) + tool.idle()
+        if words in reads:
+            cost = repeat(lambda args=args: tool.own(*args, stdin=diff), 3, 0.1)
         yield "prov " + " ".join(words).format(line="LINE", secret="WORD"), cost
 
 
@@ -107,7 +109,8 @@ def _pages(tool, line):
 
             for page in [*pages, "conversation", f"conversation/{session}", ""]:
                 name = page.partition("?")[0].replace(session, "ID")
-                yield f"page /{name}", repeat(lambda page=page: get(page), 5, 1)
+                get(page)
+                yield f"page /{name}", repeat(lambda page=page: get(page), 5, 0.3)
         finally:
             server.terminate()
 

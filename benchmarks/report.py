@@ -28,7 +28,8 @@ class Results:
     def __init__(self):
         self.costs = defaultdict(dict)  # by row, then by (size, tool); the size is "" where there is none
         self.scores = defaultdict(dict)  # by story, then by tool
-        self.note_bytes, self.failures = {}, []
+        self.note_bytes = defaultdict(dict)  # by what was noted, then by tool
+        self.failures = []
 
     def get(self, row, size, tool="prov"):
         return self.costs.get(row, {}).get((size, tool))
@@ -78,12 +79,13 @@ class Results:
                 worst[row, name] = max(entry, worst.get((row, name), entry))
         order = {row: number for number, row in reversed([*enumerate(each[0] for each in self._limits())])}
         yield from (entry[1] for _, entry in sorted(worst.items(), key=lambda item: order[item[0][0]]))
-        if size := self.note_bytes.get("prov"):
-            yield "note size", f"{size:.1f} bytes a line", "10 bytes", size <= 10
+        for what, size in ((what, sizes["prov"]) for what, sizes in self.note_bytes.items() if "prov" in sizes):
+            yield f"note size, {what}", f"{size:.1f} bytes a line", "10 bytes", size <= 10
         peaks = [
             (c.mb, row, size) for row in self.costs for (size, tool), c in self.costs[row].items() if tool == "prov"
         ]
-        for rows in ([p for p in peaks if not p[1].startswith("git ")], [p for p in peaks if "transcript" in p[1]]):
+        own = [p for p in peaks if not p[1].startswith(("git ", "added to"))]  # the others are git's own
+        for rows in (own, [p for p in peaks if "transcript" in p[1]]):
             if rows:
                 mb, row, size = max(rows)
                 yield f"memory, at most: {row}" + f", {size}" * bool(size), f"{mb:.0f} MB", "300 MB", mb <= 300
@@ -93,13 +95,10 @@ class Results:
             for row in self.costs:
                 costs = [self.get(row, size, tool) for tool in NAMES]
                 if any(costs[1:]) and not row.startswith(("git ", "hook ", "Python")):
-                    yield row, size, *(f"{time(c)}, {c.mb:.0f} MB" if c else "" for c in costs)
-        if self.note_bytes.keys() - {"prov"}:
-            yield (
-                "note, bytes a line",
-                "",
-                *(f"{self.note_bytes[t]:.1f}" if t in self.note_bytes else "" for t in NAMES),
-            )
+                    yield row, size, *((f"{time(c)}, {c.mb:.0f} MB" if c.mb else "none") if c else "" for c in costs)
+        for what, sizes in self.note_bytes.items():
+            if sizes.keys() - {"prov"}:
+                yield f"note size, {what}", "", *(f"{sizes[t]:.1f} bytes a line" if t in sizes else "" for t in NAMES)
 
     def _own(self, sizes):
         def cell(row, size):

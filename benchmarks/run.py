@@ -28,6 +28,11 @@ from measure import Launcher
 
 ON_REPOSITORIES = work.PARTS | {"servers": faces.calls, "commands": faces.commands}
 PARTS = ("index", *ON_REPOSITORIES, "accuracy", "transcript", "corpus")
+# What runs at each size without --thorough, to keep a run to minutes.
+USUAL = {
+    "prov": {"small": PARTS, "medium": ("index", *work.PARTS, "commands"), "large": PARTS},
+    "peers": {"small": PARTS, "medium": ("index", "queries"), "large": ("hooks", "commit")},
+}
 # With a process namespace, nothing that a peer starts can outlive the run.
 UNSHARE = ("unshare", "--map-root-user", "--net", "--pid", "--fork", "--mount-proc", "--kill-child")
 
@@ -43,6 +48,7 @@ def arguments():
     parser.add_argument("--keep", type=path, metavar="DIR", help="keep the generated repositories here, and reuse them")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--sizes", nargs="+", choices=repos.SIZES, default=list(repos.SIZES))
+    parser.add_argument("--thorough", action="store_true", help="run all work at all sizes, which takes much longer")
     parser.add_argument("--cpu", action="store_true", help="count programs' CPU time, which a busy machine moves less")
     parser.add_argument("--markdown", type=path, metavar="FILE", help="replace the results in this page")
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
@@ -83,24 +89,31 @@ class Run:
         for row, cost in rows:
             self.results.costs[row][size, tool.name] = cost
 
+    def _parts(self, kind, size):
+        usual = USUAL["prov" if kind is tools.Prov else "peers"][size]
+        parts = [name for name in ON_REPOSITORIES if kind is tools.Prov or name in work.PARTS]
+        return [name for name in ("index", *parts) if name in self.args.only and (self.args.thorough or name in usual)]
+
     def repository(self, size):
         source = repos.generated(self.args.keep or self.root, size)
-        for tool in self.each_tool():
+        for tool in self.each_tool(lambda kind: self._parts(kind, size) and (kind.notes or size != "medium")):
+            parts = self._parts(type(tool), size)
+            tool.hurried = size == "large" and not self.args.thorough
             with self.step(tool, f"index, {size}"):
                 work.clone(tool, source)
                 self.record(tool, size, [("Python start", work.python_start(tool))])
-                self.record(tool, size, work.index(tool, source))
-            for name, part in ON_REPOSITORIES.items():
-                if name in self.args.only and (name in work.PARTS or tool.name == "prov"):
-                    with self.step(tool, f"{name}, {size}"):
-                        self.record(tool, size, part(tool))
+                if tool.name == "prov" or {"index", "queries"} & set(parts):
+                    self.record(tool, size, work.index(tool, source, updates=tool.name == "prov" or size == "small"))
+            for name in filter(ON_REPOSITORIES.get, parts):
+                with self.step(tool, f"{name}, {size}"):
+                    self.record(tool, size, ON_REPOSITORIES[name](tool))
 
     def accuracy(self):
         for tool in self.each_tool(lambda kind: kind.authors):
             with self.step(tool, "accuracy"):
                 for story, score in accuracy.scores(tool):
                     self.results.scores[story][tool.name] = score
-                self.results.note_bytes[tool.name] = work.note_size(tool)
+                self.results.note_bytes["a commit of 180 lines"][tool.name] = work.note_size(tool)
 
     def transcript(self):
         for tool in self.each_tool(lambda kind: kind is tools.Prov):
@@ -114,6 +127,8 @@ class Run:
             with self.step(tool, "corpus"):
                 self.record(tool, "", [("Python start", work.python_start(tool))])
                 self.record(tool, "", [("backfill of the corpus", transcripts.corpus(tool, self.args.corpus))])
+                if tool.name == "prov":
+                    self.results.note_bytes["the corpus"][tool.name] = transcripts.note_size(tool)
 
 
 def machine():

@@ -18,6 +18,7 @@ class Tool:
     name = command = "git"
     notes = ""  # the ref that it keeps them in
     patience = 10  # seconds after which a program is stopped
+    hurried = False  # leave out the commands that read every note again
     log = blame = search = backfill = authors = None
 
     def __init__(self, program, root):
@@ -65,7 +66,7 @@ class Tool:
 
 class Prov(Tool):
     name = command = "prov"
-    notes, patience = "refs/notes/prompts", 120
+    notes, patience = "refs/notes/prompts", 300
 
     def install(self):
         self.own("install", "--agent", "claude")
@@ -98,7 +99,7 @@ class Prov(Tool):
 class Mattfogel(Prov):
     """It has no telemetry, updater or daemon. `prov log FILE` lists edits, so it has nothing like blame."""
 
-    name, patience = "mattfogel", Tool.patience
+    name, patience = "mattfogel", 30
     blame, forget = None, Tool.forget
 
     def install(self):

@@ -4,8 +4,11 @@ import re
 
 from measure import Failed
 from tools import TimedAgent
-from work import saying
+from work import committed, saying
 from world import Repo
+
+import prov.git.repo
+from prov.store.note import decode, encode
 
 
 def long_transcript(tool, megabytes):
@@ -21,9 +24,8 @@ def long_transcript(tool, megabytes):
     tool.enter(repo)
     yield f"backfill, a {megabytes} MB transcript", tool.backfill()
     saying(tool, tool.log("part99.py", 1), agent.prompt)
-    yield f"next turn, a {megabytes} MB transcript", agent.wait(lambda: agent.adds("resumed")) + tool.idle()
-    repo.commit()
-    yield f"note ready, a {megabytes} MB transcript", tool.idle()
+    yield f"next turn, a {megabytes} MB transcript", agent.wait(lambda: agent.adds("resumed"))
+    yield f"work in the background after it, a {megabytes} MB transcript", tool.idle() + committed(tool)[1]
     agent.transcript.unlink()
 
 
@@ -42,3 +44,12 @@ def corpus(tool, folder):
     if not repo.git("notes", "--ref", tool.notes, "list"):
         raise Failed("backfill noted no commit")
     return cost
+
+
+def note_size(tool):
+    """Bytes for each attributed line in all of prov's notes, apart from the turns' words."""
+    blobs = tool.repo.git("notes", "--ref", tool.notes, "list").split()[::2]
+    notes = [
+        decode(data) for data in prov.git.repo.Repo.holding(str(tool.repo.path)).objects(blobs) if b'"files"' in data
+    ]
+    return sum(len(encode(note.reworded(lambda _: ""))) for note in notes) / sum(note.lines() for note in notes)

@@ -37,20 +37,15 @@ def clone(tool, source):
     tool.enter(repo)
 
 
-def index(tool, source):
-    if not tool.notes:
-        return
-    rows = ["first index", *(f"update after a fetch of {count} notes" for count in FETCHES)]
-    for row, back in zip(rows, (2, 1, 0), strict=True):
-        tip = tool.repo.git("-C", str(source), "rev-parse", f"refs/bench/{tool.name}~{back}")
+def index(tool, source, updates):
+    """With `updates`, the last notes arrive by later fetches."""
+    rows = ["first index", *(f"update after a fetch of {count} notes" for count in FETCHES if updates)]
+    for number, row in enumerate(rows if tool.notes else (), 1):
+        tip = tool.repo.git("-C", str(source), "rev-parse", f"refs/bench/{tool.name}~{len(rows) - number}")
         if cost := tool.receive(tool.world.root / "origin.git", tip):
             yield row, cost
             if cost.cut:
                 tool.log = tool.search = None  # they would answer from part of the notes
-                tool.bare_git(
-                    "update-ref", tool.notes, tool.repo.git("-C", str(source), "rev-parse", f"refs/bench/{tool.name}")
-                )
-                return
 
 
 def hooks(tool):
@@ -84,10 +79,10 @@ def hooks(tool):
             if cost.seconds and (name in (None, "Edit") or "Failure" in event):
                 events.setdefault(f"hook {event}" + ", Edit" * (name == "Edit"), []).append(cost)
     yield from ((row, median(costs)) for row, costs in events.items())
-    _commit(tool)
+    committed(tool)
 
 
-def _commit(tool):
+def committed(tool):
     tool.bare_git("add", "-A")
     tool.idle()
     return tool.run("git", "commit", "-qm", "Change"), tool.idle()
@@ -101,7 +96,7 @@ def commit(tool):
         tool.bare_git("add", f"plain{n}.py")
         plain = tool.bare_git("commit", "-qm", "Change")
         TimedAgent(tool).adds(f"noted{n}", file=f"noted{n}.py")
-        cost, after = _commit(tool)
+        cost, after = committed(tool)
         samples.append((plain, cost._replace(seconds=cost.seconds - plain.seconds), after))
     rows = ("git commit", "added to git commit", "note ready after a commit")
     yield from zip(rows[: 3 if tool.notes else 2], map(median, zip(*samples, strict=True)), strict=False)
@@ -158,7 +153,7 @@ def queries(tool):
             for n in range(3):
                 ask()
                 TimedAgent(tool).adds(f"later{kind}{n}", before="asked")
-                _commit(tool)
+                committed(tool)
                 line = line_of(tool, "asked")
                 costs.append(ask())
             yield f"{row}, after a commit", median(costs)
@@ -174,7 +169,7 @@ def note_size(tool):
         text = "".join(tool.world.function(f"sized{n}{k}", prompt) for k in range(4))
         agent.write(tool.repo.path / f"sized{n}.py", text)
     agent.stop()
-    _commit(tool)
+    committed(tool)
     size = len(tool.repo.git("notes", "--ref", tool.notes, "show").encode())
     return (size - len(prompt) * (tool.name != "git-ai")) / 180
 
