@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 from unittest import mock
 
@@ -72,6 +73,7 @@ class History:
         return lines
 
     def write(self, name, lines):
+        self.confuse_neighbours(lines)
         (self.real / name).write_text("".join(f"{text}\n" for _, text in lines))
         (self.model / name).write_text("".join(f"{serial} {text}\n" for serial, text in lines))
 
@@ -102,6 +104,10 @@ class History:
             while first >= 0 and first + size < len(lines) and lines[first][1] == lines[first + size][1]:
                 self.confuse(lines[first], lines[first + size])
                 first += step
+
+    def confuse_neighbours(self, lines):
+        for at in range(len(lines) - 1):
+            self.slide(lines, at, at + 1)
 
     def insert(self, lines, at, block):
         lines[at:at] = block
@@ -230,6 +236,13 @@ class History:
                 self.git(command, "--abort")
             self.git("reset", "-q", "--hard")
 
+    def allow_copies(self):
+        """Committing or restoring only one side of a move leaves a copy, and a copy is new work."""
+        for where in ([], ["HEAD"]):
+            rows = subprocess.run(["git", "grep", "-ho", "^[0-9]*", *where], cwd=self.model, capture_output=True)
+            for serial, times in Counter(rows.stdout.split()).items():
+                self.authors[int(serial)].update([PERSON] * (times > 1))
+
     def maybe_settle(self):
         if self.random.random() < 0.7:
             self.log.append("settle")
@@ -239,8 +252,7 @@ class History:
         engine, wrong = Engine(repo), []
         for name in self.files():
             lines = self.read(name)
-            for at in range(len(lines) - 1):
-                self.slide(lines, at, at + 1)
+            self.confuse_neighbours(lines)
             for (serial, text), line in zip(lines, engine.blame(engine.source(name)), strict=True):
                 said = (line.status, engine.words(line.origin.call)[0].prompt) if line.origin.by_agent else PERSON
                 if said not in self.authors[serial]:
@@ -255,6 +267,7 @@ class History:
         for _ in range(steps):
             self.work()
             self.random.choice(operations)()
+            self.allow_copies()
             self.maybe_settle()
             if self.random.random() < 0.3 and (wrong := self.wrong_lines(self.repo)):
                 return wrong

@@ -137,8 +137,11 @@ class Conversation:
             query = """SELECT id FROM (
                 SELECT id, time, prompt FROM turns WHERE session = ?1 UNION ALL
                 SELECT turn, time, NULL FROM markers WHERE session = ?1
-            ) WHERE id LIKE '~%' AND id NOT IN (SELECT turn FROM bindings WHERE session = ?1 AND name = '=' || id) AND """
-            query += "prompt = ?2 AND ?3 - time < 0.5" if live else f"(prompt = ?2 OR abs(time - ?3) < {_SAME_MOMENT})"
+            ) WHERE id LIKE '~%'
+            AND id NOT IN (SELECT turn FROM bindings WHERE session = ?1 AND name = '=' || id) AND """
+            alike = "(prompt ISNULL OR instr(prompt, ?2) OR instr(?2, prompt))"  # an agent may quote or wrap a prompt
+            near = f"(prompt = ?2 OR ({alike} AND abs(time - ?3) < {_SAME_MOMENT}))"
+            query += "prompt = ?2 AND ?3 - time < 0.5" if live else near
             values = (event.session, self.keep(event.text, PROMPT_LIMIT), event.time)
             row = self.db.execute(
                 query + " ORDER BY prompt IS NOT ?2 AND prompt NOTNULL, abs(time - ?3)", values

@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from itertools import repeat
 from typing import NamedTuple
 
 from prov.lines import layout
 from prov.lines.origin import ALTERED, REFORMATTED, SAME
-from prov.lines.text import GAP, Text, runs, weight
+from prov.lines.text import DISTINCTIVE_ELSEWHERE, GAP, Text, runs, weight
 
+_TAKEN = -9
 _REPEATS = 12  # a line that occurs more often starts no block
 _CLOSER = 4  # lines below this weight (`}`, `end`, a blank) belong with what precedes them
 _RECOGNISABLE = 16
@@ -67,37 +69,51 @@ class Alignment:
         while heap:
             *_, start, stop, offset = heapq.heappop(heap)
             rows = range(start, stop)
-            free = [row for row in rows if self.free(row, row + offset)]
-            if len(free) < len(rows):
-                for rest in runs(free):
+            old_rows = range(start + offset, stop + offset)
+            if not (self.links.keys().isdisjoint(rows) and self.used.isdisjoint(old_rows)):
+                for rest in runs(row for row in rows if self.free(row, row + offset)):
                     heapq.heappush(heap, self._ranked(rest, offset))
-                continue
-            lines, keys, repeats = self.new.lines, self.new.keys, self.old.rows_of
-            if accept(Block(rows, offset, sum(weight(lines[row]) / len(repeats[keys[row]]) for row in rows))):
+            elif accept(Block(rows, offset, self._weigh(rows))):
+                lines, keys = self.new.lines, self.new.keys
                 first = next((row for row in rows if keys[row] < 0 or weight(lines[row]) >= _CLOSER), start)
-                for row in range(first, stop):
-                    self.link(row, Link(row + offset, self._kind(row, row + offset), len(rows)))
+                rows, old_rows = rows[first - start :], old_rows[first - start :]
+                alike = not self.old.lines or lines[first:stop] == self.old.lines[first + offset : stop + offset]
+                kinds = repeat(SAME) if alike else map(self._kind, rows, old_rows)
+                # The same as `link` for each row, without a call for each.
+                links = map(tuple.__new__, repeat(Link), zip(old_rows, kinds, repeat(stop - start)))
+                self.links.update(zip(rows, links, strict=True))
+                self.used.update(old_rows)
+
+    def _weigh(self, rows: range) -> float:
+        """A line weighs less the more often the old text has it. Past any threshold, the sum stops."""
+        total = 0.0
+        for row in rows:
+            total += weight(self.new.lines[row]) / len(self.old.rows_of[self.new.keys[row]])
+            if total >= DISTINCTIVE_ELSEWHERE:
+                break
+        return total
 
     def _ranked(self, rows: range, offset: int) -> tuple[int, ...]:
-        return -len(rows), sum(row in self.wanted for row in rows), abs(offset), rows.start, rows.stop, offset
+        return -len(rows), sum(map(self.wanted.__contains__, rows)), abs(offset), rows.start, rows.stop, offset
 
     def _equal_blocks(self, seeds: Iterable[int]) -> Iterator[tuple[range, int]]:
-        new, old = self.new.keys, self.old.keys
+        # Rows that are paired already end a block, as gaps and the lists' ends do: their keys never match.
+        new = [_TAKEN if each == GAP else each for each in self.new.keys] + [_TAKEN]
+        old = [*self.old.keys, GAP]
+        for row in self.links:
+            new[row] = _TAKEN
+        for row in self.used:
+            old[row] = GAP
         reached: dict[int, int] = {}
-
-        def equal(row: int, old_row: int) -> bool:
-            inside = 0 <= row < len(new) and 0 <= old_row < len(old)
-            return inside and new[row] == old[old_row] != GAP and self.free(row, old_row)
-
         for seed in sorted(seeds):
             places = self.old.rows_of.get(new[seed], ())
             for place in places if len(places) <= _REPEATS else ():
                 offset = place - seed
-                if reached.get(offset, 0) <= seed and self.free(seed, place):
+                if reached.get(offset, 0) <= seed and old[place] != GAP:
                     start, stop = seed, seed + 1
-                    while equal(start - 1, start - 1 + offset):
+                    while new[start - 1] == old[start - 1 + offset]:
                         start -= 1
-                    while equal(stop, stop + offset):
+                    while new[stop] == old[stop + offset]:
                         stop += 1
                     reached[offset] = stop
                     yield range(start, stop), offset
@@ -113,10 +129,12 @@ class Alignment:
                 return
             for anchor in sorted(row for row in self.links if row + step not in self.links):
                 old, old_end = _unpaired(self.old, self.used, self.links[anchor].row + step, step, _LONGEST_GAP)
-                new, end = _unpaired(self.new, self.links, anchor + step, step, _LONGEST_GAP if old else 0)
+                if not old:
+                    continue
+                new, end = _unpaired(self.new, self.links, anchor + step, step, _LONGEST_GAP)
                 closed = end in self.links and self.links[end].row == old_end
                 new = [row for row in (new if closed else new[: 12 * len(old) + 20]) if row not in skip]
-                if old and any(row in self.wanted for row in new):
+                if any(map(self.wanted.__contains__, new)):
                     yield Gap(new, old, closed, step > 0, self.links[anchor].strength)
 
     def _gaps_with_text(self, skip: Container[int]) -> Iterator[Gap]:

@@ -23,19 +23,31 @@ class Claim(NamedTuple):
     sure: bool  # that the known text is this one's ancestor
 
 
-def useful(text: Text, wanted: Iterable[int], versions: Iterable[Known]) -> Iterator[Known]:
-    """The first version of a file, and each later one that explains something the ones before it do not."""
+def useful(text: Text, wanted: Iterable[int], versions: Callable[[set[int]], Iterable[Known]]) -> Iterator[Known]:
+    """The first version of a file, and each later one that explains something the ones before it do not.
+
+    `versions` gets the keys in and around the lines that are still unexplained. That set shrinks as it goes.
+    """
     keys = text.keys
-    pairs = {pair for row in wanted for pair in pairwise(keys[row - 1 : row + 2])}
+    pairs = {pair: row for row in wanted for pair in pairwise(keys[row - 1 : row + 2])}
     singles = {each for pair in pairs for each in pair}
-    for rank, known in enumerate(versions):
-        found, found_singles = pairs.intersection(pairwise(known.text.keys)), singles.intersection(known.text.keys)
+
+    def around() -> set[int]:
+        rows = {near for row in pairs.values() for near in range(max(row - 3, 0), min(row + 4, len(keys)))}
+        return {keys[row] for row in rows if weight(text.lines[row]) >= COMMON} or {keys[row] for row in rows}
+
+    sought = around()
+    for rank, known in enumerate(versions(sought)):
+        found, found_singles = pairs.keys() & pairwise(known.text.keys), singles.intersection(known.text.keys)
         if found or found_singles or not rank:
             yield known
-        pairs -= found
+        for pair in found:
+            del pairs[pair]
         singles -= found_singles
         if not pairs:
             return
+        if found:
+            sought &= around()
 
 
 def without_copies(known: Known, stayed: Container[int]) -> Known:

@@ -47,7 +47,9 @@ def rewrapped(new: Sequence[bytes], old: Sequence[bytes]) -> Iterator[Group]:
             if index not in taken and (first.startswith(old_cores[index]) or old_cores[index].startswith(first))
         )
         for old_at, _ in zip(rivals, range(_RIVALS), strict=False):
-            pieces = _spell_alike(new_cores[at : at + _LONGEST_STATEMENT], old_cores[old_at:][:_LONGEST_STATEMENT])
+            pieces = _spell_alike(
+                new_cores[at : at + _LONGEST_STATEMENT], old_cores[old_at : old_at + _LONGEST_STATEMENT]
+            )
             if pieces is None:
                 continue
             mine, theirs = pieces

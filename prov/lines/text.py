@@ -13,6 +13,7 @@ DISTINCTIVE_ELSEWHERE = 40  # the weight that leaves no doubt in another file, o
 
 _QUOTES = bytes.maketrans(b"'`", b'""')
 _NOT_WORDS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+_CACHED_LINE = 400
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -37,7 +38,7 @@ _recent_key = lru_cache(maxsize=1 << 16)(_key)  # versions of a file share most 
 
 def key(line: bytes) -> int:
     """The fingerprint that notes store."""
-    return _recent_key(line) if len(line) < 400 else _key(line)
+    return _recent_key(line) if len(line) < _CACHED_LINE else _key(line)
 
 
 def weight(line: bytes) -> int:
@@ -54,7 +55,8 @@ class Text:
     @classmethod
     def of(cls, data: bytes) -> Text:
         lines = split(data)
-        return cls([START, *map(key, lines), END], [b"", *lines, b""])
+        short = max(map(len, lines), default=0) < _CACHED_LINE
+        return cls([START, *map(_recent_key if short else key, lines), END], [b"", *lines, b""])
 
     @classmethod
     def of_prints(cls, prints: Mapping[int, int]) -> tuple[Text, list[int]]:

@@ -8,10 +8,12 @@ from __future__ import annotations
 import marshal
 import os
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import groupby
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from prov.capture import tree
 from prov.git import history
@@ -22,7 +24,7 @@ from prov.lines.survival import Known
 from prov.lines.text import COMMON, DISTINCTIVE, Text, key, weight
 from prov.store import db as staging
 from prov.store.index import Index
-from prov.store.note import File, Mark, pack, unpack
+from prov.store.note import pack, unpack
 
 Origins = dict[int, Origin]
 _LOOK_BACK = 40  # earlier changes of a turn, between which code may have moved
@@ -109,9 +111,10 @@ class Staged:
             return self._unsaved[number][:2][side]
         row = self.db.execute("SELECT traced FROM changes WHERE id = ?", (number,)).fetchone()
         runs = marshal.loads(row[0])[side] if row and row[0] else ()
-        return {
-            n: origin for start, size, each in runs for origin in [Origin(*each)] for n in range(start, start + size)
-        }
+        origins: Origins = {}
+        for start, size, each in runs:
+            origins |= dict.fromkeys(range(start, start + size), Origin(*each))
+        return origins
 
     def _carry(self, row: Row, diff: Diff, followed: Followed) -> None:
         scope = Scope(row.worktree, self._holds, below=row.id)
@@ -194,19 +197,18 @@ class Staged:
         self, path: str, text: Text, wanted: Iterable[int], scope: Scope, old_path: str = ""
     ) -> Iterator[Known]:
         """The staged texts that can explain the wanted lines of `text`, likeliest first."""
-        wanted = list(wanted)
-        return useful(text, wanted, self._versions([path, old_path or path], text, wanted, scope))
+        return useful(text, wanted, partial(self._versions, [path, old_path or path], text, scope))
 
-    def _versions(self, paths: list[str], text: Text, wanted: list[int], scope: Scope) -> Iterator[Known]:
-        near = {row for number in wanted for row in range(max(number - 3, 0), min(number + 4, len(text.keys)))}
-        keys, names = {text.keys[row] for row in near}, list(map(os.fsencode, paths))
+    def _versions(self, paths: list[str], text: Text, scope: Scope, keys: set[int]) -> Iterator[Known]:
+        names = list(map(os.fsencode, paths))
         where = """path IN (?, ?) AND changes.id < ? AND started BETWEEN ? AND ?
             ORDER BY worktree != ?, changes.id DESC LIMIT ?"""
         rows = self._rows(where, *names, scope.below, scope.since, scope.until, scope.worktree, _VERSIONS)
         if rows:
             same = staging.text_id(b"\n".join(text.lines[1:]))
-            for row in [row for row in rows if row.after == same][:1] + rows[:1]:
-                yield self._known(row, 1, scope)
+            equal = [(row, int(row.after == same)) for row in rows if same in (row.before, row.after)]
+            for row, side in [*equal[:1], (rows[0], 1)]:
+                yield self._known(row, side, scope)
         for row in rows:
             born, gone = self._touched(row.id)
             if not keys.isdisjoint(born):
@@ -214,7 +216,7 @@ class Staged:
             if not keys.isdisjoint(gone):
                 yield self._known(row, 0, scope)
 
-        telling = {text.keys[row] for row in near if weight(text.lines[row]) >= COMMON}
+        telling = {each for each in keys if text.weigh(text.rows_of[each][:1]) >= COMMON}
         yield from self._elsewhere(telling, names, scope)
 
     def _elsewhere(self, telling: set[int], names: list[bytes], scope: Scope) -> Iterator[Known]:
@@ -237,9 +239,7 @@ class Staged:
 
     def _known(self, row: Row, side: int, scope: Scope) -> Known:
         origins = self._origins(row.id, side)
-        sizes: dict[str, int] = {}
-        for origin in origins.values():
-            sizes[origin.call] = sizes.get(origin.call, 0) + 1
+        sizes = Counter(map(attrgetter("call"), origins.values()))
         # Work that was committed, stashed or done in another worktree is no longer what the person here is editing.
         noted = self.index.lines_noted(sizes, row.path, but=[scope.commit, *self._withdrawn]) if sizes else {}
         away = row.worktree != scope.worktree or (row.after if side else row.before) in self._stashed
@@ -253,6 +253,12 @@ def _keys(lines: Iterable[bytes]) -> bytes:
     return pack(tuple({key(line) for line in [line for line in lines if weight(line)] or lines}))
 
 
-def _runs(origins: Mapping[int, Origin]) -> list[tuple[int, int, tuple[object, ...]]]:
-    runs = File.of({number: Mark(origin) for number, origin in origins.items()}).runs
-    return [(run.start, run.size, tuple(run.origin)) for run in runs]
+def _runs(origins: Mapping[int, Origin]) -> list[list[Any]]:
+    """[first line, count, origin] for each stretch of lines with one origin."""
+    runs: list[list[Any]] = []
+    for number, origin in sorted(origins.items()):
+        if runs and runs[-1][2] == origin and runs[-1][0] + runs[-1][1] == number:
+            runs[-1][1] += 1
+        else:
+            runs.append([number, 1, tuple(origin)])
+    return runs
