@@ -188,7 +188,8 @@ class Reader:
         use = tool_use(asked, call)
         tool, arguments = string(use, "name"), mapping(use, "input")
         event = self._event("end", row, tool=tool, call=call, turn=turn)
-        event.model, event.cwd = string(mapping(asked, "message"), "model"), string(asked, "cwd") or event.cwd
+        asking = Event("begin", "", cwd=string(asked, "cwd"), model=string(mapping(asked, "message"), "model"))
+        event.model, event.cwd = asking.model, asking.cwd or event.cwd
         if tool == "Bash":
             refused = block.get("is_error") and (row.get("toolDenialKind") or text_of(block).startswith(NEVER_RAN))
             if not refused or row.get("toolCallEnded") == "stopped_during_run":

@@ -171,7 +171,8 @@ def test_redaction(w, killer):
         quiet(r)
         killer.finish(r, "redact-history", word)
         assert not r.holds(word)
-        [origin] = [row["origin"] for row in rows(r) if row["text"].startswith(f"def {name}(")]
+        [line] = [row["line"] for row in rows(r) if row["text"].startswith(f"def {name}(")]
+        origin = json.loads(r.prov("log", f"app.py:{line}", "--json"))["lines"][0]["origin"]
         assert origin["prompt"] == agent.prompt.replace(word, "[REDACTED:custom]") or origin["removed"] == "redacted"
     assert said(r, "bystander") == untouched
     sound(r)

@@ -51,10 +51,10 @@ def take_in(repo: Repo) -> None:
 
 def doubted(repo: Repo, paths: Iterable[str]) -> bool:
     """Whether any of these files may hold an agent's lines that are not on record."""
-    names = set(state.read(repo, "doubted").split())
-    if _ALL in names or repo.state in state.unwritten_gaps or _new(repo):
+    if repo.state in state.unwritten_gaps or _new(repo):
         return True
-    return bool(names) and not names.isdisjoint(map(_name, paths))
+    names = set(state.read(repo, "doubted").split())
+    return bool(names) and (_ALL in names or not names.isdisjoint(map(_name, paths)))
 
 
 def narrow(repo: Repo, unfinished: Iterable[str]) -> None:

@@ -155,13 +155,15 @@ class Attempt:
     """Leaves a gap if the process is killed inside the `with`, since that releases the file but does not remove it."""
 
     def __init__(self, repo: Repo) -> None:
-        self.path = path(repo, f"gap.hook{os.getpid()}-{time.monotonic_ns()}")
+        name = f"hook{os.getpid()}-{time.monotonic_ns()}"
+        self.draft, self.path = path(repo, name + ".tmp"), path(repo, "gap." + name)
 
     def __enter__(self) -> None:
         import fcntl
 
-        self.file = os.open(self.path, os.O_WRONLY | os.O_CREAT, 0o666)
+        self.file = os.open(self.draft, os.O_WRONLY | os.O_CREAT, 0o666)
         fcntl.flock(self.file, fcntl.LOCK_EX)
+        os.rename(self.draft, self.path)  # only now, or it might be seen unlocked
 
     def __exit__(self, failure: object, *_: object) -> None:
         if failure is None and os.path.exists(self.path):
