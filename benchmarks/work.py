@@ -105,30 +105,25 @@ def commit(tool):
 
 
 def rebase(tool):
-    repo = tool.repo
-    for count in (TOPIC, TOPIC // 10):
+    """With the tool first: git-ai reads the reflog, where a rebase that it was not told of would mislead it."""
+    for count in (TOPIC, TOPIC // 10) if tool.name == "prov" else (TOPIC,):
         tip = f"origin/topic~{TOPIC - count}"
-        tool.bare_git("checkout", "-q", "--detach", tip)
-        plain = tool.bare_git("rebase", "-q", "main")
         tool.run("git", "checkout", "-qB", "topic", tip)
         tool.idle()
-        start = int(time.time()) + 1  # so that these commits are not the same ones again
-        cost = tool.run("git", "rebase", "-q", "main", GIT_COMMITTER_DATE=f"{start + count} +0000")
-        after = tool.idle()
-        yield f"git rebase of {count}", plain
-        yield f"added to a rebase of {count}, per commit", cost._replace(seconds=(cost.seconds - plain.seconds) / count)
+        later = f"{int(time.time()) + count} +0000"  # so that no two rebases make the same commits
+        cost, after = tool.run("git", "rebase", "-q", "main", GIT_COMMITTER_DATE=later), tool.idle()
         if cost.cut:
             tool.bare_git("rebase", "--quit")
         elif tool.notes:
-            noted = repo.git("log", f"--notes={tool.notes}", "--format=%N", "main..").count(
-                "\n---\n" if tool.name == "git-ai" else '"prompt"'
-            )
-            if noted < count and not after.cut:
-                raise Failed(f"{noted} of {count} rebased commits have notes")
+            noted = set(tool.repo.git("notes", "--ref", tool.notes, "list").split())
+            if missing := set(tool.repo.git("rev-list", "main..").split()) - noted:
+                raise Failed(f"{len(missing)} of {count} rebased commits have no note")
             yield f"notes ready after a rebase of {count}", after
-        tool.bare_git("checkout", "-qf", "main")
-        if tool.name != "prov":
-            break
+        tool.bare_git("checkout", "-qf", "--detach", tip)
+        plain = tool.bare_git("rebase", "-q", "main")
+        tool.bare_git("checkout", "-q", "main")
+        yield f"git rebase of {count}", plain
+        yield f"added to a rebase of {count}, per commit", cost._replace(seconds=(cost.seconds - plain.seconds) / count)
 
 
 def queries(tool):
