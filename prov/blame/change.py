@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property, partial
 
@@ -12,7 +13,7 @@ from prov.lines.diff import Diff, Followed, follow
 from prov.lines.inherit import Round, decide
 from prov.lines.origin import UNKNOWN, Origin, Step
 from prov.lines.survival import Known
-from prov.lines.text import COMMON, DISTINCTIVE_ELSEWHERE, GAP, Text, key, weight
+from prov.lines.text import COMMON, DISTINCTIVE, DISTINCTIVE_ELSEWHERE, GAP, Text, key, weight
 from prov.store import notes
 from prov.store.index import Header, Index, unpack_file
 from prov.store.note import File, unpack
@@ -97,7 +98,9 @@ class Change:
             if note in linked or keys.isdisjoint(file.prints):
                 continue
             header = self.index.header(note)
-            trusted = self._mostly_here(note, file) or self._vouched(header)
+            trusted = (
+                self._mostly_here(note, file) or self._vouched(header) or self._same_patch(path, header, name, file)
+            )
             if trusted or keys <= set(file.prints) or self._share(file.prints) >= 0.4:
                 found.append((header, name, file))
                 doubts.append(not trusted)
@@ -157,6 +160,27 @@ class Change:
         """Whether a note is part of the same work as one that is mostly here. Later commits replaced the rest of it."""
         sessions, kin = self._vouchers
         return header.id in kin or (bool(sessions) and not sessions.isdisjoint(self.index.sessions(header.id)))
+
+    def _same_patch(self, path: str, header: Header, name: str, file: File) -> bool:
+        """Whether these hunks, applied to the noted commit's parent, give exactly the noted file.
+
+        That proves a change which is too short for its fingerprints to, such as one line that a host squashed.
+        """
+        prints = set(file.prints)
+        if not (header.parent and file.blob and prints <= self._weights.keys()):
+            return False
+        hunks = [h.rows for h in self.diffs[path].hunks if any(r[:1] == b"+" and key(r[1:]) in prints for r in h.rows)]
+        if sum(weight(row) for rows in hunks for row in rows if row[:1] != b" ") < DISTINCTIVE:
+            return False
+        try:
+            data = b"\n" + (next(self.index.repo.objects([f"{header.parent}:{name}"], history.FILE_LIMIT)) or b"")
+        except GitError:
+            return False  # a partial clone that may not fetch
+        for rows in hunks:
+            old, new = (b"".join(b"\n" + row[1:] for row in rows if row[:1] != sign) for sign in (b"+", b"-"))
+            data = data.replace(old, new, 1)
+        algorithm = "sha1" if len(self.diffs[path].blob) == 40 else "sha256"
+        return hashlib.new(algorithm, b"blob %d\0" % (len(data) - 1) + data[1:]).hexdigest().startswith(file.blob)
 
     def _elsewhere(self, header: Header, name: str) -> int:
         files = self.index.files(header.id).items()
