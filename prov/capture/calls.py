@@ -92,6 +92,7 @@ class Calls:
                 self.db.execute("REPLACE INTO snapshots VALUES (?, ?)", (self.repo.worktree, marshal.dumps(files)))
             add_call(self.db, name, event, turn, self.repo, branch)
             snapshot = {"head": head, "files": files, "scan": scan, "others": others, "ready": time.time()}
+            snapshot["traces"] = tree.git_traces(self.repo)
             snapshot["text"] = event.text if event.tool and not event.tool.startswith("mcp") else command
             query = "UPDATE calls SET snapshot = ?, command = ? WHERE id = ?"
             self.db.execute(query, (marshal.dumps(snapshot), command, name))
@@ -155,13 +156,17 @@ class Calls:
         moved = head != snapshot["head"]
         by_git = snapshot["scan"] and (
             command.lets_git_write()
-            or tree.git_worked(self.repo, snapshot["ready"])
+            or tree.git_traces(self.repo) != snapshot.get("traces")
             or (moved and not any(words[0] == "commit" for words in command.git_commands()))
         )
         if moved:
             self.committed = True
             paths += self._moved_paths(snapshot["head"], head, command if by_git else None)
         texts = self._changed(snapshot, paths)
+        put_away = self._put_away(snapshot, command, started) if by_git and event else {}
+        for path, each in put_away.items():
+            if held_lines(*each[:2], said, True) and not (path in texts and held_lines(*texts[path][:2], said, True)):
+                texts[path] = each
 
         now = event.time if event else time.time()
         began = now - event.seconds - _HOOK_DELAY if event and event.seconds is not None else started
@@ -177,7 +182,7 @@ class Calls:
             alone = ran and brief and not overlapped
             earned = None
             if not alone or began > snapshot["ready"]:  # a person may have saved this very file as well
-                held = held_lines(before, after, said, named)
+                held = held_lines(before, after, said, named or command.substitutes())
                 earned = None if ran and not held and (alone or named) else held
             if earned or not stale:
                 changes.append((path, before, after, earned))
@@ -196,8 +201,27 @@ class Calls:
                 "rev-list", "--reverse", "-n100", head, *filter(None, [snapshot["head"] and "^" + snapshot["head"]])
             )
             state.append(self.repo, "journal", "".join(f"commit {oid}\n" for oid in made.split()))
-        elif moved and final and head:
+        elif (moved or put_away) and final and head:
+            self.committed = True
             state.append(self.repo, "journal", f"again {int(started)}\n")
+
+    def _put_away(self, snapshot: dict[str, Any], command: Any, since: float) -> dict[str, tuple[bytes, bytes, float]]:
+        """Named files that the command stashed, or committed on a branch that it left. The tree shows neither."""
+        from prov.git import refs
+
+        if not any(words[0] in ("commit", "stash") for words in command.git_commands()):
+            return {}
+        log = self.repo.git("rev-list", "--timestamp", "--no-walk", "--branches", "--glob=refs/stas[h]").split()
+        made = [oid for when, oid in zip(log[::2], log[1::2], strict=True) if int(when) >= int(since)]
+        found, files = {}, snapshot["files"]
+        for oid in made[:3] if snapshot["head"] else ():
+            for path, blob in refs.changed_files(self.repo, snapshot["head"], oid):
+                if blob and path not in found and command.names(os.path.join(self.repo.root, path)):
+                    clean, after = self.repo.objects([f"{snapshot['head']}:{path}", blob], tree.FILE_LIMIT)
+                    before = staging.get_text(self.db, files[path][1]) if path in files else clean or b""
+                    if before is not None and after and _within_limits(before, after):
+                        found[path] = before, after, 0.0
+        return found
 
     def _moved_paths(self, old: str, new: str, only_named_by: Any) -> list[str]:
         from prov.git import refs

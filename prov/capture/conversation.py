@@ -28,7 +28,8 @@ def privacy(prompt: str) -> str:
         line = line.lower().strip()
         if line.startswith("#") and (rest := line.lstrip("# \t\xa0")).replace(" ", "").startswith("prov:private"):
             return "session" if rest.partition("private")[2].strip(" :-\t").startswith("session") else "private"
-    return ""
+    last = "".join(text[-200:].lower().split())  # a one-line prompt has no last line to put it on
+    return "session" if last.endswith("#prov:privatesession") else "private" * last.endswith("#prov:private")
 
 
 class Conversation:

@@ -33,6 +33,7 @@ _GIT_READERS = frozenset(
 _GIT_KEEPS_TEXT = _GIT_READERS | {"add", "commit", "fetch", "init", "mv", "notes", "push", "rm"}
 _PROV_READERS = frozenset(("blame", "conflicts", "context", "handoff", "log", "search", "sessions", "show", "status"))
 _KEYWORDS = frozenset(("!", "{", "}", "do", "done", "elif", "else", "fi", "if", "then", "time", "while"))
+_IN_PLACE = ("-i", "-Ei", "-ri", "-pi", "-0pi", "--in-place")
 _LONGEST = 50_000
 
 
@@ -87,13 +88,15 @@ class Command:
     def read_only(self) -> bool:
         return not (self.opaque or self.sets) and all(map(_only_reads, self.parts))
 
-    def git_commands(self) -> list[list[str]]:
+    def git_commands(self, depth: int = 2) -> list[list[str]]:
         """The words from the subcommand on, wherever git is run."""
         found = []
         for part in self.parts:
             names = [os.path.basename(word) for word in part[:4]]
             if "git" in names and (words := _subcommand(part[names.index("git") + 1 :])):
                 found.append(words)
+            elif {"bash", "sh", "zsh"} & set(names) and depth:  # `bash -c SCRIPT`
+                found += [each for word in part[2:] if " " in word for each in Command(word).git_commands(depth - 1)]
         return found
 
     def lets_git_write(self) -> bool:
@@ -102,9 +105,16 @@ class Command:
             operands = [arg for arg in args if not arg.startswith("-")]
             new_branch = name in ("checkout", "switch") and {"-b", "-B", "-c", "-C"} & set(args) and len(operands) == 1
             copies = name in ("show", "cat-file") and self.opaque and any(":" in operand for operand in operands)
+            copies |= name in ("diff", "show") and any(part[0] == "patch" for part in self.parts)
             if copies or not (name in _GIT_KEEPS_TEXT or new_branch):
                 return True
         return False
+
+    def substitutes(self) -> bool:
+        """Whether it runs `sed -i` or `perl -i`, whose files often come from a glob or a pipe, and so go unnamed."""
+        return any(
+            {"sed", "perl"} & set(part) and any(word.startswith(_IN_PLACE) for word in part) for part in self.parts
+        )
 
     def paths(self) -> list[str]:
         """Words that may lead into another repository."""

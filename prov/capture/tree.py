@@ -104,8 +104,7 @@ def branch(repo: Repo) -> str:
     return repo.git("branch", "--show-current") if name == ".invalid" else name  # as reftable has it
 
 
-def git_worked(repo: Repo, since: float) -> bool:
-    """Whether git has merged, reset, rebased or stashed since a time, whatever program ran it."""
-    traces = (os.path.join(repo.git_dir, "ORIG_HEAD"), os.path.join(repo.common, "logs", "refs"))
-    stash = os.path.join(traces[1], "stash")
-    return any(os.path.exists(path) and os.path.getmtime(path) >= since for path in (traces[0], stash))
+def git_traces(repo: Repo) -> list[Signature]:
+    """Files that change when git merges, resets, rebases or stashes, whatever program ran it."""
+    places = (os.path.join(repo.git_dir, "ORIG_HEAD"), os.path.join(repo.common, "logs", "refs", "stash"))
+    return [signature(repo, path) for path in places]

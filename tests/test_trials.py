@@ -1,0 +1,92 @@
+"""Things that developers and their agents did when they tried prov, and that it once got wrong."""
+
+import pytest
+from scenarios import SHARE, fresh_clone, publish
+from world import Answer
+
+from prov.capture.conversation import privacy
+
+
+@pytest.mark.parametrize(
+    ("prompt", "marker"),
+    [
+        ("Fix the outage # prov:private", "private"),
+        ("Fix the outage #PROV:PRIVATE session\n", "session"),
+        ("What does # prov:private do?", ""),
+    ],
+)
+def test_a_one_line_prompt_can_end_with_the_private_mark(prompt, marker):
+    assert privacy(prompt) == marker
+
+
+@pytest.mark.parametrize("dirty", [False, True])
+@pytest.mark.parametrize(
+    ("away", "back"),
+    [("git stash -q", "git stash pop"), ("git switch -qc x && git commit -qam x; git switch -q main", "git merge x")],
+)
+def test_a_command_writes_and_then_puts_its_work_away(w, away, back, dirty):
+    r = w.repo()
+    if dirty:
+        r.person_adds("audit")
+    a = r.agent()
+    a.ask("retry")
+    a.bash(a.heredoc("retry") + away)
+    a.ask("the rest")
+    a.bash(back)
+    a.stop()
+    r.commit("--allow-empty")
+    r.check()
+
+
+def test_a_substitution_over_unnamed_files_in_a_long_command(w):
+    r = w.repo()
+    a = r.agent()
+    w.lines["if not healthy:"] = Answer("agent", a.ask("the flag name"))
+    a.bash("git ls-files | xargs sed -i.bak s/ready/healthy/ && rm *.bak && sleep 5.6")
+    a.stop()
+    r.commit()
+    r.check()
+
+
+@pytest.mark.parametrize(
+    "command", ["sh ../pop.sh", "bash -c 'git checkout stash -- app.py'", "git diff main stash | patch -p1"]
+)
+def test_text_that_git_brings_in_indirectly_earns_nothing(w, command):
+    r = w.repo()
+    r.person_adds("audit")
+    r.git("stash", "-q")
+    (w.root / "pop.sh").write_text("git stash pop\n")
+    a = r.agent()
+    a.ask("the stash")
+    a.bash(command)
+    a.stop()
+    r.commit()
+    assert "def audit" in r.read("app.py")
+    r.check()
+
+
+@pytest.mark.parametrize("squashed", [True, False])
+def test_a_one_line_change_that_a_host_squashed(w, squashed):
+    """Otherwise the branch is abandoned, and someone without prov writes the same line elsewhere in the file."""
+    r, line = w.team(*SHARE), "TIMEOUT_SECONDS = 30"
+    r.write("app.py", r.read("app.py").replace("def save(", "TIMEOUT_SECONDS = 10\ndef save("))
+    r.commit()
+    r.git("switch", "-qc", "feature")
+    a = r.agent()
+    w.lines[line] = Answer("agent", a.ask("the timeout")) if squashed else Answer("none")
+    a.edit(r.path / "app.py", "TIMEOUT_SECONDS = 10", line)
+    a.stop()
+    r.commit()
+    r.git("switch", "-q", "main")
+    r.person_adds("audit")
+    r.commit()
+    r.git("push", "-q", "origin", "main")
+    publish(r, "feature")
+    host = w.clone("host", install=False)
+    if squashed:
+        host.git("merge", "--squash", "origin/feature")
+    else:
+        host.write("app.py", host.read("app.py").replace("def price(", f"{line}\n{w.statement()}\ndef price("))
+    host.commit()
+    host.git("push", "-q", "origin", "main", ":feature")
+    fresh_clone(w).check()
