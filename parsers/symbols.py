@@ -26,6 +26,7 @@ class _Language(NamedTuple):
     grammar: str  # module and function
     extensions: str
     kinds: dict[str, str]  # by node type
+    barren: tuple[str, ...] = ()  # node types that can hold no definition, so need no walk
 
 
 def _kinds(**node_types: str) -> dict[str, str]:
@@ -55,7 +56,12 @@ _MANAGED = _kinds(
     enum="enum_declaration",
 ) | {"class_declaration": "class", "record_declaration": "class"}
 _LANGUAGES = (
-    _Language("python.language", ".py .pyi .pyw", {"function_definition": "function", "class_definition": "class"}),
+    _Language(
+        "python.language",
+        ".py .pyi .pyw",
+        {"function_definition": "function", "class_definition": "class"},
+        ("expression_statement", "return_statement", "assert_statement", "call", "parameters"),
+    ),
     _Language("javascript.language", ".js .jsx .mjs .cjs", _SCRIPT),
     _Language("typescript.language_typescript", ".ts .mts .cts", _SCRIPT),
     _Language("typescript.language_tsx", ".tsx", _SCRIPT),
@@ -130,18 +136,18 @@ def symbols(path: str, source: bytes) -> list[Symbol]:
     stack: list[tuple[Node, Symbol | None, int | None]] = [(tree.root_node, None, None)]
     while stack:
         node, outer, first = stack.pop()
-        row, node_type = node.start_point[0], node.type
+        node_type = node.type
         if node_type in language.kinds and (symbol := _symbol(node, language.kinds[node_type], outer, first)):
             found.append(outer := symbol)
         children = []
-        lead = (row if first is None else first) if node_type in _WRAPPERS else None
+        lead = (node.start_point[0] if first is None else first) if node_type in _WRAPPERS else None
         for child in node.named_children:
-            if child.type in ("decorator", "attribute_item"):  # these stand before their definition, not in it
+            if (kind := child.type) in ("decorator", "attribute_item"):  # these stand before their definition
                 lead = child.start_point[0] if lead is None else lead
             elif not child.is_extra or child.is_error:
-                if child.named_child_count:
+                if child.named_child_count and (kind not in language.barren or child.has_error):
                     children.append((child, outer, lead))
-                if child.type != "template_parameter_list":
+                if kind != "template_parameter_list":
                     lead = None
         stack += reversed(children)
     return found
