@@ -155,13 +155,18 @@ class Alignment:
 
     def pair_by_place(self, skip: Container[int] = ()) -> None:
         """Pair equal lines that stand at, or within two lines of, the same place after a paired line."""
+        for exactly in (True, False):
+            self._pair_by_place(skip, exactly)
+
+    def _pair_by_place(self, skip: Container[int], exactly: bool) -> None:
         for gap in self.gaps(skip):
+            steps = _NEARBY[:1] if exactly or (self.old.lines and not gap.closed) else _NEARBY
             new, old = [self.new.keys[row] for row in gap.new], [self.old.keys[row] for row in gap.old]
             pairs, at, old_at = [], 0, 0
             while step := next(
                 (
                     (at + ahead, old_at + old_ahead)
-                    for ahead, old_ahead in (_NEARBY if gap.closed or not self.old.lines else _NEARBY[:1])
+                    for ahead, old_ahead in steps
                     if at + ahead < len(new)
                     and old_at + old_ahead < len(old)
                     and new[at + ahead] == old[old_at + old_ahead]
@@ -171,7 +176,7 @@ class Alignment:
             ):
                 pairs.append(step)
                 at, old_at = step[0] + 1, step[1] + 1
-            if gap.closed and not gap.forward:  # where lines were only added, or only removed, the rest are in place
+            if gap.closed and not (gap.forward or exactly):  # lines were only added, or only removed, around these
                 pairs += [(at + one, old_at + other) for one, other in _embedded(new[at:], old[old_at:])]
             for at, old_at in pairs:
                 row, old_row = gap.new[at], gap.old[old_at]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from prov.lines.align import Alignment, Block
 from prov.lines.diff import Followed
 from prov.lines.origin import ALTERED, UNKNOWN, Origin, Step
 from prov.lines.survival import Known, Survival
-from prov.lines.text import COMMON, DISTINCTIVE, END, GAP, START, Text, weight
+from prov.lines.text import COMMON, DISTINCTIVE, END, GAP, START, Text, runs, weight
 
 Round = Callable[[Callable[[], Text], set[int]], Sequence[Known]]  # the text is read only if it is needed
 
@@ -147,16 +147,33 @@ def decide(followed: Followed, text: Callable[[], Text], rounds: Iterable[Round]
         elif number in altered and number not in followed.weak:
             answers[number] = altered[number]
     answers |= {number: origin for number, origin in exact.items() if number not in unchanged}
-    # An unchanged common line is a call's only on sure evidence, or as part of a run that the call added.
-    freed: dict[int, list[Step]] = {}
-    for direction in (1, -1):
-        for number in sorted(unchanged & exact.keys(), reverse=direction < 0):
-            neighbour = answers.get(number - direction)
-            beside = isinstance(neighbour, Origin) and neighbour.call == exact[number].call
-            if number not in answers and (beside or number in sure):
-                answers[number] = exact[number]
-                freed.setdefault(text().keys[number], []).append(followed.weak[number])
-    for number in sorted(restored & wanted) if freed else ():  # the diff took the call's line for this older one
-        if answers[number] is None and (steps := freed.get(text().keys[number])):
-            answers[number] = steps.pop(0)
+    _overrule(answers, followed, {n: exact[n] for n in unchanged & exact.keys()}, sure, restored & wanted, text)
     return answers
+
+
+def _overrule(
+    answers: dict[int, Origin | Step | None],
+    followed: Followed,
+    claims: Mapping[int, Origin],
+    sure: Container[int],
+    older: set[int],
+    text: Callable[[], Text],
+) -> None:
+    """Give a call the common lines that the diff calls unchanged: on `sure` evidence, or as part of a run it added.
+
+    The diff took each for a line of the parent. That one is then among the `older` lines that it calls added, nearby.
+    """
+    overruled = []
+    for direction in (1, -1):
+        for number in sorted(claims, reverse=direction < 0):
+            neighbour = answers.get(number - direction)
+            beside = isinstance(neighbour, Origin) and neighbour.call == claims[number].call
+            if number not in answers and (beside or number in sure):
+                answers[number] = claims[number]
+                overruled.append(number)
+    for stretch in runs(answers.keys() | followed.weak.keys()) if overruled else ():
+        spare = [n for n in stretch if n in older and answers[n] is None]
+        for number in (n for n in overruled if n in stretch):
+            if twins := [n for n in spare if text().keys[n] == text().keys[number]]:
+                spare.remove(nearest := min(twins, key=lambda n: abs(n - number)))
+                answers[nearest] = followed.weak[number]
