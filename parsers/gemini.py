@@ -98,7 +98,7 @@ def _whole(transcript: str, cursor: Json) -> Iterable[Any]:
     import re
 
     with open(transcript, "rb") as file:
-        data = file.read(4 * LINE_LIMIT)
+        data = file.read(2 * LINE_LIMIT)
     if cursor.get("size") == len(data):
         return []
     try:
