@@ -296,6 +296,40 @@ def test_copied_code_is_new_work(w, committed, file):
     r.check()
 
 
+def test_copy_beside_its_original_is_not_credited_twice(w):
+    r = w.repo()
+    r.agent().adds("retry", before="load")
+    r.commit()
+    source = r.source("retry")
+    r.write("app.py", r.read("app.py").replace(source, source + source.replace("def retry", "def again")))
+    r.commit()
+    assert statuses(r, "app.py").count("agent") == source.count("\n")
+
+
+def test_text_of_a_long_deleted_file_is_new_work(w):
+    r = w.repo()
+    r.agent().adds("retry", file="retry.py")
+    text = r.read("retry.py")
+    r.commit()
+    r.git("rm", "-q", "retry.py")
+    r.commit()
+    r.commit("--allow-empty")
+    r.write("other.py", text)
+    r.commit()
+    assert set(statuses(r, "other.py")) == {"human"}
+
+
+def test_move_whose_two_halves_are_committed_apart(w):
+    r = w.repo()
+    r.agent().adds("retry")
+    r.commit()
+    r.write("net.py", moved := r.source("retry"))
+    r.write("app.py", r.read("app.py").replace(moved, ""))
+    r.git("commit", "-qam", "Take it out")
+    r.commit()
+    r.check()
+
+
 def test_reordered_functions_keep_their_common_lines(w):
     r = w.repo()
     r.agent().adds("retry", before="load")

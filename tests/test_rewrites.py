@@ -109,6 +109,25 @@ def test_merge_conflict_keeps_both_sides_and_credits_the_resolver(w):
     r.check()
 
 
+def test_short_change_survives_a_squash_beside_other_changes(w):
+    r = w.repo(install=False)
+    r.write("limits.cfg", "[network connection settings]\ntimeout_in_seconds = 10\n\nretries = 3\n\n" + w.function("f"))
+    r.commit()
+    r.install()
+    r.git("switch", "-qc", "feature")
+    a = r.agent()
+    a.ask("the retries")
+    a.edit(r.path / "limits.cfg", "retries = 3", "retries = 5")
+    r.commit()
+    r.prov("settle")
+    r.git("switch", "-q", "main")
+    r.write("limits.cfg", r.read("limits.cfg").replace("= 10", "= 20"))
+    r.commit()
+    r.git("merge", "-q", "--squash", "feature")
+    r.commit()
+    assert line(r, "limits.cfg:4")["origin"]["prompt"] == a.prompt
+
+
 def test_git_am(w):
     r = diverge(w.repo())
     r.git("format-patch", "-q", "-o", str(w.root / "mail"), "main")

@@ -51,13 +51,21 @@ class Survival:
             call not in known.doubted and self._worth(by_call[call]) >= DISTINCTIVE for call in alive
         )
         for call, olds in by_call.items():
-            trusted = ancestor or call not in known.doubted
+            trusted, suspect = ancestor or call not in known.doubted, known.unlinked or call in known.doubted
             for run in runs(olds):
                 rows = [row for old in run for row in self.heirs.get(old, ())]
-                if any(row in wanted for row in rows):
+                if (new := [row for row in rows if row in wanted]) and not (suspect and self._copied(new)):
                     mostly = 2 * self._found(run) > len(run) and self._worth(run) >= COMMON
                     if (trusted and (call in alive or mostly)) or ((trusted or most) and self._enclosed(run, rows)):
-                        yield from (row for row in rows if row in wanted)
+                        yield from new
+
+    def _copied(self, rows: list[int]) -> bool:
+        """Whether the lines that are not new already account for every such line of the known text."""
+        old, new, wanted = self.known.text, self.alignment.new, self.alignment.wanted
+        keys = {new.keys[row] for row in [row for row in rows if weight(new.lines[row]) >= COMMON] or rows}
+        return bool(old.lines) and all(
+            0 < len(old.rows_of.get(key, ())) <= sum(row not in wanted for row in new.rows_of[key]) for key in keys
+        )
 
     def _worth(self, olds: Iterable[int]) -> int:
         rows = (row for old in olds for row in self.heirs.get(old, ()))
@@ -93,8 +101,12 @@ class Survival:
     def _enclosed(self, run: range, rows: list[int]) -> bool:
         """What is left of the run stands between lines that stood on either side of it, with nothing else there."""
         before, after = min(rows) - 1, max(rows) + 1
-        whole = all(row in self.links for row in range(before, after + 1))
-        return whole and self.links[before].row < run.start and self.links[after].row >= run.stop
+        if not all(row in self.links for row in range(before + 1, after + 1)) or self.links[after].row < run.stop:
+            return False
+        if before in self.links:
+            return self.links[before].row < run.start
+        # A block leaves out the closing lines that it starts with, and only wanted ones are paired afterwards.
+        return self.alignment.new.keys[before] == self.known.text.keys[run.start - 1] >= 0
 
     def _doubted_work(self) -> tuple[bool, bool]:
         """Whether most of the doubted work is here, and whether enough of it is to rule out chance."""

@@ -70,6 +70,7 @@ class Staged:
         self.db, self.index, self._holds = db, index, holds
         self._data = lru_cache(maxsize=16)(lambda name: staging.get_text(db, name) or b"")
         self._text = lru_cache(maxsize=16)(lambda name: Text.of(self._data(name)))
+        self._taken = lru_cache(maxsize=64)(self._taken_by)
         self._unsaved: dict[int, tuple[Origins, Origins, bytes, bytes]] = {}
 
     def _rows(self, where: str, *values: object) -> list[Row]:
@@ -227,7 +228,27 @@ class Staged:
                 for row in self._rows("changes.id = ? AND started BETWEEN ? AND ?", number, scope.since, scope.until):
                     stayed = set(Text.of(scope.holds(row.path)).keys)
                     if not shared <= stayed:
-                        yield without_copies(self._known(row, 1, scope), stayed)
+                        moved = self._in_transit(without_copies(self._known(row, 1, scope), stayed), row.path, scope)
+                        yield from [moved] * bool(moved.origins)
+
+    def _in_transit(self, known: Known, path: str, scope: Scope) -> Known:
+        """Without committed work, whose moves a commit's own diff shows, unless the commit before took it away."""
+        if not known.doubted:
+            return known
+        parent = scope.commit + "~" if scope.commit else "HEAD"
+        taken = self._taken(parent, path)
+        keys = known.text.keys
+        origins = {n: o for n, o in known.origins.items() if o.call not in known.doubted or keys[n] in taken}
+        return known._replace(origins=origins)
+
+    def _taken_by(self, commit: str, path: str) -> set[int]:
+        """The keys of the lines that a commit removed from a file. Common lines go with the others."""
+        texts = self.index.repo.objects([f"{commit}~:{path}", f"{commit}:{path}"], history.FILE_LIMIT)
+        before, after = (Text.of(data or b"") for data in texts)
+        gone = set(before.keys).difference(after.keys)
+        return gone and gone | {
+            each for each, line in zip(before.keys, before.lines, strict=True) if weight(line) < COMMON
+        }
 
     def _shared(self, telling: set[int], born: tuple[int, ...]) -> set[int]:
         return telling.intersection(born)
