@@ -170,14 +170,14 @@ class Origins:
         for place, time in places.items():
             header = headers.get(place[0])
             file = self.index.files(header.id, place[1]).get(place[1]) if header else None
-            marks = file.marks() if file else {}
+            runs = [(range(run.start, run.start + run.size), run.origin) for run in file.runs] if file else []
             whole = place[0] not in self._shallow  # blame gives a shallow clone's first commit every older line
             complete = whole and header is not None and header.complete
-            lines: dict[int, Origin | Step] = {
-                n: UNKNOWN if m.origin == CARRIED else m.origin for n, m in marks.items()
-            }
+            lines: dict[int, Origin | Step] = {}
+            for numbers, origin in runs:
+                lines.update(dict.fromkeys(numbers, UNKNOWN if origin == CARRIED else origin))
             accounts[place] = Account(lines, {}, HUMAN if complete else UNKNOWN, time)
-            carried = {n for n, mark in marks.items() if mark.origin == CARRIED}
+            carried = {n for numbers, origin in runs if origin == CARRIED for n in numbers}
             if whole and time >= oldest and (carried or not complete):
                 unsure.append((place, carried))
         derived = self.derive(place for place, _ in unsure)

@@ -28,14 +28,16 @@ def locate(index: Index, commit: str, path: str, lines: Collection[int], asked: 
     earlier = index.cached_commits("asked", path)
     if not spans and earlier:
         spans = _since(index, commit, path, missing, earlier[0], whole=asked)
-        missing = runs(set(lines) - _expand(spans, lines).keys())
+        found = _expand(spans, lines)
+        missing = runs(set(lines) - found.keys())
     if missing:
         whole = (asked and bool(earlier)) or len(missing) > _MOST_RANGES
         fresh = history.blame(index.repo, commit, path, () if whole else missing)
         spans = sorted([(first, size, *place, time or 0) for first, size, place, time in fresh] + spans * (not whole))
+        found = _expand(spans, lines)
     dropped = [(kind, path, old, None, None) for old in earlier[_KEPT:] if asked and old != commit]
     index.cache([(kind, path, commit, None, spans), *dropped], None)
-    return _expand(spans, lines)
+    return found
 
 
 def _since(index: Index, commit: str, path: str, lines: list[range], base: str, whole: bool) -> list[_Span]:
