@@ -24,7 +24,7 @@ import repos
 import tools
 import transcripts
 import work
-from measure import Launcher
+from measure import Launcher, median
 
 ON_REPOSITORIES = work.PARTS | {"servers": faces.calls, "commands": faces.commands}
 PARTS = ("index", *ON_REPOSITORIES, "accuracy", "transcript", "corpus")
@@ -99,14 +99,20 @@ class Run:
         for tool in self.each_tool(lambda kind: self._parts(kind, size) and (kind.notes or size != "medium")):
             parts = self._parts(type(tool), size)
             tool.hurried = size == "large" and not self.args.thorough
+            starts = []
             with self.step(tool, f"index, {size}"):
                 work.clone(tool, source)
-                self.record(tool, size, [("Python start", work.python_start(tool))])
+                starts.append(work.python_start(tool))
+                self.record(tool, size, [("Python start", starts[0])])
                 if tool.name == "prov" or {"index", "queries"} & set(parts):
                     self.record(tool, size, work.index(tool, source, updates=tool.name == "prov" or size == "small"))
             for name in filter(ON_REPOSITORIES.get, parts):
                 with self.step(tool, f"{name}, {size}"):
                     self.record(tool, size, ON_REPOSITORIES[name](tool))
+                    starts.append(work.python_start(tool))
+                    self.record(tool, size, [("Python start", median(starts))])
+                if (turn := self.results.get("turn", size, tool.name)) and turn.cut:
+                    break  # its hooks were stopped, so it has no record of the work that would follow
 
     def accuracy(self):
         for tool in self.each_tool(lambda kind: kind.authors):

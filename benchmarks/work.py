@@ -12,7 +12,7 @@ ASKED = "Task "  # how each generated prompt starts
 
 
 def python_start(tool):
-    return repeat(lambda: tool.run(sys.executable, "-I", "-S", "-c", "pass"), 31)
+    return repeat(lambda: tool.run(sys.executable, "-I", "-S", "-c", "pass"), 15)
 
 
 def line_of(tool, function):
@@ -62,6 +62,8 @@ def hooks(tool):
         turns.append(agent.wait(turn))
         tool.idle()
     yield "turn", median(turns)
+    if turns[0].cut:
+        return
     agent.ask("the shell")
     yield "read-only shell command", repeat(lambda: agent.wait(lambda: agent.bash("grep -n def edited.py | head -3")))
     yield "shell command", repeat(lambda: agent.wait(lambda: agent.bash("echo 1 >> log.txt")), 9, 1.5)
@@ -75,6 +77,7 @@ def hooks(tool):
     events = {}
     for each in agents:
         each._fire("SessionEnd", reason="other")
+        tool.idle()
         for event, name, cost in each.costs:
             if cost.seconds and (name in (None, "Edit") or "Failure" in event):
                 events.setdefault(f"hook {event}" + ", Edit" * (name == "Edit"), []).append(cost)
