@@ -20,6 +20,16 @@ from prov.store.note import File, unpack
 
 _MOST_NOTES = 300  # tried for one file
 _MOST_PATHS = 300  # searched for the notes that vouch for others
+_MOST_COMMITS = 10  # of a branch that is too slight to be known by its fingerprints
+
+
+def _patched(text: bytes, hunks: list[list[bytes]]) -> bytes:
+    """Each hunk is found by its content, since the lines above it may differ."""
+    text = b"\n" + text
+    for rows in hunks:
+        old, new = (b"".join(b"\n" + row[1:] for row in rows if row[:1] != sign) for sign in (b"+", b"-"))
+        text = text.replace(old, new, 1)
+    return text[1:]
 
 
 class _Everyone:
@@ -98,9 +108,7 @@ class Change:
             if note in linked or keys.isdisjoint(file.prints):
                 continue
             header = self.index.header(note)
-            trusted = (
-                self._mostly_here(note, file) or self._vouched(header) or self._same_patch(path, header, name, file)
-            )
+            trusted = self._mostly_here(note, file) or self._vouched(header) or self._same_patch(path, note, name, file)
             if trusted or keys <= set(file.prints) or self._share(file.prints) >= 0.4:
                 found.append((header, name, file))
                 doubts.append(not trusted)
@@ -153,7 +161,9 @@ class Change:
     def _vouchers(self) -> tuple[set[str], set[int]]:
         """The conversations of the notes that are mostly here, and the notes on the same line of commits."""
         paths = list(self.diffs)[:_MOST_PATHS]
-        sure = {note for path in paths for note, _, file in self._candidates(path) if self._mostly_here(note, file)}
+        found = [(path, *each) for path in paths for each in self._candidates(path)]
+        sure = {note for _, note, _, file in found if self._mostly_here(note, file)}
+        sure = sure or {each[1] for each in found[:_MOST_COMMITS] if self._same_patch(*each)}
         return {session for note in sure for session in self.index.sessions(note)}, self.index.kin(sure)
 
     def _vouched(self, header: Header) -> bool:
@@ -161,26 +171,28 @@ class Change:
         sessions, kin = self._vouchers
         return header.id in kin or (bool(sessions) and not sessions.isdisjoint(self.index.sessions(header.id)))
 
-    def _same_patch(self, path: str, header: Header, name: str, file: File) -> bool:
-        """Whether these hunks, applied to the noted commit's parent, give exactly the noted file.
+    def _same_patch(self, path: str, note: int, name: str, file: File) -> bool:
+        """Whether this change's hunks, applied where a note's branch began, give exactly the noted file.
 
         That proves a change which is too short for its fingerprints to, such as one line that a host squashed.
         """
-        prints = set(file.prints)
-        if not (header.parent and file.blob and prints <= self._weights.keys()):
+        diff, added = self.diffs[path], self._added(path)
+        prints, every = set(file.prints), [hunk.rows for hunk in diff.hunks]
+        if not (file.blob and prints <= self._weights.keys() and any(added.get(each, 0) >= COMMON for each in prints)):
             return False
-        hunks = [h.rows for h in self.diffs[path].hunks if any(r[:1] == b"+" and key(r[1:]) in prints for r in h.rows)]
-        if sum(weight(row) for rows in hunks for row in rows if row[:1] != b" ") < DISTINCTIVE:
-            return False
+        own = [rows for rows in every if any(row[:1] == b"+" and key(row[1:]) in prints for row in rows)]
+        bases = [f"{parent}:{name}" for parent in self.index.parents(note, _MOST_COMMITS)]
         try:
-            data = b"\n" + (next(self.index.repo.objects([f"{header.parent}:{name}"], history.FILE_LIMIT)) or b"")
+            texts = set(filter(None, self.index.repo.objects(bases, history.FILE_LIMIT)))
         except GitError:
             return False  # a partial clone that may not fetch
-        for rows in hunks:
-            old, new = (b"".join(b"\n" + row[1:] for row in rows if row[:1] != sign) for sign in (b"+", b"-"))
-            data = data.replace(old, new, 1)
-        algorithm = "sha1" if len(self.diffs[path].blob) == 40 else "sha256"
-        return hashlib.new(algorithm, b"blob %d\0" % (len(data) - 1) + data[1:]).hexdigest().startswith(file.blob)
+        algorithm = "sha1" if len(diff.blob) == 40 else "sha256"
+        return any(
+            hashlib.new(algorithm, b"blob %d\0%b" % (len(data), data)).hexdigest().startswith(file.blob)
+            for hunks in (own, every)
+            if sum(weight(row) for rows in hunks for row in rows if row[:1] != b" ") >= DISTINCTIVE
+            for data in (_patched(text, hunks) for text in texts)
+        )
 
     def _elsewhere(self, header: Header, name: str) -> int:
         files = self.index.files(header.id).items()

@@ -222,6 +222,13 @@ class Index:
         ways, start = (before, "notes.parent = substr(line.oid, 1, 12)"), json.dumps(list(notes))
         return {note for way in ways for (note,) in self.db.execute(query.format(_EACH, way), (start,))}
 
+    def parents(self, note: int, most: int) -> list[str]:
+        """The short ids of the commits before a note's, as far as notes tell of them."""
+        query = """WITH RECURSIVE line(parent) AS (SELECT parent FROM notes WHERE id = ? UNION
+            SELECT notes.parent FROM line JOIN notes ON line.parent != ''
+                AND notes.oid BETWEEN line.parent AND line.parent || 'g' LIMIT ?) SELECT parent FROM line"""
+        return [parent for (parent,) in self.db.execute(query, (note, most)) if parent]
+
     def lines_noted(self, calls: Iterable[str], path: str, but: list[str]) -> dict[str, int]:
         """The most lines of a file that any one commit's note gives each call."""
         query = f"""SELECT call, max(lines) FROM uses JOIN notes ON notes.id = note
