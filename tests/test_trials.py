@@ -1,5 +1,7 @@
 """Things that developers and their agents did when they tried prov, and that it once got wrong."""
 
+import json
+
 import pytest
 from scenarios import SHARE, fresh_clone, publish
 from world import Answer
@@ -90,3 +92,29 @@ def test_a_one_line_change_that_a_host_squashed(w, squashed):
     host.commit()
     host.git("push", "-q", "origin", "main", ":feature")
     fresh_clone(w).check()
+
+
+def test_a_branch_of_one_line_changes_that_a_host_squashed(w):
+    r = w.team(*SHARE)
+    r.git("switch", "-qc", "feature")
+    for name in ("price", "save", "price"):
+        r.agent().changes(name)
+        r.commit()
+    r.git("switch", "-q", "main")
+    r.person_adds("audit")
+    r.commit()
+    r.git("push", "-q", "origin", "main")
+    publish(r, "feature")
+    host = w.clone("host", install=False)
+    host.git("merge", "--squash", "origin/feature")
+    host.commit()
+    host.git("push", "-q", "origin", "main", ":feature")
+    fresh_clone(w).check()
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_doctor_knows_the_plugin(w, enabled):
+    r = w.repo(install=False)
+    r.write(".claude/settings.json", json.dumps({"enabledPlugins": {"prov@prov": enabled}}))
+    report = json.loads(r.run(str(w.prov), "doctor", "--json", check=False).stdout)
+    assert report["ok"] == enabled, report

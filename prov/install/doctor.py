@@ -38,7 +38,9 @@ class Check(NamedTuple):
 def checks(repo: Repo) -> Iterator[Check]:
     yield _git(repo)
     unchained = os.path.exists(state.path(repo, "unchained"))
-    if state.since(repo) is not None and not unchained:
+    if _plugin_alone(repo):
+        yield Check("git hooks", "note", "the plugin needs none; `prov install` adds them, to guard and share notes")
+    elif state.since(repo) is not None and not unchained:
         problems = githooks.problems(repo)
         yield from (Check("git hooks", "broken", problem) for problem in problems)
         if not problems:
@@ -81,6 +83,22 @@ def _installed(agent: Agent, repo: Repo) -> dict[str, list[settings.Hook]]:
     return {path: hooks for path, hooks in found.items() if hooks}
 
 
+def _plugin(repo: Repo) -> bool:
+    """Whether Claude Code's settings enable prov's plugin, from whichever marketplace."""
+    for path in agenthooks.paths(AGENTS["claude"], repo):
+        with contextlib.suppress(ProvError, OSError, AttributeError):
+            for name, enabled in settings.parse(path, Changes().read(path) or "").get("enabledPlugins", {}).items():
+                if name.startswith("prov@"):
+                    return bool(enabled) and not os.path.exists(state.path(repo, "off"))
+    return False
+
+
+def _plugin_alone(repo: Repo) -> bool:
+    with contextlib.suppress(ProvError, OSError):
+        return _plugin(repo) and not any(_installed(agent, repo) for agent in AGENTS.values())
+    return False
+
+
 def _adopted_later(repo: Repo) -> bool:
     if not os.path.exists(state.path(repo, "off")):
         for agent in AGENTS.values():
@@ -96,7 +114,13 @@ def _agents(repo: Repo) -> Iterator[Check]:
         try:
             installed = _installed(agent, repo)
             wired |= bool(installed)
-            if not installed and agent.present(repo.root):
+            if not installed and agent.name == "claude" and _plugin(repo):
+                wired, path = True, agent.user_path()
+                if scripts.missing(["prov"]):
+                    raise ProvError("the plugin records nothing, since prov is not on PATH; add it")
+                _prove(agent, repo, settings.hooks(agent, path, settings.including(agent, path, None, ["prov"], False)))
+                yield Check(agent.title, "ok", "the plugin is enabled, and the prov on PATH traced a test edit")
+            elif not installed and agent.present(repo.root):
                 yield Check(agent.title, "note", f"has no hooks here; run `prov install --agent {agent.name}`")
             for path, hooks in installed.items():
                 _inspect(agent, repo, path, hooks)

@@ -13,6 +13,6 @@ if command -v prov >/dev/null 2>&1; then
   prov hook claude --plugin 2>/dev/null
 elif [ "$event" = SessionStart ] && [ ! -e "$data/missing" ]; then
   { rm -f "$data/boot"; echo >"$data/missing"; } 2>/dev/null
-  echo '{"systemMessage": "prov is not on PATH, so the prov plugin records nothing. Install it with `uv tool install git-prov`, then restart Claude Code."}'
+  echo '{"systemMessage": "prov is not on PATH, so the prov plugin records nothing. Run `uv tool install .` in a clone of prov, then restart Claude Code."}'
 fi
 exit 0
