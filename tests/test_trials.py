@@ -3,10 +3,15 @@
 import json
 
 import pytest
+from faults import quiet
 from scenarios import SHARE, fresh_clone, publish
 from world import Answer
 
 from prov.capture.conversation import privacy
+from prov.git.repo import Repo
+from prov.settle import run
+from prov.settle.staged import Staged
+from prov.store.index import Index
 
 
 @pytest.mark.parametrize(
@@ -118,3 +123,19 @@ def test_doctor_knows_the_plugin(w, enabled):
     r.write(".claude/settings.json", json.dumps({"enabledPlugins": {"prov@prov": enabled}}))
     report = json.loads(r.run(str(w.prov), "doctor", "--json", check=False).stdout)
     assert report["ok"] == enabled, report
+
+
+def test_an_edit_that_arrives_while_the_commit_before_it_is_noted(w, monkeypatch):
+    r = w.repo()
+    a = r.agent().adds("retry")
+    a.ask("backoff")
+    quiet(r)
+    r.git("-c", "core.hooksPath=/dev/null", "commit", "-qam", "Retry")
+    r.write(".git/prov/journal", f"commit {r.git('rev-parse', 'HEAD')}\n")  # as the hook would, less its `settle`
+    advance = Staged.advance
+    monkeypatch.setattr(Staged, "advance", lambda staged: (advance(staged), a.insert("backoff")))
+    for name, value in w.env.items():
+        monkeypatch.setenv(name, value)
+    run.run(Index(Repo.open(str(r.path))))
+    r.git("restore", "app.py")
+    r.check_noted()
