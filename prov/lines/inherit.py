@@ -57,10 +57,11 @@ def without_copies(known: Known, stayed: Container[int]) -> Known:
     return known._replace(origins=moved, same_file=False, partial=True)
 
 
-def inherit(text: Text, wanted: Collection[int], knowns: Sequence[Known]) -> dict[int, Claim]:
-    """The best claim on each wanted line: an exact match before an altered one, then the longest, then the first."""
-    if not wanted or not knowns:
+def inherit(text: Text, added: Collection[int], knowns: Sequence[Known], also: Iterable[int] = ()) -> dict[int, Claim]:
+    """The best claim on each `added` line, and `also` on others: exact before altered, then longest, then first."""
+    if not added or not knowns:
         return {}
+    wanted = {*added, *also}
     around = {text.keys[near] for row in wanted for near in range(max(row - 4, 0), min(row + 5, len(text.keys)))}
     seeds = [row for each in around | {START, END} for row in text.rows_of.get(each, ())]
     alignments = [Alignment(text, known.text, wanted) for known in knowns]
@@ -78,7 +79,7 @@ def inherit(text: Text, wanted: Collection[int], knowns: Sequence[Known]) -> dic
         alignment.pair_by_place(skip)
         alignment.pair_altered(claimed)
         alignment.pair_by_place(skip)
-        for row in Survival(alignment, known).rows():
+        for row in Survival(alignment, known, added).rows():
             link = alignment.links[row]
             origin = known.origins.get(link.row)
             sure = not known.unlinked and not (origin and origin.call in known.doubted)
@@ -125,7 +126,7 @@ def decide(followed: Followed, text: Callable[[], Text], rounds: Iterable[Round]
     for knowns in rounds:
         if not wanted or not (found := knowns(text, wanted)):
             continue
-        for number, claim in inherit(text(), wanted | unchanged, found).items():
+        for number, claim in inherit(text(), wanted, found, unchanged).items():
             if claim.origin is None:
                 if claim.kind != ALTERED:
                     restored.add(number)

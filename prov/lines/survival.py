@@ -29,7 +29,9 @@ class Known(NamedTuple):
 
 
 class Survival:
-    def __init__(self, alignment: Alignment, known: Known) -> None:
+    def __init__(self, alignment: Alignment, known: Known, added: Container[int]) -> None:
+        """`added` are the wanted rows that are new to the text."""
+        self.added = added
         self.alignment, self.known, self.links = alignment, known, alignment.links
         self.heirs: dict[int, list[int]] = {}
         for row, link in self.links.items():
@@ -61,10 +63,10 @@ class Survival:
 
     def _copied(self, rows: list[int]) -> bool:
         """Whether the lines that are not new already account for every such line of the known text."""
-        old, new, wanted = self.known.text, self.alignment.new, self.alignment.wanted
+        old, new, added = self.known.text, self.alignment.new, self.added
         keys = {new.keys[row] for row in [row for row in rows if weight(new.lines[row]) >= COMMON] or rows}
         return bool(old.lines) and all(
-            0 < len(old.rows_of.get(key, ())) <= sum(row not in wanted for row in new.rows_of[key]) for key in keys
+            0 < len(old.rows_of.get(key, ())) <= sum(row not in added for row in new.rows_of[key]) for key in keys
         )
 
     def _worth(self, olds: Iterable[int]) -> int:
