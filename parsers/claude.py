@@ -133,7 +133,7 @@ def _call(name: str, payload: Json, transcript: str) -> Json | None:
     tool, cwd = string(payload, "tool_name"), string(payload, "cwd")
     arguments, response = mapping(payload, "tool_input"), mapping(payload, "tool_response")
     duration = payload.get("duration_ms")
-    seconds = duration / 1000 if isinstance(duration, int | float) else None
+    seconds = duration / 1000 if isinstance(duration, int | float) and 0 <= duration < 1e12 else None
     if tool == "Bash":
         background = bool(arguments.get("run_in_background") or response.get("backgroundTaskId"))
         return {"command": string(arguments, "command"), "seconds": seconds, "background": background}

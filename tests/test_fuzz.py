@@ -145,6 +145,12 @@ def test_hook_payloads(repo, name, tmp_path):
         run()
 
 
+@pytest.mark.parametrize("duration", [10**400, -1, float("nan")], ids=["huge", "negative", "nan"])
+def test_an_impossible_duration_counts_as_none(duration):
+    payload = {"hook_event_name": "PostToolUse", "session_id": "s", "tool_name": "Bash", "duration_ms": duration}
+    assert [event.seconds for event in parsers.agent("claude").hook(payload, [])] == [None]
+
+
 def record(repo, name, path):
     """One odd row must not keep the rest of a transcript from being read, now and ever after."""
     with scratch() as db:
@@ -239,6 +245,13 @@ def test_annotate(noted, monkeypatch):
             json.dumps(patch.annotate(engine, spliced(data, data.draw(st.sampled_from([*seeds, DIFF])))))
 
     run()
+
+
+@pytest.mark.parametrize("name", [b"b/a\0.py", b'"b/a\\0.py"', b'"b/a\\x"', b'"b/\\u4e00"'])
+def test_annotate_refuses_a_name_that_no_file_has(repo, monkeypatch, name):
+    monkeypatch.chdir(repo.root)
+    with pytest.raises(ProvError, match="damaged"):
+        patch.annotate(Engine(repo), b"\n" * 100 + b"--- a/a.py\n+++ %s\n@@ -1 +1 @@\n-a\n+b\n" % name)
 
 
 def garbled(data, seed):

@@ -109,14 +109,18 @@ def _parse(data: bytes, folder: str) -> Iterator[_File]:
         raise ProvError("the input is not a unified diff; try `git diff | prov annotate`")
     for commit, patch in patches:
         for file in patch:
-            name = history.unquote(
-                os.fsencode(file.source_file if file.target_file == "/dev/null" else file.target_file).rstrip()
-            )
+            quoted = file.source_file if file.target_file == "/dev/null" else file.target_file
+            try:
+                name = history.unquote(os.fsencode(quoted).rstrip())
+            except UnicodeError:
+                name = "\0"
             names = [name.partition("/")[2] or name, name]
             names = names if re.match("[abciow12]/", name) else names[::-1]
             paths = [os.path.normpath(os.path.join(base, each)) for base in (".", folder) for each in names]
             paths = [path for path in dict.fromkeys(paths) if path.split("/")[0] not in ("", "..", ".git", ".")]
             blob = re.search(r"(?m)^index [0-9a-f]+\.\.([0-9a-f]+)", str(file.patch_info).rpartition(_FILE)[2])
+            if "\0" in name:
+                raise ProvError("the diff is damaged (no file can have such a name); make it again with `git diff`")
             if not paths:
                 raise ProvError(f"the diff names {name}, outside the repository; make it with `git diff`")
             yield _File(paths, commit, blob[1] if blob else "", list(file))
