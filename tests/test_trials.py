@@ -139,3 +139,23 @@ def test_an_edit_that_arrives_while_the_commit_before_it_is_noted(w, monkeypatch
     run.run(Index(Repo.open(str(r.path))))
     r.git("restore", "app.py")
     r.check_noted()
+
+
+@pytest.mark.parametrize("file", ["app.py", "audit.py"])
+def test_an_import_does_not_inherit_the_prompt_of_an_abandoned_branch(w, file):
+    r, line = w.team(*SHARE), "from __future__ import annotations\n"
+    r.git("switch", "-qc", "feature")
+    a = r.agent()
+    a.ask("the imports")
+    a.write(r.path / "app.py", line + r.read("app.py"))
+    a.stop()
+    r.commit()
+    publish(r, "feature")
+    host = w.clone("host", install=False)
+    host.person_adds("notify", before="price")
+    host.commit()
+    host.write("app.py", line + host.read("app.py"))
+    host.person_adds("audit", before="save", file=file)
+    host.commit()
+    host.git("push", "-q", "origin", "main", ":feature")
+    fresh_clone(w).check()

@@ -23,10 +23,10 @@ _MOST_PATHS = 300  # searched for the notes that vouch for others
 _MOST_COMMITS = 10  # of a branch that is too slight to be known by its fingerprints
 
 
-def _patched(text: bytes, hunks: list[list[bytes]]) -> bytes:
+def _patched(text: bytes, diff: Diff) -> bytes:
     """Each hunk is found by its content, since the lines above it may differ."""
     text = b"\n" + text
-    for rows in hunks:
+    for *_, rows in diff.hunks:
         old, new = (b"".join(b"\n" + row[1:] for row in rows if row[:1] != sign) for sign in (b"+", b"-"))
         text = text.replace(old, new, 1)
     return text[1:]
@@ -174,25 +174,25 @@ class Change:
     def _same_patch(self, path: str, note: int, name: str, file: File) -> bool:
         """Whether this change's hunks, applied where a note's branch began, give exactly the noted file.
 
-        That proves a change which is too short for its fingerprints to, such as one line that a host squashed.
+        That proves a change which is too short for its fingerprints to, such as one line that a host squashed. Two
+        people may well add the same import, so a change that only adds must also touch no file beyond the note's.
         """
-        diff, added = self.diffs[path], self._added(path)
-        prints, every = set(file.prints), [hunk.rows for hunk in diff.hunks]
+        diff, added, prints = self.diffs[path], self._added(path), set(file.prints)
         if not (file.blob and prints <= self._weights.keys() and any(added.get(each, 0) >= COMMON for each in prints)):
             return False
-        own = [rows for rows in every if any(row[:1] == b"+" and key(row[1:]) in prints for row in rows)]
+        slight = sum(added.values()) + sum(map(weight, diff.removed().values())) < DISTINCTIVE
+        if slight or self._elsewhere(self.index.header(note), name):
+            return False
+        if not diff.removed() and len(self.diffs) > len(self.index.files(note)):
+            return False
         bases = [f"{parent}:{name}" for parent in self.index.parents(note, _MOST_COMMITS)]
         try:
             texts = set(filter(None, self.index.repo.objects(bases, history.FILE_LIMIT)))
         except GitError:
             return False  # a partial clone that may not fetch
         algorithm = "sha1" if len(diff.blob) == 40 else "sha256"
-        return any(
-            hashlib.new(algorithm, b"blob %d\0%b" % (len(data), data)).hexdigest().startswith(file.blob)
-            for hunks in (own, every)
-            if sum(weight(row) for rows in hunks for row in rows if row[:1] != b" ") >= DISTINCTIVE
-            for data in (_patched(text, hunks) for text in texts)
-        )
+        blobs = (b"blob %d\0%b" % (len(data), data) for data in (_patched(text, diff) for text in texts))
+        return any(hashlib.new(algorithm, blob).hexdigest().startswith(file.blob) for blob in blobs)
 
     def _elsewhere(self, header: Header, name: str) -> int:
         files = self.index.files(header.id).items()
