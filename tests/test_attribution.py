@@ -138,6 +138,33 @@ def test_history_lists_prompts_whose_versions_were_never_committed(w):
         r.commit("--allow-empty")
 
 
+def test_wrapping_a_block_leaves_its_brace_with_it(w):
+    r = w.repo()
+    block = "  if (x) {\n    go(x);\n  }\n"
+    r.write("run.js", f"function runTheWholeJob(x) {{\n{block}}}\n")
+    r.commit()
+    a = r.agent()
+    a.ask("the errors")
+    indented = "".join("  " + row for row in block.splitlines(True))
+    a.edit(r.path / "run.js", block, f"  try {{\n{indented}  }} catch (e) {{\n    log(e);\n  }}\n")
+    r.commit()
+    assert [n for n, each in enumerate(statuses(r, "run.js"), 1) if each == "agent"] == [2, 6, 7, 8]
+
+
+def test_guard_returns_after_a_hook_manager_takes_the_hooks(w):
+    r = w.team()
+    r.write(".husky/_/pre-commit", "#!/bin/sh\n")
+    r.git("config", "core.hooksPath", ".husky/_")
+    r.agent().adds("retry")
+    r.commit()
+    deadline = time.monotonic() + 30
+    while "prov-hooks" not in r.git("rev-parse", "--git-path", "hooks"):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    assert note(r)
+    assert "prov push" in r.run("git", "push", "--mirror", check=False).stderr
+
+
 def test_changing_brackets_is_a_real_change(w):
     r = w.repo(install=False)
     r.write("sum.py", "total = (price + shipping) * quantity\n")

@@ -17,6 +17,7 @@ def run(root: str) -> None:
             try:
                 if first:
                     settle(Index(repo))
+                    _keep_hooks(repo)
             except Exception as error:
                 from prov.store.mend import mend
 
@@ -25,3 +26,12 @@ def run(root: str) -> None:
                 settle(Index(repo))
     except Exception as error:
         state.log_error(repo, f"notes were not written, and will be tried again: {state.describe(error)}")
+
+
+def _keep_hooks(repo: Repo) -> None:
+    """A hook manager that is set up after prov points git at its own folder, which has no guard on pushes."""
+    if repo.config("core.hooksPath") and state.since(repo) is not None:
+        from prov.install import githooks
+
+        if githooks.displaced(repo):
+            githooks.install(repo)

@@ -190,6 +190,13 @@ def problems(repo: Repo) -> list[str]:
     return [f"{', '.join(names)}: {problem}" for problem, names in found.items()]
 
 
+def displaced(repo: Repo) -> bool:
+    """Whether prov's guard is in the default folder, while git has been told to use one that lacks it."""
+    changes = Changes()
+    default, used = (_slot(changes, each, "pre-push") for each in (os.path.join(repo.common, "hooks"), folder(repo)))
+    return _is_ours(changes.read(default)) and not _is_ours(changes.read(used))
+
+
 def install(repo: Repo) -> None:
     """Add the git hooks, or repair them. It changes nothing when they are in order."""
     changes = Changes()

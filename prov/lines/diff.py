@@ -12,7 +12,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from prov.lines.align import Alignment, Block, Link
-from prov.lines.origin import ALTERED, SAME, Step
+from prov.lines.origin import ALTERED, REFORMATTED, SAME, Step
 from prov.lines.text import COMMON, DISTINCTIVE, DISTINCTIVE_ELSEWHERE, GAP, Text, key, runs, split, weight
 
 _HEADER = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? ")
@@ -186,6 +186,7 @@ def _pair(
     alignment.pair_by_place()
     slight |= {row for row, link in alignment.links.items() if link.kind == SAME} - certain
     alignment.pair_altered()
+    _follow_closers(alignment, weak)
     altered = set(alignment.links)
     alignment.pair_by_place()
     return slight | {row for row, link in alignment.links.items() if row not in altered and link.kind != ALTERED}
@@ -212,6 +213,19 @@ def _restore(alignment: Alignment, weak: dict[int, int]) -> None:
                         alignment.unlink(each)
             if alignment.free(row, old_row):
                 alignment.link(row, Link(old_row))
+
+
+def _follow_closers(alignment: Alignment, weak: dict[int, int]) -> None:
+    """A common line goes with the line before it, as when a block is indented and a new `}` takes the old one's place."""
+    links, keys = alignment.links, alignment.new.keys
+    heirs = {link.row: row for row, link in links.items() if link.kind == REFORMATTED}
+    for row, old_row in weak.items():
+        after = heirs.get(old_row - 1, row) + 1
+        displaced = row in links and links[row].row == old_row and row - 1 not in links and old_row - 1 in heirs
+        if displaced and after not in links and keys[after] == keys[row]:
+            alignment.unlink(row)
+            alignment.link(after, Link(old_row, REFORMATTED))
+            heirs[old_row] = after
 
 
 def _leftovers(side: _Side, paired: Container[int]) -> list[int]:

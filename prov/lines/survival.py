@@ -56,12 +56,13 @@ class Survival:
             trusted, suspect = ancestor or call not in known.doubted, known.unlinked or call in known.doubted
             for run in runs(olds):
                 rows = [row for old in run for row in self.heirs.get(old, ())]
-                if (new := [row for row in rows if row in wanted]) and not (suspect and self._copied(new)):
+                stretches = runs(row for row in rows if row in wanted)
+                if new := [row for each in stretches if not (suspect and self._copied(each)) for row in each]:
                     mostly = 2 * self._found(run) > len(run) and self._worth(run) >= COMMON
                     if (trusted and (call in alive or mostly)) or ((trusted or most) and self._enclosed(run, rows)):
                         yield from new
 
-    def _copied(self, rows: list[int]) -> bool:
+    def _copied(self, rows: range) -> bool:
         """Whether the lines that are not new already account for every such line of the known text."""
         old, new, added = self.known.text, self.alignment.new, self.added
         keys = {new.keys[row] for row in [row for row in rows if weight(new.lines[row]) >= COMMON] or rows}

@@ -71,6 +71,7 @@ class Staged:
         self._data = lru_cache(maxsize=16)(lambda name: staging.get_text(db, name) or b"")
         self._text = lru_cache(maxsize=16)(lambda name: Text.of(self._data(name)))
         self._taken = lru_cache(maxsize=64)(self._taken_by)
+        self._untraced = float("inf")  # changes that hooks add from this id on have no origins yet
         self._unsaved: dict[int, tuple[Origins, Origins, bytes, bytes]] = {}
 
     def _rows(self, where: str, *values: object) -> list[Row]:
@@ -78,12 +79,16 @@ class Staged:
 
     def advance(self, reached: Callable[[int], object] = int) -> None:
         """Work out the origins in every change that lacks them. `reached` hears of each id that is done."""
+        self._untraced = float("inf")
         while pending := self._rows("traced IS NULL ORDER BY changes.id LIMIT ?", 10 * _BATCH):
             for (turn, worktree), rows in groupby(pending, lambda row: (row.turn, row.worktree)):
                 group = list(rows)
                 where = "changes.id BETWEEN ? AND ? AND turn = ? AND worktree = ? ORDER BY changes.id"
                 self._trace(self._rows(where, group[0].id - _LOOK_BACK, group[0].id - 1, turn, worktree), group)
                 reached(group[-1].id)
+        self._untraced = self.db.execute("SELECT ifnull(max(id), 0) + 1 FROM changes WHERE traced NOTNULL").fetchone()[
+            0
+        ]
 
     def _trace(self, earlier: list[Row], group: list[Row]) -> None:
         rows = earlier + group
@@ -204,7 +209,9 @@ class Staged:
         names = list(map(os.fsencode, paths))
         where = """path IN (?, ?) AND changes.id < ? AND started BETWEEN ? AND ?
             ORDER BY worktree != ?, changes.id DESC LIMIT ?"""
-        rows = self._rows(where, *names, scope.below, scope.since, scope.until, scope.worktree, _VERSIONS)
+        rows = self._rows(
+            where, *names, min(scope.below, self._untraced), scope.since, scope.until, scope.worktree, _VERSIONS
+        )
         if rows:
             same = staging.text_id(b"\n".join(text.lines[1:]))
             equal = [(row, int(row.after == same)) for row in rows if same in (row.before, row.after)]
