@@ -216,7 +216,7 @@ def _restore(alignment: Alignment, weak: dict[int, int]) -> None:
 
 
 def _follow_closers(alignment: Alignment, weak: dict[int, int]) -> None:
-    """A common line goes with the line before it, as when a block is indented and a new `}` takes the old one's place."""
+    """A common line goes with the one before it, as when a block is indented and a new `}` takes its place."""
     links, keys = alignment.links, alignment.new.keys
     heirs = {link.row: row for row, link in links.items() if link.kind == REFORMATTED}
     for row, old_row in weak.items():
