@@ -137,6 +137,17 @@ class Run:
                     self.results.note_bytes["the corpus"][tool.name] = transcripts.note_size(tool)
 
 
+@contextmanager
+def scratch():
+    """Its name has no underscore, with which mattfogel/prov would look for transcripts in the wrong folder."""
+    root = Path(tempfile.gettempdir(), "bench" + os.urandom(4).hex()).resolve()
+    root.mkdir(0o700)
+    try:
+        yield root
+    finally:
+        shutil.rmtree(root, ignore_errors=True)
+
+
 def machine():
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 30
@@ -155,8 +166,8 @@ def main():
     Launcher.cpu = args.cpu
     if args.keep:
         args.keep.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="bench", ignore_cleanup_errors=True) as root:
-        run = Run(args, Path(root).resolve())
+    with scratch() as root:
+        run = Run(args, root)
         for size in args.sizes if {"index", *ON_REPOSITORIES} & set(args.only) else ():
             run.repository(size)
         for part in (run.accuracy, run.transcript, run.corpus):

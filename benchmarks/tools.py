@@ -99,7 +99,7 @@ class Prov(Tool):
 class Mattfogel(Prov):
     """It has no telemetry, updater or daemon. `prov log FILE` lists edits, so it has nothing like blame."""
 
-    name, patience = "mattfogel", 45
+    name, patience = "mattfogel", 60
     blame, forget = None, Tool.forget
 
     def install(self):
