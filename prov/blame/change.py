@@ -48,7 +48,13 @@ class Change:
         self.sources = list(index.headers(set(sources) - {commit.id}).values())
         # Rebases, cherry-picks and patches keep the author's time, which links them to the original without a hook.
         self.rewritten = commit.authored != commit.committed
-        twins = index.headers_at(commit.authored) if self.rewritten and not self.sources else []
+        twins = [] if self.sources else index.headers_at(commit.authored)
+        if not self.rewritten:  # filters keep both times, so only a file in common tells such a twin from chance
+            blobs = {diff.blob[:12] for diff in self.diffs.values()} - {""}
+            twins = [each for each in twins if any(file.blob in blobs for file in index.files(each.id).values())]
+            if present := history.commits(index.repo, [each.commit for each in twins if each.commit != commit.id]):
+                apart = {each.id for each in history.log(index.repo, [*present, *("^" + p for p in commit.parents)])}
+                twins = [each for each in twins if each.commit in apart or each.commit not in present]
         self.twins = [
             header for header in twins if header.commit != commit.id and not self._second_guess(header.commit)
         ]
