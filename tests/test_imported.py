@@ -121,7 +121,7 @@ def test_git_ai_names_a_prompt_only_if_the_note_tells_which(w):
     append(repo, "one", file="a.py")
     append(repo, "two", file="b.py")
     repo.commit()
-    edit = {"type": "tool_use", "name": "Edit", "input": {"file_path": "/work/project/a.py"}}
+    edit = {"type": "tool_use", "name": "Edit", "input": {"file_path": "/home/dev/project/a.py"}}
     prompts = {"k": record("Explain the parser", "Fix the tokenizer", edit, "Thanks")}
     attach(repo, "ai", git_ai("a.py\n  k 1-7\nb.py\n  k 1-7", prompts=prompts))
     assert blame(repo, "a.py")[0]["origin"]["prompt"] == "Fix the tokenizer"

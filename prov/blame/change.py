@@ -134,9 +134,19 @@ class Change:
                 names += [renamed] if renamed and renamed not in names else []
                 if note not in own and not added.isdisjoint(unpack(prints)):
                     found.append((note, name, unpack_file(prints, data)))
+        found = [each for each in found if each[0] not in self._successors]
         if self._second_guess(self.commit.id):
             return [each for each in found if each[2].blob or not self._second_guess(self.index.header(each[0]).commit)]
         return found
+
+    @cached_property
+    def _successors(self) -> set[int]:
+        """The notes that are no newer than this commit by the clock, and yet come after it."""
+        ids = {header.commit: header.id for header in self.index.headers_at(self.commit.committed)}
+        if not self.commit.id or not ids.keys() - {self.commit.id}:
+            return set()
+        later = history.log(self.index.repo, [*ids, "^" + self.commit.id], "--ancestry-path")
+        return {ids[commit.id] for commit in later if commit.id in ids}
 
     def _added(self, path: str) -> dict[int, int]:
         """The key and weight of each added line that has words."""

@@ -153,6 +153,9 @@ class Calls:
         command = Command(event.command if event else stored if snapshot["scan"] else "")
         said = (event.command or event.text if event else snapshot["text"]) or command.text
         head, paths = tree.dirty(self.repo) if snapshot["scan"] else ("", [])
+        if snapshot["scan"] and head == snapshot["head"]:
+            # `git status` names HEAD before it compares. A commit in between would hide the change.
+            head = self.repo.resolve("HEAD") or ""
         moved = head != snapshot["head"]
         by_git = snapshot["scan"] and (
             command.lets_git_write()

@@ -12,7 +12,7 @@ from prov.query.engine import Engine, timestamp
 from prov.store.note import Call
 
 _MOST_WORDS = 50
-_RANKED = 5000  # a word that is in more turns than this says little, so only the newest are ranked
+_RANKED = 5000  # a word that is in more turns than this says little, so only so many of them are ranked
 
 
 def search(
