@@ -297,6 +297,22 @@ def test_reasoning_that_reaches_the_transcript_after_the_commit_is_added(w):
     assert "one call in fifty" in note(r)
 
 
+def test_commit_between_an_edit_and_its_hook(w):
+    r = w.repo()
+    a = r.agent()
+    text = w.function("retry", a.ask("retry"))
+
+    def write_and_commit():
+        r.write("retry.py", text)
+        r.commit()
+        r.prov("settle")
+        time.sleep(2)
+        return {"type": "create", "filePath": str(r.path / "retry.py"), "content": text, "originalFile": None}
+
+    a._tool("Write", {"file_path": str(r.path / "retry.py"), "content": text}, write_and_commit)
+    r.check()
+
+
 def test_hooks_that_fire_twice_record_once(w):
     r = w.repo()
     settings = r.read(".claude/settings.local.json")

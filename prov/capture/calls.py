@@ -15,7 +15,7 @@ from prov.store import state
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Iterable, Mapping, Sequence
     from typing import Any
 
     from parsers.events import Edit, Event
@@ -128,6 +128,16 @@ class Calls:
 
                     earned = held_lines(before, after, event.text, named=True)
                 add_change(self.db, name, path, before, after, earned)
+        self._overtaken(name, edits, event.time)
+
+    def _overtaken(self, name: str, paths: Iterable[str], now: float) -> None:
+        """Have a commit noted again if it was made between an edit and its hook."""
+        written = min(tree.signature(self.repo, path)[0] for path in paths) / 1e9
+        journal = state.path(self.repo, "journal")
+        if now - 60 < written < now and os.path.exists(journal) and os.path.getmtime(journal) >= written:
+            self.db.execute("UPDATE calls SET started = min(started, ?) WHERE id = ?", (written, name))
+            state.append(self.repo, "journal", f"again {int(written) - 1}\n")
+            self.committed = True
 
     def close_open(self, session: str | None = None) -> None:
         """Record what calls with no end have done so far; a denied, interrupted or background call has none.

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection
-from functools import lru_cache
+from collections.abc import Callable, Collection
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from parsers import symbols
@@ -49,18 +49,28 @@ def line_range(text: str) -> range:
 
 
 def symbols_of(engine: Engine, source: Source) -> list[Symbol]:
-    return _symbols(engine, source.path, source.data) if symbols.supported(source.path) else []
+    return _symbols(engine, source.path, source.data)()
 
 
 @lru_cache(maxsize=4)  # for servers
-def _symbols(engine: Engine, path: str, data: bytes) -> list[Symbol]:
-    """Kept in the index, since loading a grammar takes longer than the rest of a query."""
+def _symbols(engine: Engine, path: str, data: bytes) -> Callable[[], list[Symbol]]:
+    """Start on a file's symbols. Parsing takes longer than a warm query, so it is cached, and done while git blames."""
     name = digest(data)
-    if (rows := engine.index.cached("symbols", path, name)) is None:
-        rows = [tuple(symbol) for symbol in symbols.symbols(path, data)]
+    rows = engine.index.cached("symbols", path, name) if symbols.supported(path) else []
+    if rows is not None:
+        known = list(map(Symbol._make, rows))
+        return lambda: known
+    from concurrent.futures import ThreadPoolExecutor
+
+    parsing = ThreadPoolExecutor(1).submit(symbols.symbols, path, data)
+
+    @cache
+    def finish() -> list[Symbol]:
         old = [("symbols", path, each, None, None) for each in engine.index.cached_commits("symbols", path)]
-        engine.index.cache([*old[2:], ("symbols", path, name, None, rows)], None)
-    return list(map(Symbol._make, rows))
+        engine.index.cache([*old[2:], ("symbols", path, name, None, list(map(tuple, parsing.result())))], None)
+        return parsing.result()
+
+    return finish
 
 
 def definition(engine: Engine, source: Source, name: str) -> range:
@@ -83,9 +93,9 @@ def why(
     engine: Engine, source: Source, numbers: Collection[int] | None, history: bool = False
 ) -> tuple[list[Line], dict[str, Any]]:
     """The lines, and their JSON. `history` adds every version of each line."""
+    parsed = _symbols(engine, source.path, source.data)
     lines = engine.blame(source, numbers)
-    rows = engine.as_json(lines)
-    known = symbols_of(engine, source)
+    rows, known = engine.as_json(lines), parsed()
     names: dict[int, str] = {}
     first, last = (lines[0].number, lines[-1].number) if lines else (0, 0)
     for symbol in sorted((s for s in known if s.start <= last and s.end >= first), key=lambda s: s.start - s.end):

@@ -95,10 +95,7 @@ class Noter:
         def holds(path: str) -> bytes:
             return next(self.repo.objects([f"{commit.id}:{path}"], history.FILE_LIMIT)) or b""
 
-        # Hooks go on recording meanwhile, and a change that is not traced yet would say that no line is an agent's.
-        query = "SELECT id FROM changes WHERE traced IS NOT NULL ORDER BY id DESC LIMIT 1"
-        traced = self.staged.db.execute(query).fetchone()
-        scope = Scope(self.repo.worktree, cache(holds), commit.id, since, until, traced[0] + 1 if traced else 0)
+        scope = Scope(self.repo.worktree, cache(holds), commit.id, since, until)
         diffs = [diff for diff in change.diffs.values() if diff.blob and diff.hunks]
         files, implied = {}, (HUMAN,) if complete else (UNKNOWN, CARRIED)
         for diff, data in zip(diffs, self.repo.objects([d.blob for d in diffs], history.FILE_LIMIT), strict=True):
