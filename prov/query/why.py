@@ -60,15 +60,18 @@ def _symbols(engine: Engine, path: str, data: bytes) -> Callable[[], list[Symbol
     if rows is not None:
         known = list(map(Symbol._make, rows))
         return lambda: known
-    from concurrent.futures import ThreadPoolExecutor
+    from threading import Thread
 
-    parsing = ThreadPoolExecutor(1).submit(symbols.symbols, path, data)
+    parsed: list[list[Symbol]] = []
+    parsing = Thread(target=lambda: parsed.append(symbols.symbols(path, data)))
+    parsing.start()
 
     @cache
     def finish() -> list[Symbol]:
+        parsing.join()
         old = [("symbols", path, each, None, None) for each in engine.index.cached_commits("symbols", path)]
-        engine.index.cache([*old[2:], ("symbols", path, name, None, list(map(tuple, parsing.result())))], None)
-        return parsing.result()
+        engine.index.cache([*old[2:], ("symbols", path, name, None, list(map(tuple, parsed[0])))], None)
+        return parsed[0]
 
     return finish
 
