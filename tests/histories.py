@@ -34,9 +34,21 @@ class Diverged(Exception):
     """The repeated lines made git merge the two repositories differently, so the model no longer applies."""
 
 
+class Clock:
+    """Seeded, so that a history plays the same each time. Some run as fast as a script, with many commits a second."""
+
+    def __init__(self, seed):
+        self.random, self.now = random.Random(seed), 1_800_000_000.0
+        self.pace = self.random.choice([0.05, 0.5, 60])
+
+    def tick(self):
+        self.now += self.pace * self.random.random()
+        return f"{int(self.now)} +0000"
+
+
 class History:
-    def __init__(self, root, seed):
-        self.random, self.log = random.Random(seed), []
+    def __init__(self, root, seed, clock):
+        self.random, self.clock, self.log = random.Random(seed), clock, []
         self.real, self.model = root / "real", root / "model"
         self.authors = []  # by serial number, the answers that are right
         self.removed = {}  # by serial number, the common lines that were deleted beside that line
@@ -54,6 +66,7 @@ class History:
 
     def git(self, *args, **env):
         self.log.append("git " + " ".join(args))
+        env |= dict.fromkeys(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"], self.clock.tick())
         done = [
             subprocess.run(["git", *args], cwd=folder, env=os.environ | env, capture_output=True).returncode == 0
             for folder in (self.real, self.model)
@@ -160,6 +173,7 @@ class History:
                 self.hook("end", call=f"{self.prompts}-{each}", edits=[Edit(str(self.real / each), before)])
 
     def hook(self, kind, **fields):
+        self.clock.tick()
         event = Event(kind, "session", cwd=str(self.real), time=time.time(), turn=str(self.prompts), **fields)
         live.record("generic", event, lambda repo: True, self.fail)
 
@@ -284,8 +298,12 @@ class History:
 def run(root, seed):
     """(wrong lines, what was played, whether it was played to its end)."""
     (root / ".gitconfig").write_text("[user]\nname = Dev\nemail = dev@example.com\n[core]\neditor = true\n")
-    with mock.patch.dict(os.environ, HOME=str(root), GIT_CONFIG_NOSYSTEM="1"):
-        history = History(root, seed)
+    clock = Clock(seed)
+    with (
+        mock.patch.dict(os.environ, HOME=str(root), GIT_CONFIG_NOSYSTEM="1"),
+        mock.patch("time.time", lambda: clock.now),
+    ):
+        history = History(root, seed, clock)
         try:
             return history.play(), history.log, True
         except Diverged:
