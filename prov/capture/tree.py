@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import stat
 
+from prov.git.repo import FILE_LIMIT as FILE_LIMIT
 from prov.store import db as staging
 
 TYPE_CHECKING = False
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     Signature = tuple[int, int, int]  # when the file last changed, in nanoseconds; its size; its inode
     Files = dict[str, tuple[Signature, str]]  # with the id of its text; empty if that was not read
 
-FILE_LIMIT = 8 << 20
 LINES_LIMIT = 250_000
 CHANGE_LIMIT = 60_000  # lines that one call adds or removes; tracing each takes some kilobytes
 READ_LIMIT = 64 << 20  # per snapshot

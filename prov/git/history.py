@@ -7,13 +7,13 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from prov.git.repo import FILE_LIMIT as FILE_LIMIT
 from prov.git.repo import Repo
 from prov.git.run import split
 
 if TYPE_CHECKING:
     from prov.lines.diff import Diff
 
-FILE_LIMIT = 8 << 20
 # The project's history. Entire keeps transcripts and snapshots on branches of its own.
 LIVE = ("--exclude=entire/*", "--branches", "--exclude=*/entire/*", "--remotes", "--tags", "HEAD")
 _PATCH_LIMIT = 16 << 20  # past this much of one commit's patch, only the files asked for are kept

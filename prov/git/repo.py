@@ -11,6 +11,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping, Sequence
 
+FILE_LIMIT = 8 << 20  # bytes; a larger file is neither recorded nor traced
+
 
 class Repo:
     """One worktree. `common` is the git directory that all worktrees share, and `state` is prov's folder in it."""
