@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from parsers.claude import NOTIFICATIONS, element, mapping, mappings, string, typed
 from parsers.jsonl import rows
-from parsers.values import changed
+from parsers.values import changed, moment
 
 if TYPE_CHECKING:
     from parsers.events import Json
@@ -44,7 +43,7 @@ def find(roots: Sequence[str], since: float = 0) -> Iterator[str]:
                 cwd = string(first, "cwd")
                 moved = project in names and _folder_name(cwd) != project
                 if first and (os.path.join(cwd, "").startswith(below) or moved):
-                    found.append((os.path.basename(path).startswith("agent-"), time_of(first), path))
+                    found.append((os.path.basename(path).startswith("agent-"), moment(first.get("timestamp")), path))
     return (path for _, _, path in sorted(found))
 
 
@@ -84,19 +83,9 @@ def subagent_of(row: Json) -> str:
     return (string(row, "agentId") or "sidechain") if row.get("isSidechain") else ""
 
 
-def time_of(row: Json) -> float:
-    try:
-        return datetime.fromisoformat(string(row, "timestamp")).timestamp()
-    except ValueError:
-        return 0
-
-
-def blocks_of(holder: Json, key: str = "content") -> list[Json]:
-    return [{"type": "text", "text": holder[key]}] if string(holder, key) else mappings(holder, key)
-
-
-def text_of(holder: Json, key: str = "content") -> str:
-    return "\n".join(string(block, "text") for block in blocks_of(holder, key) if block.get("type") == "text")
+def blocks_of(message: Json) -> list[Json]:
+    """Content that is a plain string counts as one text block."""
+    return [{"type": "text", "text": text}] if (text := string(message, "content")) else mappings(message, "content")
 
 
 def tool_use(row: Json, call: str) -> Json:

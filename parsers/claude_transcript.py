@@ -24,13 +24,12 @@ from parsers.claude_rows import (
     spoken,
     subagent_of,
     summary,
-    text_of,
-    time_of,
     tool_use,
     unwrapped,
 )
 from parsers.events import Event
 from parsers.jsonl import rows
+from parsers.values import moment, prose
 
 if TYPE_CHECKING:
     from parsers.events import Json, Kind
@@ -89,7 +88,8 @@ class Reader:
         session = cursor.get("origin") or string(row, "sessionId") or os.path.basename(self.path).removesuffix(".jsonl")
         cursor["cwd"] = cwd = string(row, "cwd") or cursor.get("cwd", "")
         fields = {"turn": turn, "model": string(mapping(row, "message"), "model"), **fields}
-        return Event(kind, session, cwd=cwd, time=time_of(row), transcript=self.path, subagent=subagent, **fields)
+        time = moment(row.get("timestamp"))
+        return Event(kind, session, cwd=cwd, time=time, transcript=self.path, subagent=subagent, **fields)
 
     def _remember(self, table: str, key: str, value: object) -> None:
         held = self.cursor.setdefault(table, {})
@@ -131,7 +131,7 @@ class Reader:
             beside = os.path.join(folder, string(row, "sessionId"))
             parent = (os.path.dirname(folder) if folder.endswith("/subagents") else beside) + ".jsonl"
             if self.consults and os.path.isfile(parent):
-                now = time_of(row)
+                now = moment(row.get("timestamp"))
                 turn = next((turn for time, turn in reversed(_turns(parent)[0]) if time <= now), "")
         return self._spawn(row, turn, call, task)
 
@@ -178,7 +178,7 @@ class Reader:
             call, failed = string(block, "tool_use_id"), block.get("is_error")
             if held := self.cursor.get("calls", {}).pop(call, None):
                 yield from self._end(row, block, mapping(row, "toolUseResult") if len(blocks) == 1 else {}, *held)
-            if failed and not subagent_of(row) and (answer := text_of(block)).startswith(REJECTED):
+            if failed and not subagent_of(row) and (answer := prose(block.get("content"))).startswith(REJECTED):
                 reason = answer.partition("the user said:\n")[2].partition("\n\nNote: The user's next message")[0]
                 if reason := typed(reason):
                     yield self._event("steer", row, text=reason)
@@ -190,14 +190,15 @@ class Reader:
         event = self._event("end", row, tool=tool, call=call, turn=turn)
         asking = Event("begin", "", cwd=string(asked, "cwd"), model=string(mapping(asked, "message"), "model"))
         event.model, event.cwd = asking.model, asking.cwd or event.cwd
+        answer = prose(block.get("content"))
         if tool == "Bash":
-            refused = block.get("is_error") and (row.get("toolDenialKind") or text_of(block).startswith(NEVER_RAN))
+            refused = block.get("is_error") and (row.get("toolDenialKind") or answer.startswith(NEVER_RAN))
             if not refused or row.get("toolCallEnded") == "stopped_during_run":
                 event.command, event.edits = string(arguments, "command"), claude_edits.of_shell(result, event.cwd)
                 event.background = bool(arguments.get("run_in_background") or result.get("backgroundTaskId"))
                 yield event
         elif not block.get("is_error"):
-            if not result and text_of(block).startswith("File created"):  # all that a subagent's rows tell
+            if not result and answer.startswith("File created"):  # all that a subagent's rows tell
                 result = {"type": "create"}
             if edit := claude_edits.of_tool(tool, arguments, result, event.cwd):
                 event.edits = [edit]
@@ -207,7 +208,7 @@ class Reader:
     def _user(self, row: Json) -> Iterator[Event]:
         message = mapping(row, "message")
         kinds = [block.get("type") for block in blocks_of(message)]
-        text = typed(text_of(message)) if "text" in kinds else ""
+        text = typed(prose(message.get("content"))) if "text" in kinds else ""
         origin = mapping(row, "origin").get("kind", "human")
         human = origin == "human" and not (row.get("isMeta") or row.get("isCompactSummary") or text.startswith(HARNESS))
         if "tool_result" in kinds:
@@ -238,7 +239,8 @@ class Reader:
         """The waiting slash command turns out to be for the model, not a local one."""
         if "command" in self.cursor:
             row = self._earlier(self.cursor.pop("command"))
-            yield self._start("prompt", row, text=spoken(text_of(mapping(row, "message"))), detail=expansion)
+            text = spoken(prose(mapping(row, "message").get("content")))
+            yield self._start("prompt", row, text=text, detail=expansion)
 
     def _start(self, kind: Kind, row: Json, **fields: Any) -> Event:
         cursor, stated, own = self.cursor, string(row, "promptId"), string(row, "turnPromptId")
@@ -259,7 +261,7 @@ class Reader:
     def _stop(self, row: Json) -> Iterator[Event]:
         if self.cursor.pop("open", None):
             said = mapping(self._earlier(self.cursor["said"]), "message") if "said" in self.cursor else {}
-            yield self._event("stop", row, text=text_of(said).strip(), model=string(said, "model"))
+            yield self._event("stop", row, text=prose(said.get("content")), model=string(said, "model"))
 
     def _queue(self, row: Json) -> Iterator[Event]:
         """Older releases record a message sent mid-turn only here: `remove` hands the oldest one to the model."""
@@ -274,9 +276,12 @@ class Reader:
         elif operation == "remove" and queue:
             named = (at for at in queue if "content" in row and self._earlier(at).get("content") == row["content"])
             queue.remove(offset := next(named, queue[0]))
-            if "reason" not in row and (text := spoken(text_of(self._earlier(offset)))):
+            if "reason" not in row and (text := self._queued(offset)):
                 self._remember("delivered", str(offset), True)
                 yield self._event("steer", row, text=text)
+
+    def _queued(self, offset: int) -> str:
+        return spoken(prose(self._earlier(offset).get("content")))
 
     def _attachment(self, row: Json) -> Iterator[Event]:
         attachment = mapping(row, "attachment")
@@ -284,8 +289,8 @@ class Reader:
             return
         if attachment.get("isMeta") or mapping(attachment, "origin").get("kind", "human") != "human":
             return
-        text, delivered = spoken(text_of(attachment, "prompt")), self.cursor.get("delivered", {})
-        if twin := next((at for at in delivered if spoken(text_of(self._earlier(int(at)))) == text), None):
+        text, delivered = spoken(prose(attachment.get("prompt"))), self.cursor.get("delivered", {})
+        if twin := next((at for at in delivered if self._queued(int(at)) == text), None):
             del delivered[twin]
         elif text:
             yield self._event("steer", row, text=text)
