@@ -62,7 +62,7 @@ class Calls:
 
     def __init__(self, repo: Repo, db: sqlite3.Connection) -> None:
         self.repo, self.db = repo, db
-        self.committed = False  # whether a call moved HEAD
+        self.committed = False  # whether a commit now needs a note
 
     def _find(self, event: Event) -> tuple[str, dict[str, Any] | None, bool]:
         """The id for this event's call, its snapshot if it is open, and whether it has ended."""
@@ -136,8 +136,12 @@ class Calls:
         journal = state.path(self.repo, "journal")
         if now - 60 < written < now and os.path.exists(journal) and os.path.getmtime(journal) >= written:
             self.db.execute("UPDATE calls SET started = min(started, ?) WHERE id = ?", (written, name))
-            state.append(self.repo, "journal", f"again {int(written) - 1}\n")
-            self.committed = True
+            self._note_again(written - 1)
+
+    def _note_again(self, since: float) -> None:
+        """Ask for new notes on the commits authored from then on, which were noted without the call just recorded."""
+        state.append(self.repo, "journal", f"again {int(since)}\n")
+        self.committed = True
 
     def close_open(self, session: str | None = None) -> None:
         """Record what calls with no end have done so far; a denied, interrupted or background call has none.
@@ -215,8 +219,7 @@ class Calls:
             )
             state.append(self.repo, "journal", "".join(f"commit {oid}\n" for oid in made.split()))
         elif (moved or put_away) and final and head:
-            self.committed = True
-            state.append(self.repo, "journal", f"again {int(started)}\n")
+            self._note_again(started)
 
     def _put_away(self, snapshot: dict[str, Any], command: Any, since: float) -> dict[str, tuple[bytes, bytes, float]]:
         """Named files that the command stashed, or committed on a branch that it left. The tree shows neither."""
