@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from parsers.claude import NOTIFICATIONS, element, mapping, mappings, string, typed
 from parsers.jsonl import rows
-from parsers.values import changed, moment
+from parsers.values import changed, cwd_of, moment
 
 if TYPE_CHECKING:
     from parsers.events import Json
@@ -33,17 +34,15 @@ def find(roots: Sequence[str], since: float = 0) -> Iterator[str]:
     for projects in {os.path.realpath(os.path.expanduser(home) + "/projects") for home in homes}:
         for project in next(os.walk(projects), ("", [], []))[1]:
             for path in files_in(os.path.join(projects, project)) if project.startswith(names) else ():
-                if not changed(path, since):
-                    continue
-                try:
-                    first = next((row for row in islice(rows(path, {}), LOOK_AHEAD) if string(row, "cwd")), {})
-                except OSError:
+                if not changed(path, since) or not (cwd := cwd_of(path)):
                     continue
                 # Names are ambiguous (app/v2, app-v2), so the rows decide, unless the file was moved into a worktree's.
-                cwd = string(first, "cwd")
                 moved = project in names and _folder_name(cwd) != project
-                if first and (os.path.join(cwd, "").startswith(below) or moved):
-                    found.append((os.path.basename(path).startswith("agent-"), moment(first.get("timestamp")), path))
+                if os.path.join(cwd, "").startswith(below) or moved:
+                    with suppress(OSError):
+                        first = next((row for row in islice(rows(path, {}), LOOK_AHEAD) if string(row, "cwd")), {})
+                        time = moment(first.get("timestamp"))
+                        found.append((os.path.basename(path).startswith("agent-"), time, path))
     return (path for _, _, path in sorted(found))
 
 

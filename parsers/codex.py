@@ -11,6 +11,7 @@ from parsers.tools import Call, Scene, session_context
 from parsers.values import (
     absolute,
     at,
+    cwd_of,
     files,
     first,
     home,
@@ -117,9 +118,8 @@ def _root(meta: Json) -> str:
 def transcripts(roots: Sequence[str], since: float = 0) -> Iterator[str]:
     found = []
     for path in _rollouts(since=since):
-        meta = mapping(row_at(path), "payload")
-        if within(string(meta, "cwd"), roots):
-            found.append((bool(_parent(meta)), os.path.basename(path), path))
+        if within(cwd_of(path), roots):
+            found.append((bool(_parent(mapping(row_at(path), "payload"))), os.path.basename(path), path))
     return (path for _, _, path in sorted(found))
 
 

@@ -9,6 +9,7 @@ from parsers.jsonl import loads
 from parsers.tools import Call, Scene, quoted
 from parsers.values import (
     at,
+    cwd_of,
     files,
     home,
     last_value,
@@ -100,7 +101,7 @@ def _call(scene: Scene, tool: str, args: Any) -> Call:
 
 def transcripts(roots: Sequence[str], since: float = 0) -> Iterator[str]:
     for path in files(_sessions(), "*/events.jsonl", since):
-        if within(string(row_at(path), "data", "context", "cwd"), roots):
+        if within(cwd_of(path), roots):
             yield path
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from parsers.jsonl import rows
+from parsers.jsonl import loads, rows
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -108,6 +108,19 @@ def row_at(path: str, place: int = 0) -> Json:
         return next(rows(path, {"offset": place}), {})
     except OSError:  # the agent has just moved or deleted it
         return {}
+
+
+def cwd_of(path: str) -> str:
+    """The first folder that a log names. Its rows are not parsed, so that a log with none readable is still placed."""
+    import mmap
+    import re
+
+    try:
+        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+            found = re.search(rb'"cwd"\s*:\s*"(?:[^"\\]|\\.){1,4096}+"', text)
+            return string(loads(b"{%b}" % found[0]), "cwd") if found else ""
+    except (OSError, ValueError):  # just moved, or empty
+        return ""
 
 
 def last_value(path: str, name: str, start: str = "") -> str:

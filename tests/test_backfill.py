@@ -18,6 +18,11 @@ from hypothesis import strategies as st
 from prov.capture.replay import applied
 
 SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+RESAVED = {
+    "CR alone": "\r".join,
+    "JSON array": lambda lines: json.dumps(list(map(json.loads, lines)), indent=2),
+    "no line of it": lambda lines: "\n".join(json.dumps(json.loads(line), indent=2) for line in lines),
+}
 
 
 @pytest.fixture
@@ -215,6 +220,22 @@ def test_transcripts_from_someone_elses_checkout(repo, store):
         repo.git("update-ref", "refs/notes/prompt-story-transcripts", tip + "^{tree}")
     assert backfill(repo, *["--transcript-path", str(keeper.path)] * (store == "path"))["transcripts"] == 1
     repo.check()
+
+
+@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize("cause", RESAVED)
+def test_an_unreadable_transcript_is_named_with_the_cause(repo, cause, named):
+    agent = repo.agent().adds("retry")
+    commit = repo.commit()
+    lines = agent.transcript.read_text().splitlines()
+    flags = ["--transcript-path", str(agent.transcript)] * named
+    agent.transcript.write_text(RESAVED[cause](lines))
+    for _ in range(2):
+        said = repo.run(str(repo.world.prov), "backfill", "--yes", *flags).stderr
+        assert agent.transcript.name in said and cause in said
+    agent.transcript.write_text("\ufeff\r\n" + "\r\n\r\n".join(lines))
+    report = backfill(repo, *flags)
+    assert (report["commits"], report["warnings"]) == ([commit], [])
 
 
 def test_secrets_and_private_prompts(repo):

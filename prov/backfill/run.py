@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 
+from parsers import stores
 from parsers.events import digest
 from prov.backfill import sources
 from prov.backfill.places import Places
@@ -145,6 +146,8 @@ def _read(repo: Repo, db: sqlite3.Connection, found: list[sources.Source], repor
             continue
         try:
             with sources.opened(repo, source, seen[source.path]) as (adapter, path):
+                if adapter and os.path.isfile(path) and (cause := stores.fault(path)):
+                    raise ProvError(cause)
                 if adapter:
                     transcripts.read(repo, db, adapter, path, listener)
         except sqlite3.Error:
