@@ -51,6 +51,12 @@ def _mending(args: list[str]) -> int:
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        print("prov: Windows is not supported; install and run prov inside WSL", file=sys.stderr)
+        sys.exit(0 if sys.argv[1:2] == ["hook"] else 1)
+    if sys.getfilesystemencoding() != "utf-8":  # agents and notes name files in UTF-8, whatever the locale
+        env = os.environ | {"PYTHONIOENCODING": sys.stdout.encoding}
+        os.execve(sys.executable, [sys.executable, "-Xutf8", *sys.orig_argv[1:]], env)
     try:
         status = _mending(sys.argv[1:])
         sys.stdout.flush()

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 
 import pytest
 from scenarios import committed
@@ -22,6 +23,7 @@ from world import Repo
         (["log", "app.py::lode"], 1, "load (1-7)"),
         (["log", "app.py", "--history"], 1, "one line"),
         (["blame", "app.py", "-L", "x"], 1, "not a range"),
+        (["blame", "app.py", "-L", "3,+0"], 1, "not a range"),
         (["blame", "../format.py"], 1, "outside the repository"),
         (["search", "?!"], 1, "words to search for"),
         (["search", "x", "--since", "whenever"], 1, "not a date"),
@@ -39,6 +41,13 @@ def test_bad_input_gets_one_line(w, args, status, cause):
 def test_outside_a_repository(w, args):
     done = Repo(w, w.root).run(str(w.prov), *args, check=False)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1) and "not inside a git" in done.stderr
+
+
+@pytest.mark.parametrize(("args", "status"), [(["install"], 1), (["hook", "claude"], 0)])
+def test_windows_is_refused_in_one_line_and_no_hook_fails(w, args, status):
+    as_windows = "import sys; from prov.__main__ import main; sys.platform = 'win32'; main()"
+    done = w.repo(install=False).run(sys.executable, "-c", as_windows, *args, check=False)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (status, "", 1) and "WSL" in done.stderr
 
 
 def test_repository_with_no_commit_yet(w):
@@ -84,6 +93,13 @@ def test_file_overview_symbols_and_ranges(w):
     assert [row["line"] for row in rows] == [2, 3, 35, 36]
 
 
+def test_blame_reads_a_range_as_git_does(w):
+    r = w.repo(install=False)
+    for span in ("3", "2,", ",4", "9,3", "5,-2", "2,-9"):
+        expected = [int(row.split(")")[0].split()[-1]) for row in r.git("blame", "-sL", span, "app.py").split("\n")]
+        assert [row["line"] for row in json.loads(r.prov("blame", "app.py", "-L", span, "--json"))["lines"]] == expected
+
+
 def test_ambiguous_symbol_lists_the_candidates(w):
     r = w.repo()
     r.write("two.py", "class A:\n    def run(self): ...\nclass B:\n    def run(self): ...\n")
@@ -100,7 +116,7 @@ def test_screens_fit_80_columns_and_send_no_escapes(w):
     for args in (["log", "retry.py:1-9"], ["log", "retry.py"], ["search", "payments"], ["status"]):
         screen = r.prov(*args)
         assert "\x1b" not in screen and "\x07" not in screen and max(map(len, screen.split("\n"))) <= 80
-    [row] = json.loads(r.prov("blame", "retry.py", "-L1", "--json"))["lines"]
+    [row] = json.loads(r.prov("blame", "retry.py", "-L1,1", "--json"))["lines"]
     assert len(row["origin"]["prompt"]) == 200 and "reasoning" not in row["origin"]
 
 
