@@ -7,6 +7,7 @@ import threading
 import time
 
 import pytest
+from faults import quiet
 from world import NOBODY, Answer, Repo
 
 
@@ -33,6 +34,15 @@ def test_person_types_inside_an_agents_function(w):
     source, mine = r.source("retry"), w.statement()
     w.lines[mine.strip()] = NOBODY
     r.write("app.py", r.read("app.py").replace(source, source.replace("    if not", f"{mine}\n    if not")))
+    r.commit()
+    r.check()
+
+
+def test_person_types_over_an_agents_line(w):
+    r = w.repo()
+    r.agent().adds("retry")
+    w.lines[mine := "raise NotImplementedError(__name__)"] = NOBODY
+    r.write("app.py", r.read("app.py").replace(r.source("retry").split("\n")[2].strip(), mine))
     r.commit()
     r.check()
 
@@ -94,6 +104,37 @@ def test_text_that_git_brings_in_earns_nothing(w, command):
     assert "agent" not in statuses(r, "audit.py")
 
 
+def test_a_pull_earns_nothing(w):
+    r, mate = w.team(), w.clone("mate", install=False)
+    mate.person_adds("audit")
+    mate.commit()
+    mate.git("push", "-q")
+    a = r.agent().adds("retry")
+    a.ask("the update")
+    a.bash("git pull -q --rebase --autostash && wc -l app.py")
+    r.commit()
+    assert "def audit" in r.read("app.py")
+    r.check()
+
+
+def test_git_apply_earns_only_a_patch_that_the_command_holds(w):
+    """Any other patch may be a person's, so its lines are in doubt."""
+    r = w.repo()
+    a = r.agent()
+
+    def patch(file, text):
+        added = "".join("+" + row for row in text.splitlines(True))
+        return f"--- /dev/null\n+++ b/{file}\n@@ -0,0 +1,9 @@\n{added}"
+
+    held = patch("retry.py", w.function("retry", a.ask("the patches")))
+    r.write("../saved.patch", patch("audit.py", w.function("audit")))
+    a.bash(f"cat > ../own.patch <<'EOF'\n{held}EOF\ngit apply ../own.patch")
+    a.bash("git apply ../saved.patch")
+    r.commit()
+    r.check()
+    assert set(statuses(r, "audit.py")) == {"unknown"}
+
+
 def test_one_added_common_line_is_the_only_one_credited(w):
     r = w.repo(install=False)
     r.write("list.txt", "items:\n" + "- same\n" * 3 + "end of the list of items\n}\n\n}\n")
@@ -125,6 +166,45 @@ def test_reformatted_line_is_marked_and_edited_line_names_the_editor(w):
         ("wrote", True),
     ]
     assert original.strip()[:30] in r.prov("log", "retry.py:2")
+
+
+def test_line_edited_before_its_first_commit_names_the_editor_and_no_original(w):
+    r = w.repo()
+    r.agent().adds("retry", file="retry.py")
+    r.person_changes("retry", "retry.py")
+    commit = r.commit()
+    edit = line(r, "retry.py:2")["edit"]
+    assert (edit["author"], edit["commit"], edit["original"]) == ("Dev", commit, None)
+
+
+def test_history_goes_through_people_prompts_and_a_rename(w):
+    r = w.repo()
+    r.person_adds("audit", file="old.py")
+    r.commit("--author", "First <first@example.com>")
+    prompt = r.agent().changes("audit", "old.py").prompt
+    r.commit()
+    r.git("mv", "old.py", "new.py")
+    r.commit()
+    r.person_changes("audit", "new.py")
+    r.commit("--author", "Last <last@example.com>")
+    history = line(r, "new.py:2", "--history")["history"]
+    assert [(each["origin"] or {}).get("prompt", each["author"]) for each in history] == ["Last", prompt, "First"]
+    screen = r.prov("log", "new.py:2", "--history")
+    assert screen.rindex("Last") < screen.rindex(prompt[:30]) < screen.rindex("First")
+
+
+def test_formatter_in_a_pre_commit_hook_is_no_new_work(w):
+    r = w.repo()
+    r.write(".git/hooks/pre-commit", "#!/bin/sh\npython3 ../format.py app.py && git add app.py\n")
+    (r.path / ".git/hooks/pre-commit").chmod(0o755)
+    a = r.agent().adds("retry")
+    a.ask("the commit")
+    a.bash("git commit -qam Retry")
+    r.check_noted()
+    assert line(r, f"app.py:{number(r, 'return retry_')}")["origin"]["reformatted"]
+    r.write("app.py", r.read("app.py").replace("  ", "\t"))
+    r.commit()
+    assert json.loads(r.prov("stats", "HEAD~..", "--json"))["survival"]["written"] == 0
 
 
 def test_history_lists_prompts_whose_versions_were_never_committed(w):
@@ -193,6 +273,27 @@ def test_overlapping_shell_commands_keep_their_own_lines(w):
     r.check()
 
 
+def test_overlapping_subagents_keep_their_own_lines(w):
+    r = w.repo()
+    a = r.agent()
+    first, one = a.ask("retry"), a.spawn("Write the retry helper")
+    second, two = a.ask("backoff"), a.spawn("Write the backoff helper")
+    a.prompt = first
+    command = a.heredoc("retry")
+
+    def both():  # the second's whole call falls inside the first's, in the same file
+        r.run("bash", "-c", command)
+        with a.as_subagent(two):
+            a.insert("backoff", prompt=second)
+        a.agent_id = one
+        return {"stdout": ""}
+
+    with a.as_subagent(one):
+        a._tool("Bash", {"command": command}, both)
+    r.commit()
+    r.check()
+
+
 def test_person_saves_the_named_file_at_the_permission_prompt(w):
     r = w.repo()
     a = r.agent()
@@ -248,6 +349,27 @@ def test_partial_commit_holds_no_unrelated_prompt_and_status_shows_the_rest(w):
     assert statuses(r, "new.py").count("agent") == 9
 
 
+def test_half_of_one_edit_is_staged_and_every_view_counts_alike(w):
+    r = w.repo()
+    a = r.agent()
+    first = a.ask("retry and backoff")
+    a.write(r.path / "app.py", w.function("retry", first) + r.read("app.py") + w.function("backoff", first))
+    unrelated = a.adds("jitter").prompt
+    r.run("sh", "-c", "printf 'y\\nn\\nn\\n' | git add -p")
+    r.git("commit", "-qm", "First hunk")
+    assert first in note(r) and unrelated not in note(r)
+    [file] = json.loads(r.prov("status", "--json"))["pending"]
+    assert {each["origin"]["prompt"]: each["lines"] for each in file["prompts"]} == {first: 9, unrelated: 9}
+    r.commit()
+    r.git("mv", "app.py", "core.py")
+    r.commit()
+    totals = [
+        json.loads(r.prov("stats", span, "--json"))["totals"] for span in ("HEAD~3..HEAD~2", "HEAD~2..", "HEAD~..")
+    ]
+    assert [(each["agent"], each["total"]) for each in totals] == [(9, 9), (18, 18), (0, 0)]
+    assert statuses(r, "core.py").count("agent") == 27
+
+
 def test_rename_adds_no_pending_lines_and_ignored_files_are_not_recorded(w):
     r = w.repo()
     r.write(".gitignore", "build/\n")
@@ -259,6 +381,14 @@ def test_rename_adds_no_pending_lines_and_ignored_files_are_not_recorded(w):
     a.write(r.path / "build/out.py", "generated_value = 'not to be stored anywhere'\n")
     assert json.loads(r.prov("status", "--json"))["pending"] == []
     assert "agent" not in statuses(r, "build/out.py")
+
+
+def test_tracked_file_that_matches_an_ignore_rule_is_recorded(w):
+    r = w.repo()
+    r.write(".gitignore", "app.py\n")
+    r.agent().adds("retry")
+    r.commit()
+    r.check()
 
 
 def test_missing_prompt_is_said_to_be_missing(w):
@@ -335,6 +465,23 @@ def test_copied_code_is_new_work(w, committed, file):
     w.functions["again"] = NOBODY
     copy = r.source("retry").replace("def retry", "def again")
     r.write(file, (r.read(file) if file == "app.py" else "") + copy)
+    r.commit()
+    r.check()
+
+
+def test_an_agent_earns_its_copy_but_not_what_it_moves_or_renames(w):
+    r = w.repo()
+    r.agent().adds("retry")
+    r.commit()
+    a = r.agent()
+    a.ask("the order")
+    a.write(r.path / "app.py", "".join(r.source(name) for name in ("retry", "save", "load", "price")))
+    r.commit()
+    a.ask("the name")
+    a.bash("mv app.py core.py")
+    r.commit()
+    w.functions["again"] = Answer("agent", a.ask("a copy"))
+    a.write(r.path / "copy.py", r.source("retry", "core.py").replace("def retry", "def again"))
     r.commit()
     r.check()
 
@@ -479,6 +626,32 @@ def test_submodule_owns_its_files_and_an_empty_git_folder_owns_nothing(w):
     assert line(r, "vendor/retry.py:2")["status"] == "agent"
 
 
+def test_nested_repository_owns_its_files(w):
+    r, inner = w.repo(), w.repo("project/tools/inner", install=False)
+    a = r.agent().adds("retry", file="tools/inner/retry.py")
+    a.ask("backoff")
+    a.bash(a.heredoc("backoff", "tools/inner/app.py"))
+    assert json.loads(r.prov("status", "--json"))["pending"] == []
+    inner.commit()
+    inner.check_noted()
+
+
+def test_pending_edits_go_to_another_worktree_which_is_then_moved(w):
+    r = w.repo()
+    r.git("worktree", "add", "-qb", "side", "../side")
+    r.agent().adds("retry")
+    r.git("stash", "-q")
+    r.git("-C", "../side", "stash", "pop", "-q")
+    a = r.agent()
+    a.repo = side = Repo(w, w.root / "side")
+    a.adds("backoff", before="load")
+    quiet(r)
+    r.git("worktree", "move", "../side", "../moved")
+    side.path = w.root / "moved"
+    side.commit()
+    side.check_noted()
+
+
 def test_repository_is_moved_and_reached_by_a_symlink(w):
     r = w.repo()
     r.agent().adds("retry")
@@ -514,6 +687,45 @@ def test_other_encodings_and_mixed_line_ends(w, encoding):
     assert statuses(r, "old.txt") == ["human", "agent", "human"]
     r.commit()
     assert statuses(r, "old.txt") == ["human", "agent", "human"]
+    assert "yet two" in r.prov("log", "old.txt:2") and r.prov("blame", "old.txt").count("\n") == 3
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_an_editor_adds_a_bom_and_crlf_and_drops_the_final_newline(w, committed):
+    r = w.repo()
+    r.agent().adds("retry", file="retry.py")
+    if committed:
+        r.commit()
+    r.write("retry.py", "\ufeff" + r.read("retry.py").rstrip().replace("\n", "\r\n"))
+    assert statuses(r, "retry.py") == ["agent"] * 7
+    r.commit()
+    assert statuses(r, "retry.py") == ["agent"] * 7
+
+
+def test_file_that_git_checks_out_as_utf16(w):
+    r = w.repo()
+    r.agent().adds("retry", file="retry.py")
+    r.commit()
+    r.write(".gitattributes", "retry.py working-tree-encoding=UTF-16\n")
+    (r.path / "retry.py").unlink()
+    r.git("restore", "retry.py")
+    r.commit()
+    assert set(statuses(r, "retry.py")) == {"agent"}
+
+
+@pytest.mark.parametrize("locale", ["C", "en_US.ISO-8859-1"])
+def test_paths_do_not_depend_on_the_locale(w, tool, locale):
+    r = w.repo()
+    if locale != "C" and r.run(tool("localedef"), "-ien_US", "-fISO-8859-1", f"../{locale}", check=False).returncode:
+        pytest.skip("the sources of locales are not installed")
+    w.env |= {"LOCPATH": str(w.root), "LC_ALL": locale}
+    a = r.agent().adds("retry", file="données/報告.py")
+    a.ask("backoff")
+    a.bash(a.heredoc("backoff", "café.py"))
+    r.commit()
+    r.check(notes_alone=False)
+    del w.env["LC_ALL"]
+    r.refs_only().check(notes_alone=False)
 
 
 def test_paths_that_git_quotes_and_a_thousand_of_them(w):

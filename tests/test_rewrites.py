@@ -2,9 +2,11 @@
 
 import json
 import sqlite3
+import sys
 import time
 
 import pytest
+from faults import quiet, rows
 from scenarios import committed, diverge
 from test_attribution import line, note, number, statuses
 from world import Repo
@@ -35,6 +37,10 @@ def host_copy(w, r, *merges):
         "git stash -qu; git stash branch -q later || git stash branch later",
         "git stash push -q -- app.py; git switch -qc other; git stash pop -q",
         "git add -A; git stash -q --keep-index; git commit -qm Kept; git reset -q HEAD~",
+        "git add -A; git stash -q --staged; git stash pop -q --index",
+        "yes | git stash -qp; git stash pop -q",
+        "git stash store $(git stash create); git restore .; git stash pop -q",
+        "git switch -qc x; echo x > x; git add x; git commit -qm X; git switch -q main; git merge --autostash x",
         "git switch -q --detach",
         "git add -A; git commit -qm Draft; git reset -q HEAD~",
         "git add -A; git diff --cached > ../saved.patch; git reset -q --hard; git apply ../saved.patch",
@@ -91,6 +97,77 @@ def test_aborted_and_skipped_picks_leave_no_state(w):
     assert "agent" not in statuses(r, "app.py")
 
 
+def test_picks_go_on_after_a_failed_try_a_skip_and_a_conflict(w):
+    r = w.repo()
+    r.git("switch", "-qc", "feature")
+    for name, place in (("skipped", "load"), ("retry", "save")):
+        r.agent().adds(name, before=place)
+        r.commit()
+    picked = r.source("retry")
+    r.agent().adds("backoff", file="new.py")
+    r.commit()
+    r.git("switch", "-q", "main")
+    r.person_adds("audit")
+    r.person_adds("notify", before="save")
+    r.commit()
+    resolved = r.read("app.py").replace("def save(", picked + w.function("glue") + "def save(")
+    for step in ("main..feature", "--abort", "main..feature", "--skip"):
+        assert r.run("git", "cherry-pick", step, check=False).returncode == (step != "--abort")
+    r.write("app.py", resolved)
+    r.git("add", "app.py")
+    r.git("cherry-pick", "--continue")
+    assert "def backoff" in r.read("new.py")
+    r.check_noted()
+
+
+def test_aborted_rebase_merge_and_am_leave_no_state(w):
+    r = diverge(w.repo())
+    r.git("switch", "-q", "main")
+    r.person_adds("clash", before="save")
+    r.commit()
+    r.git("format-patch", "-1", "feature~", "--output=../mail")
+    r.prov("settle")
+    before = r.git("rev-parse", "refs/notes/prompts")
+    for command in (["rebase", "--onto=feature", "HEAD~"], ["merge", "feature"], ["am", "-3", "../mail"]):
+        assert r.run("git", *command, check=False).returncode
+        r.prov("status")
+        r.git(command[0], "--abort")
+    r.prov("settle")
+    assert r.git("rev-parse", "refs/notes/prompts") == before
+    r.person_adds("notify", before="save")
+    r.commit()
+    assert "agent" not in statuses(r, "app.py")
+
+
+def test_commits_are_reordered_and_amended_on_a_detached_head(w):
+    r = w.repo()
+    r.git("switch", "-q", "--detach")
+    a = r.agent().adds("retry")
+    r.commit()
+    a.adds("backoff", before="load")
+    r.commit()
+    r.git("rebase", "-qi", "main", GIT_SEQUENCE_EDITOR="sed -i.bak -e '1{h;d;}' -e 2G")
+    assert "+def retry" in r.git("show")
+    r.person_adds("audit")
+    r.commit("--amend")
+    r.check_noted()
+
+
+def test_messages_and_reflog_wording_decide_nothing(w):
+    r = diverge(w.repo())
+    source = r.git("rev-parse", "feature~")
+    r.git("switch", "-q", "main")
+    r.person_adds("notify", before="save")
+    claim = f"Squashed commit of the following:\n\ncommit {source}\n\n(cherry picked from commit {source})"
+    r.git("commit", "-qam", claim, GIT_REFLOG_ACTION="cherry-pick")
+    assert "agent" not in statuses(r, "app.py")
+    r.git("reset", "-q", "--hard", "HEAD~")
+    r.git("config", "alias.save", "cherry-pick -n")
+    r.git("save", source)
+    r.git("commit", "-qm", f"Revert it\n\nThis reverts commit {source}.", GIT_REFLOG_ACTION="pull")
+    r.check_noted()
+
+
 def test_merge_conflict_keeps_both_sides_and_credits_the_resolver(w):
     r = w.repo()
     r.git("switch", "-qc", "feature")
@@ -141,6 +218,19 @@ def test_plumbing_commit_is_found_and_noted(w):
     r.agent().adds("retry")
     r.git("add", "-A")
     r.git("update-ref", "HEAD", r.git("commit-tree", "-p", "HEAD", "-m", "Plumbing", r.git("write-tree")))
+    r.check_noted()
+
+
+def test_a_stacking_tool_restacks_a_branch_that_is_not_checked_out(w):
+    r = diverge(w.repo())
+    r.git("switch", "-q", "main")
+    r.prov("settle")
+    tip = "main"
+    for old in ("feature~", "feature"):
+        tip = r.git("commit-tree", "-p", tip, "-m", "Restacked", r.git("merge-tree", "--write-tree", "main", old))
+    r.git("update-ref", "refs/heads/feature", tip)
+    r.git("switch", "-q", "feature")
+    forget_unreachable(r)
     r.check_noted()
 
 
@@ -209,6 +299,21 @@ def test_repair_notes_the_squash_and_nothing_else(w):
     host.check()
 
 
+def test_repair_notes_each_commit_of_a_hosts_rebase_and_none_between(w):
+    r = diverge(w.repo())
+    r.git("switch", "-qc", "other", "main")
+    r.person_adds("notify", file="notify.py")
+    r.commit()
+    picks = [("cherry-pick", f"origin/{each}") for each in ("feature~", "other", "feature")]
+    host = host_copy(w, r, *picks)
+    assert line(host, f"app.py:{number(host, 'def retry')}")["origin"]["evidence"] == "recovered"
+    before = notes(host)
+    host.prov("repair")
+    assert notes(host) - before == set(host.git("rev-parse", "HEAD", "HEAD~2").split())
+    assert [len(json.loads(note(host, each))["turns"]) for each in ("HEAD", "HEAD~2")] == [1, 1]
+    host.check(notes_alone=False)
+
+
 def test_squash_of_a_branch_with_no_agent_lines_gains_no_note(w):
     r = committed(w)
     r.git("switch", "-qc", "feature")
@@ -217,6 +322,17 @@ def test_squash_of_a_branch_with_no_agent_lines_gains_no_note(w):
     host = host_copy(w, r)
     host.prov("repair")
     assert host.git("rev-parse", "HEAD") not in notes(host)
+
+
+def test_squash_of_a_branch_with_no_notes_gains_none(w):
+    r = committed(w)
+    r.git("switch", "-qc", "feature")
+    r.person_adds("audit", file="audit.py")
+    r.git("add", "-A")
+    r.git("commit", "-qm", "Unwatched", PROV_RECORD="0")
+    host = host_copy(w, r)
+    assert json.loads(host.prov("repair", "--json"))["repaired"] == []
+    assert set(statuses(host, "audit.py")) == {"unknown"}
 
 
 def test_shallow_cut_is_unknown_until_deepened(w):
@@ -260,6 +376,33 @@ def test_cached_answers_follow_notes_commits_and_grafts(w):
     r.git("replace", "-d", "HEAD")
     r.git("reset", "-q", "--hard", "HEAD~2")
     r.check(notes_alone=False)
+
+
+def test_blame_walks_history_once_and_then_only_new_commits(w):
+    r, trace = committed(w), w.root / "trace"
+
+    def walks():
+        quiet(r)
+        trace.write_text("")
+        r.run(str(w.prov), "blame", "app.py", GIT_TRACE=str(trace))
+        return [row for row in trace.read_text().split("\n") if "git blame" in row]
+
+    asked = r.git("rev-parse", "HEAD")
+    assert walks() and not walks()
+    r.agent().adds("backoff", file="new.py")
+    r.person_adds("audit")
+    r.commit()
+    [walk] = walks()
+    assert f"^{asked}" in walk
+
+
+def test_cached_answers_follow_switches_and_rewrites(w):
+    r = diverge(w.repo())
+    for step in ("status", "switch -q main", "rebase -q main feature", "commit -q --amend -m Reworded"):
+        r.git(*step.split())
+        r.check(notes_alone=False)
+        named = [row.split()[0] for row in r.git("blame", "-l", "--root", "app.py").split("\n")]
+        assert [row["commit"] for row in rows(r)] == named
 
 
 def test_reindex_gives_the_same_answers(w):
@@ -306,10 +449,48 @@ def test_gc_expires_old_edits_but_not_stashed_ones(w):
     r.prov("settle")
     with sqlite3.connect(r.path / ".git/prov.db") as db:
         db.execute("UPDATE calls SET started = ?", (time.time() - 400 * 86400,))
-    assert json.loads(r.prov("gc", "--json"))["edits"] == 2
+    assert [json.loads(r.prov("gc", "--json", *flags))["edits"] for flags in (["--dry-run"], [], [])] == [2, 2, 0]
     r.git("stash", "pop", "-q")
     r.commit()
     r.check()
+
+
+def test_gc_keeps_an_old_note_for_as_long_as_a_stash_has_its_lines(w):
+    w.env |= dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2020-01-01T00:00:00Z")
+    r = committed(w)
+    withdrawn = r.git("rev-parse", "HEAD")
+    r.prov("settle")
+    r.git("reset", "-q", "HEAD~")
+    r.git("stash", "-q")
+    r.git("reflog", "expire", "--expire=now", "HEAD", "main")
+    assert json.loads(r.prov("gc", "--json"))["notes"] == []
+    r.git("stash", "drop", "-q")
+    assert json.loads(r.prov("gc", "--json"))["notes"] == [withdrawn]
+
+
+def test_old_edits_expire_without_gc(w):
+    r = committed(w)
+    r.agent().adds("backoff", file="pending.py")
+    quiet(r)
+    with sqlite3.connect(r.path / ".git/prov.db") as db:
+        db.execute("UPDATE calls SET started = started - 30 * 86400")
+    r.write(".git/prov/expired", str(int(time.time()) - 2 * 86400))
+    r.commit("--allow-empty", "--only")
+    r.prov("settle")
+    quiet(r)
+    assert db.execute("SELECT path FROM changes").fetchall() == [(b"pending.py",)]
+    r.check()
+
+
+def test_past_the_size_limit_the_oldest_edit_goes_and_leaves_a_gap(w):
+    r = w.repo()
+    r.agent().adds("retry", file="old.py").adds("backoff", file="new.py")
+    quiet(r)
+    r.write(".git/prov/expired", "1")
+    r.write(".git/prov/due", "")
+    small = "from prov.settle import expiry; expiry.SIZE_LIMIT = 1; from prov.__main__ import main; main()"
+    r.run(sys.executable, "-c", small, "settle")
+    assert (set(statuses(r, "old.py")), set(statuses(r, "new.py"))) == ({"unknown"}, {"agent"})
 
 
 def test_commit_made_with_recording_off_is_unknown(w):

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -76,6 +77,31 @@ def test_definitions(path, saved):
     source, expected = SOURCES[path]
     found = symbols(path, saved(source).encode())
     assert ", ".join(f"{each.name} {each.kind} {each.start}-{each.end}" for each in found) == expected
+
+
+def test_log_gives_the_prompt_behind_a_definition_in_each_language(w):
+    r = w.repo()
+    a = r.agent()
+    a.ask("every language")
+    for path, (source, _) in SOURCES.items():
+        a.write(r.path / path, source)
+    r.commit()
+    for path, (_, expected) in SOURCES.items():
+        name, _, span = expected.split(", ")[-1].split()
+        rows = json.loads(r.prov("log", f"{path}::{name}", "--json"))["lines"]
+        assert f"{rows[0]['line']}-{rows[-1]['line']}" == span, path
+        assert {(row["symbol"], row["origin"]["prompt"]) for row in rows} == {(name, a.prompt)}, path
+
+
+def test_symbols_follow_the_working_tree_and_other_languages_keep_their_origins(w):
+    r = w.repo()
+    a = r.agent().adds("retry", file="retry.py").adds("backoff", file="backoff.lua")
+    assert json.loads(r.prov("log", "retry.py:2", "--json"))["lines"][0]["symbol"] == "retry"
+    r.write("retry.py", r.read("retry.py").replace("def retry", "def again"))
+    assert json.loads(r.prov("log", "retry.py:2", "--json"))["lines"][0]["symbol"] == "again"
+    [row] = json.loads(r.prov("log", "backoff.lua:2", "--json"))["lines"]
+    assert (row["symbol"], row["origin"]["prompt"]) == (None, a.prompt)
+    assert "give lines" in r.run(str(w.prov), "log", "backoff.lua::backoff", check=False).stderr
 
 
 def test_an_exact_name_beats_a_suffix():
