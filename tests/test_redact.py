@@ -98,6 +98,13 @@ HARMLESS = (
     "the credential helper, git credential-osxkeychain",
     "PWD=/srv/app mkdir -p build && docker run -u 1000:1000 -p 80:80 app",
     "Authorization: Bearer $TOKEN, or Authorization: Bearer <token>",
+    """password = password.encode("utf-8"); secret = CFG['db']['PW']; api_key = ENV.fetch("GH_K")""",
+    'grep -i "secret" ~/.X/a.jsonl; secret: ./k8s/TLS.key',
+    "mysql -u root -p$PW|gzip; mysql -u root -p; sshpass -p ${PW:-x} ssh a; PASSWORD=$(cat ~/.PW)",
+    "password: {{ db.PW }}\npassword: %(PW)s\npassword: <YourPasswordHere>\n<password><ref/></password>",
+    "PASSWORD=${PW#x} PASSWORD={dbPw2Value}\npassword: \"{{lookup('env','PW')}}\"\nsecret: base64",
+    'get("http://host:"+port+"/"+user+"@x")',
+    "the token comes from getHTTPSProxyURLForAPIClient, the key from XMLHttpRequestEventTarget",
 )
 
 
@@ -108,10 +115,10 @@ def made(shape, rng):
     )
 
 
-def survives(secret, text):
-    """Whether any ten characters in a row, or all of a shorter secret, are left."""
+def survives(secret, text, run=10):
+    """Whether any `run` characters in a row, or all of a shorter secret, are left."""
     secret = secret.removeprefix("https://")
-    return any(secret[at : at + 10] in text for at in range(max(len(secret) - 9, 1)))
+    return any(secret[at : at + run] in text for at in range(max(len(secret) - run + 1, 1)))
 
 
 @pytest.fixture
@@ -162,6 +169,51 @@ def test_random_values_beside_a_telling_name(redact, place):
 def test_punctuation_does_not_end_a_password(redact, secret):
     for place in ("DB_PASSWORD={}\nA=1", 'password: "{}"', "amqp://app:{}@queue/jobs"):
         assert redact(place.format(secret)) == place.format("[REDACTED:password]")
+
+
+@pytest.mark.parametrize("place", PASSWORD_PLACES)
+def test_generated_passwords_with_signs(redact, place):
+    rng = random.Random(place)
+    for signs in ("!@#$%^&*", "!#$%&()*+,-./:;<=>?@[]^_{|}~"):
+        for _ in range(20):
+            secret = "".join(rng.choices(ALNUM + signs, k=rng.randint(12, 24)))
+            assert not survives(secret, redact(place.format(secret)), 6)
+
+
+@pytest.mark.parametrize(
+    "place, secret",
+    [
+        ("mysql -u root -p{} shop", "b4&NL%Q;Db|m7"),  # a shell's operators
+        ("sshpass -p {}; ls", "&9cjz$9*Om"),
+        ("<password>{}</password>", "9<PR6&7EU:%J"),
+        ("password: {}", "z1T</bt2Vq^X?"),  # a closing tag
+        ("PGPASSWORD={} psql", "wWh8,CJ=ghl!yJ5"),  # a next field
+        ("Pwd={};Uid=b", "t8pgD;KqMF=#x"),
+        ("tool --password {} -v", "K{KCDAYv{PU*"),  # code
+        ("password = {}", "${q!Zr7^kW2x"),  # a variable
+        ('password = "{}"', "<ioW5NT9MDITY"),  # a placeholder
+        ("DB_PASSWORD={}", "Q8i?9%j\"=5t'_5J"),  # the end of a string
+        ("postgres://app:{}@db/prod", "zU/p7r\"N'x"),
+        ("curl -u admin:{} localhost", "B=#rA'#Xh"),
+        ("password: {}", "JkfPwlkf"),  # another name, such as `oldPw`
+        ("secret: {}", "Tiger93"),
+        ("secret: {}", "lzv#v%#esc*^"),
+    ],
+)
+def test_a_password_that_looks_like_something_else(redact, place, secret):
+    assert redact(place.format(secret)) in (place.format("[REDACTED:password]"), place.format("[REDACTED:secret]"))
+
+
+def test_the_fields_after_a_password_stay(redact):
+    for rest in ("&next=/a?b=1", "&X-Amz-Date=20240101T0Z", ";Database=shop;Uid=b", ",userId=7", '","user":"Al"}'):
+        assert redact(f"password=k3Zq!8Lw2x{rest}") == f"password=[REDACTED:password]{rest}"
+
+
+def test_random_values_that_can_almost_be_spoken(redact):
+    rng = random.Random(0)
+    for _ in range(5000):
+        secret = made("{a20}", rng)
+        assert secret not in redact(f"My API key is {secret}, use it.")
 
 
 def test_an_id_is_a_secret_when_it_is_assigned_to_one(redact):

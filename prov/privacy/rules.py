@@ -33,7 +33,11 @@ _HOMES = ("/home/", "/Users/", "/var/home/", "/mnt/c/Users/", "C:/Users/", "C:\\
 _FLATTENED_HOMES = ("-home-", "-Users-")  # as agents name the folders that they keep for a project
 _FILE_TYPES = ("png", "jpg", "jpeg", "gif", "svg", "webp", "js", "ts", "json", "patch", "tgz", "service")
 
-_ARGUMENT = r"""(?:'([^'\n]{1,200})'|"([^"\n]{1,200})"|([^\s'"`;|&]++))"""
+# People paste passwords unescaped. So a quote ends one only where it could close a string, and a shell's operator only
+# before a space or a plain word.
+_UNQUOTED = r"""(?:[^\s'"`]|['"`](?![\s,.:;)\]}>+]|\Z))"""
+_OPERATOR = r"""[;|&]{1,2}+(?:[a-z]{2,6})?(?![^\s'"`])"""
+_ARGUMENT = rf"""(?:'([^'\n]{{1,200}})'|"([^"\n]{{1,200}})"|((?:(?!{_OPERATOR}){_UNQUOTED})++))"""
 _PEM = r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 # A kind, the lower-case literals that must all be in the text, and a pattern whose last group is the secret.
 _PLACES = (
@@ -49,12 +53,12 @@ _PLACES = (
         "password",
         ("://", "@"),  # people leave `@` and `/` in passwords unescaped, so the host is what looks like one
         r"://[^\s/:]{0,200}+:(?:([^\s/\"`]{1,400})@(?=[\w-]{1,63}(?:[.:]\w|[^\s@]{0,200}+(?!@)))"
-        r"|(?!\d{2,5}[/?#])([^\s\"'`]{1,200})@)",
+        rf"|(?!\d{{2,5}}[/?#'\"`])({_UNQUOTED}{{1,200}})@)",
     ),
-    ("password", ("@tcp(",), r"\w:([^\s\"'`]{1,200})@tcp\("),
+    ("password", ("@tcp(",), rf"\w:(?!['\"`])({_UNQUOTED}{{1,200}})@tcp\("),
     ("token", ("://", "@"), r"://([A-Za-z0-9]{20,200}+)(?::[\w-]{0,20})?@"),
-    ("password", ("curl", " -u"), r"""\s-u ?['"]?[^\s:'"]{1,100}+:([^\s'"]++)"""),
-    ("password", ("--user",), r"""\s--user[ =]['"]?(?![\d$])[^\s:'"]{1,100}+:([^\s'"]++)"""),
+    ("password", ("curl", " -u"), rf"""\s-u ?['"]?[^\s:'"]{{1,100}}+:((?:`|{_UNQUOTED})++)"""),
+    ("password", ("--user",), rf"""\s--user[ =]['"]?(?![\d$])[^\s:'"]{{1,100}}+:((?:`|{_UNQUOTED})++)"""),
     ("password", ("mysql", " -p"), rf"mysql[^\n|;&]{{0,200}}? -p{_ARGUMENT}"),
     ("password", ("sshpass",), rf"sshpass -p ?{_ARGUMENT}"),
     ("password", (" login", " -p "), rf" login\b[^\n|;&]{{0,200}}? -p {_ARGUMENT}"),
