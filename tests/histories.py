@@ -52,6 +52,7 @@ class History:
         self.real, self.model = root / "real", root / "model"
         self.authors = []  # by serial number, the answers that are right
         self.removed = {}  # by serial number, the common lines that were deleted beside that line
+        self.twins = {}  # by serial number, the lines that it cannot be told from
         self.prompts = self.branches = 0
         for folder in (self.real, self.model):
             folder.mkdir()
@@ -109,6 +110,8 @@ class History:
         both = self.authors[one[0]] | self.authors[other[0]]
         self.authors[one[0]] |= both
         self.authors[other[0]] |= both
+        self.twins.setdefault(one[0], set()).add(other[0])
+        self.twins.setdefault(other[0], set()).add(one[0])
 
     def slide(self, lines, start, stop):
         """Adding or removing lines[start:stop] gives the same text as doing so a little higher or lower."""
@@ -155,7 +158,8 @@ class History:
         elif kind == "alter":
             serial, text = lines[at := self.random.choice(own)]
             authors = [author] if by_agent else [("edited", p) if p else PERSON for _, p in self.authors[serial]]
-            lines[at] = self.line(f"{text[:-5]}{self.random.randrange(1000, 9999)})", authors)
+            number = self.random.randrange(1000, 9999)
+            lines[at] = self.line(f"{text[:-5]}{number + (number == int(text[-5:-1]))})", authors)
             self.removed[lines[at][0]] = self.removed.get(serial, [])
         elif kind == "move":
             first = self.random.randrange(len(own) - 3)
@@ -255,7 +259,8 @@ class History:
         for where in ([], ["HEAD"]):
             rows = subprocess.run(["git", "grep", "-ho", "^[0-9]*", *where], cwd=self.model, capture_output=True)
             for serial, times in Counter(rows.stdout.split()).items():
-                self.authors[int(serial)].update([PERSON] * (times > 1))
+                for each in (int(serial), *self.twins.get(int(serial), ())) if times > 1 else ():
+                    self.authors[each].add(PERSON)
 
     def maybe_settle(self):
         if self.random.random() < 0.7:

@@ -775,3 +775,39 @@ def test_queries_never_write_the_users_index(w):
     r.prov("status")
     r.prov("blame", "retry.py")
     assert (r.path / ".git/index").read_bytes() == before
+
+
+@pytest.mark.parametrize("file", ["new.py", "app.py"])
+def test_a_command_writes_a_file_and_stashes_it_with_untracked_files(w, file):
+    r = w.repo()
+    a = r.agent()
+    a.ask("retry")
+    a.bash(a.heredoc("retry", file) + "git stash -qu")
+    a.stop()
+    r.git("stash", "pop", "-q")
+    r.commit()
+    r.check()
+
+
+def test_old_stash_under_newer_ones_does_not_attach(w):
+    r = w.repo()
+    r.agent().changes("price")
+    r.git("stash", "-q")
+    for n in range(4):
+        r.person_adds(f"p{n}")
+        r.git("stash", "-q")
+    r.person_changes("price")
+    r.commit()
+    r.check()
+
+
+def test_a_full_request_that_opens_with_please_brings_no_unrelated_prompt(w):
+    r = w.repo()
+    a = r.agent()
+    a.say("Draft the notice about closing the Lisbon office next spring")
+    a.say("Please add a retry helper with three attempts for the payment gateway client")
+    a.insert("retry")
+    a.stop()
+    r.commit()
+    r.prov("settle")
+    assert "Lisbon" not in r.git("notes", "--ref", "prompts", "show")

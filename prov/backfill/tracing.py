@@ -11,7 +11,8 @@ from prov.lines.inherit import inherit
 from prov.lines.origin import ALTERED
 from prov.lines.survival import Known
 from prov.lines.text import COMMON, Text, weight
-from prov.settle.staged import Origins, Row, Scope, Staged
+from prov.settle.staged import Staged
+from prov.settle.versions import Origins, Row, Scope
 from prov.store.index import Index
 from prov.store.note import unpack
 
@@ -28,7 +29,6 @@ class Past(Staged):
     def __init__(self, db: sqlite3.Connection, index: Index) -> None:
         super().__init__(db, index, lambda path: b"")
         self._day = 0.0
-        self._keys = lru_cache(maxsize=64)(lambda name: frozenset(self._text(name).keys))
         self._recognise = lru_cache(maxsize=64)(self._from_likeliest)  # type: ignore[method-assign]
 
     def revisit(self, time: float) -> None:
@@ -41,17 +41,14 @@ class Past(Staged):
         for start in range(0, len(group), _PIECE):
             super()._trace(group[start - _PIECE // 2 : start] if start else earlier, group[start : start + _PIECE])
 
-    def _elsewhere(self, telling: set[int], names: list[bytes], scope: Scope) -> Iterator[Known]:
-        """Only for lines that no call wrote into the file itself."""
+    def _elsewhere(self, telling: set[int], names: list[bytes], scope: Scope) -> Iterator[tuple[Row, set[int]]]:
+        """Only for lines that no call wrote into the file itself. Among so many changes, a line or two is chance."""
         query = """SELECT born FROM changes JOIN calls ON calls.id = call
             WHERE path IN (?, ?) AND born NOTNULL AND started BETWEEN ? AND ?"""
         own = (unpack(born) for (born,) in self.db.execute(query, (*names, scope.since, scope.until)).fetchall())
-        return super()._elsewhere(telling.difference(*own), names, scope)
-
-    def _shared(self, telling: set[int], born: tuple[int, ...]) -> set[int]:
-        """Among so many changes, a line or two in common is chance."""
-        shared = telling.intersection(born)
-        return shared if len(shared) > 2 or 2 * len(shared) >= len(born) else set()
+        for row, shared in self._written_elsewhere(telling.difference(*own), names, scope):
+            if len(shared) > 2 or 2 * len(shared) >= len(self._touched(row.id)[0]):
+                yield row, shared
 
     def _from_likeliest(self, row: Row, scope: Scope) -> Origins:
         """Follow the diff from the closest version, then look further only for lines that some call has added."""

@@ -9,9 +9,9 @@ from functools import cache, cached_property, partial
 from prov.git import history
 from prov.git.history import Commit
 from prov.git.run import GitError
-from prov.lines.diff import Diff, Followed, follow
-from prov.lines.inherit import Round, decide
-from prov.lines.origin import UNKNOWN, Origin, Step
+from prov.lines.diff import Diff, Followed, follow, merged
+from prov.lines.decide import Answers, Had, Round, decide
+from prov.lines.origin import UNKNOWN
 from prov.lines.survival import Known
 from prov.lines.text import COMMON, DISTINCTIVE, DISTINCTIVE_ELSEWHERE, GAP, Text, key, weight
 from prov.store import notes
@@ -30,11 +30,6 @@ def _patched(text: bytes, diff: Diff) -> bytes:
         old, new = (b"".join(b"\n" + row[1:] for row in rows if row[:1] != sign) for sign in (b"+", b"-"))
         text = text.replace(old, new, 1)
     return text[1:]
-
-
-class _Everyone:
-    def __contains__(self, call: object) -> bool:
-        return True
 
 
 class Change:
@@ -64,19 +59,14 @@ class Change:
 
     @cached_property
     def followed(self) -> dict[str, Followed]:
-        first, *others = ({d.path: f for d, f in zip(ds, follow(ds), strict=True)} for ds in self._by_parent)
-        for parent, other in enumerate(others, 1):
-            for path, mine in first.items():
-                added, theirs = mine.added & other[path].added, other[path].lines
-                lines = {n: mine.lines.get(n) or ((s := theirs.get(n)) and s._replace(parent=parent)) for n in added}
-                first[path] = Followed(lines, {}, added)
-        return first
+        sides = [{d.path: (d, f) for d, f in zip(diffs, follow(diffs), strict=True)} for diffs in self._by_parent]
+        return {path: merged([side[path] for side in sides]) if sides[1:] else f for path, (_, f) in sides[0].items()}
 
     def decide(
-        self, path: str, text: Callable[[], Text], staged: Round | None = None
-    ) -> dict[int, Origin | Step | None]:
+        self, path: str, text: Callable[[], Text], staged: Round | None = None, had: Had = lambda _: {}
+    ) -> Answers:
         rounds = partial(self._linked, path), staged, partial(self._unlinked, path)
-        return decide(self.followed[path], cache(text), filter(None, rounds))
+        return decide(self.followed[path], cache(text), filter(None, rounds), had)
 
     def text(self, path: str) -> Text:
         return Text.of(next(self.index.repo.objects([self.diffs[path].blob or ":"], history.FILE_LIMIT)) or b"")
@@ -84,7 +74,8 @@ class Change:
     def line(self, path: str, number: int) -> bytes:
         """A line that is in or beside a hunk."""
         if path not in self._shown:
-            self._shown[path] = {new: line for sign, _, new, line in self.diffs[path].numbered() if sign != b"-"}
+            rows = (row for diffs in self._by_parent for diff in diffs if diff.path == path for row in diff.numbered())
+            self._shown[path] = {new: line for sign, _, new, line in rows if sign != b"-"}
         return self._shown[path][number]
 
     def _worded(self, path: str, numbers: set[int]) -> set[int]:
@@ -103,11 +94,12 @@ class Change:
             if name in (path, self.diffs[path].old_path)
             or not (keys - self._added(name).keys()).isdisjoint(file.prints)
         ]
-        return self._knowns(path, text, found, recovered=not self.sources)
+        return [known._replace(later=True) for known in self._knowns(path, text, found, recovered=not self.sources)]
 
     def _unlinked(self, path: str, text: Callable[[], Text], wanted: set[int]) -> list[Known]:
         """Older notes of the same file, such as those of a branch that a host squashed."""
-        keys = self._worded(path, wanted)
+        if not (keys := self._worded(path, wanted & self.followed[path].lines.keys())):
+            return []
         linked = {header.id for header in self.sources or self.twins}
         found, doubts = [], []
         for note, name, file in self._candidates(path):
@@ -120,7 +112,11 @@ class Change:
                 doubts.append(not trusted)
         knowns = self._knowns(path, text, found[:_MOST_NOTES], recovered=True)
         return [
-            known._replace(unlinked=True, doubted=_Everyone() if doubt else (), elsewhere=self._elsewhere(header, name))
+            known._replace(
+                unlinked=True,
+                doubted={origin.call: "" for origin in known.origins.values() if doubt},
+                elsewhere={"": self._elsewhere(header, name)}.__getitem__,
+            )
             for known, doubt, (header, name, _) in zip(knowns, doubts, found, strict=False)
         ]
 

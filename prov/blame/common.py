@@ -28,9 +28,8 @@ def corrections(index: Index, commit: str, positions: Mapping[int, Position]) ->
         return {}
     ancestors: dict[str, bool] = index.cached("ancestors", "", commit) or {}
     if unsure := {row[1] for row in rows} - ancestors.keys():
-        present = history.commits(index.repo, unsure)
-        outside = {each.id for each in history.log(index.repo, [*present, "^" + commit])}
-        ancestors |= {oid: oid in present and oid not in outside for oid in unsure}
+        inside = history.ancestors(index.repo, unsure, commit)
+        ancestors |= {oid: oid in inside for oid in unsure}
         index.cache([("ancestors", "", commit, None, ancestors)], None)
     found: dict[int, Position] = {}
     for name, *place in sorted(rows):

@@ -46,6 +46,14 @@ class Derived(NamedTuple):
     kept: dict[int, int]
 
 
+def by_place(steps: Mapping[int, Step], parents: Sequence[str]) -> dict[_Place, dict[int, Step]]:
+    """Steps, by the commit and the file that they lead to."""
+    groups: dict[_Place, dict[int, Step]] = {}
+    for number, step in steps.items():
+        groups.setdefault((parents[step.parent], step.path), {})[number] = step
+    return groups
+
+
 class Origins:
     def __init__(self, index: Index) -> None:
         self.index, self.repo = index, index.repo
@@ -137,11 +145,8 @@ class Origins:
         self, steps: Mapping[int, Step], parents: Sequence[str], author: Origin, depth: int = 0
     ) -> dict[int, Origin]:
         """The origins of lines that continue lines of a parent. `author` gets those that alter no agent's line."""
-        groups: dict[_Place, dict[int, Step]] = {}
-        for number, step in steps.items():
-            groups.setdefault((parents[step.parent], step.path), {})[number] = step
         origins = {}
-        for (parent, path), group in groups.items():
+        for (parent, path), group in by_place(steps, parents).items():
             found = self.at(parent, path, {s.line for s in group.values()}, depth=depth) if depth < _DEEPEST else {}
             for number, step in group.items():
                 before = found[step.line].origin if found else UNKNOWN
@@ -184,6 +189,7 @@ class Origins:
         for place, carried in unsure:
             account, found = accounts[place], derived[place]
             explained: dict[int, Origin | Step] = {**found.steps, **found.recovered}
+            explained |= {number: found.steps[number] for number in carried & found.steps.keys()}
             for number, said in explained.items():
                 if number in carried or (account.default == UNKNOWN and number not in account.lines):
                     account.lines[number] = said

@@ -230,7 +230,9 @@ class Calls:
         log = self.repo.git("rev-list", "--timestamp", "--no-walk", "--branches", "--glob=refs/stas[h]").split()
         made = [oid for when, oid in zip(log[::2], log[1::2], strict=True) if int(when) >= int(since)]
         found, files = {}, snapshot["files"]
-        for oid in made[:3] if snapshot["head"] else ():
+        # `git stash -u` keeps untracked files in a third parent.
+        untracked = [each for oid in made[:3] if (each := self.repo.resolve(oid + "^3"))]
+        for oid in made[:3] + untracked if snapshot["head"] else ():
             for path, blob in refs.changed_files(self.repo, snapshot["head"], oid):
                 if blob and path not in found and command.names(os.path.join(self.repo.root, path)):
                     clean, after = self.repo.objects([f"{snapshot['head']}:{path}", blob], tree.FILE_LIMIT)

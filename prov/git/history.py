@@ -66,6 +66,19 @@ def reachable(repo: Repo, ids: Iterable[str]) -> set[str]:
     return present.keys() - {commit.id for commit in loose}
 
 
+def ancestors(repo: Repo, ids: Iterable[str], tip: str) -> set[str]:
+    """Those of the commits that `tip` contains."""
+    present = commits(repo, ids)
+    return present.keys() - {commit.id for commit in log(repo, [*present, "^" + tip])} if present else set()
+
+
+def tip_at(repo: Repo, branch: str, time: int) -> str:
+    """The commit that a branch had reached by a time, going by its commits' dates. HEAD stands in for a missing one."""
+    tips = [f"refs/heads/{branch}", "HEAD"] if branch else ["HEAD"]
+    found = (log(repo, [tip], "-n1", "--first-parent", f"--min-age={time}") for tip in tips)
+    return next((commits[0].id for commits in found if commits), "")
+
+
 def touched(repo: Repo, since: float) -> Iterator[tuple[str, int, str, str, str]]:
     """(commit, its time, path, old blob, new blob) for each file that a live commit changed, newest commit first."""
     listed = b"".join(repo.stream("rev-list", "--ignore-missing", "--date-order", f"--max-age={int(since)}", *LIVE))
@@ -94,11 +107,28 @@ def revisions(repo: Repo, commit: str, path: str, since: int) -> dict[tuple[str,
     return {(oid, name): int(time) for oid, time, name in found}
 
 
-def stashed(repo: Repo, most: int = -1) -> Iterator[tuple[str, str]]:
-    """(path, object name) for the files in the latest stashes. Each has two names, as tracked and as untracked."""
-    for stash in repo.git("rev-list", "-g", f"-n{most}", "--ignore-missing", "refs/stash", "--", ok=(0, 128)).split():
-        for path in repo.git("stash", "show", "--include-untracked", "--name-only", "-z", stash).split("\0")[:-1]:
-            yield from ((path, f"{commit}:{path}") for commit in (stash, stash + "^3"))
+def texts(repo: Repo, commit: str, path: str, most: int, since: float) -> Iterator[bytes]:
+    """A file's latest texts in a commit's first-parent history, newest first."""
+    options = ("--first-parent", f"-n{most}", f"--max-age={int(since)}", commit, "--", path)
+    found = repo.git("rev-list", *options).split() if commit else []
+    return filter(None, repo.objects([f"{each}:{path}" for each in found], FILE_LIMIT))
+
+
+def stashed(repo: Repo) -> dict[str, list[tuple[str, str]]]:
+    """By path, the blob before and after each stash. A stash's third parent holds its untracked files."""
+    listed = repo.git(
+        "log", "-g", "--no-show-signature", "--format=%H %P", "--ignore-missing", "refs/stash", "--", ok=(0, 128)
+    )
+    request = "".join(
+        f"{ids[0]} {ids[1]}\n" + "".join(f"{each}\n" for each in ids[3:]) for ids in map(str.split, listed.splitlines())
+    )
+    args = ("--stdin", "-r", "-z", "--root", "--no-abbrev", "--no-renames", "--no-commit-id")
+    fields = repo.git("diff-tree", *args, stdin=request.encode()).split("\0") if request else []
+    found: dict[str, list[tuple[str, str]]] = {}
+    for about, path in zip(fields[::2], fields[1::2], strict=False):
+        _, _, old, new, _ = about.split()
+        found.setdefault(path, []).append((old, new))
+    return found
 
 
 def shallow(repo: Repo) -> set[str]:

@@ -1,26 +1,27 @@
 """Pairs the rows of a text with those of one older text.
 
-Long equal blocks come first, wherever they have moved. What lies between them is then paired by its place: lines that
-were wrapped anew, lines that someone altered, and common lines, which are never paired by their text alone.
+Anchors come first: long equal blocks, wherever they have moved, then the lines beside them that were wrapped anew or
+altered. Common lines are no anchors, even at the edge of a block. `place` pairs them by where they stand.
 """
 
 from __future__ import annotations
 
 import heapq
-from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterator
 from itertools import repeat
 from typing import NamedTuple
 
 from prov.lines import layout
 from prov.lines.origin import ALTERED, REFORMATTED, SAME
-from prov.lines.text import DISTINCTIVE_ELSEWHERE, GAP, Text, runs, weight
+from prov.lines.text import COMMON, DISTINCTIVE_ELSEWHERE, GAP, Text, runs, weight
+
+ADRIFT, BESIDE, HELD = 0, 1, 2  # on how many sides unbroken pairs lead from a row to an anchor
 
 _TAKEN = -9
 _REPEATS = 12  # a line that occurs more often starts no block
-_CLOSER = 4  # lines below this weight (`}`, `end`, a blank) belong with what precedes them
+_FRINGE = 8  # the most common lines that a block gives up at either end
 _RECOGNISABLE = 16
 _LONGEST_GAP = 2000
-_NEARBY = sorted(((new, old) for new in range(3) for old in range(3)), key=lambda step: (sum(step), max(step)))
 
 
 class Link(NamedTuple):
@@ -42,7 +43,6 @@ class Gap(NamedTuple):
     old: list[int]
     closed: bool
     forward: bool
-    strength: int  # of the row it starts from
 
 
 class Alignment:
@@ -50,39 +50,78 @@ class Alignment:
         """`wanted` are the rows of `new` that need an answer. The others still use up the old rows that they match."""
         self.new, self.old, self.wanted = new, old, wanted
         self.links: dict[int, Link] = {}
-        self.used: set[int] = set()
+        self.heirs: dict[int, int] = {}  # for each old row that is used up, the last new row that has a part of it
+        self.unpaired = set(range(len(new.keys)))
+        self.loose: set[int] = set()  # the paired rows that are no anchors
 
     def link(self, row: int, link: Link) -> None:
-        self.links[row] = link
-        self.used.add(link.row)
+        self.links[row], self.heirs[link.row] = link, row
+        self.unpaired.discard(row)
 
-    def unlink(self, row: int) -> None:
-        self.used.discard(self.links.pop(row).row)
+    def place(self, row: int, old_row: int, strength: int = 0) -> None:
+        """Pair two equal rows, but not as an anchor."""
+        self.link(row, Link(old_row, self._kind(row, old_row), strength))
+        self.loose.add(row)
 
-    def free(self, row: int, old_row: int) -> bool:
-        return row not in self.links and old_row not in self.used
+    def release(self, row: int) -> Link:
+        """Undo `place`."""
+        self.loose.remove(row)
+        self.unpaired.add(row)
+        del self.heirs[self.links[row].row]
+        return self.links.pop(row)
 
-    def pair_blocks(self, seeds: Iterable[int], accept: Callable[[Block], bool]) -> None:
-        """Pair equal blocks around the `seeds`, longest first. Of two copies, the one that is not new wins."""
-        heap = [self._ranked(rows, offset) for rows, offset in self._equal_blocks(seeds)]
-        heapq.heapify(heap)
-        while heap:
-            *_, start, stop, offset = heapq.heappop(heap)
-            rows = range(start, stop)
-            old_rows = range(start + offset, stop + offset)
-            if not (self.links.keys().isdisjoint(rows) and self.used.isdisjoint(old_rows)):
-                for rest in runs(row for row in rows if self.free(row, row + offset)):
-                    heapq.heappush(heap, self._ranked(rest, offset))
-            elif accept(Block(rows, offset, self._weigh(rows))):
-                lines, keys = self.new.lines, self.new.keys
-                first = next((row for row in rows if keys[row] < 0 or weight(lines[row]) >= _CLOSER), start)
-                rows, old_rows = rows[first - start :], old_rows[first - start :]
-                alike = not self.old.lines or lines[first:stop] == self.old.lines[first + offset : stop + offset]
-                kinds = repeat(SAME) if alike else map(self._kind, rows, old_rows)
-                # The same as `link` for each row, without a call for each.
-                links = map(tuple.__new__, repeat(Link), zip(old_rows, kinds, repeat(stop - start)))
-                self.links.update(zip(rows, links, strict=True))
-                self.used.update(old_rows)
+    def beside(self, row: int, step: int) -> int:
+        """The old row after (1) or before (-1) all those that a paired row stands for."""
+        old_row = self.links[row].row + step
+        while self.heirs.get(old_row) == row:
+            old_row += step
+        return old_row
+
+    def joined(self, row: int, step: int) -> bool:
+        """Whether a paired row has the same neighbour in both texts."""
+        return row + step in self.links and self.heirs.get(self.beside(row, step)) == row + step
+
+    def hold(self, row: int) -> int:
+        if row not in self.loose:
+            return HELD
+        sides = 0
+        for step in (1, -1):
+            end = row
+            while end in self.loose and abs(end - row) <= 2 * _FRINGE and self.joined(end, step):
+                end += step
+            sides += end not in self.loose or abs(end - row) > 2 * _FRINGE
+        return sides
+
+    def anchor(self, rows: range, offset: int) -> None:
+        """Pair an equal block, without the common lines at its ends."""
+        lines, keys = self.new.lines, self.new.keys
+        least = COMMON if len(rows) > _FRINGE or any(keys[r] < 0 or weight(lines[r]) >= COMMON for r in rows) else 1
+        first, last = (
+            next((row for row in side[:_FRINGE] if keys[row] < 0 or weight(lines[row]) >= least), side[0])
+            for side in (rows, rows[::-1])
+        )
+        core, old_rows = range(first, last + 1), range(first + offset, last + 1 + offset)
+        alike = not self.old.lines or lines[first : last + 1] == self.old.lines[old_rows.start : old_rows.stop]
+        kinds = repeat(SAME) if alike else map(self._kind, core, old_rows)
+        # The same as `link` for each row, without a call for each.
+        links = map(tuple.__new__, repeat(Link), zip(old_rows, kinds, repeat(len(rows))))
+        self.links.update(zip(core, links, strict=True))
+        self.heirs.update(zip(old_rows, core, strict=True))
+        self.unpaired.difference_update(core)
+
+    def pair_blocks(self, accept: Callable[[Block], bool]) -> None:
+        """Anchor equal blocks, longest first. Of two copies, the one that is not new wins."""
+        for thorough in (False, True):
+            heap = [self._ranked(rows, offset) for rows, offset in self._equal_blocks(thorough)]
+            heapq.heapify(heap)
+            while heap:
+                *_, start, stop, offset = heapq.heappop(heap)
+                rows, old_rows = range(start, stop), range(start + offset, stop + offset)
+                if not (self.unpaired.issuperset(rows) and self.heirs.keys().isdisjoint(old_rows)):
+                    for rest in runs(row for row in rows if row in self.unpaired and row + offset not in self.heirs):
+                        heapq.heappush(heap, self._ranked(rest, offset))
+                elif accept(Block(rows, offset, self._weigh(rows))):
+                    self.anchor(rows, offset)
 
     def _weigh(self, rows: range) -> float:
         """A line weighs less the more often the old text has it. Past any threshold, the sum stops."""
@@ -96,17 +135,18 @@ class Alignment:
     def _ranked(self, rows: range, offset: int) -> tuple[int, ...]:
         return -len(rows), sum(map(self.wanted.__contains__, rows)), abs(offset), rows.start, rows.stop, offset
 
-    def _equal_blocks(self, seeds: Iterable[int]) -> Iterator[tuple[range, int]]:
-        # Rows that are paired already end a block, as gaps and the lists' ends do: their keys never match.
-        new = [_TAKEN if each == GAP else each for each in self.new.keys] + [_TAKEN]
-        old = [*self.old.keys, GAP]
-        for row in self.links:
-            new[row] = _TAKEN
-        for row in self.used:
+    def _equal_blocks(self, thorough: bool) -> Iterator[tuple[range, int]]:
+        """Unless `thorough`, none is looked for inside another."""
+        # Rows that are paired already end a block, as gaps and the list's ends do: their keys never match.
+        new, old = [_TAKEN] * (len(self.new.keys) + 1), [*self.old.keys, GAP]
+        for row in self.unpaired:
+            new[row] = _TAKEN if self.new.keys[row] == GAP else self.new.keys[row]
+        for row in self.heirs:
             old[row] = GAP
         reached: dict[int, int] = {}
-        for seed in sorted(seeds):
-            places = self.old.rows_of.get(new[seed], ())
+        furthest = 0
+        for seed in sorted(self.unpaired):
+            places = self.old.rows_of.get(new[seed], ()) if thorough or seed >= furthest else ()
             for place in places if len(places) <= _REPEATS else ():
                 offset = place - seed
                 if reached.get(offset, 0) <= seed and old[place] != GAP:
@@ -116,26 +156,29 @@ class Alignment:
                     while new[stop] == old[stop + offset]:
                         stop += 1
                     reached[offset] = stop
+                    furthest = max(furthest, stop * (stop - start > 2 * _FRINGE))
                     yield range(start, stop), offset
 
     def _kind(self, row: int, old_row: int) -> int:
         same = not self.old.lines or self.new.lines[row].rstrip(b"\r") == self.old.lines[old_row].rstrip(b"\r")
         return SAME if same else REFORMATTED
 
+    def edges(self, step: int) -> list[int]:
+        """The paired rows that have an unpaired one after (1) or before (-1) them."""
+        return sorted(row - step for row in self.unpaired if row - step in self.links)
+
     def gaps(self, skip: Container[int] = ()) -> Iterator[Gap]:
-        """The gaps on either side of each paired block, without the rows in `skip`."""
+        """The gaps with wanted rows on either side of each paired block, without the rows in `skip`."""
         for step in (1, -1):
-            if all(row in self.links or row in skip for row in self.wanted):
-                return
-            for anchor in sorted(row for row in self.links if row + step not in self.links):
-                old, old_end = _unpaired(self.old, self.used, self.links[anchor].row + step, step, _LONGEST_GAP)
+            for edge in self.edges(step):
+                old, old_end = _unpaired(self.old, self.heirs, self.beside(edge, step), step)
                 if not old:
                     continue
-                new, end = _unpaired(self.new, self.links, anchor + step, step, _LONGEST_GAP)
-                closed = end in self.links and self.links[end].row == old_end
+                new, end = _unpaired(self.new, self.links, edge + step, step)
+                closed = end in self.links and self.beside(end, -step) == old_end - step
                 new = [row for row in (new if closed else new[: 12 * len(old) + 20]) if row not in skip]
                 if any(map(self.wanted.__contains__, new)):
-                    yield Gap(new, old, closed, step > 0, self.links[anchor].strength)
+                    yield Gap(new, old, closed, step > 0)
 
     def _gaps_with_text(self, skip: Container[int]) -> Iterator[Gap]:
         for gap in self.gaps(skip) if self.old.lines else ():
@@ -146,41 +189,14 @@ class Alignment:
         """Pair lines that hold the same text broken differently. A joined line goes to a `favoured` part if any."""
         for gap in self._gaps_with_text(skip):
             for new in runs(gap.new):
-                old = [row for row in sorted(gap.old) if row not in self.used]
+                old = [row for row in sorted(gap.old) if row not in self.heirs]
                 for group in layout.rewrapped([self.new.lines[r] for r in new], [self.old.lines[r] for r in old]):
                     for index, parts in group.parts.items():
                         part = max(parts, key=lambda each: (old[each] in favoured, parts[each]))
                         self.link(new[index], Link(old[part], REFORMATTED, len(group.parts)))
-                    self.used.update(old[index] for index in group.old)
-
-    def pair_by_place(self, skip: Container[int] = ()) -> None:
-        """Pair equal lines that stand at, or within two lines of, the same place after a paired line."""
-        for exactly in (True, False):
-            self._pair_by_place(skip, exactly)
-
-    def _pair_by_place(self, skip: Container[int], exactly: bool) -> None:
-        for gap in self.gaps(skip):
-            steps = _NEARBY[:1] if exactly or (self.old.lines and not gap.closed) else _NEARBY
-            new, old = [self.new.keys[row] for row in gap.new], [self.old.keys[row] for row in gap.old]
-            pairs, at, old_at = [], 0, 0
-            while step := next(
-                (
-                    (at + ahead, old_at + old_ahead)
-                    for ahead, old_ahead in steps
-                    if at + ahead < len(new)
-                    and old_at + old_ahead < len(old)
-                    and new[at + ahead] == old[old_at + old_ahead]
-                    and (gap.forward or (ahead == 0 and not (old_ahead and self.old.lines)))
-                ),
-                None,
-            ):
-                pairs.append(step)
-                at, old_at = step[0] + 1, step[1] + 1
-            if gap.closed and not (gap.forward or exactly):  # lines were only added, or only removed, around these
-                pairs += [(at + one, old_at + other) for one, other in _embedded(new[at:], old[old_at:])]
-            for at, old_at in pairs:
-                row, old_row = gap.new[at], gap.old[old_at]
-                self.link(row, Link(old_row, self._kind(row, old_row), gap.strength * (at == old_at)))
+                    heir = new[min(group.parts)]
+                    for index in group.old:
+                        heir = self.heirs.setdefault(old[index], heir)
 
     def pair_altered(self, skip: Container[int] = ()) -> None:
         """Pair lines with the lines that they recognisably were."""
@@ -202,7 +218,7 @@ class Alignment:
                 self.link(row, Link(old_row, kind, 1))
 
     def _in_place(self, row: int, old_row: int) -> bool:
-        return any(row + step in self.links and self.links[row + step].row == old_row + step for step in (-1, 1))
+        return any(row + step in self.links and self.beside(row + step, -step) == old_row for step in (-1, 1))
 
     def formatted(self) -> bool:
         """Whether some line's layout has changed, other than by indentation."""
@@ -212,18 +228,9 @@ class Alignment:
         )
 
 
-def _unpaired(text: Text, paired: Container[int], row: int, step: int, most: int) -> tuple[list[int], int]:
+def _unpaired(text: Text, paired: Container[int], row: int, step: int) -> tuple[list[int], int]:
     rows: list[int] = []
-    while 0 <= row < len(text.keys) and row not in paired and text.keys[row] >= 0 and len(rows) < most:
+    while 0 <= row < len(text.keys) and row not in paired and text.keys[row] >= 0 and len(rows) < _LONGEST_GAP:
         rows.append(row)
         row += step
     return rows, row
-
-
-def _embedded(new: list[int], old: list[int]) -> list[tuple[int, int]]:
-    """Pairs of places, if the shorter list is the longer one with items left out."""
-    if len(new) < len(old):
-        return [(one, other) for other, one in _embedded(old, new)]
-    remaining = iter(enumerate(new))
-    places = [next((place for place, each in remaining if each == wanted), -1) for wanted in old]
-    return [] if -1 in places else [(place, index) for index, place in enumerate(places)]

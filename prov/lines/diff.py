@@ -7,16 +7,17 @@ corrects the common lines that the diff paired by chance. It looks at hunks only
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
+from math import inf
 from typing import NamedTuple
 
-from prov.lines.align import Alignment, Block, Link
+from prov.lines.align import ADRIFT, HELD, Alignment, Block
 from prov.lines.origin import ALTERED, REFORMATTED, SAME, Step
+from prov.lines.place import pair_rest
 from prov.lines.text import COMMON, DISTINCTIVE, DISTINCTIVE_ELSEWHERE, GAP, Text, key, runs, split, weight
 
 _HEADER = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? ")
-_REORDERED = 40  # how many lines a short line may travel when its neighbours are sorted
 
 
 class Hunk(NamedTuple):
@@ -62,7 +63,7 @@ class Followed(NamedTuple):
     """The lines of a file that a change may have written, by line number."""
 
     lines: dict[int, Step | None]  # added lines, and unchanged ones that the diff paired wrongly
-    weak: dict[int, Step]  # lines paired on slight evidence, which a record of the edit overrules
+    weak: dict[int, tuple[Step, int]]  # lines paired on slight evidence, with its hold; a record may overrule it
     added: set[int]
 
 
@@ -108,53 +109,70 @@ class _Side:
 def follow(diffs: Sequence[Diff]) -> list[Followed]:
     """For each diff, where its lines come from. Lines may move between any of the diffs."""
     old, new = _Side(), _Side()
-    firm: dict[int, int] = {}
-    weak: dict[int, int] = {}
+    kept: dict[int, int] = {}  # git's pairs, and the rows that stand for the lines between hunks
     for index, diff in enumerate(diffs):
         for hunk in diff.hunks:
-            firm[new.add(index, 0, None)] = old.add(index, 0, None)
-            stretches = [list(rows) for _, rows in groupby(Diff("", "", [hunk]).numbered(), lambda r: r[0] == b" ")]
-            for stretch in stretches:
-                holds, passed = stretch is stretches[0], 0
-                anchored = stretch is stretches[-1] or sum(weight(row[3]) for row in stretch[:9]) >= DISTINCTIVE
-                for sign, old_number, number, line in stretch:
-                    if sign == b"-":
-                        old.changed.add(old.add(index, old_number, line))
-                    elif sign == b"+":
-                        new.changed.add(new.add(index, number, line))
-                    else:
-                        passed += weight(line)
-                        holds = holds or (anchored and (weight(line) >= COMMON or passed >= DISTINCTIVE))
-                        (firm if holds else weak)[new.add(index, number, line)] = old.add(index, old_number, line)
-            firm[new.add(index, 0, None)] = old.add(index, 0, None)
+            kept[new.add(index, 0, None)] = old.add(index, 0, None)
+            for sign, old_number, number, line in Diff("", "", [hunk]).numbered():
+                if sign == b"-":
+                    old.changed.add(old.add(index, old_number, line))
+                elif sign == b"+":
+                    new.changed.add(new.add(index, number, line))
+                else:
+                    kept[new.add(index, number, line)] = old.add(index, old_number, line)
+            kept[new.add(index, 0, None)] = old.add(index, 0, None)
     alignment = Alignment(Text(new.keys, new.lines), Text(old.keys, old.lines), new.changed)
-    slight = _pair(alignment, diffs, old, new, firm, weak)
+    for _, stretch in groupby(enumerate(kept.items()), lambda each: (each[1][0] - each[0], each[1][1] - each[0])):
+        (first, old_first), *others = (pair for _, pair in stretch)
+        rows = range(first, first + len(others) + 1)
+        if GAP in new.keys[first : rows.stop] or alignment.new.weigh(rows[:9]) >= DISTINCTIVE:
+            alignment.anchor(rows, old_first - first)
+    alignment.wanted = doubtful = set(alignment.unpaired)
+    slight = _pair(alignment, diffs, old, new)
+    _agree(alignment, kept, slight)
 
     result = [Followed({}, {}, set()) for _ in diffs]
-    for row in (*new.changed, *weak):
+    for row in doubtful:
         index, number = new.places[row]
         followed, link, step = result[index], alignment.links.get(row), None
         if link:
             old_index, old_number = old.places[link.row]
             step = Step(diffs[old_index].old_path, old_number, link.kind, old.keys[link.row], new.keys[row])
+            if (hold := ADRIFT if row in slight else alignment.hold(row)) < HELD:
+                followed.weak[number] = step, hold
         if row in new.changed:
             followed.added.add(number)
-        if not (link and weak.get(row) == link.row):
+        if not (link and kept.get(row) == link.row):
             followed.lines[number] = step
-        if step and (row in slight or weak.get(row) == alignment.links[row].row):
-            followed.weak[number] = step
     return result
 
 
-def _pair(
-    alignment: Alignment, diffs: Sequence[Diff], old: _Side, new: _Side, firm: dict[int, int], weak: dict[int, int]
-) -> set[int]:
-    """Fill in the alignment. Returns the rows that were paired on slight evidence."""
+def merged(sides: Sequence[tuple[Diff, Followed]]) -> Followed:
+    """A merge's own work, from how a file differs from each parent. `git blame` takes the first that has a line."""
+    added = set.intersection(*(followed.added for _, followed in sides))
+    touched = {n for _, followed in sides for n in (*followed.lines, *followed.weak)}
+    numbers = [diff.old_numbers(max(touched, default=0)) for diff, _ in sides]
+    lines: dict[int, Step | None] = {}
+    for number in touched:
+        first = next((followed for _, followed in sides if number not in followed.added), None)
+        if first and number not in first.lines and first.weak.get(number, (None, HELD))[1] != ADRIFT:
+            continue
+        options = []
+        for parent, (diff, followed) in enumerate(sides):
+            step, hold = followed.weak.get(number, (Step(diff.old_path, numbers[parent][number], SAME, 0, 0), HELD))
+            if found := followed.lines.get(number, step):
+                options.append((found.kind == ALTERED, -hold, parent, found._replace(parent=parent)))
+        lines[number] = min(options)[-1] if options else None
+    return Followed(lines, {}, added)
+
+
+def _pair(alignment: Alignment, diffs: Sequence[Diff], old: _Side, new: _Side) -> set[int]:
+    """Fill in the alignment. Returns the rows that were taken for moved on slight evidence."""
     slight: set[int] = set()
 
-    def same_file(block: Block) -> bool:
-        row = block.rows.start
-        return diffs[new.places[row][0]].path == diffs[old.places[row + block.offset][0]].path
+    def distance(row: int, old_row: int) -> float:
+        (index, number), (old_index, old_number) = new.places[row], old.places[old_row]
+        return abs(number - old_number) if diffs[index].path == diffs[old_index].path else inf
 
     def moved(block: Block) -> bool:
         start, stop = block.rows.start - 1, block.rows.stop
@@ -162,78 +180,42 @@ def _pair(
         gone = alignment.new.weigh(row for row in block.rows if row + block.offset in old.changed)
         size = min(block.weight, gone + COMMON - 1)  # lines that also stay where they were say little of a move
         accepted = size >= DISTINCTIVE or (whole_file == {GAP} and size >= COMMON)
-        if accepted and size < DISTINCTIVE_ELSEWHERE and not same_file(block):
-            slight.update(block.rows)
+        if accepted and size < DISTINCTIVE_ELSEWHERE and distance(start + 1, start + 1 + block.offset) == inf:
+            slight.update(row for row in block.rows if weight(new.lines[row]) >= COMMON)
         return accepted
 
-    def reordered(block: Block) -> bool:
-        row, old_row = block.rows.start, block.rows.start + block.offset
-        near = len(block.rows) > 1 or abs(new.places[row][1] - old.places[old_row][1]) <= _REORDERED
-        return (block.weight >= 1 or shuffled) and same_file(block) and near and old_row in sorted_old
-
-    for row, old_row in firm.items():
-        alignment.link(row, Link(old_row))
     if old.changed and new.changed:
-        alignment.pair_blocks(new.changed, moved)
+        alignment.pair_blocks(moved)
         alignment.pair_rewrapped()
-    _restore(alignment, weak)
-    if not (old.changed and new.changed):
-        return set()
-    certain = set(alignment.links)
-    shuffled = _leftovers(old, alignment.used) == _leftovers(new, alignment.links)
-    sorted_old = _only_reordered(old, new)
-    alignment.pair_blocks(_only_reordered(new, old), reordered)
-    alignment.pair_by_place()
-    slight |= {row for row, link in alignment.links.items() if link.kind == SAME} - certain
-    alignment.pair_altered()
-    _follow_closers(alignment, weak)
-    altered = set(alignment.links)
-    alignment.pair_by_place()
-    return slight | {row for row, link in alignment.links.items() if row not in altered and link.kind != ALTERED}
+    return slight | pair_rest(alignment, distance)
 
 
-def _restore(alignment: Alignment, weak: dict[int, int]) -> None:
-    """Keep git's pairs where nothing better took them. A moved block gives back a tail that is needed where it was."""
-    links, lines = alignment.links, alignment.new.lines
-    heirs = {link.row: row for row, link in links.items()}
-    for _ in range(2):  # a tail that is given back frees the lines that it had covered
-        for row, old_row in weak.items():
-            if row not in links and row - 1 in links and (heir := heirs.pop(old_row, None)) in links:
-                offset, next_old = old_row - heir, links[row - 1].row + 1
-                if next_old not in alignment.used and alignment.old.keys[next_old : next_old + 1] == [
-                    alignment.new.keys[row]
-                ]:
-                    alignment.link(row, Link(next_old))  # the diff had only slid by a line
-                    continue
-                tail = [heir]
-                while len(tail) < 8 and (after := tail[-1] + 1) in links and links[after].row == after + offset:
-                    tail.append(after)
-                if all(weight(lines[r]) < COMMON and links[r].strength for r in tail):
-                    for each in tail:
-                        alignment.unlink(each)
-            if alignment.free(row, old_row):
-                alignment.link(row, Link(old_row))
+def _agree(alignment: Alignment, kept: Mapping[int, int], moved: set[int]) -> None:
+    """Take git's pairs beside the same anchors, so that blame agrees: all if they are as good, or else the spare."""
+    links, heirs = alignment.links, alignment.heirs
+    for run in runs(alignment.unpaired | alignment.loose):
+        after, before = _old_run(alignment, run, run.start - 1, 1), _old_run(alignment, run, run.stop, -1)
+        gits = {row: kept[row] for row in run if row in kept and (kept[row] in after or kept[row] in before)}
+        ours = {row: links[row].row for row in run if row in links}
+        # When a block is indented, its `}` goes with it, though an equal one may take its old place.
+        indented = any(links[row].kind == REFORMATTED for row in ours)
+        worth = [(len(pairs), indented and pairs is ours, -_edits(run, after, pairs)) for pairs in (gits, ours)]
+        if after == before[::-1] and moved.isdisjoint(run) and worth[0] >= worth[1]:
+            for row in ours:
+                alignment.release(row)
+        for row, old_row in gits.items():
+            if row not in links and old_row not in heirs:
+                alignment.place(row, old_row)
 
 
-def _follow_closers(alignment: Alignment, weak: dict[int, int]) -> None:
-    """A common line goes with the one before it, as when a block is indented and a new `}` takes its place."""
-    links, keys = alignment.links, alignment.new.keys
-    heirs = {link.row: row for row, link in links.items() if link.kind == REFORMATTED}
-    for row, old_row in weak.items():
-        after = heirs.get(old_row - 1, row) + 1
-        displaced = row in links and links[row].row == old_row and row - 1 not in links and old_row - 1 in heirs
-        if displaced and after not in links and keys[after] == keys[row]:
-            alignment.unlink(row)
-            alignment.link(after, Link(old_row, REFORMATTED))
-            heirs[old_row] = after
+def _edits(new: range, old: range, pairs: Mapping[int, int]) -> int:
+    """How many insertions and deletions these pairs leave."""
+    return len(runs(new - pairs.keys())) + len(runs(set(old).difference(pairs.values())))
 
 
-def _leftovers(side: _Side, paired: Container[int]) -> list[int]:
-    return sorted(side.keys[row] for row in side.changed if row not in paired)
-
-
-def _only_reordered(side: _Side, other: _Side) -> set[int]:
-    """The rows of each changed run whose every line is on the other side too."""
-    keys = {other.keys[row] for row in other.changed}
-    whole = (run for run in runs(side.changed) if all(side.keys[r] in keys or not side.lines[r].strip() for r in run))
-    return {row for run in whole for row in run}
+def _old_run(alignment: Alignment, run: range, anchor: int, step: int) -> range:
+    """The old rows beside an anchor, up to one that is paired with a row outside the run."""
+    start = stop = alignment.beside(anchor, step)
+    while alignment.heirs.get(stop, run.start) in run:
+        stop += step
+    return range(start, stop, step)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from prov.lines.align import Alignment
+from prov.lines.align import HELD, Alignment
 from prov.lines.origin import ALTERED, Origin
 from prov.lines.text import COMMON, DISTINCTIVE, DISTINCTIVE_ELSEWHERE, Text, runs, weight
 
@@ -22,10 +22,12 @@ class Known(NamedTuple):
     text: Text
     origins: Mapping[int, Origin]
     same_file: bool = True
-    doubted: Container[str] = ()  # calls that count only if most of their work is here: it may have been abandoned
-    elsewhere: int = 0  # lines of that work in files that are not here
+    doubted: Mapping[str, str] = {}  # calls, with the piece of work that each is part of: it may have been abandoned
+    elsewhere: Callable[[str], int] = lambda _: 0  # lines of such a piece of work in other files, that are not here
+    expected: Container[str] = ()  # calls that are known to be alive, however little of them is here
     partial: bool = False
     unlinked: bool = False  # nothing says that it is this text's ancestor, so it must have no rival
+    later: bool = False  # it is nearer to this text than the parent commit's is
 
 
 class Survival:
@@ -37,36 +39,48 @@ class Survival:
         for row, link in self.links.items():
             self.heirs.setdefault(link.row, []).append(row)
 
-    def rows(self) -> Iterator[int]:
-        """The wanted rows whose pairing can be believed."""
+    def rows(self) -> Iterator[tuple[int, bool]]:
+        """The wanted rows whose pairing can be believed, and whether the work that each is part of is beyond doubt."""
         known, wanted = self.known, self.alignment.wanted
         if not known.partial:
-            yield from (row for row, link in self.links.items() if row in wanted and link.row not in known.origins)
+            yield from ((row, True) for row in wanted if row in self.links and self.links[row].row not in known.origins)
         by_call: dict[str, list[int]] = {}
         for old, origin in known.origins.items():
             by_call.setdefault(origin.call, []).append(old)
         ends = self._ends()
-        alive = {call for call, olds in by_call.items() if self._alive(olds, ends)}
-        most, distinctive = self._doubted_work()
+        alive = {call for call, olds in by_call.items() if call in known.expected or self._alive(olds, ends)}
+        works: dict[str, list[int]] = {}
+        for call in by_call.keys() & known.doubted.keys():
+            works.setdefault(known.doubted[call], []).extend(by_call[call])
+        pending = {
+            call: olds for call, olds in by_call.items() if call not in known.doubted and call not in known.expected
+        }
+        ancestor = any(self._worth(pending[call]) >= DISTINCTIVE for call in alive & pending.keys())
+        telling = self._telling([old for olds in pending.values() for old in olds])
+        # Where none of the pending work is here as it was, the lines that are missing suggest that it was discarded.
+        missing = set() if self._worth(telling) else set(telling) - self.alignment.heirs.keys()
+        votes = {} if ancestor else {work: self._vote(work, olds) for work, olds in works.items()}
         # Work that is beyond doubt shows that this text is an ancestor, with all else that is in it.
-        ancestor = distinctive or any(
-            call not in known.doubted and self._worth(by_call[call]) >= DISTINCTIVE for call in alive
-        )
+        ancestor = ancestor or sum(worth for _, worth in votes.values()) >= DISTINCTIVE_ELSEWHERE
         for call, olds in by_call.items():
             trusted, suspect = ancestor or call not in known.doubted, known.unlinked or call in known.doubted
+            most = trusted or votes[known.doubted[call]][0]
             for run in runs(olds):
                 rows = [row for old in run for row in self.heirs.get(old, ())]
                 stretches = runs(row for row in rows if row in wanted)
                 if new := [row for each in stretches if not (suspect and self._copied(each)) for row in each]:
                     mostly = 2 * self._found(run) > len(run) and self._worth(run) >= COMMON
-                    if (trusted and (call in alive or mostly)) or ((trusted or most) and self._enclosed(run, rows)):
-                        yield from new
+                    whole = not known.partial and self._found(run) == len(run) and self.alignment.hold(rows[0])
+                    remnant = (whole or self._enclosed(run, rows)) and (call not in pending or missing <= set(run))
+                    if (trusted and (call in alive or mostly)) or (most and remnant):
+                        yield from ((row, trusted and not (missing and call in pending)) for row in new)
 
     def _copied(self, rows: range) -> bool:
         """Whether the lines that are not new already account for every such line of the known text."""
         old, new, added = self.known.text, self.alignment.new, self.added
-        keys = {new.keys[row] for row in [row for row in rows if weight(new.lines[row]) >= COMMON] or rows}
-        return bool(old.lines) and all(
+        keys = {new.keys[row] for row in rows if weight(new.lines[row]) >= COMMON}
+        keys = keys or {new.keys[row] for row in rows if self.alignment.hold(row) < HELD}
+        return bool(old.lines and keys) and all(
             0 < len(old.rows_of.get(key, ())) <= sum(row not in added for row in new.rows_of[key]) for key in keys
         )
 
@@ -75,7 +89,7 @@ class Survival:
         return self.alignment.new.weigh(row for row in rows if self.links[row].kind != ALTERED)
 
     def _found(self, olds: Iterable[int]) -> int:
-        return sum(old in self.alignment.used for old in olds)
+        return sum(old in self.alignment.heirs for old in olds)
 
     def _telling(self, olds: list[int]) -> list[int]:
         """Without the common lines, unless there is nothing else. A fingerprint weighs what its twin here does."""
@@ -98,29 +112,28 @@ class Survival:
     def _alive(self, olds: list[int], ends: set[int]) -> bool:
         if self._worth(old for old in olds if old not in ends) >= DISTINCTIVE:
             return True
+        if self._worth(olds) < COMMON and not any(
+            self.alignment.hold(row) for old in olds for row in self.heirs.get(old, ())
+        ):
+            return False
         telling = self._telling(olds)
         return self._found(olds) == len(olds) or (2 * self._found(telling) > len(telling) and self._worth(olds) > 0)
 
     def _enclosed(self, run: range, rows: list[int]) -> bool:
         """What is left of the run stands between lines that stood on either side of it, with nothing else there."""
         before, after = min(rows) - 1, max(rows) + 1
-        if not all(row in self.links for row in range(before + 1, after + 1)) or self.links[after].row < run.stop:
-            return False
-        if before in self.links:
-            return self.links[before].row < run.start
-        # A block leaves out the closing lines that it starts with, and only wanted ones are paired afterwards.
-        return self.alignment.new.keys[before] == self.known.text.keys[run.start - 1] >= 0
+        paired = all(row in self.links for row in range(before, after + 1))
+        return paired and self.links[before].row < run.start and self.links[after].row >= run.stop
 
-    def _doubted_work(self) -> tuple[bool, bool]:
-        """Whether most of the doubted work is here, and whether enough of it is to rule out chance."""
+    def _vote(self, work: str, olds: list[int]) -> tuple[bool, int]:
+        """Whether most of a doubted piece of work is here, and how much of it speaks against chance."""
         known, wanted, links = self.known, self.alignment.wanted, self.links
-        doubted = [
-            old
-            for old, origin in known.origins.items()
-            if origin.call in known.doubted and all(row in wanted for row in self.heirs.get(old, ()))
-        ]
-        telling = self._telling(doubted)
-        most = 2 * self._found(telling) >= len(telling) + known.elsewhere
-        worded = (row for row in wanted if weight(self.alignment.new.lines[row]))
+        olds = [old for old in olds if all(row in wanted for row in self.heirs.get(old, ()))]
+        if not self._found(olds):
+            return False, 0
+        telling = self._telling(olds)
+        spare = 2 * self._found(telling) - len(telling)
+        most = spare >= 0 and spare >= known.elsewhere(work)
+        worded = (row for row in wanted if row in self.added and weight(self.alignment.new.lines[row]))
         explains_all = all(row in links and links[row].row in known.origins for row in worded)
-        return most, (most or explains_all) and self._worth(doubted) >= DISTINCTIVE_ELSEWHERE
+        return most, self._worth(olds) if most or explains_all else 0

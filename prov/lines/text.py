@@ -5,6 +5,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
+from itertools import islice, pairwise
 
 GAP, START, END = -1, -2, -3  # keys of the rows that stand for "lines left out" and for the two ends of a file
 COMMON = 12  # a line that weighs less than this says nothing about where it came from
@@ -14,6 +15,7 @@ DISTINCTIVE_ELSEWHERE = 40  # the weight that leaves no doubt in another file, o
 _QUOTES = bytes.maketrans(b"'`", b'""')
 _NOT_WORDS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 _CACHED_LINE = 400
+_REACH = 12
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -80,6 +82,20 @@ class Text:
 
     def weigh(self, rows: Iterable[int]) -> int:
         return sum(weight(self.lines[row]) for row in rows)
+
+    def landmarks(self, rows: Iterable[int]) -> set[int]:
+        """The rows among these that are not common, and the nearest such rows above and below them."""
+        found: set[int] = set()
+        for run in runs(rows):
+            found.update(row for row in run if weight(self.lines[row]) >= COMMON)
+            for side in (range(run.start - 1, 0, -1), range(run.stop, len(self.keys))):
+                found.update(islice((row for row in side[:_REACH] if weight(self.lines[row]) >= COMMON), 2))
+        return found
+
+
+def apart(one: Text, other: Text) -> int:
+    """How far two versions are from each other: the pairs of neighbours that only one has."""
+    return len(set(pairwise(one.keys)).symmetric_difference(pairwise(other.keys)))
 
 
 def runs(numbers: Iterable[int]) -> list[range]:

@@ -16,7 +16,8 @@ from prov.lines.origin import CARRIED, HUMAN, UNKNOWN, Origin, Step
 from prov.lines.text import Text, split
 from prov.settle.attribute import origins_of, uninterrupted
 from prov.settle.run import catch_up
-from prov.settle.staged import Scope, Staged
+from prov.settle.staged import Staged
+from prov.settle.versions import Scope
 from prov.settle.words import Words
 from prov.store import state
 from prov.store.index import Index
@@ -73,7 +74,9 @@ class Worktree:
         return HUMAN if watched else UNKNOWN
 
     def origins(self, path: str) -> dict[int, Origin]:
-        scope = Scope(self.repo.worktree, lambda other: tree.read(self.repo, other) or b"")
+        scope = Scope(
+            self.repo.worktree, lambda other: tree.read(self.repo, other) or b"", lambda: "".join(self.parents[:1])
+        )
         found = origins_of(self.change, path, lambda: Text.of(self.texts[path]), self.evidence[0], scope, self._author)
         return {number: UNKNOWN if origin == CARRIED else origin for number, origin in found.items()}
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import takewhile
 
 from prov.blame.change import Change
 from prov.blame.common import label
-from prov.blame.origins import Origins
+from prov.blame.origins import Origins, by_place
 from prov.blame.positions import locate
+from prov.capture import tree
 from prov.git import history
 from prov.git.history import Commit
 from prov.git.repo import Repo
@@ -19,7 +20,8 @@ from prov.lines.origin import CARRIED, HUMAN, UNKNOWN, Origin, Step
 from prov.lines.survival import Known
 from prov.lines.text import Text
 from prov.privacy.redact import looks_secret
-from prov.settle.staged import Scope, Staged
+from prov.settle.staged import Staged
+from prov.settle.versions import Scope
 from prov.settle.words import Words
 from prov.store import gaps, state
 from prov.store.note import File, Mark, Note, named_calls
@@ -37,9 +39,19 @@ def origins_of(
     """The origin of each line that a change may have written. `author` gets the lines that nothing explains."""
 
     def versions(text: Callable[[], Text], wanted: set[int]) -> list[Known]:
-        return list(staged.versions(path, text(), wanted, scope, change.diffs[path].old_path))
+        return staged.versions(path, text(), wanted, scope, change.diffs[path].old_path)
 
-    said = change.decide(path, text, versions)
+    def had(steps: Mapping[int, Step]) -> dict[int, Origin]:
+        found: dict[int, Origin] = {}
+        for (parent, old_path), group in by_place(steps, change.commit.parents).items():
+            old = Text.of(next(staged.repo.objects([f"{parent}:{old_path}"], history.FILE_LIMIT)) or b"")
+            rows = {step.line for step in group.values() if step.line < len(old.keys) - 1}
+            origins = staged.recognise(old_path, old, rows, scope)
+            found |= {n: origins[step.line] for n, step in group.items() if step.line in origins}
+        committed = staged.committed({origin.call for origin in found.values()}, scope)
+        return {number: origin for number, origin in found.items() if origin.call in committed}
+
+    said = change.decide(path, text, versions, had)
     origins = {n: each or author for n, each in said.items() if not isinstance(each, Step)}
     steps = {n: each for n, each in said.items() if isinstance(each, Step)}
     # A line's committed versions are in their own notes, so only those since need naming.
@@ -93,9 +105,13 @@ class Noter:
         commit, author = change.commit, HUMAN if complete else UNKNOWN
 
         def holds(path: str) -> bytes:
+            if commit.id == self._head:  # a move is one even if only the file that it went to is committed yet
+                return tree.read(self.repo, path) or b""
             return next(self.repo.objects([f"{commit.id}:{path}"], history.FILE_LIMIT)) or b""
 
-        scope = Scope(self.repo.worktree, cache(holds), commit.id, since, until)
+        scope = Scope(
+            self.repo.worktree, cache(holds), lambda: "".join(commit.parents[:1]), False, commit.id, since, until
+        )
         diffs = [diff for diff in change.diffs.values() if diff.blob and diff.hunks]
         files, implied = {}, (HUMAN,) if complete else (UNKNOWN, CARRIED)
         for diff, data in zip(diffs, self.repo.objects([d.blob for d in diffs], history.FILE_LIMIT), strict=True):
@@ -116,6 +132,10 @@ class Noter:
                 files[diff.path] = files.get(diff.path, File([]))._replace(renamed=diff.old_path)
         turns, calls = self.words.of(named_calls(files))
         return Note(files, turns, calls, commit.authored, "".join(commit.parents[:1]), complete)
+
+    @cached_property
+    def _head(self) -> str | None:
+        return self.repo.resolve("HEAD")
 
     def _positions(self, commit: str, path: str, lines: set[int]) -> dict[int, str]:
         try:

@@ -32,7 +32,7 @@ def now_and_then(index: Index, db: sqlite3.Connection) -> None:
 
 def unfinished(repo: Repo) -> Iterator[tuple[Repo, str, str | None]]:
     """(worktree, path, None) for each dirty file, and (worktree, path, its object's name) for each stashed one."""
-    yield from ((repo, path, name) for path, name in history.stashed(repo))
+    yield from ((repo, path, name) for path, blobs in history.stashed(repo).items() for _, name in blobs)
     for entry in repo.git("worktree", "list", "--porcelain", "-z").split("\0"):
         if entry.startswith("worktree ") and (other := Repo.holding(entry[9:])) and other.root == entry[9:]:
             yield from ((other, path, None) for path in tree.dirty(other, seconds=None)[1])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from graphlib import CycleError, TopologicalSorter
 
 from prov.git import history
 from prov.git.history import Commit
@@ -17,7 +16,7 @@ class Work:
     def __init__(self, index: Index) -> None:
         self.index, self.repo = index, index.repo
         self.tips = state.local_tips(self.repo)
-        self.announced: set[str] = set()  # git made them here while prov was recording
+        self.announced: dict[str, None] = {}  # git made them here while prov was recording, in this order
         self.unrecorded: set[str] = set()  # with PROV_RECORD=0
         self.sources: dict[str, list[str]] = {}
         self.published: set[str] = set()  # not announced, and on a remote: they may have been made anywhere
@@ -34,11 +33,11 @@ class Work:
         for line in text[start if start <= self._end else 0 : self._end].split("\n"):
             match line.split():
                 case ["commit" | "picked" as kind, oid, *off] if notes.annotated(oid):
-                    self.announced.add(oid)
+                    self.announced[oid] = None
                     self.unrecorded.update([oid] if off else [])
                     self._named += [oid] if kind == "commit" else []  # a rebase also makes commits that it drops
                 case ["rewrite", old, new, *_] if old != new and notes.annotated(old) and notes.annotated(new):
-                    self.announced.add(new)
+                    self.announced[new] = None
                     self.sources.setdefault(new, []).append(old)
                     self._named.append(new)
                 case ["again", time] if time.isdecimal():
@@ -55,7 +54,7 @@ class Work:
         revisions, since = [*(self.tips - seen), *("^" + tip for tip in seen)], f"--max-age={state.since(self.repo)}"
         new = history.log(self.repo, revisions, since, "--reverse")
         unnoted = set(self._unnoted([commit.id for commit in new]))
-        unannounced = unnoted - self.announced
+        unannounced = unnoted - self.announced.keys()
         if unannounced:
             me = self.repo.git("var", "GIT_COMMITTER_IDENT", ok=(0, 128)).partition("<")[2].partition(">")[0]
             unnoted -= {commit.id for commit in new if commit.committer_email != me} & unannounced
@@ -64,14 +63,21 @@ class Work:
         return [commit for commit in new if commit.id in unnoted]
 
     def _ordered(self, commits: dict[str, Commit]) -> list[Commit]:
-        """Each after its parents and the commits that it was made from."""
-        graph = {
-            oid: [o for o in (*c.parents, *self.sources.get(oid, ())) if o in commits] for oid, c in commits.items()
-        }
-        try:
-            return [commits[oid] for oid in TopologicalSorter(graph).static_order()]
-        except CycleError:  # amended, and amended back within a second
-            return list(commits.values())
+        """In the order they were made, and each after its parents and the commits that it was made from."""
+        told = {oid: rank for rank, oid in enumerate(self.announced)}
+        todo = sorted(commits, key=lambda oid: (commits[oid].committed, told.get(oid, -1), oid), reverse=True)
+        ordered: dict[str, Commit] = {}
+        entered: set[str] = set()  # an amend that is amended back within a second makes a cycle
+        while todo:
+            if todo[-1] in entered:
+                oid = todo.pop()
+                ordered.setdefault(oid, commits[oid])
+            else:
+                entered.add(oid := todo[-1])
+                todo += [
+                    o for o in (*commits[oid].parents, *self.sources.get(oid, ())) if o in commits and o not in entered
+                ]
+        return list(ordered.values())
 
     def current(self) -> bool:
         """Whether no commit has been made since."""

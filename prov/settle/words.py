@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sqlite3
 from collections.abc import Iterable
 from itertools import dropwhile, takewhile
@@ -12,15 +13,15 @@ from prov.store.index import Index
 from prov.store.note import Call, Turn, fuller_call, fuller_turn
 
 _REASONING_LIMIT, _CONTEXT_LIMIT = 2000, 1500
-_ASSENT = frozenset(
-    "yes yep yeah y ok okay sure go do proceed continue please option lgtm sounds agreed approved both try".split()  # noqa: SIM905
+_ASSENT = re.compile(  # how an answer to a proposal opens
+    r"(please\W+)?(y|yes|yep|yeah|ok|okay|sure|proceed|continue|option|lgtm|sounds|agreed|approved|both|\d+"
+    r"|go (ahead|on|for|with)|(do|try) (it|that|this|so|again|both|all|option))([.,!:;)]|\s|$)"
 )
 
 
 def says_little(prompt: str) -> bool:
     words = prompt.lower().split()
-    first = words[0].strip(".,!:;)") if words else ""
-    return (len(words) <= 6 and len(prompt) <= 60) or (len(words) <= 25 and (first in _ASSENT or first.isdigit()))
+    return (len(words) <= 6 and len(prompt) <= 60) or (len(words) <= 25 and bool(_ASSENT.match(" ".join(words))))
 
 
 def _head(text: str, limit: int) -> str:

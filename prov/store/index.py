@@ -22,7 +22,7 @@ from prov.store.lock import locked
 from prov.store.markers import Markers
 from prov.store.note import Call, File, Note, Run, Turn, fuller_call, fuller_turn, pack, unpack
 
-VERSION = 4
+VERSION = 5
 AWAITED = 1 << 36  # stands for the time of a commit that is not here, and that another tool has noted
 _CACHE_ROWS = 50_000
 _EACH = "(SELECT value FROM json_each(?))"
@@ -229,11 +229,12 @@ class Index:
                 AND notes.oid BETWEEN line.parent AND line.parent || 'g' LIMIT ?) SELECT parent FROM line"""
         return [parent for (parent,) in self.db.execute(query, (note, most)) if parent]
 
-    def lines_noted(self, calls: Iterable[str], path: str, but: list[str]) -> dict[str, int]:
-        """The most lines of a file that any one commit's note gives each call."""
-        query = f"""SELECT call, max(lines) FROM uses JOIN notes ON notes.id = note
+    def lines_noted(self, calls: Iterable[str], path: str, but: list[str]) -> dict[str, tuple[int, str]]:
+        """The most lines of a file that any one commit's note gives each call, and that commit."""
+        query = f"""SELECT call, max(lines), oid FROM uses JOIN notes ON notes.id = note
             WHERE call IN {_EACH} AND path = ? AND oid NOT IN {_EACH} GROUP BY call"""
-        return dict(self.db.execute(query, (json.dumps(list(calls)), os.fsencode(path), json.dumps(but))))
+        rows = self.db.execute(query, (json.dumps(list(calls)), os.fsencode(path), json.dumps(but)))
+        return {call: (lines, commit) for call, lines, commit in rows}
 
     def oldest(self) -> float:
         """When the first commit with an agent's line was made. No older commit can hold one."""

@@ -1,0 +1,93 @@
+"""Weighs what a change's own diff says of each line against what known texts say."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from prov.lines.align import ADRIFT, HELD
+from prov.lines.diff import Followed
+from prov.lines.inherit import Claim, inherit
+from prov.lines.origin import ALTERED, SAME, UNKNOWN, Origin, Step
+from prov.lines.survival import Known
+from prov.lines.text import COMMON, Text, runs, weight
+
+Round = Callable[[Callable[[], Text], set[int]], Sequence[Known]]  # the text is read only if it is needed
+Had = Callable[[Mapping[int, Step]], Mapping[int, Origin]]  # the origins that recorded edits give older lines
+Answers = dict[int, Origin | Step | None]
+
+
+def decide(followed: Followed, text: Callable[[], Text], rounds: Iterable[Round], had: Had = lambda _: {}) -> Answers:
+    """What each line of a change comes from: a known origin, a line of the previous version, or nothing.
+
+    Moved and reformatted lines come first, since moving earns nothing. Each round then supplies known texts for the
+    lines that are left, or only weakly paired. Only lines that no text holds exactly are taken for alterations.
+    """
+    new = {n for n, step in followed.lines.items() if not step or step.kind == ALTERED}
+    wanted = new | followed.weak.keys()
+    exact: dict[int, Claim] = {}
+    altered: dict[int, Origin] = {}
+    for knowns in rounds:
+        if not wanted or not (found := knowns(text, wanted)):
+            continue
+        for number, claim in inherit(text(), wanted & followed.lines.keys(), found, wanted).items():
+            if claim.kind != ALTERED:
+                if number not in exact or _rank(claim) > _rank(exact[number]):
+                    exact[number] = claim
+            elif claim.origin and claim.origin.by_agent and number in new and number not in exact:
+                later = number not in altered or altered[number].call in claim.origin.earlier
+                if later and (claim.sure or followed.lines[number] is None):
+                    altered[number] = claim.origin.after(ALTERED)
+        if latest := next((known for known in found if known.later and not known.partial), None):
+            exact = (
+                dict.fromkeys(followed.weak, Claim(None, SAME, ADRIFT, 0, True, latest)) | exact
+            )  # it lacks the rest
+        wanted -= {n for n, claim in exact.items() if _rank(claim) == (HELD, 2)}
+
+    answers: Answers = {**followed.lines, **altered}
+    answers |= {n: claim.origin.after(claim.kind) for n, claim in exact.items() if n in new and claim.origin}
+    freed = _overrule(answers, followed, {n: claim for n, claim in exact.items() if n not in new}, text, had)
+    _hand_on(answers, followed, freed, {n for n in new & exact.keys() if answers[n] is None}, text)
+    return answers
+
+
+def _rank(claim: Claim) -> tuple[int, int]:
+    """Held alike, a call beats a doubt, and a doubt beats a text that merely has the line."""
+    return claim.hold, 0 if claim.origin is None else 1 if claim.origin == UNKNOWN else 2
+
+
+def _overrule(
+    answers: Answers, followed: Followed, claims: Mapping[int, Claim], text: Callable[[], Text], had: Had
+) -> list[int]:
+    """Overrule weak pairs with claims that are held better, or as well by a later text or as part of a call's run.
+
+    Returns those that were paired with no recorded call's line.
+    """
+    claims = {
+        number: claim
+        for number, claim in claims.items()
+        if claim.hold >= followed.weak[number][1]
+        and (claim.origin != UNKNOWN if claim.origin else weight(text().lines[number]) < COMMON)
+    }
+    before = had({number: followed.weak[number][0] for number in claims}) if claims else {}
+    for direction in (1, -1):
+        for number in sorted(claims, reverse=direction < 0):
+            origin, kind, hold, _, _, known = claims[number]
+            was, neighbour = before.get(number), answers.get(number - direction)
+            if (origin and origin[:2]) == (was and was.by_agent and was[:2] or None):
+                continue
+            better = hold > followed.weak[number][1] and (number in followed.added or not known.unlinked)
+            beside = origin and isinstance(neighbour, Origin) and neighbour.call == origin.call
+            if better or known.later or (hold and beside and known.same_file):
+                answers[number] = origin and origin.after(kind)
+    return [number for number in claims.keys() - before.keys() if isinstance(answers.get(number), Origin)]
+
+
+def _hand_on(
+    answers: Answers, followed: Followed, overruled: list[int], older: set[int], text: Callable[[], Text]
+) -> None:
+    """The old line that an overruled one was taken for is then an equal one nearby, which is `older` than any call."""
+    for stretch in runs(answers.keys() | followed.weak.keys()) if overruled and older else ():
+        for number in (n for n in overruled if n in stretch):
+            if twins := [n for n in older if n in stretch and text().keys[n] == text().keys[number]]:
+                older.remove(nearest := min(twins, key=lambda n: abs(n - number)))
+                answers[nearest] = followed.weak[number][0]
