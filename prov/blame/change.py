@@ -9,8 +9,8 @@ from functools import cache, cached_property, partial
 from prov.git import history
 from prov.git.history import Commit
 from prov.git.run import GitError
-from prov.lines.diff import Diff, Followed, follow, merged
 from prov.lines.decide import Answers, Had, Round, decide
+from prov.lines.diff import Diff, Followed, follow, merged
 from prov.lines.origin import UNKNOWN
 from prov.lines.survival import Known
 from prov.lines.text import COMMON, DISTINCTIVE, DISTINCTIVE_ELSEWHERE, GAP, Text, key, weight

@@ -73,7 +73,7 @@ def _overrule(
         for number in sorted(claims, reverse=direction < 0):
             origin, kind, hold, _, _, known = claims[number]
             was, neighbour = before.get(number), answers.get(number - direction)
-            if (origin and origin[:2]) == (was and was.by_agent and was[:2] or None):
+            if (origin and origin[:2]) == ((was and was.by_agent and was[:2]) or None):
                 continue
             better = hold > followed.weak[number][1] and (number in followed.added or not known.unlinked)
             beside = origin and isinstance(neighbour, Origin) and neighbour.call == origin.call

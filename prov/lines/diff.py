@@ -197,13 +197,20 @@ def _agree(alignment: Alignment, kept: Mapping[int, int], moved: set[int]) -> No
         after, before = _old_run(alignment, run, run.start - 1, 1), _old_run(alignment, run, run.stop, -1)
         gits = {row: kept[row] for row in run if row in kept and (kept[row] in after or kept[row] in before)}
         ours = {row: links[row].row for row in run if row in links}
-        # When a block is indented, its `}` goes with it, though an equal one may take its old place.
         indented = any(links[row].kind == REFORMATTED for row in ours)
         worth = [(len(pairs), indented and pairs is ours, -_edits(run, after, pairs)) for pairs in (gits, ours)]
         if after == before[::-1] and moved.isdisjoint(run) and worth[0] >= worth[1]:
             for row in ours:
                 alignment.release(row)
         for row, old_row in gits.items():
+            if (
+                row in ours
+                and row in links
+                and old_row not in heirs
+                and row not in moved
+                and not (indented or alignment.hold(row))
+            ):
+                alignment.release(row)
             if row not in links and old_row not in heirs:
                 alignment.place(row, old_row)
 

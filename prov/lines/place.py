@@ -6,9 +6,10 @@ stays between the lines that it was between.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 
 from prov.lines.align import Alignment, Gap
+from prov.lines.origin import REFORMATTED
 from prov.lines.text import runs, weight
 
 _KNOCK_ON = 4  # pairs that may shift to make room for one more
@@ -24,18 +25,19 @@ Distance = Callable[[int, int], float]  # in lines, from a new row to an old one
 
 def pair_rest(alignment: Alignment, distance: Distance, skip: Container[int] = ()) -> set[int]:
     """Pair what blocks and rewrapping have left, but for rows in `skip`. Returns the rows that only changed places."""
-    _pair_fringes(alignment)
-    fringes, left = set(alignment.loose), len(alignment.unpaired)
+    fringes, left = _pair_fringes(alignment), len(alignment.unpaired)
     reordered = set(_pair_sorted(alignment, distance, skip))
     alignment.pair_altered(skip)
     if len(alignment.unpaired) < left:  # these may have a better right to a common line
-        for row in fringes:
-            alignment.release(row)
-        _pair_fringes(alignment)
+        fringes = _pair_fringes(alignment, fringes)
     reordered.update(_pair_stranded(alignment, distance, skip))
+    indented = False
     for gap in alignment.gaps(skip):
         for row, old_row in _staying(alignment, gap):
             alignment.place(row, old_row)
+            indented |= alignment.links[row].kind == REFORMATTED
+    if indented:  # its `}` goes with a block, though an equal one may take its old place
+        _pair_fringes(alignment, fringes)
     return reordered
 
 
@@ -46,12 +48,16 @@ def _next(alignment: Alignment, row: int, step: int) -> int | None:
     return old_row if within and old[old_row] == new[row + step] >= 0 else None
 
 
-def _pair_fringes(alignment: Alignment) -> None:
+def _pair_fringes(alignment: Alignment, again: Iterable[int] = ()) -> set[int]:
     """Grow each block over equal lines: first downwards, since `}` and a blank belong with what precedes them."""
+    for row in alignment.loose.intersection(again):
+        alignment.release(row)
+    before = set(alignment.loose)
     for step, knock_on in ((1, 0), (-1, 0), (1, _KNOCK_ON), (-1, _KNOCK_ON)):
         for row in alignment.edges(step):
             while row in alignment.links and row + step in alignment.unpaired and _grow(alignment, row, step, knock_on):
                 row += step
+    return alignment.loose - before
 
 
 def _grow(alignment: Alignment, row: int, step: int, knock_on: int) -> bool:
@@ -128,7 +134,7 @@ def _stranded(alignment: Alignment, run: range, old: range) -> bool:
     if alignment.beside(above, 1) != links[below].row:
         return True
     return any(
-        0 <= (heir := alignment.heirs.get(old_row, -1))
+        (heir := alignment.heirs.get(old_row, -1)) >= 0
         and 0 <= (row - heir) * step < _SWAPPED
         and links[row].row - row == old_row - heir
         for row, old_row, step in ((above, old.stop, 1), (below, old.start - 1, -1))
@@ -150,8 +156,8 @@ def _staying(alignment: Alignment, gap: Gap) -> Iterator[tuple[int, int]]:
         found = [(size, each, old_each) for each, old_each in places if (size := _shared(new, old, each, old_each))]
         if not found:
             return
-        # The longest, and of those one that leaves no more lines to be added after it.
-        size, at, old_at = max(found, key=lambda f: (f[0], gap.closed and f[1] + f[0] == len(new), -f[1] - f[2]))
+        # The longest; then one after which one side is used up, since that takes an edit less; then the nearest.
+        size, at, old_at = max(found, key=lambda f: (f[0], f[0] in (len(new) - f[1], len(old) - f[2]), -f[1] - f[2]))
         yield from zip(gap.new[at : at + size], gap.old[old_at : old_at + size], strict=True)
         at, old_at = at + size, old_at + size
 
