@@ -3,7 +3,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prov.lines.diff import between, follow
+from prov.lines.diff import between
+from prov.lines.follow import follow
 from prov.lines.origin import ALTERED, HUMAN, UNKNOWN, Origin
 from prov.lines.text import key, split
 from prov.store.note import Call, File, Mark, Note, Turn, decode, encode, merge

@@ -4,6 +4,7 @@ import json
 import sqlite3
 import sys
 import time
+from collections import Counter
 
 import pytest
 from faults import quiet, rows
@@ -499,3 +500,18 @@ def test_commit_made_with_recording_off_is_unknown(w):
     r.git("add", "-A")
     r.git("commit", "-qm", "Unwatched", PROV_RECORD="0")
     assert not note(r) and set(statuses(r, "audit.py")) == {"unknown"}
+
+
+def test_host_squash_that_alters_a_line_loses_only_that_line(w):
+    r = diverge(w.repo())
+    r.prov("settle")
+    host = Repo(w, w.root / "host")
+    r.git("clone", "-qb", "main", "--no-local", ".", str(host.path))
+    host.git("merge", "--squash", "origin/feature")
+    host.person_changes("retry")
+    host.commit()
+    host.git("remote", "remove", "origin")
+    host.git("fetch", "-q", str(r.path), "refs/notes/prompts:refs/notes/prompts")
+    host = host.refs_only()
+    first, last = number(host, "def backoff"), number(host, "def save")
+    assert Counter(statuses(host, "app.py")[first - 1 : last - 1]) == {"agent": last - first - 1, "unknown": 1}

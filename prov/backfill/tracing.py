@@ -6,7 +6,8 @@ import sqlite3
 from collections.abc import Iterator
 from functools import lru_cache
 
-from prov.lines.diff import between, follow
+from prov.lines.diff import between
+from prov.lines.follow import follow
 from prov.lines.inherit import inherit
 from prov.lines.origin import ALTERED
 from prov.lines.survival import Known

@@ -10,7 +10,8 @@ from prov.git import history
 from prov.git.history import Commit
 from prov.git.run import GitError
 from prov.lines.decide import Answers, Had, Round, decide
-from prov.lines.diff import Diff, Followed, follow, merged
+from prov.lines.diff import Diff
+from prov.lines.follow import Followed, follow, merged
 from prov.lines.origin import UNKNOWN
 from prov.lines.survival import Known
 from prov.lines.text import COMMON, DISTINCTIVE, DISTINCTIVE_ELSEWHERE, GAP, Text, key, weight
@@ -24,11 +25,15 @@ _MOST_COMMITS = 10  # of a branch that is too slight to be known by its fingerpr
 
 
 def _patched(text: bytes, diff: Diff) -> bytes:
-    """Each hunk is found by its content, since the lines above it may differ."""
+    """Each hunk is found by its content, since the lines above it may differ. So may the far ends of its context."""
     text = b"\n" + text
     for *_, rows in diff.hunks:
-        old, new = (b"".join(b"\n" + row[1:] for row in rows if row[:1] != sign) for sign in (b"+", b"-"))
-        text = text.replace(old, new, 1)
+        changed = [at for at, row in enumerate(rows) if row[:1] != b" "]
+        for part in (rows, rows[max(changed[0] - 1, 0) : changed[-1] + 2]):
+            old, new = (b"".join(b"\n" + row[1:] for row in part if row[:1] != sign) for sign in (b"+", b"-"))
+            if old in text:
+                text = text.replace(old, new, 1)
+                break
     return text[1:]
 
 

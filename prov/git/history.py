@@ -158,7 +158,7 @@ def worktree_diffs(repo: Repo, commit: str, keep: Callable[[str], bool]) -> list
 
 def _read_patch(repo: Repo, rows: Iterator[bytes], keep: Callable[[str], bool]) -> list[Diff]:
     """Read up to the next commit's separator."""
-    from prov.lines.diff import Diff, between, hunks  # a warm query needs none of the algorithm
+    from prov.lines.diff import Diff, between, hunks  # a warm query reads no diff
 
     found: dict[str, Diff] = {}
     held: list[bytes] = []

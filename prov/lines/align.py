@@ -92,6 +92,10 @@ class Alignment:
             sides += end not in self.loose or abs(end - row) > 2 * _FRINGE
         return sides
 
+    def apart(self) -> int:
+        """How many rows of the two texts are unpaired."""
+        return len(self.unpaired) + len(self.old.keys) - len(self.heirs)
+
     def anchor(self, rows: range, offset: int) -> None:
         """Pair an equal block, without the common lines at its ends."""
         lines, keys = self.new.lines, self.new.keys

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from prov.lines.align import ADRIFT, HELD
-from prov.lines.diff import Followed
+from prov.lines.follow import Followed
 from prov.lines.inherit import Claim, inherit
 from prov.lines.origin import ALTERED, SAME, UNKNOWN, Origin, Step
 from prov.lines.survival import Known
@@ -31,16 +31,17 @@ def decide(followed: Followed, text: Callable[[], Text], rounds: Iterable[Round]
             continue
         for number, claim in inherit(text(), wanted & followed.lines.keys(), found, wanted).items():
             if claim.kind != ALTERED:
-                if number not in exact or _rank(claim) > _rank(exact[number]):
-                    exact[number] = claim
+                best = exact.setdefault(number, claim)
+                if _rank(claim) > _rank(best):
+                    agreed = claim.origin and best.origin and claim.origin.call == best.origin.call
+                    exact[number] = best._replace(hold=claim.hold) if agreed else claim
             elif claim.origin and claim.origin.by_agent and number in new and number not in exact:
                 later = number not in altered or altered[number].call in claim.origin.earlier
                 if later and (claim.sure or followed.lines[number] is None):
                     altered[number] = claim.origin.after(ALTERED)
         if latest := next((known for known in found if known.later and not known.partial), None):
-            exact = (
-                dict.fromkeys(followed.weak, Claim(None, SAME, ADRIFT, 0, True, latest)) | exact
-            )  # it lacks the rest
+            lacking = Claim(None, SAME, ADRIFT, 0, True, latest)  # a line that it does not have came after it
+            exact = dict.fromkeys(followed.weak, lacking) | exact
         wanted -= {n for n, claim in exact.items() if _rank(claim) == (HELD, 2)}
 
     answers: Answers = {**followed.lines, **altered}
@@ -73,7 +74,7 @@ def _overrule(
         for number in sorted(claims, reverse=direction < 0):
             origin, kind, hold, _, _, known = claims[number]
             was, neighbour = before.get(number), answers.get(number - direction)
-            if (origin and origin[:2]) == ((was and was.by_agent and was[:2]) or None):
+            if (origin and origin[:2]) == (was and was[:2]):  # the same call, and edited or not alike
                 continue
             better = hold > followed.weak[number][1] and (number in followed.added or not known.unlinked)
             beside = origin and isinstance(neighbour, Origin) and neighbour.call == origin.call

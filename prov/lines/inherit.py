@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
+from itertools import chain, repeat
 from math import inf
 from typing import NamedTuple
 
-from prov.lines.align import HELD, Alignment, Block
+from prov.lines.align import ADRIFT, HELD, Alignment, Block
 from prov.lines.origin import ALTERED, UNKNOWN, Origin
 from prov.lines.place import pair_rest
 from prov.lines.survival import Known, Survival
-from prov.lines.text import COMMON, DISTINCTIVE, END, GAP, START, Text, weight
+from prov.lines.text import COMMON, DISTINCTIVE, END, GAP, START, Text, runs, weight
 
-_CONTEXT = 4  # lines in a row, which tell one place of a common line from another
+# What is looked for, as distances from a first row: a line, two neighbours, the two around a line that may have been
+# altered, and enough in a row to tell one place of a common line from another.
+_SHAPES = ((0,), (0, 1), (0, 2), (0, 1, 2, 3))
 
 Offer = tuple[Text, Callable[[], Known | None]]  # a version, whose origins are read only if it is useful
 
@@ -32,10 +35,12 @@ def useful(text: Text, wanted: Iterable[int], versions: Callable[[set[int]], Ite
     `versions` gets the keys in and around the lines that are still unexplained. That set shrinks as it goes.
     """
     keys = text.keys
-    spans: dict[int, dict[tuple[int, ...], int]] = {1: {}, 2: {}, _CONTEXT: {}}  # by length, with a row in each
-    for row in wanted:
-        for size in spans if weight(text.lines[row]) < COMMON else (1, 2):
-            spans[size].update(dict.fromkeys(_spans(keys[max(row - size + 1, 0) : row + size], size), row))
+    spans: dict[tuple[int, ...], dict[tuple[int, ...], int]] = {shape: {} for shape in _SHAPES}  # with a row in each
+    for run in runs(wanted):
+        for shape, each in spans.items():
+            start = max(run.start - shape[-1], 0)
+            rows = chain(repeat(run.start, run.start - start), run)
+            each.update(zip(_spans(keys[start : run.stop + shape[-1]], shape), rows, strict=False))
 
     def around() -> set[int]:
         left = {row for each in spans.values() for row in each.values()}
@@ -43,7 +48,9 @@ def useful(text: Text, wanted: Iterable[int], versions: Callable[[set[int]], Ite
 
     sought = around()
     for rank, (version, read) in enumerate(versions(sought)):
-        found = [(each, span) for size, each in spans.items() for span in each.keys() & _spans(version.keys, size)]
+        found = [
+            (each, span) for shape, each in spans.items() if each for span in each.keys() & _spans(version.keys, shape)
+        ]
         if (rank and not found) or not (known := read()):
             continue
         yield known
@@ -55,68 +62,51 @@ def useful(text: Text, wanted: Iterable[int], versions: Callable[[set[int]], Ite
             sought &= around()
 
 
-def _spans(keys: list[int], size: int) -> Iterator[tuple[int, ...]]:
-    return zip(*(keys[start:] for start in range(size)), strict=False)
+def _spans(keys: list[int], shape: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
+    return zip(*(keys[start:] for start in shape), strict=False)
 
 
 def without_copies(known: Known, stayed: Container[int]) -> Known:
-    """Another file's text as a source of moved lines. A line that has `stayed` there was copied, and is new work.
-
-    A call whose other lines have stayed may still lose a common one to a block that moves.
-    """
+    """Another file's text as a source of moved lines. A line that has `stayed` there was copied, and is new work."""
     keys, lines = known.text.keys, known.text.lines
     keys = [GAP if each in stayed and weight(line) >= COMMON else each for each, line in zip(keys, lines, strict=True)]
     moved = {row: origin for row, origin in known.origins.items() if keys[row] != GAP}
-    own = {origin.call for row, origin in moved.items() if weight(lines[row]) >= COMMON}
-    passengers = {origin.call for origin in moved.values()} - own - known.doubted.keys()
-    return known._replace(text=Text(keys, lines), origins=moved, same_file=False, partial=True, expected=passengers)
+    return known._replace(text=Text(keys, lines), origins=moved, same_file=False, partial=True)
 
 
 def inherit(text: Text, added: Collection[int], knowns: Sequence[Known], also: Iterable[int] = ()) -> dict[int, Claim]:
     """The best claim on each `added` line, and `also` on others: exact, then best held, then longest, then first."""
     if not (wanted := {*added, *also}):
         return {}
-    alignments = [Alignment(text, known.text, wanted) for known in knowns]
+    matches = [Survival(Alignment(text, known.text, wanted), known, added) for known in knowns]
     claimed: set[int] = set()
-    for alignment, known in zip(alignments, knowns, strict=True):
-        alignment.pair_blocks(_enough(text, known))
-        claimed.update(row for row in wanted - alignment.unpaired if alignment.links[row].row in known.origins)
+    for each in matches:
+        each.alignment.pair_blocks(_enough(text, each.known))
+        claimed.update(row for row in wanted - each.alignment.unpaired if each.links[row].row in each.known.origins)
+    versions = (each for each in matches if each.known.same_file and each.known.text.lines)
+    nearest = min(versions, key=lambda each: each.alignment.apart(), default=None)
+    for each in matches:
+        each.alignment.pair_rewrapped(claimed, each.known.origins)
+        pair_rest(each.alignment, (lambda row, old: abs(row - old)) if each is nearest else lambda *_: inf, claimed)
     claims: dict[int, list[Claim]] = {}
-    pairs = list(zip(alignments, knowns, strict=True))
-    whole = [pair for pair in pairs if pair[1].same_file and pair[1].text.lines]
-    nearest = min(whole, key=lambda pair: _apart(pair[0]), default=None)
-    for pair in pairs:
-        pair[0].pair_rewrapped(claimed, pair[1].origins)
-        pair_rest(pair[0], _distance if pair is nearest else lambda *_: inf, claimed)
-    for alignment, known in pairs:
-        for row, sure in Survival(alignment, known, added).rows():
-            old_row, kind, strength = alignment.links[row]
-            origin, hold = known.origins.get(old_row), alignment.hold(row)
-            if nearest and hold < HELD and known.text.lines:
-                suspect = known.unlinked or (origin and origin.call in known.doubted)
-                if not hold and known.same_file and (suspect or known is not nearest[1]):
-                    continue
-                if origin and known is not nearest[1] and _accounted_for(origin.call, text.keys[row], known, *nearest):
-                    continue
-            claims.setdefault(row, []).append(Claim(origin, kind, hold, strength, sure and not known.unlinked, known))
+    for each in matches:
+        known = each.known
+        for row, sure in each.rows():
+            old_row, kind, strength = each.links[row]
+            hold, origin = each.alignment.hold(row), known.origins.get(old_row)
+            claim = Claim(origin, kind, hold, strength, sure and not known.unlinked, known)
+            if hold == HELD or not (nearest and known.text.lines and _stale(claim, text.keys[row], each, nearest)):
+                claims.setdefault(row, []).append(claim)
     return {row: _best(rivals) for row, rivals in claims.items()}
 
 
-def _apart(alignment: Alignment) -> int:
-    return len(alignment.unpaired) + len(alignment.old.keys) - len(alignment.heirs)
-
-
-def _accounted_for(call: str, key: int, known: Known, alignment: Alignment, nearest: Known) -> bool:
-    """Whether the nearest version has found all the lines with this key that a call has in a known one."""
-    had, has = (
-        [row for row in each.text.rows_of.get(key, ()) if row in each.origins and each.origins[row].call == call]
-        for each in (known, nearest)
-    )
-    return len(had) <= sum(row in alignment.heirs for row in has)
-
-
-def _distance(row: int, old_row: int) -> float:
-    return abs(row - old_row)
+def _stale(claim: Claim, key: int, match: Survival, nearest: Survival) -> bool:
+    """Whether a weak claim may be chance. The more a version differs, the more of its lines are free to fit."""
+    known, call = claim.known, claim.origin.call if claim.origin else ""
+    if claim.hold == ADRIFT and known.same_file and (match is not nearest or known.unlinked or call in known.doubted):
+        return True
+    # The nearest version may have found, somewhere else, every such line that the call wrote.
+    return bool(call) and match is not nearest and match.written[call, key] <= nearest.surviving[call, key]
 
 
 def _enough(text: Text, known: Known) -> Callable[[Block], bool]:
@@ -133,10 +123,11 @@ def _enough(text: Text, known: Known) -> Callable[[Block], bool]:
 
 
 def _best(claims: list[Claim]) -> Claim:
-    # On one side only, a longer match may be an older version's, in which the line's neighbour was another.
-    best, *others = sorted(
-        claims, key=lambda c: (c.kind == ALTERED, -c.hold, -c.strength * (c.hold == HELD or c.known.unlinked))
-    )
+    def rank(claim: Claim) -> tuple[int, int, int]:
+        # On one side only, a longer match may be an older version's, in which the line's neighbour was another.
+        return claim.kind == ALTERED, -claim.hold, -claim.strength * (claim.hold == HELD or claim.known.unlinked)
+
+    best, *others = sorted(claims, key=rank) if claims[1:] else claims
     if best.origin and best.known.unlinked and best.strength:
         for other in others:
             if other.origin and other.origin.call != best.origin.call and other[1:4] == best[1:4]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from prov.lines.align import HELD, Alignment
@@ -35,53 +37,68 @@ class Survival:
         """`added` are the wanted rows that are new to the text."""
         self.added = added
         self.alignment, self.known, self.links = alignment, known, alignment.links
-        self.heirs: dict[int, list[int]] = {}
-        for row, link in self.links.items():
-            self.heirs.setdefault(link.row, []).append(row)
+
+    @cached_property
+    def heirs(self) -> dict[int, list[int]]:
+        """For each old row that a call wrote, the new rows."""
+        heirs: dict[int, list[int]] = {}
+        for row, link in self.links.items() if self.known.origins else ():
+            if link.row in self.known.origins:
+                heirs.setdefault(link.row, []).append(row)
+        return heirs
+
+    @cached_property
+    def written(self) -> Counter[tuple[str, int]]:
+        """How many lines each call has with each key."""
+        return Counter((origin.call, self.known.text.keys[old]) for old, origin in self.known.origins.items())
+
+    @cached_property
+    def surviving(self) -> Counter[tuple[str, int]]:
+        return Counter((self.known.origins[old].call, self.known.text.keys[old]) for old in self.heirs)
 
     def rows(self) -> Iterator[tuple[int, bool]]:
         """The wanted rows whose pairing can be believed, and whether the work that each is part of is beyond doubt."""
         known, wanted = self.known, self.alignment.wanted
-        if not known.partial:
-            yield from ((row, True) for row in wanted if row in self.links and self.links[row].row not in known.origins)
+        paired = {row: self.links[row].row for row in wanted if row in self.links}
+        yield from ((row, True) for row, old in paired.items() if old not in known.origins and not known.partial)
+        asked = {known.origins[old].call for old in paired.values() if old in known.origins}
         by_call: dict[str, list[int]] = {}
-        for old, origin in known.origins.items():
+        for old, origin in known.origins.items() if asked else ():
             by_call.setdefault(origin.call, []).append(old)
         ends = self._ends()
-        alive = {call for call, olds in by_call.items() if call in known.expected or self._alive(olds, ends)}
-        works: dict[str, list[int]] = {}
-        for call in by_call.keys() & known.doubted.keys():
-            works.setdefault(known.doubted[call], []).extend(by_call[call])
-        pending = {
-            call: olds for call, olds in by_call.items() if call not in known.doubted and call not in known.expected
-        }
-        ancestor = any(self._worth(pending[call]) >= DISTINCTIVE for call in alive & pending.keys())
-        telling = self._telling([old for olds in pending.values() for old in olds])
+        alive = cache(lambda call: call in known.expected or self._alive(by_call[call], ends))
+        pending = {call for call in by_call if call not in known.doubted and call not in known.expected}
         # Where none of the pending work is here as it was, the lines that are missing suggest that it was discarded.
+        telling = self._telling([old for call in pending for old in by_call[call]]) if asked & pending else []
         missing = set() if self._worth(telling) else set(telling) - self.alignment.heirs.keys()
-        votes = {} if ancestor else {work: self._vote(work, olds) for work, olds in works.items()}
         # Work that is beyond doubt shows that this text is an ancestor, with all else that is in it.
+        ancestor = asked.isdisjoint(known.doubted)
+        ancestor = ancestor or any(self._worth(by_call[call]) >= DISTINCTIVE and alive(call) for call in pending)
+        votes = {} if ancestor else self._votes(by_call)
         ancestor = ancestor or sum(worth for _, worth in votes.values()) >= DISTINCTIVE_ELSEWHERE
-        for call, olds in by_call.items():
+        for call in asked:
             trusted, suspect = ancestor or call not in known.doubted, known.unlinked or call in known.doubted
-            most = trusted or votes[known.doubted[call]][0]
-            for run in runs(olds):
+            remnants = trusted or votes[known.doubted[call]][0]
+            sure = trusted and not (missing and call in pending)
+            for run in runs(by_call[call]):
                 rows = [row for old in run for row in self.heirs.get(old, ())]
                 stretches = runs(row for row in rows if row in wanted)
                 if new := [row for each in stretches if not (suspect and self._copied(each)) for row in each]:
-                    mostly = 2 * self._found(run) > len(run) and self._worth(run) >= COMMON
-                    whole = not known.partial and self._found(run) == len(run) and self.alignment.hold(rows[0])
-                    remnant = (whole or self._enclosed(run, rows)) and (call not in pending or missing <= set(run))
-                    if (trusted and (call in alive or mostly)) or (most and remnant):
-                        yield from ((row, trusted and not (missing and call in pending)) for row in new)
+                    present = alive(call) or (2 * self._found(run) > len(run) and self._worth(run) >= COMMON)
+                    # A block that comes from another file may bring along a common line of any call's.
+                    present |= not known.same_file and all(self.alignment.new.weigh([row]) < COMMON for row in rows)
+                    remnant = remnants and (call not in pending or missing <= set(run))
+                    if (trusted and present) or (remnant and self._in_place(run, rows)):
+                        yield from ((row, sure) for row in new)
 
     def _copied(self, rows: range) -> bool:
         """Whether the lines that are not new already account for every such line of the known text."""
-        old, new, added = self.known.text, self.alignment.new, self.added
-        keys = {new.keys[row] for row in rows if weight(new.lines[row]) >= COMMON}
-        keys = keys or {new.keys[row] for row in rows if self.alignment.hold(row) < HELD}
+        old, new = self.known.text, self.alignment.new
+        keys, fresh = {new.keys[row] for row in rows if weight(new.lines[row]) >= COMMON}, self.added
+        if not keys:
+            keys, fresh = {new.keys[row] for row in rows if self.alignment.hold(row) < HELD}, self.alignment.wanted
         return bool(old.lines and keys) and all(
-            0 < len(old.rows_of.get(key, ())) <= sum(row not in added for row in new.rows_of[key]) for key in keys
+            0 < len(old.rows_of.get(key, ())) <= sum(row not in fresh for row in new.rows_of[key]) for key in keys
         )
 
     def _worth(self, olds: Iterable[int]) -> int:
@@ -112,21 +129,28 @@ class Survival:
     def _alive(self, olds: list[int], ends: set[int]) -> bool:
         if self._worth(old for old in olds if old not in ends) >= DISTINCTIVE:
             return True
-        if self._worth(olds) < COMMON and not any(
-            self.alignment.hold(row) for old in olds for row in self.heirs.get(old, ())
-        ):
+        holds = (self.alignment.hold(row) for old in olds for row in self.heirs.get(old, ()))
+        if self._worth(olds) < COMMON and not any(holds):
             return False
         telling = self._telling(olds)
         return self._found(olds) == len(olds) or (2 * self._found(telling) > len(telling) and self._worth(olds) > 0)
 
-    def _enclosed(self, run: range, rows: list[int]) -> bool:
-        """What is left of the run stands between lines that stood on either side of it, with nothing else there."""
+    def _in_place(self, run: range, rows: list[int]) -> bool:
+        """The whole run stands beside an old neighbour, or what is left of it stands alone between both."""
+        if not self.known.partial and self._found(run) == len(run) and self.alignment.hold(rows[0]):
+            return True
         before, after = min(rows) - 1, max(rows) + 1
         paired = all(row in self.links for row in range(before, after + 1))
         return paired and self.links[before].row < run.start and self.links[after].row >= run.stop
 
+    def _votes(self, by_call: Mapping[str, list[int]]) -> dict[str, tuple[bool, int]]:
+        """For each doubted piece of work, whether most of it is here, and how much of it speaks against chance."""
+        works: dict[str, list[int]] = {}
+        for call in by_call.keys() & self.known.doubted.keys():
+            works.setdefault(self.known.doubted[call], []).extend(by_call[call])
+        return {work: self._vote(work, olds) for work, olds in works.items()}
+
     def _vote(self, work: str, olds: list[int]) -> tuple[bool, int]:
-        """Whether most of a doubted piece of work is here, and how much of it speaks against chance."""
         known, wanted, links = self.known, self.alignment.wanted, self.links
         olds = [old for old in olds if all(row in wanted for row in self.heirs.get(old, ()))]
         if not self._found(olds):

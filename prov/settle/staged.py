@@ -10,7 +10,8 @@ from itertools import groupby
 from typing import Any
 
 from prov.git import history
-from prov.lines.diff import Diff, Followed, between, follow
+from prov.lines.diff import Diff, between
+from prov.lines.follow import Followed, follow
 from prov.lines.inherit import inherit
 from prov.lines.origin import ALTERED, REFORMATTED, UNKNOWN, Origin
 from prov.lines.survival import Known
@@ -96,7 +97,7 @@ class Staged(Versions):
             elif claim.origin:
                 has[number] = claim.origin.after(claim.kind)
         added = list(diff.added().values())
-        if all(weight(line) < DISTINCTIVE for line in added):  # such a change is found by the lines around it
+        if sum(weight(line) >= DISTINCTIVE for line in added) < 2:  # such a change is found by the lines around it
             changed = {min(new, len(after.keys) - 1) for sign, _, new, _ in diff.numbered() if sign != b" "}
             added += [after.lines[number] for number in after.landmarks(changed)]
         self._unsaved[row.id] = had, has, _keys(added), _keys(diff.removed().values())
@@ -118,13 +119,11 @@ class Staged(Versions):
         """A change's earlier text, after the commits that led to it since the last call. Short steps are surer."""
         way = [self._text(row.before)]
         recorded = [self._text(each.after) for each in self._within(scope, "path = ?", [row.name], _STOPS)]
-        for data in (
-            history.texts(self.repo, scope.base(), row.path, _STOPS, row.started - _FORTNIGHT) if recorded else ()
-        ):
-            text = Text.of(data)
+        since = row.started - _FORTNIGHT
+        for text in map(Text.of, history.texts(self.repo, scope.base(), row.path, _STOPS, since) if recorded else ()):
             start = min(recorded, key=partial(apart, way[0]))
-            if max(apart(start, text), apart(text, way[0])) < apart(start, way[0]):
-                way[:0] = [text] * (text.keys != way[0].keys)
+            if text.keys != way[0].keys and max(apart(start, text), apart(text, way[0])) < apart(start, way[0]):
+                way.insert(0, text)
         return way
 
 
