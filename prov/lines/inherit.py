@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
-from itertools import chain, repeat
+from itertools import chain, compress, count, repeat
 from math import inf
+from operator import not_
 from typing import NamedTuple
 
 from prov.lines.align import ADRIFT, HELD, Alignment, Block
@@ -60,6 +61,14 @@ def useful(text: Text, wanted: Iterable[int], versions: Callable[[set[int]], Ite
             return
         if found:
             sought &= around()
+
+
+def unlike(text: Text, version: Text) -> set[int]:
+    """The rows whose surroundings a version lacks. No other version can be useful for the rest."""
+    shape = _SHAPES[-1]
+    has = set(_spans(version.keys, shape))
+    starts = compress(count(), map(not_, map(has.__contains__, _spans(text.keys, shape))))
+    return {start + step for start in starts for step in shape}
 
 
 def _spans(keys: list[int], shape: tuple[int, ...]) -> Iterator[tuple[int, ...]]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import zlib
 from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
-from itertools import islice, pairwise
+from itertools import islice
+from operator import sub
 
 GAP, START, END = -1, -2, -3  # keys of the rows that stand for "lines left out" and for the two ends of a file
 COMMON = 12  # a line that weighs less than this says nothing about where it came from
@@ -80,6 +81,14 @@ class Text:
                 rows.setdefault(each, []).append(row)
         return rows
 
+    @cached_property
+    def _neighbours(self) -> set[int]:
+        return set(map(sub, self.keys, self.keys[1:]))
+
+    def apart(self, other: Text) -> int:
+        """How far two versions are from each other: the pairs of neighbours that only one has."""
+        return len(self._neighbours ^ other._neighbours)
+
     def weigh(self, rows: Iterable[int]) -> int:
         return sum(weight(self.lines[row]) for row in rows)
 
@@ -91,11 +100,6 @@ class Text:
             for side in (range(run.start - 1, 0, -1), range(run.stop, len(self.keys))):
                 found.update(islice((row for row in side[:_REACH] if weight(self.lines[row]) >= COMMON), 2))
         return found
-
-
-def apart(one: Text, other: Text) -> int:
-    """How far two versions are from each other: the pairs of neighbours that only one has."""
-    return len(set(pairwise(one.keys)).symmetric_difference(pairwise(other.keys)))
 
 
 def runs(numbers: Iterable[int]) -> list[range]:

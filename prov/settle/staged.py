@@ -15,7 +15,7 @@ from prov.lines.follow import Followed, follow
 from prov.lines.inherit import inherit
 from prov.lines.origin import ALTERED, REFORMATTED, UNKNOWN, Origin
 from prov.lines.survival import Known
-from prov.lines.text import DISTINCTIVE, Text, apart, key, weight
+from prov.lines.text import DISTINCTIVE, Text, key, weight
 from prov.settle.versions import Origins, Row, Scope, Versions
 from prov.store import db as staging
 from prov.store.index import Index
@@ -118,12 +118,13 @@ class Staged(Versions):
     def _way_to(self, row: Row, scope: Scope) -> list[Text]:
         """A change's earlier text, after the commits that led to it since the last call. Short steps are surer."""
         way = [self._text(row.before)]
-        recorded = [self._text(each.after) for each in self._within(scope, "path = ?", [row.name], _STOPS)]
-        since = row.started - _FORTNIGHT
-        for text in map(Text.of, history.texts(self.repo, scope.base(), row.path, _STOPS, since) if recorded else ()):
-            start = min(recorded, key=partial(apart, way[0]))
-            if text.keys != way[0].keys and max(apart(start, text), apart(text, way[0])) < apart(start, way[0]):
-                way.insert(0, text)
+        if recorded := [self._text(each.after) for each in self._within(scope, "path = ?", [row.name], _STOPS)]:
+            start = min(recorded, key=way[0].apart)
+            for text in map(
+                Text.of, history.texts(self.repo, scope.base(), row.path, _STOPS, row.started - _FORTNIGHT)
+            ):
+                if text.keys != way[0].keys and max(start.apart(text), text.apart(way[0])) < start.apart(way[0]):
+                    way.insert(0, text)
         return way
 
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from prov.capture import tree
 from prov.git import history
-from prov.lines.inherit import Offer, inherit, useful, without_copies
+from prov.lines.inherit import Offer, inherit, unlike, useful, without_copies
 from prov.lines.origin import ALTERED, Origin
 from prov.lines.survival import Known
 from prov.lines.text import COMMON, DISTINCTIVE, Text
@@ -109,7 +109,9 @@ class Versions:
             yield from ((known.text, partial(Known, *known)) for known in first)
             yield from self._offers([path, path], text, scope._replace(whole=True), keys)
 
-        claims = inherit(text, rows, list(useful(text, rows, offers)))
+        latest = (self._text(row.after) for row in self._within(scope, "path = ?", [os.fsencode(path)], 1))
+        likeliest = first[0].text if first else next(latest, Text([]))
+        claims = inherit(text, rows, list(useful(text, unlike(text, likeliest).intersection(rows), offers)))
         return {n: c.origin.after(c.kind) for n, c in claims.items() if c.origin and (c.sure or c.kind != ALTERED)}
 
     def versions(self, path: str, text: Text, wanted: Iterable[int], scope: Scope, old_path: str = "") -> list[Known]:
