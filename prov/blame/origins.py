@@ -77,7 +77,7 @@ class Origins:
         positions = {n: located[n][0] for n in lines}
         if any(account.kept for account in accounts.values()):
             positions |= {n: adopted(n, key(text[n - 1]), located, lambda place: accounts[place].kept) for n in short}
-        corrected = corrections(self.index, commit, {n: located[n][0] for n in short})
+        corrected = corrections(self.index, commit, {n: located[n][0] for n in lines})
         accounts |= self._accounts({place[:2]: _NOW for place in corrected.values() if place[:2] not in accounts})
         positions |= corrected
 

@@ -83,7 +83,7 @@ class Alignment:
 
     def hold(self, row: int) -> int:
         if row not in self.loose:
-            return HELD
+            return ADRIFT if self._stray(row) else HELD
         sides = 0
         for step in (1, -1):
             end = row
@@ -92,18 +92,36 @@ class Alignment:
             sides += end not in self.loose or abs(end - row) > 2 * _FRINGE
         return sides
 
+    def _stray(self, row: int) -> bool:
+        """Whether an anchor is one line, far from its old neighbours. It may be one that many people write."""
+        old_row, kind, strength = self.links[row]
+        if strength != 1 or kind == ALTERED or weight(self.new.lines[row]) >= DISTINCTIVE_ELSEWHERE:
+            return False
+        for step in (1, -1):
+            near = (each for each in range(row + step, row + step * 2 * _FRINGE, step) if each in self.links)
+            if (other := next(near, None)) is not None and 0 < (self.links[other].row - old_row) * step < 2 * _FRINGE:
+                return False
+        return True
+
     def apart(self) -> int:
         """How many rows of the two texts are unpaired."""
         return len(self.unpaired) + len(self.old.keys) - len(self.heirs)
 
+    def repeats(self, row: int) -> int:
+        """How often a line occurs in the text that has it most."""
+        key = self.new.keys[row]
+        return max(len(self.new.rows_of[key]), len(self.old.rows_of.get(key, ())))
+
     def anchor(self, rows: range, offset: int) -> None:
         """Pair an equal block, without the common lines at its ends."""
         lines, keys = self.new.lines, self.new.keys
-        least = COMMON if len(rows) > _FRINGE or any(keys[r] < 0 or weight(lines[r]) >= COMMON for r in rows) else 1
-        first, last = (
-            next((row for row in side[:_FRINGE] if keys[row] < 0 or weight(lines[row]) >= least), side[0])
-            for side in (rows, rows[::-1])
-        )
+
+        def telling(row: int) -> bool:
+            return keys[row] < 0 or (weight(lines[row]) >= COMMON and self.repeats(row) == 1)
+
+        # A block of nothing but common lines gives up only those without words.
+        marks = telling if len(rows) > _FRINGE or any(map(telling, rows)) else lambda row: weight(lines[row])
+        first, last = (next(filter(marks, side[:_FRINGE]), side[0]) for side in (rows, rows[::-1]))
         core, old_rows = range(first, last + 1), range(first + offset, last + 1 + offset)
         alike = not self.old.lines or lines[first : last + 1] == self.old.lines[old_rows.start : old_rows.stop]
         kinds = repeat(SAME) if alike else map(self._kind, core, old_rows)
@@ -128,10 +146,10 @@ class Alignment:
                     self.anchor(rows, offset)
 
     def _weigh(self, rows: range) -> float:
-        """A line weighs less the more often the old text has it. Past any threshold, the sum stops."""
+        """A line weighs less the more often either text has it. Past any threshold, the sum stops."""
         total = 0.0
         for row in rows:
-            total += weight(self.new.lines[row]) / len(self.old.rows_of[self.new.keys[row]])
+            total += weight(self.new.lines[row]) / max(self.repeats(row), len(self.old.rows_of[self.new.keys[row]]))
             if total >= DISTINCTIVE_ELSEWHERE:
                 break
         return total
@@ -212,7 +230,9 @@ class Alignment:
             for index, old_index, shared, piece in layout.similar(new_lines, old_lines, 0.5 if alone else 0.6):
                 row, old_row = new[index], old[old_index]
                 equal = self.new.keys[row] == self.old.keys[old_row]
-                if shared < _RECOGNISABLE and not (piece or self._in_place(row, old_row)):
+                if (equal and self.repeats(row) > 1) or (
+                    shared < _RECOGNISABLE and not (piece or self._in_place(row, old_row))
+                ):
                     continue
                 kind = self._kind(row, old_row) if equal else REFORMATTED if piece else ALTERED
                 if kind == ALTERED and layout.core(new_lines[index]) == layout.core(old_lines[old_index]):

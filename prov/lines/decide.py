@@ -12,7 +12,7 @@ from prov.lines.survival import Known
 from prov.lines.text import COMMON, Text, runs, weight
 
 Round = Callable[[Callable[[], Text], set[int]], Sequence[Known]]  # the text is read only if it is needed
-Had = Callable[[Mapping[int, Step]], Mapping[int, Origin]]  # the origins that recorded edits give older lines
+Had = Callable[[Mapping[int, Step]], Mapping[int, Claim]]  # the recorded calls' claims on the parent's lines
 Answers = dict[int, Origin | Step | None]
 
 
@@ -46,8 +46,9 @@ def decide(followed: Followed, text: Callable[[], Text], rounds: Iterable[Round]
 
     answers: Answers = {**followed.lines, **altered}
     answers |= {n: claim.origin.after(claim.kind) for n, claim in exact.items() if n in new and claim.origin}
-    freed = _overrule(answers, followed, {n: claim for n, claim in exact.items() if n not in new}, text, had)
-    _hand_on(answers, followed, freed, {n for n in new & exact.keys() if answers[n] is None}, text)
+    older = {n for n in new & exact.keys() if answers[n] is None}
+    rivals = {n: claim for n, claim in exact.items() if n not in new and _contends(n, claim, followed, older, text())}
+    _hand_on(answers, followed, _overrule(answers, followed, rivals, had) if rivals else [], older, text)
     return answers
 
 
@@ -56,31 +57,42 @@ def _rank(claim: Claim) -> tuple[int, int]:
     return claim.hold, 0 if claim.origin is None else 1 if claim.origin == UNKNOWN else 2
 
 
-def _overrule(
-    answers: Answers, followed: Followed, claims: Mapping[int, Claim], text: Callable[[], Text], had: Had
-) -> list[int]:
+def _contends(number: int, claim: Claim, followed: Followed, older: set[int], text: Text) -> bool:
+    """Whether a claim may overrule a weak pair. A line that is known by its text stays what it was."""
+    hold = followed.weak[number][1]
+    if claim.hold < hold or claim.origin == UNKNOWN:
+        return False
+    if number in followed.added:
+        return bool(claim.origin) or text.common(number)
+    twin = (text.keys[other] == text.keys[number] for other in older)
+    return weight(text.lines[number]) < COMMON or (text.common(number) and (hold == ADRIFT or any(twin)))
+
+
+def _overrule(answers: Answers, followed: Followed, claims: Mapping[int, Claim], had: Had) -> list[int]:
     """Overrule weak pairs with claims that are held better, or as well by a later text or as part of a call's run.
 
     Returns those that were paired with no recorded call's line.
     """
-    claims = {
-        number: claim
-        for number, claim in claims.items()
-        if claim.hold >= followed.weak[number][1]
-        and (claim.origin != UNKNOWN if claim.origin else weight(text().lines[number]) < COMMON)
-    }
-    before = had({number: followed.weak[number][0] for number in claims}) if claims else {}
+    before = had({number: followed.weak[number][0] for number in claims})
     for direction in (1, -1):
         for number in sorted(claims, reverse=direction < 0):
             origin, kind, hold, _, _, known = claims[number]
             was, neighbour = before.get(number), answers.get(number - direction)
-            if (origin and origin[:2]) == (was and was[:2]):  # the same call, and edited or not alike
+            if _agreed(origin, was):
                 continue
             better = hold > followed.weak[number][1] and (number in followed.added or not known.unlinked)
             beside = origin and isinstance(neighbour, Origin) and neighbour.call == origin.call
             if better or known.later or (hold and beside and known.same_file):
                 answers[number] = origin and origin.after(kind)
     return [number for number in claims.keys() - before.keys() if isinstance(answers.get(number), Origin)]
+
+
+def _agreed(origin: Origin | None, was: Claim | None) -> bool:
+    """Whether the parent's line has that origin already, so that the pair may stand."""
+    if origin and was and was.origin:
+        before = was.origin.after(was.kind)
+        return was.hold == HELD and (origin.call, origin.edited) == (before.call, before.edited)
+    return not (origin or was)
 
 
 def _hand_on(

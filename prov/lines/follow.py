@@ -6,6 +6,7 @@ corrects the common lines that the diff paired by chance. It looks at hunks only
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from math import inf
@@ -42,6 +43,18 @@ class _Side:
         return len(self.keys) - 1
 
 
+class _Hunks(Alignment):
+    def __init__(self, new: _Side, old: _Side) -> None:
+        super().__init__(Text(new.keys, new.lines), Text(old.keys, old.lines), new.changed)
+        self._diffs = [index for index, _ in new.places]
+        self._counts = Counter(zip(self._diffs, new.keys, strict=True))
+        self._counts |= Counter(zip((index for index, _ in old.places), old.keys, strict=True))
+
+    def repeats(self, row: int) -> int:
+        """Within its own file: that other files import the same says nothing against a line."""
+        return self._counts[self._diffs[row], self.new.keys[row]]
+
+
 def follow(diffs: Sequence[Diff]) -> list[Followed]:
     """For each diff, where its lines come from. Lines may move between any of the diffs."""
     old, new = _Side(), _Side()
@@ -57,18 +70,14 @@ def follow(diffs: Sequence[Diff]) -> list[Followed]:
                 else:
                     kept[new.add(index, number, line)] = old.add(index, old_number, line)
             kept[new.add(index, 0, None)] = old.add(index, 0, None)
-    alignment = Alignment(Text(new.keys, new.lines), Text(old.keys, old.lines), new.changed)
-    for _, stretch in groupby(enumerate(kept.items()), lambda each: (each[1][0] - each[0], each[1][1] - each[0])):
-        (first, old_first), *others = (pair for _, pair in stretch)
-        rows = range(first, first + len(others) + 1)
-        if GAP in new.keys[first : rows.stop] or alignment.new.weigh(rows[:9]) >= DISTINCTIVE:
-            alignment.anchor(rows, old_first - first)
+    alignment = _Hunks(new, old)
+    slight = _anchor_unchanged(alignment, kept)
     alignment.wanted = doubtful = set(alignment.unpaired)
-    slight = _pair(alignment, diffs, old, new)
+    slight |= _pair(alignment, diffs, old, new)
     _agree(alignment, kept, slight)
 
     result = [Followed({}, {}, set()) for _ in diffs]
-    for row in doubtful:
+    for row in doubtful | slight:
         index, number = new.places[row]
         followed, link, step = result[index], alignment.links.get(row), None
         if link:
@@ -102,6 +111,20 @@ def merged(sides: Sequence[tuple[Diff, Followed]]) -> Followed:
     return Followed(lines, {}, added)
 
 
+def _anchor_unchanged(alignment: Alignment, kept: Mapping[int, int]) -> set[int]:
+    """Anchor the stretches that git calls unchanged, unless chance explains them. Returns the rows of slight ones."""
+    slight: set[int] = set()
+    for _, stretch in groupby(enumerate(kept.items()), lambda each: (each[1][0] - each[0], each[1][1] - each[0])):
+        (first, old_first), *others = (pair for _, pair in stretch)
+        rows = range(first, first + len(others) + 1)
+        weights = (weight(alignment.new.lines[row]) / alignment.repeats(row) for row in rows)
+        size = inf if GAP in alignment.new.keys[first : rows.stop] else sum(weights)
+        if size >= DISTINCTIVE:
+            alignment.anchor(rows, old_first - first)
+            slight.update(row for row in rows if size < DISTINCTIVE_ELSEWHERE and row in alignment.links)
+    return slight
+
+
 def _pair(alignment: Alignment, diffs: Sequence[Diff], old: _Side, new: _Side) -> set[int]:
     """Fill in the alignment. Returns the rows that were taken for moved on slight evidence."""
     slight: set[int] = set()
@@ -116,7 +139,7 @@ def _pair(alignment: Alignment, diffs: Sequence[Diff], old: _Side, new: _Side) -
         gone = alignment.new.weigh(row for row in block.rows if row + block.offset in old.changed)
         size = min(block.weight, gone + COMMON - 1)  # lines that also stay where they were say little of a move
         accepted = size >= DISTINCTIVE or (whole_file == {GAP} and size >= COMMON)
-        if accepted and size < DISTINCTIVE_ELSEWHERE and distance(start + 1, start + 1 + block.offset) == inf:
+        if accepted and size < DISTINCTIVE_ELSEWHERE:
             slight.update(row for row in block.rows if weight(new.lines[row]) >= COMMON)
         return accepted
 
@@ -127,11 +150,15 @@ def _pair(alignment: Alignment, diffs: Sequence[Diff], old: _Side, new: _Side) -
 
 
 def _agree(alignment: Alignment, kept: Mapping[int, int], moved: set[int]) -> None:
-    """Take git's pairs beside the same anchors, so that blame agrees: all if they are as good, or else the harmless."""
+    """Take git's pairs, so that blame agrees: all if they are as good, or else the harmless.
+
+    A short line must stand beside the same anchor in both texts.
+    """
     links, heirs = alignment.links, alignment.heirs
     for run in runs(alignment.unpaired | alignment.loose):
         after, before = _old_run(alignment, run, run.start - 1, 1), _old_run(alignment, run, run.stop, -1)
-        gits = {row: kept[row] for row in run if row in kept and (kept[row] in after or kept[row] in before)}
+        gits = {row: kept[row] for row in run if row in kept}
+        gits = {r: o for r, o in gits.items() if o in after or o in before or weight(alignment.new.lines[r]) >= COMMON}
         ours = {row: links[row].row for row in run if row in links}
         if not gits or gits == ours:
             continue

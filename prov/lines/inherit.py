@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain, compress, count, repeat
 from math import inf
 from operator import not_
@@ -75,10 +76,11 @@ def _spans(keys: list[int], shape: tuple[int, ...]) -> Iterator[tuple[int, ...]]
     return zip(*(keys[start:] for start in shape), strict=False)
 
 
-def without_copies(known: Known, stayed: Container[int]) -> Known:
+def without_copies(known: Known, stayed: Counter[int]) -> Known:
     """Another file's text as a source of moved lines. A line that has `stayed` there was copied, and is new work."""
-    keys, lines = known.text.keys, known.text.lines
-    keys = [GAP if each in stayed and weight(line) >= COMMON else each for each, line in zip(keys, lines, strict=True)]
+    lines, rows = known.text.lines, known.text.rows_of
+    copied = {key for key in rows if stayed[key] >= len(rows[key]) and weight(lines[rows[key][0]]) >= COMMON}
+    keys = [GAP if key in copied else key for key in known.text.keys]
     moved = {row: origin for row, origin in known.origins.items() if keys[row] != GAP}
     return known._replace(text=Text(keys, lines), origins=moved, same_file=False, partial=True)
 

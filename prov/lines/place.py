@@ -103,7 +103,7 @@ def _pair_sorted(alignment: Alignment, distance: Distance, skip: Container[int])
     for run in mine:
         for row in run if all(new.keys[row] in old_keys or not new.lines[row].strip() for row in run) else ():
             key = new.keys[row]
-            alone = key in spare and len(new.rows_of[key]) == len(old.rows_of[key]) == 1 and weight(new.lines[row])
+            alone = key in spare and alignment.repeats(row) == 1 and weight(new.lines[row])
             if alone and distance(row, spare[key]) <= _NEAR:
                 alignment.place(row, spare[key])
                 yield row

@@ -80,22 +80,29 @@ class Survival:
             trusted, suspect = ancestor or call not in known.doubted, known.unlinked or call in known.doubted
             remnants = trusted or votes[known.doubted[call]][0]
             sure = trusted and not (missing and call in pending)
+            settled = any(row not in wanted for each in by_call[call] for row in self.heirs.get(each, ()))
             for run in runs(by_call[call]):
                 rows = [row for old in run for row in self.heirs.get(old, ())]
                 stretches = runs(row for row in rows if row in wanted)
-                if new := [row for each in stretches if not (suspect and self._copied(each)) for row in each]:
+                if new := [row for each in stretches if not (suspect and self._copied(each, settled)) for row in each]:
                     present = alive(call) or (2 * self._found(run) > len(run) and self._worth(run) >= COMMON)
                     # A block that comes from another file may bring along a common line of any call's.
-                    present |= not known.same_file and all(self.alignment.new.weigh([row]) < COMMON for row in rows)
+                    present |= not known.same_file and all(map(self.alignment.new.common, rows))
                     remnant = remnants and (call not in pending or missing <= set(run))
                     if (trusted and present) or (remnant and self._in_place(run, rows)):
                         yield from ((row, sure) for row in new)
 
-    def _copied(self, rows: range) -> bool:
-        """Whether the lines that are not new already account for every such line of the known text."""
+    def _copied(self, rows: range, settled: bool) -> bool:
+        """Whether the lines that are not new already account for every such line of the known text.
+
+        Common lines tell that only of a call that is `settled`, with lines that are not new.
+        """
         old, new = self.known.text, self.alignment.new
-        keys, fresh = {new.keys[row] for row in rows if weight(new.lines[row]) >= COMMON}, self.added
-        if not keys:
+        keys, fresh = (
+            {new.keys[row] for row in rows if weight(new.lines[row]) >= COMMON and row not in self.alignment.loose},
+            self.added,
+        )
+        if settled and not keys:
             keys, fresh = {new.keys[row] for row in rows if self.alignment.hold(row) < HELD}, self.alignment.wanted
         return bool(old.lines and keys) and all(
             0 < len(old.rows_of.get(key, ())) <= sum(row not in fresh for row in new.rows_of[key]) for key in keys
@@ -103,7 +110,9 @@ class Survival:
 
     def _worth(self, olds: Iterable[int]) -> int:
         rows = (row for old in olds for row in self.heirs.get(old, ()))
-        return self.alignment.new.weigh(row for row in rows if self.links[row].kind != ALTERED)
+        new, loose = self.alignment.new, self.alignment.loose  # a line that only its place has paired says little
+        weights = ((row, weight(new.lines[row])) for row in rows if self.links[row].kind != ALTERED)
+        return sum(min(size, COMMON - 1) if row in loose else size for row, size in weights)
 
     def _found(self, olds: Iterable[int]) -> int:
         return sum(old in self.alignment.heirs for old in olds)
@@ -114,7 +123,7 @@ class Survival:
 
         def common(row: int) -> bool:
             twins = new.rows_of.get(old.keys[row], [])[:1]
-            return old.weigh([row]) < COMMON if old.lines else bool(twins) and new.weigh(twins) < COMMON
+            return old.common(row) if old.lines else bool(twins) and new.weigh(twins) < COMMON
 
         return [row for row in olds if not common(row)] or olds
 
@@ -127,7 +136,9 @@ class Survival:
         return ends
 
     def _alive(self, olds: list[int], ends: set[int]) -> bool:
-        if self._worth(old for old in olds if old not in ends) >= DISTINCTIVE:
+        inner = [old for old in olds if old not in ends]
+        alone = not any(self.alignment.hold(row) for old in inner for row in self.heirs.get(old, ()))
+        if self._worth(inner) >= (DISTINCTIVE_ELSEWHERE if alone else DISTINCTIVE):
             return True
         holds = (self.alignment.hold(row) for old in olds for row in self.heirs.get(old, ()))
         if self._worth(olds) < COMMON and not any(holds):

@@ -92,13 +92,17 @@ class Text:
     def weigh(self, rows: Iterable[int]) -> int:
         return sum(weight(self.lines[row]) for row in rows)
 
+    def common(self, row: int) -> bool:
+        """Whether a line is too short, or this text has it too often, to be known without its neighbours."""
+        return self.keys[row] >= 0 and (weight(self.lines[row]) < COMMON or len(self.rows_of[self.keys[row]]) > 1)
+
     def landmarks(self, rows: Iterable[int]) -> set[int]:
         """The rows among these that are not common, and the nearest such rows above and below them."""
         found: set[int] = set()
         for run in runs(rows):
             found.update(row for row in run if weight(self.lines[row]) >= COMMON)
             for side in (range(run.start - 1, 0, -1), range(run.stop, len(self.keys))):
-                found.update(islice((row for row in side[:_REACH] if weight(self.lines[row]) >= COMMON), 2))
+                found.update(islice((row for row in side[:_REACH] if self.lines[row] and not self.common(row)), 2))
         return found
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import takewhile
 
 from prov.blame.change import Change
@@ -16,6 +16,7 @@ from prov.git import history
 from prov.git.history import Commit
 from prov.git.repo import Repo
 from prov.git.run import GitError
+from prov.lines.inherit import Claim
 from prov.lines.origin import CARRIED, HUMAN, UNKNOWN, Origin, Step
 from prov.lines.survival import Known
 from prov.lines.text import Text
@@ -41,17 +42,7 @@ def origins_of(
     def versions(text: Callable[[], Text], wanted: set[int]) -> list[Known]:
         return staged.versions(path, text(), wanted, scope, change.diffs[path].old_path)
 
-    def had(steps: Mapping[int, Step]) -> dict[int, Origin]:
-        found: dict[int, Origin] = {}
-        for (parent, old_path), group in by_place(steps, change.commit.parents).items():
-            old = Text.of(next(staged.repo.objects([f"{parent}:{old_path}"], history.FILE_LIMIT)) or b"")
-            rows = {step.line for step in group.values() if step.line < len(old.keys) - 1}
-            origins = staged.recognise(old_path, old, rows, scope)
-            found |= {n: origins[step.line] for n, step in group.items() if step.line in origins}
-        committed = staged.committed({origin.call for origin in found.values()}, scope)
-        return {number: origin for number, origin in found.items() if origin.call in committed}
-
-    said = change.decide(path, text, versions, had)
+    said = change.decide(path, text, versions, partial(_had, staged, scope, change.commit.parents))
     origins = {n: each or author for n, each in said.items() if not isinstance(each, Step)}
     steps = {n: each for n, each in said.items() if isinstance(each, Step)}
     # A line's committed versions are in their own notes, so only those since need naming.
@@ -67,6 +58,17 @@ def origins_of(
         earlier = takewhile(carried.pop(number).call.__ne__, origins[number].earlier)
         origins[number] = origins[number]._replace(earlier=tuple(earlier))
     return origins | {n: CARRIED if origin == UNKNOWN else origin for n, origin in carried.items()}
+
+
+def _had(staged: Staged, scope: Scope, parents: Sequence[str], steps: Mapping[int, Step]) -> dict[int, Claim]:
+    """The claims of committed calls on the lines that these steps lead to. Asking `git blame` would cost far more."""
+    found: dict[int, Claim] = {}
+    for (parent, path), group in by_place(steps, parents).items():
+        text = Text.of(next(staged.repo.objects([f"{parent}:{path}"], history.FILE_LIMIT)) or b"")
+        claims = staged.recognise(path, text, {s.line for s in group.values() if s.line < len(text.keys) - 1}, scope)
+        found |= {number: claims[step.line] for number, step in group.items() if step.line in claims}
+    committed = staged.committed({claim.origin.call for claim in found.values() if claim.origin}, scope)
+    return {number: claim for number, claim in found.items() if claim.origin and claim.origin.call in committed}
 
 
 def uninterrupted(repo: Repo, commit: Commit, paths: Iterable[str]) -> bool:

@@ -111,7 +111,8 @@ class Staged(Versions):
             return self._origins(same.id, same.after == row.before)
         known: list[Known] = []
         for text in self._way_to(row, scope):
-            origins = self.recognise(row.path, text, range(1, len(text.keys) - 1), scope, *known)
+            claims = self.recognise(row.path, text, range(1, len(text.keys) - 1), scope, *known)
+            origins = {number: claim.origin.after(claim.kind) for number, claim in claims.items() if claim.origin}
             known = [Known(text, origins, expected={origin.call for origin in origins.values()})]
         return origins
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from prov.capture import tree
 from prov.git import history
-from prov.lines.inherit import Offer, inherit, unlike, useful, without_copies
+from prov.lines.inherit import Claim, Offer, inherit, unlike, useful, without_copies
 from prov.lines.origin import ALTERED, Origin
 from prov.lines.survival import Known
 from prov.lines.text import COMMON, DISTINCTIVE, Text
@@ -102,8 +102,8 @@ class Versions:
     def has(self, path: str) -> bool:
         return bool(self.db.execute("SELECT 1 FROM changes WHERE path = ?", (os.fsencode(path),)).fetchone())
 
-    def recognise(self, path: str, text: Text, rows: Collection[int], scope: Scope, *first: Known) -> Origins:
-        """The origins that recorded calls give some rows of a text, which a person or git may have touched since."""
+    def recognise(self, path: str, text: Text, rows: Collection[int], scope: Scope, *first: Known) -> dict[int, Claim]:
+        """The claims of recorded calls on some rows of a text, which a person or git may have touched since."""
 
         def offers(keys: set[int]) -> Iterator[Offer]:
             yield from ((known.text, partial(Known, *known)) for known in first)
@@ -112,7 +112,7 @@ class Versions:
         latest = (self._text(row.after) for row in self._within(scope, "path = ?", [os.fsencode(path)], 1))
         likeliest = first[0].text if first else next(latest, Text([]))
         claims = inherit(text, rows, list(useful(text, unlike(text, likeliest).intersection(rows), offers)))
-        return {n: c.origin.after(c.kind) for n, c in claims.items() if c.origin and (c.sure or c.kind != ALTERED)}
+        return {n: claim for n, claim in claims.items() if claim.origin and (claim.sure or claim.kind != ALTERED)}
 
     def versions(self, path: str, text: Text, wanted: Iterable[int], scope: Scope, old_path: str = "") -> list[Known]:
         """The staged texts that can explain the wanted lines of `text`, likeliest first."""
@@ -132,9 +132,9 @@ class Versions:
 
         missing = keys - self._keys(rows[0].after) if rows else keys
         telling = {each for each in missing if text.weigh(text.rows_of[each][:1]) >= COMMON}
-        present = cache(lambda path: set(Text.of(scope.holds(path)).keys[1:-1]))
+        present = cache(lambda path: Counter(Text.of(scope.holds(path)).keys[1:-1]))
         for row, shared in self._elsewhere(telling, names, scope) if telling else ():
-            if shared & keys and not shared & keys <= present(row.path):
+            if shared & keys and not shared & keys <= present(row.path).keys():
                 yield self._text(row.after), partial(self._moved, row, text, present(row.path), scope)
 
     def _within(self, scope: Scope, where: str, values: Iterable[object], most: int) -> list[Row]:
@@ -170,16 +170,20 @@ class Versions:
             if name not in names and (shared := telling.intersection(born)):
                 yield from ((row, shared) for row in self._within(scope, "changes.id = ?", [number], 1))
 
-    def _moved(self, row: Row, text: Text, stayed: set[int], scope: Scope) -> Known | None:
+    def _moved(self, row: Row, text: Text, stayed: Counter[int], scope: Scope) -> Known | None:
         """Another file's version. Committed work is expected from there only if that file had it until lately."""
         keys, lately = (
             self._keys(row.after),
             self._lately(scope.base(), row.path, _IN_TRANSIT if stayed or scope.whole else 2),
         )
-        if lately and not stayed and 2 * len(keys.intersection(text.keys)) > len(keys) + 2:
+        renamed = not stayed and 2 * len(keys.intersection(text.keys)) > len(keys) + 2
+        if renamed and (lately or row.started >= self._time(scope.base()) > 0):
             return self._own(row, 1, scope)  # under its former name
         known = self._known(row, 1, scope)
-        if text.weigh(text.rows_of[key][0] for key in (lately - stayed) & keys & text.rows_of.keys()) >= DISTINCTIVE:
+        if (
+            text.weigh(text.rows_of[key][0] for key in (lately - stayed.keys()) & keys & text.rows_of.keys())
+            >= DISTINCTIVE
+        ):
             known = known._replace(doubted={})
         elif old := self.committed(known.doubted, scope):
             known = known._replace(origins={n: origin for n, origin in known.origins.items() if origin.call not in old})
