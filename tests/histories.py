@@ -3,7 +3,9 @@
 The model shares nothing with prov. It is a second repository that undergoes the same operations, in which every line
 carries a serial number, so that git itself moves the truth around. Run this file for a long run:
 
-    python tests/histories.py FIRST_SEED COUNT
+    python tests/histories.py FIRST_SEED COUNT [--long]
+
+With `--long`, some of the repeated lines are long enough to look distinctive.
 """
 
 import os
@@ -26,6 +28,7 @@ from prov.query.engine import Engine
 from prov.store import state
 
 COMMON = ["", "", "}", "    return None", "    if not ready:"]
+LONG = ["", "}", "    return None", "    raise ValueError(message_for_user)", "    connection.rollback_transaction()"]
 FILES = ["a.txt", "b.txt"]
 PERSON = ("nobody", None)
 
@@ -47,7 +50,8 @@ class Clock:
 
 
 class History:
-    def __init__(self, root, seed, clock):
+    def __init__(self, root, seed, clock, repeats):
+        self.repeats = repeats
         self.random, self.clock, self.log = random.Random(seed), clock, []
         self.real, self.model = root / "real", root / "model"
         self.authors = []  # by serial number, the answers that are right
@@ -98,7 +102,7 @@ class History:
     def block(self, author):
         def text():
             if self.random.random() < 0.4:
-                return self.random.choice(COMMON)
+                return self.random.choice(self.repeats)
             return "    {}_{} = {}.{}('{}', {})".format(
                 *self.random.sample(WORDS, 5), self.random.randrange(1000, 9999)
             )
@@ -300,7 +304,7 @@ class History:
         return self.wrong_lines(Repo.open(str(copy)))
 
 
-def run(root, seed):
+def run(root, seed, repeats=COMMON):
     """(wrong lines, what was played, whether it was played to its end)."""
     (root / ".gitconfig").write_text("[user]\nname = Dev\nemail = dev@example.com\n[core]\neditor = true\n")
     clock = Clock(seed)
@@ -308,7 +312,7 @@ def run(root, seed):
         mock.patch.dict(os.environ, HOME=str(root), GIT_CONFIG_NOSYSTEM="1"),
         mock.patch("time.time", lambda: clock.now),
     ):
-        history = History(root, seed, clock)
+        history = History(root, seed, clock, repeats)
         try:
             return history.play(), history.log, True
         except Diverged:
@@ -316,11 +320,12 @@ def run(root, seed):
 
 
 if __name__ == "__main__":
-    first, count = map(int, sys.argv[1:])
+    first, count = map(int, sys.argv[1:3])
+    repeats = LONG if sys.argv[3:] == ["--long"] else COMMON
     seed, played, failed = first, 0, 0
     while played < count:
         with tempfile.TemporaryDirectory() as folder:
-            wrong, log, whole = run(Path(folder).resolve(), seed)
+            wrong, log, whole = run(Path(folder).resolve(), seed, repeats)
         if wrong:
             print(f"seed {seed}, after {log[-1]}: {len(wrong)} wrong; {wrong[0]}", flush=True)
         seed, played, failed = seed + 1, played + whole, failed + bool(wrong)

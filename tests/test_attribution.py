@@ -811,3 +811,17 @@ def test_a_full_request_that_opens_with_please_brings_no_unrelated_prompt(w):
     r.commit()
     r.prov("settle")
     assert "Lisbon" not in r.git("notes", "--ref", "prompts", "show")
+
+
+def test_import_from_an_abandoned_branch_is_not_inherited_though_the_file_is_the_same(w):
+    r = w.repo()
+    text = r.read("app.py")
+    r.git("switch", "-qc", "attempt")
+    a = r.agent().adds("retry", file="retry.py")
+    a.edit(r.path / "app.py", "def load(", "import logging\ndef load(")
+    r.commit()
+    r.git("switch", "-q", "main")
+    time.sleep(1)  # two commits of one second with a file in common are one commit, filtered
+    r.write("app.py", text.replace("def load(", "import logging\ndef load("))
+    r.commit()
+    assert statuses(r, "app.py")[0] == "human"

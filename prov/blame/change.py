@@ -103,15 +103,18 @@ class Change:
 
     def _unlinked(self, path: str, text: Callable[[], Text], wanted: set[int]) -> list[Known]:
         """Older notes of the same file, such as those of a branch that a host squashed."""
-        if not (keys := self._worded(path, wanted & self.followed[path].lines.keys())):
+        if not (wanted := wanted & self.followed[path].lines.keys()):
             return []
+        keys = self._worded(path, wanted)
         linked = {header.id for header in self.sources or self.twins}
         found, doubts = [], []
         for note, name, file in self._candidates(path):
-            if note in linked or keys.isdisjoint(file.prints):
+            restored = note not in linked and self._restores(path, note, file)
+            if note in linked or (keys.isdisjoint(file.prints) and not restored):
                 continue
             header = self.index.header(note)
-            trusted = self._mostly_here(note, file) or self._vouched(header) or self._same_patch(path, note, name, file)
+            trusted = restored or self._mostly_here(note, file) or self._vouched(header)
+            trusted = trusted or self._same_patch(path, note, name, file)
             if trusted or keys <= set(file.prints) or self._share(file.prints) >= 0.4:
                 found.append((header, name, file))
                 doubts.append(not trusted)
@@ -125,15 +128,21 @@ class Change:
             for known, doubt, (header, name, _) in zip(knowns, doubts, found, strict=False)
         ]
 
+    def _restores(self, path: str, note: int, file: File) -> bool:
+        """Whether this change brings a file back to what it was in a noted ancestor, as the revert of a revert does."""
+        if not (file.blob and self.diffs[path].blob.startswith(file.blob) and self.commit.parents):
+            return False
+        return bool(history.ancestors(self.index.repo, [self.index.header(note).commit], self.commit.parents[0]))
+
     def _find_candidates(self, path: str) -> list[tuple[int, str, File]]:
-        """The older notes that share a line with what this change adds to a file, under any name it has had."""
-        added = self._added(path).keys()
+        """The older notes of a file that have its text, or a line that this change adds, under any name it has had."""
+        added, blob = self._added(path).keys(), self.diffs[path].blob[:12].encode() or b"no blob"
         names, found = list(dict.fromkeys((path, self.diffs[path].old_path))), []
         own = [header.id for header in self.index.headers([self.commit.id]).values()]
         for name in names:
             for note, prints, data, renamed in self.index.history(name, self.commit.committed):
                 names += [renamed] if renamed and renamed not in names else []
-                if note not in own and not added.isdisjoint(unpack(prints)):
+                if note not in own and (blob in data or not added.isdisjoint(unpack(prints))):
                     found.append((note, name, unpack_file(prints, data)))
         found = [each for each in found if each[0] not in self._successors]
         if self._second_guess(self.commit.id):

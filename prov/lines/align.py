@@ -93,15 +93,20 @@ class Alignment:
         return sides
 
     def _stray(self, row: int) -> bool:
-        """Whether an anchor is one line, far from its old neighbours. It may be one that many people write."""
+        """Whether an anchor is one line that has left its old neighbours. It may be one that many people write."""
         old_row, kind, strength = self.links[row]
-        if strength != 1 or kind == ALTERED or weight(self.new.lines[row]) >= DISTINCTIVE_ELSEWHERE:
+        if (
+            strength != 1
+            or kind == ALTERED
+            or not self.old.lines
+            or weight(self.new.lines[row]) >= DISTINCTIVE_ELSEWHERE
+        ):
             return False
         for step in (1, -1):
             near = (each for each in range(row + step, row + step * 2 * _FRINGE, step) if each in self.links)
-            if (other := next(near, None)) is not None and 0 < (self.links[other].row - old_row) * step < 2 * _FRINGE:
-                return False
-        return True
+            if not 0 < (self.links[next(near, row)].row - old_row) * step < 2 * _FRINGE:
+                return not (self.joined(row, 1) or self.joined(row, -1))
+        return False
 
     def apart(self) -> int:
         """How many rows of the two texts are unpaired."""

@@ -97,18 +97,20 @@ def merged(sides: Sequence[tuple[Diff, Followed]]) -> Followed:
     added = set.intersection(*(followed.added for _, followed in sides))
     touched = {n for _, followed in sides for n in (*followed.lines, *followed.weak)}
     numbers = [diff.old_numbers(max(touched, default=0)) for diff, _ in sides]
-    lines: dict[int, Step | None] = {}
+    result = Followed({}, {}, added)
     for number in touched:
-        first = next((followed for _, followed in sides if number not in followed.added), None)
-        if first and number not in first.lines and first.weak.get(number, (None, HELD))[1] != ADRIFT:
-            continue
         options = []
         for parent, (diff, followed) in enumerate(sides):
             step, hold = followed.weak.get(number, (Step(diff.old_path, numbers[parent][number], SAME, 0, 0), HELD))
             if found := followed.lines.get(number, step):
                 options.append((found.kind == ALTERED, -hold, parent, found._replace(parent=parent)))
-        lines[number] = min(options)[-1] if options else None
-    return Followed(lines, {}, added)
+        best = min(options, default=None)
+        if best and -best[1] < HELD:
+            result.weak[number] = best[-1], -best[1]
+        first = next((followed for _, followed in sides if number not in followed.added), None)
+        if not first or number in first.lines or first.weak.get(number, (None, HELD))[1] == ADRIFT:
+            result.lines[number] = best[-1] if best else None
+    return result
 
 
 def _anchor_unchanged(alignment: Alignment, kept: Mapping[int, int]) -> set[int]:

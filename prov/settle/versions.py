@@ -29,6 +29,7 @@ _VERSIONS = 400  # of one file
 _OTHER_CHANGES = 2000  # searched for a call's own lines, which may have moved to another file
 _LATEST, _LATEST_BYTES = 30, 1 << 20  # and those searched for any line
 _IN_TRANSIT = 4  # commits that may pass while code is on its way to another file; 2 if its own is gone
+_TEXTS = 16  # kept at hand
 _STASHES = 20  # of one file
 _COLUMNS = """changes.id, call, path, before, after, earned, worktree, branch, turn, started
     FROM changes JOIN calls ON calls.id = call"""
@@ -68,7 +69,7 @@ class Versions:
     def __init__(self, db: sqlite3.Connection, index: Index) -> None:
         self.db, self.index, self.repo = db, index, index.repo
         self._data = lru_cache(maxsize=16)(lambda name: staging.get_text(db, name) or b"")
-        self._text = lru_cache(maxsize=16)(lambda name: Text.of(self._data(name)))
+        self._text = lru_cache(maxsize=_TEXTS)(lambda name: Text.of(self._data(name)))
         self._keys = lru_cache(maxsize=64)(lambda name: frozenset(self._text(name).keys))
         self._lately = lru_cache(maxsize=64)(self._lately_in)
         self._withdrawn = cache(self._withdrawn_from)
@@ -130,7 +131,8 @@ class Versions:
             if row is rows[0] or not all(map(keys.isdisjoint, self._touched(row.id))):
                 yield from (offer(row, side) for side in (1, 0))
 
-        missing = keys - self._keys(rows[0].after) if rows else keys
+        # A file that has been renamed since may have had yet another name in between.
+        missing = keys - self._keys(rows[0].after) if rows and rows[0].name == names[0] else keys
         telling = {each for each in missing if text.weigh(text.rows_of[each][:1]) >= COMMON}
         present = cache(lambda path: Counter(Text.of(scope.holds(path)).keys[1:-1]))
         for row, shared in self._elsewhere(telling, names, scope) if telling else ():
@@ -177,7 +179,9 @@ class Versions:
             self._lately(scope.base(), row.path, _IN_TRANSIT if stayed or scope.whole else 2),
         )
         renamed = not stayed and 2 * len(keys.intersection(text.keys)) > len(keys) + 2
-        if renamed and (lately or row.started >= self._time(scope.base()) > 0):
+        if renamed and (
+            lately or (row.started >= self._time(scope.base()) > 0 and not self.committed([row.call], scope))
+        ):
             return self._own(row, 1, scope)  # under its former name
         known = self._known(row, 1, scope)
         if (
