@@ -12,6 +12,7 @@ def _dispatch(args: list[str]) -> int:
         from prov import hook
 
         return hook.run(args[1], args[2:])
+    gc.set_threshold(200_000)  # texts are many small objects with no cycles, which the collector would keep visiting
     if sys.flags.no_site:
         import site
 
@@ -24,10 +25,9 @@ def _dispatch(args: list[str]) -> int:
         settle.run(args[2])
         return 0
     if len(words) == 2 and words[0] in ("log", "blame") and not words[1].startswith("-"):
-        gc.set_threshold(200_000)  # collecting, and tidying up at the end, would take a tenth of a warm query
         __import__(f"prov.cli.{words[0]}", fromlist=["show"]).show(words[1], as_json="--json" in args)
         sys.stdout.flush()
-        os._exit(0)
+        os._exit(0)  # spares the time of tidying up
     from prov.cli.main import run
 
     return run(args)

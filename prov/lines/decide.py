@@ -12,7 +12,7 @@ from prov.lines.survival import Known
 from prov.lines.text import COMMON, Text, runs, weight
 
 Round = Callable[[Callable[[], Text], set[int]], Sequence[Known]]  # the text is read only if it is needed
-Had = Callable[[Mapping[int, Step]], Mapping[int, Claim]]  # the recorded calls' claims on the parent's lines
+Had = Callable[[Mapping[int, Step]], Mapping[int, tuple[Origin, int]]]  # calls of the parent's lines, with holds
 Answers = dict[int, Origin | Step | None]
 
 
@@ -87,11 +87,10 @@ def _overrule(answers: Answers, followed: Followed, claims: Mapping[int, Claim],
     return [number for number in claims.keys() - before.keys() if isinstance(answers.get(number), Origin)]
 
 
-def _agreed(origin: Origin | None, was: Claim | None) -> bool:
+def _agreed(origin: Origin | None, was: tuple[Origin, int] | None) -> bool:
     """Whether the parent's line has that origin already, so that the pair may stand."""
-    if origin and was and was.origin:
-        before = was.origin.after(was.kind)
-        return was.hold == HELD and (origin.call, origin.edited) == (before.call, before.edited)
+    if origin and was:
+        return was[1] == HELD and (origin.call, origin.edited) == (was[0].call, was[0].edited)
     return not (origin or was)
 
 

@@ -16,7 +16,7 @@ from prov.git import history
 from prov.git.history import Commit
 from prov.git.repo import Repo
 from prov.git.run import GitError
-from prov.lines.inherit import Claim
+from prov.lines.align import HELD
 from prov.lines.origin import CARRIED, HUMAN, UNKNOWN, Origin, Step
 from prov.lines.survival import Known
 from prov.lines.text import Text
@@ -25,6 +25,7 @@ from prov.settle.staged import Staged
 from prov.settle.versions import Scope
 from prov.settle.words import Words
 from prov.store import gaps, state
+from prov.store.db import text_id
 from prov.store.note import File, Mark, Note, named_calls
 
 
@@ -60,15 +61,23 @@ def origins_of(
     return origins | {n: CARRIED if origin == UNKNOWN else origin for n, origin in carried.items()}
 
 
-def _had(staged: Staged, scope: Scope, parents: Sequence[str], steps: Mapping[int, Step]) -> dict[int, Claim]:
-    """The claims of committed calls on the lines that these steps lead to. Asking `git blame` would cost far more."""
-    found: dict[int, Claim] = {}
+def _had(
+    staged: Staged, scope: Scope, parents: Sequence[str], steps: Mapping[int, Step]
+) -> dict[int, tuple[Origin, int]]:
+    """The committed calls that the lines of these steps come from, and how surely. `git blame` would cost far more."""
+    found: dict[int, tuple[Origin, int]] = {}
     for (parent, path), group in by_place(steps, parents).items():
-        text = Text.of(next(staged.repo.objects([f"{parent}:{path}"], history.FILE_LIMIT)) or b"")
-        claims = staged.recognise(path, text, {s.line for s in group.values() if s.line < len(text.keys) - 1}, scope)
-        found |= {number: claims[step.line] for number, step in group.items() if step.line in claims}
-    committed = staged.committed({claim.origin.call for claim in found.values() if claim.origin}, scope)
-    return {number: claim for number, claim in found.items() if claim.origin and claim.origin.call in committed}
+        data = next(staged.repo.objects([f"{parent}:{path}"], history.FILE_LIMIT)) or b""
+        lines = {step.line for step in group.values()}
+        if (origins := staged.identical(os.fsencode(path), text_id(data), scope)) is not None:
+            held = {line: (origins[line], HELD) for line in lines & origins.keys()}
+        else:
+            text = Text.of(data)
+            claims = staged.recognise(path, text, {line for line in lines if line < len(text.keys) - 1}, scope)
+            held = {line: (c.origin.after(c.kind), c.hold) for line, c in claims.items() if c.origin}
+        found |= {number: held[step.line] for number, step in group.items() if step.line in held}
+    committed = staged.committed({origin.call for origin, _ in found.values()}, scope)
+    return {number: each for number, each in found.items() if each[0].call in committed}
 
 
 def uninterrupted(repo: Repo, commit: Commit, paths: Iterable[str]) -> bool:

@@ -104,17 +104,14 @@ class Staged(Versions):
 
     def _recognise(self, row: Row, scope: Scope) -> Origins:
         """The origins in a change's earlier text, which a person or git may have touched since the last call."""
-        where = (
-            "path = ?1 AND changes.id < ?2 AND ?3 IN (before, after) ORDER BY worktree != ?4, changes.id DESC LIMIT 1"
-        )
-        for same in self._rows(where, row.name, row.id, row.before, row.worktree):
-            return self._origins(same.id, same.after == row.before)
+        if (origins := self.identical(row.name, row.before, scope)) is not None:
+            return origins
         known: list[Known] = []
         for text in self._way_to(row, scope):
             claims = self.recognise(row.path, text, range(1, len(text.keys) - 1), scope, *known)
             origins = {number: claim.origin.after(claim.kind) for number, claim in claims.items() if claim.origin}
             known = [Known(text, origins, expected={origin.call for origin in origins.values()})]
-        return origins
+        return origins or {}
 
     def _way_to(self, row: Row, scope: Scope) -> list[Text]:
         """A change's earlier text, after the commits that led to it since the last call. Short steps are surer."""

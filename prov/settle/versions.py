@@ -19,7 +19,7 @@ from prov.git import history
 from prov.lines.inherit import Claim, Offer, inherit, unlike, useful, without_copies
 from prov.lines.origin import ALTERED, Origin
 from prov.lines.survival import Known
-from prov.lines.text import COMMON, DISTINCTIVE, Text
+from prov.lines.text import COMMON, DISTINCTIVE, Text, weight
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.note import unpack
@@ -29,7 +29,6 @@ _VERSIONS = 400  # of one file
 _OTHER_CHANGES = 2000  # searched for a call's own lines, which may have moved to another file
 _LATEST, _LATEST_BYTES = 30, 1 << 20  # and those searched for any line
 _IN_TRANSIT = 4  # commits that may pass while code is on its way to another file; 2 if its own is gone
-_TEXTS = 16  # kept at hand
 _STASHES = 20  # of one file
 _COLUMNS = """changes.id, call, path, before, after, earned, worktree, branch, turn, started
     FROM changes JOIN calls ON calls.id = call"""
@@ -65,11 +64,19 @@ class Scope(NamedTuple):
     below: float = float("inf")  # a change's id
 
 
+class _Stash(NamedTuple):
+    """The keys of a stashed file, of the distinctive lines that it adds, and of those in the file it was made from."""
+
+    keys: set[int]
+    added: set[int]
+    base: set[int]
+
+
 class Versions:
     def __init__(self, db: sqlite3.Connection, index: Index) -> None:
         self.db, self.index, self.repo = db, index, index.repo
         self._data = lru_cache(maxsize=16)(lambda name: staging.get_text(db, name) or b"")
-        self._text = lru_cache(maxsize=_TEXTS)(lambda name: Text.of(self._data(name)))
+        self._text = lru_cache(maxsize=16)(lambda name: Text.of(self._data(name)))
         self._keys = lru_cache(maxsize=64)(lambda name: frozenset(self._text(name).keys))
         self._lately = lru_cache(maxsize=64)(self._lately_in)
         self._withdrawn = cache(self._withdrawn_from)
@@ -103,6 +110,11 @@ class Versions:
     def has(self, path: str) -> bool:
         return bool(self.db.execute("SELECT 1 FROM changes WHERE path = ?", (os.fsencode(path),)).fetchone())
 
+    def identical(self, name: bytes, text: str, scope: Scope) -> Origins | None:
+        """The origins in a file's text, given by its id, if a change recorded that very text."""
+        rows = self._within(scope, "path = ? AND ? IN (before, after)", [name, text], 1)
+        return self._origins(rows[0].id, rows[0].after == text) if rows else None
+
     def recognise(self, path: str, text: Text, rows: Collection[int], scope: Scope, *first: Known) -> dict[int, Claim]:
         """The claims of recorded calls on some rows of a text, which a person or git may have touched since."""
 
@@ -128,8 +140,11 @@ class Versions:
         same = staging.text_id(b"\n".join(text.lines[1:])) if rows else ""
         yield from [offer(row, row.after == same) for row in rows if same in (row.before, row.after)][:1]
         for row in rows:
-            if row is rows[0] or not all(map(keys.isdisjoint, self._touched(row.id))):
-                yield from (offer(row, side) for side in (1, 0))
+            born, gone = (not keys.isdisjoint(each) for each in self._touched(row.id))
+            if born or row is rows[0]:
+                yield offer(row, 1)
+            if gone or (born and scope.whole):
+                yield offer(row, 0)
 
         # A file that has been renamed since may have had yet another name in between.
         missing = keys - self._keys(rows[0].after) if rows and rows[0].name == names[0] else keys
@@ -220,7 +235,10 @@ class Versions:
             noted = self.index.lines_noted(sizes, row.path, but=[scope.commit, *withdrawn]) if withdrawn else noted
         doubted = {call: commit for call, (lines, commit) in noted.items() if 2 * lines > sizes[call]}
         if sizes and self._away(row, side, scope):
-            doubted = dict.fromkeys(sizes, "") | doubted
+            # The lines that a stash was made on top of did not go with it.
+            text, stashes = self._text(name), self._stashed(row.path) if row.worktree == scope.worktree else ()
+            stayed = {o.call for n, o in origins.items() if any(text.keys[n] in stash.base for stash in stashes)}
+            doubted = dict.fromkeys(sizes.keys() - stayed, "") | doubted
         return Known(self._text(name), origins, doubted=doubted, elsewhere=partial(self._missing, row.path, scope))
 
     def _away(self, row: Row, side: int, scope: Scope) -> bool:
@@ -228,8 +246,7 @@ class Versions:
         if row.worktree != scope.worktree:
             return True
         keys = self._keys(row.after if side else row.before)
-        stashes = self._stashed(row.path)
-        return any(keys == each or not own.isdisjoint(keys) for each, own in stashes)
+        return any(keys == stash.keys or not keys.isdisjoint(stash.added) for stash in self._stashed(row.path))
 
     def _missing(self, path: str, scope: Scope, commit: str) -> int:
         """How many agents' lines a commit has in its other files that are not in them now."""
@@ -260,14 +277,12 @@ class Versions:
     def _stashes(self) -> dict[str, list[tuple[str, str]]]:
         return history.stashed(self.repo)
 
-    def _stashed_in(self, path: str) -> list[tuple[set[int], set[int]]]:
-        """For each stash of a file, its keys, and those of the telling lines that it adds."""
+    def _stashed_in(self, path: str) -> list[_Stash]:
         blobs = [blob for pair in self._stashes.get(path, [])[:_STASHES] for blob in pair]
         texts = [Text.of(data or b"") for data in self.repo.objects(blobs, history.FILE_LIMIT)]
+        telling = [
+            {key for key, line in zip(t.keys, t.lines, strict=True) if weight(line) >= DISTINCTIVE} for t in texts
+        ]
         return [
-            (
-                set(new.keys),
-                {key for key in new.rows_of.keys() - old.keys if new.weigh(new.rows_of[key][:1]) >= DISTINCTIVE},
-            )
-            for old, new in zip(texts[::2], texts[1::2], strict=True)
+            _Stash(set(texts[n].keys), telling[n] - telling[n - 1], telling[n - 1]) for n in range(1, len(texts), 2)
         ]
