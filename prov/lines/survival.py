@@ -78,8 +78,8 @@ class Survival:
         ancestor = ancestor or sum(worth for _, worth in votes.values()) >= DISTINCTIVE_ELSEWHERE
         for call in asked:
             trusted, suspect = ancestor or call not in known.doubted, known.unlinked or call in known.doubted
-            remnants = trusted or votes[known.doubted[call]][0]
-            sure = trusted and not (missing and call in pending)
+            remnants, worth = (True, DISTINCTIVE) if trusted else votes[known.doubted[call]]
+            sure = worth >= DISTINCTIVE and not (missing and call in pending)
             settled = any(row not in wanted for each in by_call[call] for row in self.heirs.get(each, ()))
             for run in runs(by_call[call]):
                 rows = [row for old in run for row in self.heirs.get(old, ())]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from itertools import takewhile
 
 from prov.blame.change import Change
@@ -115,8 +115,13 @@ class Noter:
         """
         commit, author = change.commit, HUMAN if complete else UNKNOWN
 
+        @cache
+        def current() -> bool:
+            """Whether it was made just now, here. It may then hold only one end of a move that the tree shows whole."""
+            return until == float("inf") and bool(history.ancestors(self.repo, [commit.id], "HEAD"))
+
         def holds(path: str) -> bytes:
-            if commit.id == self._head:  # a move is one even if only the file that it went to is committed yet
+            if current():
                 return tree.read(self.repo, path) or b""
             return next(self.repo.objects([f"{commit.id}:{path}"], history.FILE_LIMIT)) or b""
 
@@ -143,10 +148,6 @@ class Noter:
                 files[diff.path] = files.get(diff.path, File([]))._replace(renamed=diff.old_path)
         turns, calls = self.words.of(named_calls(files))
         return Note(files, turns, calls, commit.authored, "".join(commit.parents[:1]), complete)
-
-    @cached_property
-    def _head(self) -> str | None:
-        return self.repo.resolve("HEAD")
 
     def _positions(self, commit: str, path: str, lines: set[int]) -> dict[int, str]:
         try:
