@@ -825,3 +825,21 @@ def test_import_from_an_abandoned_branch_is_not_inherited_though_the_file_is_the
     r.write("app.py", text.replace("def load(", "import logging\ndef load("))
     r.commit()
     assert statuses(r, "app.py")[0] == "human"
+
+
+def test_recording_in_a_blobless_clone_needs_no_older_text(w):
+    origin = w.repo()
+    for name in ("audit", "notify"):
+        origin.person_adds(name)
+        origin.commit()
+    origin.git("config", "uploadpack.allowFilter", "true")
+    r = Repo(w, w.root / "blobless")
+    origin.git("clone", "-q", "--filter=blob:none", f"file://{origin.path}", str(r.path))
+    r.git("remote", "set-url", "origin", str(w.root / "offline"))
+    r.prov("install", "--agent", "claude")
+    a = r.agent().adds("retry")
+    r.person_adds("export")
+    a.adds("backoff", before="price")
+    r.commit()
+    r.prov("settle")
+    assert len(json.loads(note(r))["turns"]) == 2

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from prov.lines.diff import between
 from prov.lines.follow import follow
-from prov.lines.origin import ALTERED, HUMAN, UNKNOWN, Origin
+from prov.lines.origin import ALTERED, HUMAN, SAME, UNKNOWN, Origin
 from prov.lines.text import key, split
 from prov.store.note import Call, File, Mark, Note, Turn, decode, encode, merge
 
@@ -31,6 +31,17 @@ def test_reformatting_adds_no_line(old, crlf):
     new = old.replace(b"(request, ", b"(\n\t\trequest,\n\t\t").replace(b"'", b'"').replace(b")\n", b",\n\t)\n")
     [followed] = follow([between("f", old, new.replace(b"\n", b"\r\n") if crlf else new)])
     assert all(step and step.kind != ALTERED for step in followed.lines.values())
+
+
+@given(st.lists(st.lists(st.sampled_from(["", "}", "    return None"]), max_size=3), min_size=3, max_size=9), st.data())
+def test_common_lines_move_with_the_line_before_them(tails, data):
+    blocks = [[f"    total_{n} = compute_the_{n}th_value(request, {n * 37})", *tail] for n, tail in enumerate(tails)]
+    moved = blocks.copy()
+    block = moved.pop(data.draw(st.integers(0, len(blocks) - 1)))
+    moved.insert(data.draw(st.integers(0, len(moved))), block)
+    old, new = ("".join(line + "\n" for each in text for line in each).encode() for text in (blocks, moved))
+    [followed] = follow([between("f", old, new)])
+    assert all(step and step.kind == SAME for step in followed.lines.values())
 
 
 @st.composite

@@ -107,11 +107,10 @@ def revisions(repo: Repo, commit: str, path: str, since: int) -> dict[tuple[str,
     return {(oid, name): int(time) for oid, time, name in found}
 
 
-def texts(repo: Repo, commit: str, path: str, most: int, since: float) -> Iterator[bytes]:
-    """A file's latest texts in a commit's first-parent history, newest first."""
+def latest(repo: Repo, commit: str, path: str, most: int, since: float) -> list[str]:
+    """The object names of a file's latest texts in a commit's first-parent history, newest first."""
     options = ("--first-parent", f"-n{most}", f"--max-age={int(since)}", commit, "--", path)
-    found = repo.git("rev-list", *options).split() if commit else []
-    return filter(None, repo.objects([f"{each}:{path}" for each in found], FILE_LIMIT))
+    return [f"{each}:{path}" for each in repo.git("rev-list", *options).split()] if commit else []
 
 
 def stashed(repo: Repo) -> dict[str, list[tuple[str, str]]]:

@@ -76,7 +76,7 @@ def _had(
             claims = staged.recognise(path, text, {line for line in lines if line < len(text.keys) - 1}, scope)
             held = {line: (c.origin.after(c.kind), c.hold) for line, c in claims.items() if c.origin}
         found |= {number: held[step.line] for number, step in group.items() if step.line in held}
-    committed = staged.committed({origin.call for origin, _ in found.values()}, scope)
+    committed = staged.standing.committed({origin.call for origin, _ in found.values()}, scope.base)
     return {number: each for number, each in found.items() if each[0].call in committed}
 
 

@@ -118,9 +118,8 @@ class Staged(Versions):
         way = [self._text(row.before)]
         if recorded := [self._text(each.after) for each in self._within(scope, "path = ?", [row.name], _STOPS)]:
             start = min(recorded, key=way[0].apart)
-            for text in map(
-                Text.of, history.texts(self.repo, scope.base(), row.path, _STOPS, row.started - _FORTNIGHT)
-            ):
+            names = history.latest(self.repo, scope.base(), row.path, _STOPS, row.started - _FORTNIGHT)
+            for text in self.standing.texts(names):
                 if text.keys != way[0].keys and max(start.apart(text), text.apart(way[0])) < start.apart(way[0]):
                     way.insert(0, text)
         return way
