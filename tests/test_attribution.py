@@ -843,3 +843,17 @@ def test_recording_in_a_blobless_clone_needs_no_older_text(w):
     r.commit()
     r.prov("settle")
     assert len(json.loads(note(r))["turns"]) == 2
+
+
+def test_an_insertion_among_repeated_lines_is_noted_where_blame_puts_it(w):
+    """Blame ignores the files' common end in blocks of 1,024 bytes, so its hunk cannot slide as far down."""
+    r = w.repo()
+    ending = "".join(f"    assert_equal(response.header_{n}, expected.header_{n})\n" for n in range(24))
+    first, second = (f"def test_{name}_request():\n{ending}\n" for name in ("first", "second"))
+    r.write("cases.py", first + "def finish():\n    pass\n")
+    r.commit()
+    a = r.agent()
+    a.ask("another case")
+    a.edit(r.path / "cases.py", "def finish", second + "def finish")
+    r.commit()
+    assert statuses(r, "cases.py").count("agent") == second.count("\n")

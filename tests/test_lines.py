@@ -1,9 +1,11 @@
 """Properties of the pure algorithm, and of notes."""
 
+from itertools import groupby
+
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prov.lines.diff import between
+from prov.lines.diff import Hunk, between, with_context
 from prov.lines.follow import follow
 from prov.lines.origin import ALTERED, HUMAN, SAME, UNKNOWN, Origin
 from prov.lines.text import key, split
@@ -24,6 +26,14 @@ def test_unchanged_and_moved_lines_have_the_same_text_and_no_line_is_used_twice(
     sources |= {n: step.line for n, step in followed.lines.items() if step and step.kind != ALTERED}
     assert all(key(new_lines[n - 1]) == key(old_lines[line - 1]) for n, line in sources.items())
     assert len(set(sources.values())) == len(sources)
+
+
+@given(TEXTS, TEXTS)
+def test_context_is_put_back_as_git_gives_it(old, new):
+    diff = between("f", old, new)
+    stretches = (list(rows) for same, rows in groupby(diff.numbered(), lambda row: row[0] == b" ") if not same)
+    bare = [Hunk(*rows[0][1:3], [sign + text for sign, _, _, text in rows]) for rows in stretches]
+    assert not bare or with_context(diff._replace(hunks=bare), split(new)) == diff
 
 
 @given(TEXTS, st.booleans())

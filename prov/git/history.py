@@ -139,16 +139,34 @@ def shallow(repo: Repo) -> set[str]:
         return set()
 
 
-def diffs(repo: Repo, batch: Sequence[Commit], keep: Callable[[str], bool]) -> Iterator[list[list[Diff]]]:
-    """For each commit, its diff against each parent. `keep` names the files that matter in a huge commit."""
+def diffs(
+    repo: Repo, batch: Sequence[Commit], keep: Callable[[str], bool], as_blame: bool = False
+) -> Iterator[list[list[Diff]]]:
+    """For each commit, its diff against each parent. `keep` names the files that matter in a huge commit.
+
+    `git blame` diffs without context, for which git first cuts off the texts' common end. That can put an insertion
+    among repeated lines somewhere else. `as_blame` does the same, at the cost of reading the new texts.
+    """
     if not batch:
         return
     request = "".join(f"{each.id} {parent}".strip() + "\n" for each in batch for parent in each.parents or [""])
-    args = (*_QUIET, "diff-tree", "--stdin", "--always", "--root", "--format=%x00", *_PATCH)
+    args = (*_QUIET, "diff-tree", "--stdin", "--always", "--root", "--format=%x00", *_PATCH, *["-U0"] * as_blame)
     rows = split(repo.stream(*args, stdin=request.encode()))
     next(rows)
     for commit in batch:
-        yield [_read_patch(repo, rows, keep) for _ in commit.parents or [""]]
+        found = [_read_patch(repo, rows, keep) for _ in commit.parents or [""]]
+        yield [_in_context(repo, each) for each in found] if as_blame else found
+
+
+def _in_context(repo: Repo, found: list[Diff]) -> list[Diff]:
+    from prov.lines.diff import with_context
+    from prov.lines.text import split as lines_of
+
+    rows = ((diff, (row for hunk in diff.hunks for row in hunk.rows)) for diff in found if diff.blob and diff.hunks)
+    bare = [diff for diff, each in rows if not any(row.startswith(b" ") for row in each)]
+    texts = repo.objects([diff.blob for diff in bare], FILE_LIMIT)
+    wide = {diff.path: with_context(diff, lines_of(data or b"")) for diff, data in zip(bare, texts, strict=True)}
+    return [wide.get(diff.path, diff) for diff in found]
 
 
 def worktree_diffs(repo: Repo, commit: str, keep: Callable[[str], bool]) -> list[Diff]:

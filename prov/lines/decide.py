@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 
 from prov.lines.align import ADRIFT, HELD
 from prov.lines.follow import Followed
@@ -26,10 +27,12 @@ def decide(followed: Followed, text: Callable[[], Text], rounds: Iterable[Round]
     wanted = new | followed.weak.keys()
     exact: dict[int, Claim] = {}
     altered: dict[int, Origin] = {}
+    twins = cache(lambda: _twins(followed, text()))
     for knowns in rounds:
         if not wanted or not (found := knowns(text, wanted)):
             continue
-        for number, claim in inherit(text(), wanted & followed.lines.keys(), found, wanted).items():
+        also = wanted | (twins().keys() - exact.keys())
+        for number, claim in inherit(text(), wanted & followed.lines.keys(), found, also).items():
             if claim.kind != ALTERED:
                 best = exact.setdefault(number, claim)
                 if _rank(claim) > _rank(best):
@@ -47,9 +50,29 @@ def decide(followed: Followed, text: Callable[[], Text], rounds: Iterable[Round]
     answers: Answers = {**followed.lines, **altered}
     answers |= {n: claim.origin.after(claim.kind) for n, claim in exact.items() if n in new and claim.origin}
     older = {n for n in new & exact.keys() if answers[n] is None}
-    rivals = {n: claim for n, claim in exact.items() if n not in new and _contends(n, claim, followed, older, text())}
-    _hand_on(answers, followed, _overrule(answers, followed, rivals, had) if rivals else [], older, text)
-    return answers
+    weak = exact.keys() & followed.weak.keys() - new
+    if rivals := {n: exact[n] for n in weak if _contends(n, exact[n], followed, older, text())}:
+        _hand_on(answers, followed, _overrule(answers, followed, rivals, had), older, text)
+    return answers | _slid(answers, exact, twins()) if exact else answers
+
+
+def _slid(answers: Answers, claims: Mapping[int, Claim], twins: Mapping[int, tuple[int, range]]) -> dict[int, Origin]:
+    """The rest of a call's run, where git has put that run a little higher or lower. It reads the same."""
+    within = cache(lambda run: {answers[number] for number in run})
+    found = ((claims[n].origin, *twins[n]) for n in twins.keys() & claims.keys() - answers.keys())
+    return {twin: origin for origin, twin, run in found if origin and origin.by_agent and origin in within(run)}
+
+
+def _twins(followed: Followed, text: Text) -> dict[int, tuple[int, range]]:
+    """The unchanged lines over which an added run could slide, each with its twin in the run, and the run."""
+    found = {}
+    for run in runs(n for n in followed.added if followed.lines[n] is None):
+        for rows, shift in ((run, len(run)), (run[::-1], -len(run))):
+            for row in rows:
+                if row + shift in followed.lines or text.keys[row] != text.keys[row + shift]:
+                    break
+                found[row + shift] = row, run
+    return found
 
 
 def _rank(claim: Claim) -> tuple[int, int]:

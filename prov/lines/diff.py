@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from prov.lines.text import split
 
 _HEADER = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? ")
+_CONTEXT = 3
 
 
 class Hunk(NamedTuple):
@@ -59,6 +60,26 @@ def hunks(rows: Iterable[bytes]) -> list[Hunk]:
         elif found and not row.startswith(b"\\"):
             found[-1].rows.append(row or b" ")
     return found
+
+
+def with_context(diff: Diff, lines: Sequence[bytes]) -> Diff:
+    """A diff that was made without context, given the usual amount from the lines of its new text."""
+    wide: list[Hunk] = []
+    at = 1  # the first line after the last change
+
+    def unchanged(start: int, stop: int) -> list[bytes]:
+        return [b" " + line for line in lines[start - 1 : stop - 1]]
+
+    for old_start, start, rows in diff.hunks:
+        if not wide or start - at > 2 * _CONTEXT:
+            if wide:
+                wide[-1].rows.extend(unchanged(at, at + _CONTEXT))
+            at = max(start - _CONTEXT, 1)
+            wide.append(Hunk(old_start - (start - at), at, []))
+        wide[-1].rows.extend(unchanged(at, start) + rows)
+        at = start + sum(row.startswith(b"+") for row in rows)
+    wide[-1].rows.extend(unchanged(at, at + _CONTEXT))
+    return diff._replace(hunks=wide)
 
 
 def between(path: str, old: bytes, new: bytes) -> Diff:

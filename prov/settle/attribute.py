@@ -103,7 +103,7 @@ class Noter:
             return self.staged.has(path) or self.index.has(path)
 
         self._ahead = commits[1:]
-        for commit, by_parent in zip(commits, history.diffs(self.repo, commits, matters), strict=True):
+        for commit, by_parent in zip(commits, history.diffs(self.repo, commits, matters, as_blame=True), strict=True):
             yield Change(self.index, commit, by_parent, sources.get(commit.id, ()))
 
     def note(
