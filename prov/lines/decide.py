@@ -49,29 +49,40 @@ def decide(followed: Followed, text: Callable[[], Text], rounds: Iterable[Round]
 
     answers: Answers = {**followed.lines, **altered}
     answers |= {n: claim.origin.after(claim.kind) for n, claim in exact.items() if n in new and claim.origin}
-    older = {n for n in new & exact.keys() if answers[n] is None}
-    weak = exact.keys() & followed.weak.keys() - new
+    slid = _slide(answers, exact, twins()) if exact else set()
+    older = {n for n in new & exact.keys() - slid if answers[n] is None}
+    weak = exact.keys() & followed.weak.keys() - new - slid
     if rivals := {n: exact[n] for n in weak if _contends(n, exact[n], followed, older, text())}:
         _hand_on(answers, followed, _overrule(answers, followed, rivals, had), older, text)
-    return answers | _slid(answers, exact, twins()) if exact else answers
+    return answers
 
 
-def _slid(answers: Answers, claims: Mapping[int, Claim], twins: Mapping[int, tuple[int, range]]) -> dict[int, Origin]:
-    """The rest of a call's run, where git has put that run a little higher or lower. It reads the same."""
-    within = cache(lambda run: {answers[number] for number in run})
-    found = ((claims[n].origin, *twins[n]) for n in twins.keys() & claims.keys() - answers.keys())
-    return {twin: origin for origin, twin, run in found if origin and origin.by_agent and origin in within(run)}
+def _slide(answers: Answers, claims: Mapping[int, Claim], twins: Mapping[int, tuple[int, range]]) -> set[int]:
+    """Where git has put one author's run a little higher or lower than a known text, which reads the same, follow git.
+
+    Returns the lines that this settles.
+    """
+    sliding = {twin for twin, _ in twins.values()}
+    authors = cache(lambda run: {answers[number] for number in run if number not in sliding})
+    settled = set()
+    for number, (twin, run) in twins.items():
+        claim = claims.get(number)
+        author = claim.origin if claim else None
+        fits = author.by_agent if author else not (claim and claim.strength)  # a person's is one that the text lacks
+        if fits and authors(run) == {author} and answers[twin] != author:
+            answers[twin] = author
+            settled |= {number, twin}
+    return settled
 
 
 def _twins(followed: Followed, text: Text) -> dict[int, tuple[int, range]]:
     """The unchanged lines over which an added run could slide, each with its twin in the run, and the run."""
-    found = {}
+    found: dict[int, tuple[int, range]] = {}
     for run in runs(n for n in followed.added if followed.lines[n] is None):
         for rows, shift in ((run, len(run)), (run[::-1], -len(run))):
-            for row in rows:
-                if row + shift in followed.lines or text.keys[row] != text.keys[row + shift]:
-                    break
-                found[row + shift] = row, run
+            size = next((at for at, row in enumerate(rows) if text.keys[row] != text.keys[row + shift]), len(run))
+            if followed.lines.keys().isdisjoint(rows[0] + shift + rows.step * at for at in range(size + 1)):
+                found |= {row + shift: (row, run) for row in rows[:size]}
     return found
 
 

@@ -72,7 +72,7 @@ def follow(diffs: Sequence[Diff]) -> list[Followed]:
             kept[new.add(index, 0, None)] = old.add(index, 0, None)
     alignment = _Hunks(new, old)
     slight = _anchor_unchanged(alignment, kept)
-    alignment.wanted = doubtful = set(alignment.unpaired)
+    alignment.wanted = doubtful = alignment.unpaired | alignment.loose
     slight |= _pair(alignment, diffs, old, new)
     _agree(alignment, kept, slight)
 
@@ -124,6 +124,9 @@ def _anchor_unchanged(alignment: Alignment, kept: Mapping[int, int]) -> set[int]
         if size >= DISTINCTIVE:
             alignment.anchor(rows, old_first - first)
             slight.update(row for row in rows if size < DISTINCTIVE_ELSEWHERE and row in alignment.links)
+            for row in rows if size >= DISTINCTIVE_ELSEWHERE else ():  # a copy of a long line does not displace it
+                if row in alignment.unpaired and weight(alignment.new.lines[row]) >= COMMON:
+                    alignment.place(row, row + old_first - first, len(rows))
     return slight
 
 
