@@ -50,8 +50,8 @@ def decide(followed: Followed, text: Callable[[], Text], rounds: Iterable[Round]
     answers: Answers = {**followed.lines, **altered}
     answers |= {n: claim.origin.after(claim.kind) for n, claim in exact.items() if n in new and claim.origin}
     slid = _slide(answers, exact, twins()) if exact else set()
-    older = {n for n in new & exact.keys() - slid if answers[n] is None}
-    weak = exact.keys() & followed.weak.keys() - new - slid
+    older = {n for n in (new & exact.keys()) - slid if answers[n] is None}
+    weak = (exact.keys() & followed.weak.keys()) - new - slid
     if rivals := {n: exact[n] for n in weak if _contends(n, exact[n], followed, older, text())}:
         _hand_on(answers, followed, _overrule(answers, followed, rivals, had), older, text)
     return answers
@@ -68,7 +68,9 @@ def _slide(answers: Answers, claims: Mapping[int, Claim], twins: Mapping[int, tu
     for number, (twin, run) in twins.items():
         claim = claims.get(number)
         author = claim.origin if claim else None
-        fits = author.by_agent if author else not (claim and claim.strength)  # a person's is one that the text lacks
+        # A person's line is one that a whole text lacks.
+        lacked = not (claim and claim.strength) and twin in claims and not claims[twin].known.partial
+        fits = author.by_agent if author else lacked
         if fits and authors(run) == {author} and answers[twin] != author:
             answers[twin] = author
             settled |= {number, twin}
