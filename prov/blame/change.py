@@ -48,7 +48,7 @@ class Change:
         self.sources = list(index.headers(set(sources) - {commit.id}).values())
         # Rebases, cherry-picks and patches keep the author's time, which links them to the original without a hook.
         self.rewritten = commit.authored != commit.committed
-        twins = [] if self.sources else index.headers_at(commit.authored)
+        twins = [] if self.sources or not commit.id else index.headers_at(commit.authored)
         if not self.rewritten:  # filters keep both times, so only a file in common tells such a twin from chance
             blobs = {diff.blob[:12] for diff in self.diffs.values()} - {""}
             twins = [each for each in twins if any(file.blob in blobs for file in index.files(each.id).values())]

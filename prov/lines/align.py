@@ -95,12 +95,8 @@ class Alignment:
     def _stray(self, row: int) -> bool:
         """Whether an anchor is one line that has left its old neighbours. It may be one that many people write."""
         old_row, kind, strength = self.links[row]
-        if (
-            strength != 1
-            or kind == ALTERED
-            or not self.old.lines
-            or weight(self.new.lines[row]) >= DISTINCTIVE_ELSEWHERE
-        ):
+        scrap = not self.old.lines or len(self.old.keys) <= _FRINGE  # it never had neighbours to tell by
+        if scrap or strength != 1 or kind == ALTERED or weight(self.new.lines[row]) >= DISTINCTIVE_ELSEWHERE:
             return False
         for step in (1, -1):
             near = (each for each in range(row + step, row + step * 2 * _FRINGE, step) if each in self.links)
@@ -118,7 +114,7 @@ class Alignment:
         return max(len(self.new.rows_of[key]), len(self.old.rows_of.get(key, ())))
 
     def anchor(self, rows: range, offset: int) -> None:
-        """Pair an equal block, without the common lines at its ends."""
+        """Pair an equal block. Of the common lines at its ends, short ones are left out, and others are no anchors."""
         lines, keys = self.new.lines, self.new.keys
 
         def telling(row: int) -> bool:
@@ -135,6 +131,9 @@ class Alignment:
         self.links.update(zip(core, links, strict=True))
         self.heirs.update(zip(old_rows, core, strict=True))
         self.unpaired.difference_update(core)
+        for row in (*range(rows.start, first), *range(last + 1, rows.stop)):
+            if weight(lines[row]) >= COMMON:  # or else a copy of it might take its place
+                self.place(row, row + offset, len(rows))
 
     def pair_blocks(self, accept: Callable[[Block], bool]) -> None:
         """Anchor equal blocks, longest first. Of two copies, the one that is not new wins."""

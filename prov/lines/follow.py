@@ -121,12 +121,9 @@ def _anchor_unchanged(alignment: Alignment, kept: Mapping[int, int]) -> set[int]
         rows = range(first, first + len(others) + 1)
         weights = (weight(alignment.new.lines[row]) / alignment.repeats(row) for row in rows)
         size = inf if GAP in alignment.new.keys[first : rows.stop] else sum(weights)
-        if size >= DISTINCTIVE:
+        if size >= DISTINCTIVE or alignment.new.weigh(rows[:9]) >= DISTINCTIVE_ELSEWHERE:
             alignment.anchor(rows, old_first - first)
             slight.update(row for row in rows if size < DISTINCTIVE_ELSEWHERE and row in alignment.links)
-            for row in rows if size >= DISTINCTIVE_ELSEWHERE else ():  # a copy of a long line does not displace it
-                if row in alignment.unpaired and weight(alignment.new.lines[row]) >= COMMON:
-                    alignment.place(row, row + old_first - first, len(rows))
     return slight
 
 

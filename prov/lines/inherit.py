@@ -106,16 +106,19 @@ def inherit(text: Text, added: Collection[int], knowns: Sequence[Known], also: I
             old_row, kind, strength = each.links[row]
             hold, origin = each.alignment.hold(row), known.origins.get(old_row)
             claim = Claim(origin, kind, hold, strength, sure and not known.unlinked, known)
-            if hold == HELD or not (nearest and known.text.lines and _stale(claim, text.keys[row], each, nearest)):
+            if hold == HELD or not (nearest and known.text.lines and _stale(claim, row, each, nearest)):
                 claims.setdefault(row, []).append(claim)
     return {row: _best(rivals) for row, rivals in claims.items()}
 
 
-def _stale(claim: Claim, key: int, match: Survival, nearest: Survival) -> bool:
+def _stale(claim: Claim, row: int, match: Survival, nearest: Survival) -> bool:
     """Whether a weak claim may be chance. The more a version differs, the more of its lines are free to fit."""
     known, call = claim.known, claim.origin.call if claim.origin else ""
     if claim.hold == ADRIFT and known.same_file and (match is not nearest or known.unlinked or call in known.doubted):
         return True
+    alignment, key = match.alignment, match.alignment.new.keys[row]
+    if known.unlinked and not any(row + step in match.added and alignment.joined(row, step) for step in (1, -1)):
+        return True  # it came with none of that note's other lines
     # The nearest version may have found, somewhere else, every such line that the call wrote.
     return bool(call) and match is not nearest and match.written[call, key] <= nearest.surviving[call, key]
 
