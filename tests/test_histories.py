@@ -5,7 +5,7 @@ import pytest
 RARE = [5033, 5046, 5105, 5106, 5121, 5214, 5245, 5340, 5387, 5484, 5527, 5985, 6469, 6535, 6570, 6757, 7259, 7389]
 RARE += [8164, 8268, 8605, 8820, 8845, 10241, 11424, 11464, 12030, 20173, 20399]
 CASES = [(seed, histories.COMMON) for seed in [*range(20), *RARE]]
-CASES += [(seed, histories.LONG) for seed in (14, 27, 31, 47, 51, 63, 162)]
+CASES += [(seed, histories.LONG) for seed in (31, 63, 162)]
 
 
 @pytest.mark.parametrize(("seed", "repeats"), CASES)

@@ -6,7 +6,6 @@ corrects the common lines that the diff paired by chance. It looks at hunks only
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from math import inf
@@ -44,15 +43,9 @@ class _Side:
 
 
 class _Hunks(Alignment):
-    def __init__(self, new: _Side, old: _Side) -> None:
-        super().__init__(Text(new.keys, new.lines), Text(old.keys, old.lines), new.changed)
-        self._diffs = [index for index, _ in new.places]
-        self._counts = Counter(zip(self._diffs, new.keys, strict=True))
-        self._counts |= Counter(zip((index for index, _ in old.places), old.keys, strict=True))
-
     def repeats(self, row: int) -> int:
-        """Within its own file: that other files import the same says nothing against a line."""
-        return self._counts[self._diffs[row], self.new.keys[row]]
+        """Hunks show too little of a file to tell, and a long line is best left where `git blame` will put it."""
+        return 1
 
 
 def follow(diffs: Sequence[Diff]) -> list[Followed]:
@@ -70,14 +63,14 @@ def follow(diffs: Sequence[Diff]) -> list[Followed]:
                 else:
                     kept[new.add(index, number, line)] = old.add(index, old_number, line)
             kept[new.add(index, 0, None)] = old.add(index, 0, None)
-    alignment = _Hunks(new, old)
-    slight = _anchor_unchanged(alignment, kept)
-    alignment.wanted = doubtful = alignment.unpaired | alignment.loose
-    slight |= _pair(alignment, diffs, old, new)
+    alignment = _Hunks(Text(new.keys, new.lines), Text(old.keys, old.lines), new.changed)
+    _anchor_unchanged(alignment, kept)
+    alignment.wanted = doubtful = set(alignment.unpaired)
+    slight = _pair(alignment, diffs, old, new)
     _agree(alignment, kept, slight)
 
     result = [Followed({}, {}, set()) for _ in diffs]
-    for row in doubtful | slight:
+    for row in doubtful:
         index, number = new.places[row]
         followed, link, step = result[index], alignment.links.get(row), None
         if link:
@@ -113,18 +106,13 @@ def merged(sides: Sequence[tuple[Diff, Followed]]) -> Followed:
     return result
 
 
-def _anchor_unchanged(alignment: Alignment, kept: Mapping[int, int]) -> set[int]:
-    """Anchor the stretches that git calls unchanged, unless chance explains them. Returns the rows of slight ones."""
-    slight: set[int] = set()
+def _anchor_unchanged(alignment: Alignment, kept: Mapping[int, int]) -> None:
+    """Anchor the stretches that git calls unchanged, unless chance explains them."""
     for _, stretch in groupby(enumerate(kept.items()), lambda each: (each[1][0] - each[0], each[1][1] - each[0])):
         (first, old_first), *others = (pair for _, pair in stretch)
         rows = range(first, first + len(others) + 1)
-        weights = (weight(alignment.new.lines[row]) / alignment.repeats(row) for row in rows)
-        size = inf if GAP in alignment.new.keys[first : rows.stop] else sum(weights)
-        if size >= DISTINCTIVE or alignment.new.weigh(rows[:9]) >= DISTINCTIVE_ELSEWHERE:
+        if GAP in alignment.new.keys[first : rows.stop] or alignment.new.weigh(rows[:9]) >= DISTINCTIVE:
             alignment.anchor(rows, old_first - first)
-            slight.update(row for row in rows if size < DISTINCTIVE_ELSEWHERE and row in alignment.links)
-    return slight
 
 
 def _pair(alignment: Alignment, diffs: Sequence[Diff], old: _Side, new: _Side) -> set[int]:

@@ -98,10 +98,7 @@ class Survival:
         Common lines tell that only of a call that is `settled`, with lines that are not new.
         """
         old, new = self.known.text, self.alignment.new
-        keys, fresh = (
-            {new.keys[row] for row in rows if weight(new.lines[row]) >= COMMON and row not in self.alignment.loose},
-            self.added,
-        )
+        keys, fresh = {new.keys[row] for row in rows if weight(new.lines[row]) >= COMMON}, self.added
         if settled and not keys:
             keys, fresh = {new.keys[row] for row in rows if self.alignment.hold(row) < HELD}, self.alignment.wanted
         return bool(old.lines and keys) and all(
