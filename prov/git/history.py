@@ -61,15 +61,14 @@ def commits(repo: Repo, ids: Iterable[str]) -> dict[str, Commit]:
 
 def reachable(repo: Repo, ids: Iterable[str]) -> set[str]:
     """Those of the commits that a branch, a tag or HEAD contains."""
-    present = commits(repo, ids)
-    loose = log(repo, present, "--not", "--branches", "--remotes", "--tags", "HEAD") if present else []
-    return present.keys() - {commit.id for commit in loose}
+    return ancestors(repo, ids, "HEAD", "--branches", "--remotes", "--tags")
 
 
-def ancestors(repo: Repo, ids: Iterable[str], tip: str) -> set[str]:
-    """Those of the commits that `tip` contains."""
+def ancestors(repo: Repo, ids: Iterable[str], tip: str, *refs: str) -> set[str]:
+    """Those of the commits that `tip` contains, or any of the `refs`, such as `--branches`."""
     present = commits(repo, ids)
-    return present.keys() - {commit.id for commit in log(repo, [*present, "^" + tip])} if present else set()
+    outside = log(repo, [*present, "^" + tip], "--not", *refs) if present else []
+    return present.keys() - {commit.id for commit in outside}
 
 
 def tip_at(repo: Repo, branch: str, time: int) -> str:
