@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import release
 from hypothesis import settings
 from world import Skipped, World
 
@@ -26,6 +27,15 @@ def scratch_home(tmp_path_factory, monkeypatch):
 def w(tmp_path):
     """A scratch HOME, with repositories in which the true author of every line is known."""
     return World(tmp_path.resolve(), PROV)
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    """The released `prov` program. A test that upgrades it in place unpacks its own; see `release`."""
+    try:
+        return release.unpack(tmp_path_factory.mktemp("released"))
+    except Skipped as reason:
+        pytest.skip(str(reason))
 
 
 @pytest.fixture(scope="session")
