@@ -7,8 +7,8 @@ from faults import quiet
 from scenarios import SHARE, fresh_clone, publish
 from world import Answer
 
-from prov.capture.conversation import privacy
 from prov.git.repo import Repo
+from prov.privacy.mark import privacy
 from prov.settle import run
 from prov.settle.staged import Staged
 from prov.store.index import Index

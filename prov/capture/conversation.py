@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from parsers.events import digest
+from prov.privacy.mark import privacy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,17 +20,6 @@ _SAME_MOMENT = 5  # seconds between a hook and the transcript's row for the same
 def turn_id(session: str, name: str) -> str:
     """Stable across hooks, transcripts and machines. A long name is unique by itself, and survives a fork."""
     return digest((name if len(name) >= 20 else f"{session}\0{name}").encode(errors="replace"))
-
-
-def privacy(prompt: str) -> str:
-    """The marker that a prompt asks for, if any."""
-    text = prompt.strip().lstrip("\ufeff").lstrip()
-    for line in (text[:200].splitlines() or [""])[:1] + text[-200:].splitlines()[-1:]:
-        line = line.lower().strip()
-        if line.startswith("#") and (rest := line.lstrip("# \t\xa0")).replace(" ", "").startswith("prov:private"):
-            return "session" if rest.partition("private")[2].strip(" :-\t").startswith("session") else "private"
-    last = "".join(text[-200:].lower().split())  # a one-line prompt has no last line to put it on
-    return "session" if last.endswith("#prov:privatesession") else "private" * last.endswith("#prov:private")
 
 
 class Conversation:
