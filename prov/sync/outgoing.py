@@ -15,7 +15,8 @@ from prov.store import conversations, notes
 from prov.store.conversations import ConversationTurn
 from prov.store.index import Index
 from prov.store.markers import Markers
-from prov.store.note import SIZE_LIMIT, BadNote, Note, Turn, decode, encode, merge
+from prov.store.note import SIZE_LIMIT, BadNote, Note, decode, encode, merge
+from prov.store.shareable import Shareable
 from prov.sync import remotes
 
 _EACH = "(SELECT value FROM json_each(?))"
@@ -100,7 +101,7 @@ def of_notes(
     due = [oid for oid in new if oid not in plan.waiting]
     blobs = repo.objects([side[oid][1] for oid in due for side in (mine, theirs) if oid in side], SIZE_LIMIT)
 
-    without_unpushed = _Contexts(index, plan.waiting if due else ())
+    shareable = Shareable(index, markers, plan.waiting if due else ())
 
     def put(oid: str, content: bytes | str | None) -> None:
         plan.files |= ({theirs[oid][0]: None} if oid in theirs else {}) | {notes.fanned_out(oid): content}
@@ -109,7 +110,7 @@ def of_notes(
         note, old = own_format(data := next(blobs)), own_format(next(blobs)) if oid in theirs else None
         if not note or (oid in theirs and not old and oid not in drop):
             continue  # another tool's, or a newer prov's
-        note = without_unpushed(note)
+        note = shareable.note(note)
         note = markers.shared(merge(note, old) if old else note)
         if held := gate and gate.stops(oid, note_texts(note), note_texts(old)):
             plan.held.append(held)
@@ -129,30 +130,6 @@ def of_notes(
             plan.markers = count
             put(holder, merged.encode())
     return plan
-
-
-class _Contexts:
-    """Keeps a prompt's context back while it may quote a turn that only unpushed commits have."""
-
-    def __init__(self, index: Index, waiting: Collection[str]) -> None:
-        self.index = index
-        sessions = {session for header in index.headers(waiting).values() for session in index.sessions(header.id)}
-        rows = _noted(index, sessions)
-        self.pushed = {turn for _, turn, _, oid in rows if oid not in waiting}
-        self.turns: dict[str, dict[str, float]] = {}
-        for session, turn, time, _ in sorted(rows, key=lambda row: row[2]):
-            self.turns.setdefault(session, {})[turn] = time
-
-    def _quotes(self, turn: Turn) -> bool:
-        earlier = [name for name, time in self.turns.get(turn.session, {}).items() if time < turn.time]
-        hidden = filter(None, (self.index.turn(name) for name in earlier[-6:] if name not in self.pushed))
-        return any(each.id == earlier[-1] or (each.prompt and each.prompt[:200] in turn.context) for each in hidden)
-
-    def __call__(self, note: Note) -> Note:
-        cut = {
-            name: turn._replace(context="") for name, turn in note.turns.items() if turn.context and self._quotes(turn)
-        }
-        return note._replace(turns=note.turns | cut)
 
 
 def _noted(index: Index, sessions: Iterable[str]) -> list[tuple[str, str, float, str]]:
