@@ -1,4 +1,4 @@
-"""Starts processes. It uses `posix_spawn`, because importing `subprocess` would double the time of a hook."""
+"""Runs git, so that neither the caller's environment nor the user's settings change what prov reads."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 import select
 import time
 
+from prov import platform
 from prov.errors import ProvError
 
 TYPE_CHECKING = False
@@ -15,8 +16,23 @@ if TYPE_CHECKING:
 # What git exports to its hooks. Inherited, these would point every command at the hook's own repository and index.
 _LOCAL = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_DIFF_OPTS")
 _FIXED = {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C", "GIT_FLUSH": "0"}
-_SIGPIPE, _SIGTERM = 13, 15
-_LOCKING = ("fast-import", "update-ref")  # they get a session of their own: killed with prov, they would leave locks
+_LOCKING = ("fast-import", "update-ref")  # they get a process group of their own: killed, they would leave locks
+
+# The commands that print history, and git's defaults for the settings that change how. Git hands `-c` on to hooks and
+# remotes, and `git config` reports it, so no other command gets these.
+_PRINTING = ("blame", "diff", "diff-files", "diff-index", "diff-tree", "log", "reflog", "rev-list", "show")
+_PLAIN_OUTPUT = (
+    "i18n.logOutputEncoding=UTF-8",  # unset, it follows i18n.commitEncoding
+    "color.ui=never",
+    "color.diff=never",
+    "diff.mnemonicPrefix=false",
+    "diff.noprefix=false",
+    "diff.relative=false",
+    "diff.suppressBlankEmpty=false",
+    "log.follow=false",
+    "log.showRoot=true",
+    "log.showSignature=false",
+)
 
 
 class GitError(ProvError):
@@ -29,6 +45,14 @@ def _environment(extra: Mapping[str, str] | None) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _LOCAL} | _FIXED | dict(extra or {})
 
 
+def _command_line(folder: str, name: str, args: Sequence[str]) -> list[str]:
+    argv = ["git", "-C", folder]
+    if name in _PRINTING:
+        for setting in _PLAIN_OUTPUT:
+            argv += ["-c", setting]
+    return [*argv, *args]
+
+
 def stream(
     folder: str,
     *args: str,
@@ -39,14 +63,12 @@ def stream(
 ) -> Iterator[bytes]:
     """Git's output, as it comes. Git is killed if the reader stops early or `timeout` seconds pass."""
     (child_in, feed), (out, child_out), (err, child_err) = os.pipe(), os.pipe(), os.pipe()
-    actions = [(os.POSIX_SPAWN_DUP2, fd, number) for number, fd in enumerate((child_in, child_out, child_err))]
     waiting, pid, errors, unsent = {feed, out, err}, 0, b"", memoryview(stdin)
     name = next(arg for arg in args if not arg.startswith("-") and "=" not in arg)
     try:
         try:
-            argv = ["git", "-C", folder, *args]
-            signals, apart = [_SIGPIPE, _SIGTERM], name in _LOCKING
-            pid = os.posix_spawnp("git", argv, _environment(env), file_actions=actions, setsigdef=signals, setsid=apart)
+            argv = _command_line(folder, name, args)
+            pid = platform.spawn(argv, _environment(env), (child_in, child_out, child_err), own_group=name in _LOCKING)
         except FileNotFoundError:
             raise GitError("git is not on PATH; install it and try again") from None
         finally:
@@ -78,7 +100,8 @@ def stream(
                     poll.unregister(fd)
                     waiting.remove(fd)
                     os.close(fd)
-        status, pid = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), 0
+        status = platform.wait(pid)
+        pid = 0
         if status not in ok:
             said = errors.decode(errors="replace").strip()
             lines = [line for line in said.split("\n") if line.startswith(("fatal:", "error:"))] or said.split("\n")
@@ -87,8 +110,7 @@ def stream(
         for fd in waiting:
             os.close(fd)
         if pid:
-            os.kill(pid, _SIGTERM)  # on which git removes its locks
-            os.waitpid(pid, 0)
+            platform.stop(pid)  # on which git removes its locks
 
 
 def split(chunks: Iterator[bytes], separator: bytes = b"\n") -> Iterator[bytes]:
@@ -106,6 +128,5 @@ def split(chunks: Iterator[bytes], separator: bytes = b"\n") -> Iterator[bytes]:
 
 
 def detach(argv: Sequence[str], env: Mapping[str, str] | None = None) -> None:
-    """Start a process that outlives this one and holds none of its pipes, which its parent would wait for."""
-    actions = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
-    os.posix_spawn(argv[0], list(argv), _environment(env), file_actions=actions, setsid=True)
+    """Start a process that outlives this one, without the variables that git gives to its hooks."""
+    platform.detach(argv, _environment(env))
