@@ -127,3 +127,8 @@ def test_with_prov_installed_too_nothing_happens_twice(claude):
     for file in ("limiter.py", "burst.py"):
         origin = json.loads(repo.prov("log", f"{file}:1", "--json"))["lines"][0]["origin"]
         assert (origin["prompt"], origin["also"]) == (PROMPT, [])
+
+
+@pytest.mark.parametrize("event", HOOKS)
+def test_its_hooks_succeed_when_its_script_is_missing(w, event):
+    assert fire(w.repo(install=False), event, CLAUDE_PLUGIN_ROOT=str(w.root / "removed by an update")) == ""
