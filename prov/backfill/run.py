@@ -155,7 +155,7 @@ def _read(repo: Repo, db: sqlite3.Connection, found: list[sources.Source], repor
         except Exception as error:  # one odd transcript must not cost the others
             report.warnings.append(f"could not read {source.path}: {state.describe(error)}")
         else:
-            db.execute("INSERT OR IGNORE INTO finished VALUES (?)", (source.stamp,))
+            db.execute("INSERT OR IGNORE INTO finished (name) VALUES (?)", (source.stamp,))
 
 
 def _candidates(repo: Repo, db: sqlite3.Connection) -> list[Commit]:
@@ -206,7 +206,8 @@ def _note_all(
             if not dry_run:
                 if made:
                     notes.save(index, made, Markers.staged(db))
-                db.executemany("REPLACE INTO finished VALUES (?)", [(c.id,) for c in commits[start : start + _BATCH]])
+                names = [(commit.id,) for commit in commits[start : start + _BATCH]]
+                db.executemany("REPLACE INTO finished (name) VALUES (?)", names)
 
 
 def _note(noter: Noter, change: Change, recorded: set[str]) -> Note | None:

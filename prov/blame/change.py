@@ -136,7 +136,7 @@ class Change:
 
     def _find_candidates(self, path: str) -> list[tuple[int, str, File]]:
         """The older notes of a file that have its text, or a line that this change adds, under any name it has had."""
-        added, blob = self._added(path).keys(), self.diffs[path].blob[:12].encode() or b"no blob"
+        added, blob = self._added(path).keys(), self.diffs[path].blob[:12] or "no blob"
         names, found = list(dict.fromkeys((path, self.diffs[path].old_path))), []
         own = [header.id for header in self.index.headers([self.commit.id]).values()]
         for name in names:

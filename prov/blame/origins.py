@@ -116,8 +116,8 @@ class Origins:
             said = {n: account.lines.get(n, account.default) for n in lines}
             origins[place] = {n: each for n, each in said.items() if isinstance(each, Origin)}
             if steps := {n: each for n, each in said.items() if isinstance(each, Step)}:
-                known = self.index.cached("reached", place[1], place[0]) or {}
-                origins[place] |= {n: Origin(*known[n]) for n in steps if n in known}
+                known = dict(self.index.cached("reached", place[1], place[0]) or ())
+                origins[place] |= {n: Origin.from_json(known[n]) for n in steps if n in known}
                 if steps := {n: step for n, step in steps.items() if n not in known}:
                     waiting.append((place, steps, known))
         futile = hopeless(self.index, *tip, self._steps) if tip and not depth and len(waiting) > _MANY else None
@@ -130,9 +130,7 @@ class Origins:
             steps = {n: step for n, step in steps.items() if n not in reached}
             reached |= self.through(steps, account.parents, account.default, depth + 1)
             origins[place] |= reached
-            rows.append(
-                ("reached", place[1], place[0], account.time, known | {n: tuple(o) for n, o in reached.items()})
-            )
+            rows.append(("reached", place[1], place[0], account.time, list((known | reached).items())))
         if rows:
             self.index.cache(rows, self._generation)
         return origins
@@ -201,10 +199,15 @@ class Origins:
         cached: dict[_Place, Any] = {place: self.index.cached("derived", place[1], place[0]) for place in places}
         if missing := [place for place, value in cached.items() if value is None]:
             cached |= self._compute(missing)
-        return {
-            place: Derived(parents, {n: Step(*s) for n, s in steps}, {n: Origin(*o) for n, o in recovered}, kept)
-            for place, (parents, steps, recovered, kept) in cached.items()
-        }
+        derived = {}
+        for place, (parents, steps, recovered, kept) in cached.items():
+            derived[place] = Derived(
+                parents,
+                {number: Step(*step) for number, step in steps},
+                {number: Origin.from_json(origin) for number, origin in recovered},
+                {int(number): line_key for number, line_key in kept.items()},
+            )
+        return derived
 
     def _compute(self, places: list[_Place]) -> dict[_Place, Any]:
         from prov.blame.change import Change

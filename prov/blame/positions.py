@@ -20,7 +20,7 @@ _MOST_RANGES = 200
 def locate(index: Index, commit: str, path: str, lines: Collection[int], asked: bool) -> dict[int, Located]:
     """`asked` says that a user wants this revision, and will likely want its other lines and its successors too."""
     kind = "asked" if asked else "stepped"
-    spans: list[_Span] = index.cached("asked", path, commit) or index.cached(kind, path, commit) or []
+    spans = _cached(index, "asked", path, commit) or _cached(index, kind, path, commit)
     found = _expand(spans, lines)
     if len(found) == len(lines):
         return found
@@ -40,9 +40,13 @@ def locate(index: Index, commit: str, path: str, lines: Collection[int], asked: 
     return found
 
 
+def _cached(index: Index, kind: str, path: str, commit: str) -> list[_Span]:
+    return [tuple(span) for span in index.cached(kind, path, commit) or ()]
+
+
 def _since(index: Index, commit: str, path: str, lines: list[range], base: str, whole: bool) -> list[_Span]:
     """What can be had by walking back only as far as a revision that is cached."""
-    known: list[_Span] = index.cached("asked", path, base) or []
+    known = _cached(index, "asked", path, base)
     starts = [span[0] for span in known]
     spans: list[_Span] = []
     try:

@@ -43,7 +43,8 @@ class Conversation:
     def mark(self, turn: str, kind: str, event: Event) -> None:
         row = self.db.execute("SELECT time FROM turns WHERE id = ?", (turn,)).fetchone()
         values = (turn, kind, event.session, row[0] if row else round(event.time, 3))
-        self.db.execute("INSERT OR IGNORE INTO markers VALUES (?, ?, ?, ?, 0)", values)
+        query = "INSERT OR IGNORE INTO markers (turn, kind, session, time, revision) VALUES (?, ?, ?, ?, 0)"
+        self.db.execute(query, values)
 
     def marked(self, turn: str) -> str:
         """The kind of marker that keeps this turn's words out, if any."""
@@ -58,7 +59,8 @@ class Conversation:
 
     def _bind(self, event: Event, name: str, turn: str) -> None:
         if name and turn:
-            self.db.execute("INSERT OR IGNORE INTO bindings VALUES (?, ?, ?)", (event.session, name, turn))
+            query = "INSERT OR IGNORE INTO bindings (session, name, turn) VALUES (?, ?, ?)"
+            self.db.execute(query, (event.session, name, turn))
 
     def turn_of(self, event: Event) -> str:
         own = event.turn and turn_id(event.session, event.turn)
@@ -150,7 +152,7 @@ class Conversation:
         row = self.db.execute("SELECT prompt FROM turns WHERE id = ?", (turn,)).fetchone()
         if not row:
             values = (turn, event.session, round(event.time, 3), text, detail)
-            self.db.execute("INSERT INTO turns VALUES (?, ?, ?, ?, ?)", values)
+            self.db.execute("INSERT INTO turns (id, session, time, prompt, detail) VALUES (?, ?, ?, ?, ?)", values)
         elif detail:
             self.db.execute("UPDATE turns SET detail = ? WHERE id = ?", (detail, turn))
         elif text and row[0] and " ".join(text.split()) not in " ".join(row[0].split()):
@@ -161,4 +163,6 @@ class Conversation:
         moment = repr(event.time) if call.startswith("~") else ""
         name = digest("\0".join((turn, event.subagent, kind, call or text, moment)).encode(errors="replace"))
         values = (name, event.session, turn, event.subagent, event.time, kind, text, call, event.model)
-        self.db.execute("INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+        query = """INSERT OR IGNORE INTO messages (id, session, turn, subagent, time, kind, text, call, model)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+        self.db.execute(query, values)

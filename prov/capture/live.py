@@ -83,7 +83,8 @@ def _record_in(calls: Calls, adapter: str, event: Event, edits: dict[str, Edit],
         turn = conversation.add(event, live=True, withheld=marker)
         event.model = event.model or row[1]
         if marker != "off":
-            query = """INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, ?8) ON CONFLICT DO UPDATE
+            query = """INSERT INTO sessions (id, agent, worktree, branch, model, started, seen, ended, turn)
+                VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, ?8) ON CONFLICT (id) DO UPDATE
                 SET worktree = ?3, branch = ?4, model = ?5, seen = ?6, ended = ?7, turn = ?8"""
             ended = (event.text or "closed")[:40] if event.kind == "close" else None
             running = "" if event.kind in ("stop", "close") and not event.subagent else conversation.running
@@ -91,7 +92,8 @@ def _record_in(calls: Calls, adapter: str, event: Event, edits: dict[str, Edit],
             db.execute(query, (event.session, event.agent, repo.worktree, branch, model, event.time, ended, running))
             if event.transcript:
                 values = (event.transcript, adapter, event.session)
-                db.execute("INSERT OR IGNORE INTO transcripts VALUES (?, ?, ?, '{}')", values)
+                query = "INSERT OR IGNORE INTO transcripts (path, adapter, session, cursor) VALUES (?, ?, ?, '{}')"
+                db.execute(query, values)
     if marker:
         state.write(repo, "due", "")
     if marker == "off":

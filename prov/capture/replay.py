@@ -95,7 +95,8 @@ def replay(repo: Repo, db: sqlite3.Connection) -> Iterator[tuple[int, int]]:
     real = [path for path in paths if os.path.realpath(full := os.path.join(repo.root, path)) == full]
     skipped = tree.ignored(repo, real)
     versions = Versions(repo, paths, waiting[0][2] - 86400)
-    query = "SELECT told.rowid, told.*, started FROM told JOIN calls ON calls.id = call WHERE told.rowid = ?"
+    query = """SELECT told.rowid, call, path, before, after, rest, started
+        FROM told JOIN calls ON calls.id = call WHERE told.rowid = ?"""
     deleted = "", b""  # a call moves a file by deleting it and then editing it under its new name
     for done, (number, name, _) in enumerate(waiting):
         row, change = Told(*db.execute(query, (number,)).fetchone()), None

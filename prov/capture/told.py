@@ -45,8 +45,9 @@ class Listener:
     def __call__(self, event: Event, turn: str) -> None:
         if event.kind in ("prompt", "end"):
             values = (event.session, event.agent, event.model, event.time)
-            query = """INSERT INTO sessions VALUES (?1, ?2, '', '', ?3, ?4, ?4, 'unhooked', '')
-                ON CONFLICT DO UPDATE SET seen = max(seen, ?4) WHERE ended = 'unhooked'"""
+            query = """INSERT INTO sessions (id, agent, worktree, branch, model, started, seen, ended, turn)
+                VALUES (?1, ?2, '', '', ?3, ?4, ?4, 'unhooked', '')
+                ON CONFLICT (id) DO UPDATE SET seen = max(seen, ?4) WHERE ended = 'unhooked'"""
             self.db.execute(query, values)
         if event.kind == "begin":
             self._began[event.call] = event.time
@@ -74,7 +75,7 @@ class Listener:
                 said = f"{event.command[:_COMMAND_LIMIT]}\n{event.text}" if event.command else amended
                 ids = (text if text is None else staging.put_text(self.db, text) for text in texts)
                 row = (name, os.fsencode(path), *ids, marshal.dumps((parts, said)))
-                self.db.execute("INSERT INTO told VALUES (?, ?, ?, ?, ?)", row)
+                self.db.execute("INSERT INTO told (call, path, before, after, rest) VALUES (?, ?, ?, ?, ?)", row)
 
 
 def _id(event: Event) -> str:

@@ -47,7 +47,8 @@ def read(
                     each(event, turn)
     # Saved last: a kill before this only means that the same events are recorded again, which changes nothing.
     if (position := json.dumps({"cursor": cursor, "turn": conversation.running, "session": last})) != row[0]:
-        db.execute("REPLACE INTO transcripts VALUES (?, ?, ?, ?)", (path, adapter, session, position))
+        query = "REPLACE INTO transcripts (path, adapter, session, cursor) VALUES (?, ?, ?, ?)"
+        db.execute(query, (path, adapter, session, position))
 
 
 def _obey_home(repo: Repo, db: sqlite3.Connection, event: Event) -> float:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 SAME, REFORMATTED, ALTERED = 0, 1, 2  # how a line relates to its predecessor
 _REMEMBERED = 8
@@ -16,6 +17,12 @@ class Origin(NamedTuple):
     reformatted: bool = False
     recovered: bool = False
     earlier: tuple[str, ...] = ()  # calls whose versions of the line were never committed, newest first
+
+    @classmethod
+    def from_json(cls, fields: Sequence[Any]) -> Origin:
+        """The origin that was written as a JSON array."""
+        call, edited, reformatted, recovered, earlier = fields
+        return cls(call, edited, reformatted, recovered, tuple(earlier))
 
     @property
     def by_agent(self) -> bool:

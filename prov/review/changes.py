@@ -173,7 +173,7 @@ def _noted(engine: Engine, commits: Sequence[Commit]) -> Iterator[tuple[str, lis
     if fresh:
         index.cache(fresh, generation)
     for oid, rows in found.items():
-        yield oid, [(path, Origin(*origin), each) for path, origin, each in rows]
+        yield oid, [(path, Origin.from_json(origin), each) for path, origin, each in rows]
 
 
 def older(engine: Engine, span: Span, calls: Iterable[str]) -> set[str]:

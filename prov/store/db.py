@@ -94,7 +94,8 @@ def put_text(db: sqlite3.Connection, data: bytes) -> str:
     """Store a file's text once, with LF line ends, as agents report it."""
     name = text_id(data)
     if not db.execute("SELECT 1 FROM texts WHERE id = ?", (name,)).fetchone():
-        db.execute("INSERT INTO texts VALUES (?, ?)", (name, zlib.compress(data.replace(b"\r\n", b"\n"), 1)))
+        packed = zlib.compress(data.replace(b"\r\n", b"\n"), 1)
+        db.execute("INSERT INTO texts (id, data) VALUES (?, ?)", (name, packed))
     return name
 
 

@@ -6,7 +6,6 @@ It is a file apart from `prov.db`, so that a long update never makes a hook wait
 from __future__ import annotations
 
 import json
-import marshal
 import os
 import sqlite3
 from collections import Counter
@@ -22,10 +21,11 @@ from prov.store.lock import locked
 from prov.store.markers import Markers
 from prov.store.note import Call, File, Note, Run, Turn, fuller_call, fuller_turn, pack, unpack
 
-VERSION = 5
+VERSION = 6
 AWAITED = 1 << 36  # stands for the time of a commit that is not here, and that another tool has noted
 _CACHE_ROWS = 50_000
 _EACH = "(SELECT value FROM json_each(?))"
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode  # in ASCII, so any path fits
 
 
 class Header(NamedTuple):
@@ -114,7 +114,7 @@ class Index:
                     lines[each.origin.call] += each.size
                     for earlier in each.origin.earlier:
                         lines[earlier] += 0
-            data = marshal.dumps(([(r.start, r.size, tuple(r.origin), r.kept) for r in file.runs], *file[2:]))
+            data = _encode([file.runs, *file[2:]])
             name = os.fsencode(path)
             imported = lines and not (file.prints or file.blob) and note.authored != AWAITED
             prints = None if imported else pack(file.prints)  # see `_supply`
@@ -134,11 +134,11 @@ class Index:
         said: dict[str, list[str]] = {}
         for call in note.calls.values():
             call = fuller_call(call, known) if (known := self.call(call.id)) and known.turn == call.turn else call
-            self.db.execute("REPLACE INTO calls VALUES (?, ?)", (call.id, marshal.dumps(tuple(call))))
+            self.db.execute("REPLACE INTO calls VALUES (?, ?)", (call.id, _encode(call)))
             said.setdefault(call.turn, []).append(call.reasoning)
         for turn in note.turns.values():
             row = self.db.execute("SELECT reasoning, data FROM turns WHERE id = ?", (turn.id,)).fetchone()
-            before = (row[0], Turn(*marshal.loads(row[1]))) if row else ("", None)
+            before = (row[0], _turn(row[1])) if row else ("", None)
             turn = fuller_turn(turn, before[1]) if before[1] else turn
             new = [text for text in dict.fromkeys(said.get(turn.id, ())) if text not in before[0]]
             reasoning = "\n".join([before[0], *new]).strip()
@@ -146,18 +146,18 @@ class Index:
                 if row:
                     self.db.execute("DELETE FROM turns WHERE id = ?", (turn.id,))
                 prompt = "\n".join([turn.prompt or "", *turn.also])
-                values = (*turn[:4], prompt, turn.context, reasoning, marshal.dumps(tuple(turn)))
+                values = (*turn[:4], prompt, turn.context, reasoning, _encode(turn))
                 number = self.db.execute("INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
                 query = "INSERT INTO turns_fts (rowid, prompt, context, reasoning) VALUES (?, ?, ?, ?)"
                 self.db.execute(query, (number, *values[4:7]))
 
     def call(self, name: str) -> Call | None:
         row = self.db.execute("SELECT data FROM calls WHERE id = ?", (name,)).fetchone()
-        return Call(*marshal.loads(row[0])) if row else None
+        return Call(*json.loads(row[0])) if row else None
 
     def turn(self, name: str) -> Turn | None:
         row = self.db.execute("SELECT data FROM turns WHERE id = ?", (name,)).fetchone()
-        return Turn(*marshal.loads(row[0])) if row else None
+        return _turn(row[0]) if row else None
 
     def size(self) -> int:
         """How many commits have a note."""
@@ -181,7 +181,7 @@ class Index:
         rows = self.db.execute(query, (note,) if path is None else (note, os.fsencode(path)))
         return {os.fsdecode(name): unpack_file(prints, data) for name, prints, data in rows}
 
-    def history(self, path: str, until: int) -> Iterator[tuple[int, bytes, bytes, str]]:
+    def history(self, path: str, until: int) -> Iterator[tuple[int, bytes, str, str]]:
         """(note, prints, data, earlier name) for the notes of a path up to a time, newest first; see `unpack_file`."""
         self._supply("path = ? AND files.authored <= ?", os.fsencode(path), until)
         query = """SELECT note, prints, data, renamed FROM files WHERE path = ? AND authored <= ?
@@ -252,7 +252,7 @@ class Index:
     def cached(self, kind: str, path: str, commit: str) -> Any:
         query = "SELECT data FROM cache WHERE kind = ? AND path = ? AND oid = ?"
         row = self.db.execute(query, (kind, os.fsencode(path), commit)).fetchone()
-        return marshal.loads(row[0]) if row else None
+        return json.loads(row[0]) if row else None
 
     def cached_commits(self, kind: str, path: str) -> list[str]:
         """Most recently cached first."""
@@ -262,6 +262,7 @@ class Index:
     def cache(self, rows: Iterable[tuple[str, str, str, int | None, Any]], generation: object) -> None:
         """Keep (kind, path, commit, time, value) rows; None as a value drops one.
 
+        Values are kept as JSON, so `cached` gives lists for tuples, and strings for the keys of a dict.
         A row with a time depends on the notes, so it is kept only if they are still those of `generation`.
         """
         if not self.writable:
@@ -273,7 +274,7 @@ class Index:
                     name = (kind, os.fsencode(path), commit)
                     self.db.execute("DELETE FROM cache WHERE kind = ? AND path = ? AND oid = ?", name)
                     if value is not None and (current or time is None):
-                        self.db.execute("INSERT INTO cache VALUES (?, ?, ?, ?, ?)", (*name, time, marshal.dumps(value)))
+                        self.db.execute("INSERT INTO cache VALUES (?, ?, ?, ?, ?)", (*name, time, _encode(value)))
                 self.db.execute("DELETE FROM cache WHERE rowid <= (SELECT max(rowid) FROM cache) - ?", (_CACHE_ROWS,))
         except sqlite3.OperationalError:
             pass  # a full disk costs time, not the answer
@@ -290,7 +291,12 @@ def _open(path: str) -> sqlite3.Connection | None:
         raise
 
 
-def unpack_file(prints: bytes | None, data: bytes) -> File:
-    runs, blob, renamed = marshal.loads(data)
-    runs = [Run(start, size, Origin(*origin), kept) for start, size, origin, kept in runs]
-    return File(runs, unpack(prints or b""), blob, renamed)
+def _turn(data: str) -> Turn:
+    turn = Turn(*json.loads(data))
+    return turn._replace(also=tuple(turn.also))
+
+
+def unpack_file(prints: bytes | None, data: str) -> File:
+    runs, *rest = json.loads(data)
+    runs = [Run(start, size, Origin.from_json(origin), kept) for start, size, origin, kept in runs]
+    return File(runs, unpack(prints or b""), *rest)

@@ -45,7 +45,7 @@ class Markers:
     def staged(cls, db: sqlite3.Connection) -> Markers:
         """With those that forks inherit: an agent remembers the conversation that it was forked from."""
         query = """WITH RECURSIVE inherited(turn, kind, session, time, revision) AS (
-            SELECT * FROM markers UNION
+            SELECT turn, kind, session, time, revision FROM markers UNION
             SELECT '^' || fork.session, iif(kind = 'session', kind, 'private'), fork.session, time, 0
             FROM inherited JOIN forks AS fork ON parent = inherited.session WHERE kind != 'redacted'
         ) SELECT * FROM inherited"""
@@ -60,7 +60,8 @@ class Markers:
         db.executemany("UPDATE turns SET prompt = NULL, detail = '' WHERE id = ?", stale)
         db.executemany("DELETE FROM messages WHERE turn = ?", stale)
         db.executemany("UPDATE calls SET command = '' WHERE turn = ?", stale)
-        db.executemany("REPLACE INTO markers VALUES (?, ?, ?, ?, ?)", markers.values())
+        query = "REPLACE INTO markers (turn, kind, session, time, revision) VALUES (?, ?, ?, ?, ?)"
+        db.executemany(query, markers.values())
 
     @classmethod
     def decode(cls, data: bytes) -> Markers:

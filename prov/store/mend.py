@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import marshal
 import os
 import sqlite3
@@ -19,7 +20,7 @@ _Columns = Mapping[str, Callable[[bytes], object]]
 _STAGED: _Columns = {"texts.data": zlib.decompress} | dict.fromkeys(
     ("changes.traced", "calls.snapshot", "snapshots.snapshot", "told.rest"), marshal.loads
 )
-_INDEXED: _Columns = dict.fromkeys(("files.data", "turns.data", "calls.data", "cache.data"), marshal.loads)
+_INDEXED: _Columns = dict.fromkeys(("files.data", "turns.data", "calls.data", "cache.data"), json.loads)
 _UNREADABLE = (zlib.error, EOFError, ValueError, TypeError)
 
 

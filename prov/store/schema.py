@@ -79,14 +79,14 @@ def create_index(connection: sqlite3.Connection, version: int) -> None:
     );
     CREATE INDEX notes_parent ON notes (parent);
     CREATE INDEX notes_authored ON notes (authored);
-    CREATE TABLE files (note INTEGER, path BLOB, authored INTEGER, lines INTEGER, prints BLOB, data BLOB, renamed BLOB);
+    CREATE TABLE files (note INTEGER, path BLOB, authored INTEGER, lines INTEGER, prints BLOB, data TEXT, renamed BLOB);
     CREATE INDEX files_note ON files (note, path);
     CREATE INDEX files_path ON files (path, authored);
     CREATE INDEX files_authored ON files (authored) WHERE lines > 0;
     CREATE TABLE turns (
-        id TEXT UNIQUE, agent TEXT, session TEXT, time REAL, prompt TEXT, context TEXT, reasoning TEXT, data BLOB
+        id TEXT UNIQUE, agent TEXT, session TEXT, time REAL, prompt TEXT, context TEXT, reasoning TEXT, data TEXT
     );
-    CREATE TABLE calls (id TEXT PRIMARY KEY, data BLOB);
+    CREATE TABLE calls (id TEXT PRIMARY KEY, data TEXT);
     CREATE TABLE uses (note INTEGER, path BLOB, call TEXT, turn TEXT, lines INTEGER);
     CREATE INDEX uses_note ON uses (note);
     CREATE INDEX uses_call ON uses (call);
@@ -95,7 +95,7 @@ def create_index(connection: sqlite3.Connection, version: int) -> None:
     CREATE INDEX kept_position ON kept (position);
     CREATE INDEX kept_note ON kept (note);
     -- what blame has worked out; `time` is the commit's, where a note older than that can change the answer
-    CREATE TABLE cache (kind TEXT, path BLOB, oid TEXT, time INTEGER, data BLOB, UNIQUE (kind, path, oid));
+    CREATE TABLE cache (kind TEXT, path BLOB, oid TEXT, time INTEGER, data TEXT, UNIQUE (kind, path, oid));
     CREATE INDEX cache_time ON cache (time) WHERE time IS NOT NULL;
     """)
     db.table("turns").enable_fts(["prompt", "context", "reasoning"], create_triggers=True, tokenize="porter")

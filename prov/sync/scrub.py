@@ -78,7 +78,7 @@ def staging(db: sqlite3.Connection, change: Change, markers: Iterable[Marker], s
                     db.execute(f"UPDATE {table} SET {column} = ? WHERE id = ?", (new, row))
                     if table == "messages":  # its id is a hash of the text
                         db.execute("UPDATE messages SET id = hex(randomblob(8)) WHERE id = ?", (row,))
-        db.executemany("REPLACE INTO markers VALUES (?, ?, ?, ?, ?)", markers)
+        db.executemany("REPLACE INTO markers (turn, kind, session, time, revision) VALUES (?, ?, ?, ?, ?)", markers)
         for (name,) in db.execute("SELECT id FROM texts").fetchall() if sources else ():
             text = (database.get_text(db, name) or b"").decode(errors="surrogateescape")
             if change("", text) != text:  # line by line, since origins are kept by line number

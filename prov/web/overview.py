@@ -46,7 +46,7 @@ class Overview:
 
     def _update(self, span: str, revisions: str) -> bool:
         """Whether the span's count is up to date. If not, it is being made."""
-        wanted = revisions, self.engine.index.meta("generation")
+        wanted = [revisions, self.engine.index.meta("generation")]
         if self._last(span)[0] != wanted and (fresh := self._count(*wanted)):
             self._counted[span] = wanted, fresh
             self.engine.index.cache([("overview", "", span, None, (wanted, fresh))], None)
