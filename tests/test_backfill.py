@@ -247,7 +247,7 @@ def test_secrets_and_private_prompts(repo):
     repo.commit()
     backfill(repo)
     assert not repo.holds(SECRET)
-    assert "zebra" not in repo.git("log", "-p", "refs/notes/prompts", "refs/prov/conversations")
+    assert "zebra" not in repo.git("log", "-p", "--all")
     assert any("zebra" in origin["prompt"] for origin in origins(repo))
 
 

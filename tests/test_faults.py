@@ -238,7 +238,7 @@ def test_what_a_killed_git_leaves_is_cleared_and_nothing_else(r):
     subprocess.run(["git", "fast-import"], cwd=r.path, env=r.world.env, input=b"commit refs/notes/prompts\ncomm")
     assert list(git.glob("fast_import_crash_*"))
     theirs = [git / "fast_import_crash_1", git / "refs/heads/other.lock"]
-    for path in (*theirs, git / "refs/notes/prompts.lock", git / "refs/prov/conversations.lock"):
+    for path in (*theirs, git / "refs/notes/prompts.lock"):
         path.write_text("refs/heads/other\n")
     r.busy.adds("next")
     r.commit()

@@ -278,7 +278,7 @@ def test_notes_markers_and_conversations(noted):
     index, head = Index(Repo.open(str(noted.path))), noted.git("rev-parse", "HEAD")
     seed = noted.git("notes", "--ref", "prompts", "show").encode()
     markers = Markers([Marker("t", "private", "s", 1.5), Marker("u", "redacted", "s", 2, 1)]).encode()
-    turn = noted.git("show", f"{conversations.SHARED}:{noted.git('ls-tree', '-r', conversations.SHARED).split()[3]}")
+    turn = conversations.encode(next(conversations.own(index)))
 
     @fuzz
     @given(st.data())
@@ -288,7 +288,7 @@ def test_notes_markers_and_conversations(noted):
         with suppress(note.BadNote), scratch() as db:
             (read := Markers.decode(garbled(data, markers))).stage(db)
             read.shared(found or note.decode(seed))
-        if said := conversations.decode(garbled(data, turn.encode())):
+        if said := conversations.decode(garbled(data, turn)):
             assert conversations.decode(conversations.encode(said)) == said
 
     run()

@@ -56,7 +56,7 @@ def test_a_private_turn_is_no_context_reasoning_branch_or_conversation(w, prompt
     publish(r, "HEAD:main")
     assert not bare(w).holds(WORD) and not bare(w).holds(WORD.lower())
     assert WORD in r.prov("log", "next.py:1", "--full")
-    assert WORD not in r.git("log", "-p", NOTES, "refs/prov/conversations")
+    assert WORD not in r.git("log", "-p", "--all")
     mate = w.clone("mate")
     mate.prov("fetch")
     assert origin_of(mate, "hidden.py") is None and origin_of(mate, "next.py")["prompt"] == "yes"
@@ -200,9 +200,8 @@ def test_a_mirror_push_is_refused_whichever_refs_exist(w):
     r = w.team(*EVERYTHING)
     turn(r.agent(), f"# prov:private\nFix {WORD}", "hidden")
     stays_home(w, r)
-    for ref in (NOTES, NOTES + "-private"):
-        assert "prov push" in r.run("git", "push", "--mirror", check=False).stderr
-        r.git("update-ref", "-d", ref)
+    assert "prov push" in r.run("git", "push", "--mirror", check=False).stderr
+    r.git("update-ref", "-d", NOTES)
     assert r.run("git", "push", "--mirror", check=False).returncode and not bare(w).holds(WORD)
 
 

@@ -11,7 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from world import Repo
 
+from prov.git.repo import Repo as Opened
 from prov.lines.origin import Origin
+from prov.store import conversations
+from prov.store.index import Index
 from prov.store.markers import Marker, Markers
 from prov.store.note import Call, File, Note, Run, Turn, encode
 
@@ -327,7 +330,7 @@ def test_conversations_are_a_separate_opt_in_and_stop_at_unpushed_work(w):
     mate.git("fetch", "-q")
     shown = mate.prov("log", "retry.py:1", "--full")
     assert "Which library" in shown and "overkill" in shown and "Write retry.py" in shown
-    assert len(r.git("ls-tree", "-r", "refs/prov/conversations").split("\n")) == 4
+    assert len(conversations.read(Index(Opened.open(str(r.path))), a.id)) == 4
 
 
 def test_a_context_waits_for_the_commit_whose_prompt_it_quotes(w):

@@ -26,7 +26,7 @@ from prov.capture.live import withheld
 from prov.capture.replay import replay
 from prov.capture.told import Listener
 from prov.errors import ProvError
-from prov.git import history, refs
+from prov.git import history
 from prov.git.history import Commit
 from prov.git.repo import Repo
 from prov.privacy.redact import Redactor
@@ -71,7 +71,7 @@ def backfill(repo: Repo, paths: Sequence[str], cross_author: bool, dry_run: bool
         return digest(repr((inputs, more)).encode(errors="replace"))
 
     with _alone(repo):
-        if not found or state.read(repo, "backfilled") == stamp(refs.tips(repo, *notes.REFS)):
+        if not found or state.read(repo, "backfilled") == stamp(notes.tips(index)):
             return report
         hooked = staging.connect(repo)
         markers = index.markers() | Markers.staged(hooked)
@@ -91,7 +91,7 @@ def backfill(repo: Repo, paths: Sequence[str], cross_author: bool, dry_run: bool
             conversations.write(index, db)
             db.close()
             state.drop_backfill(repo)
-            state.write(repo, "backfilled", "" if report.warnings else stamp(refs.tips(repo, *notes.REFS)))
+            state.write(repo, "backfilled", "" if report.warnings else stamp(notes.tips(index)))
     return report
 
 

@@ -16,14 +16,14 @@ def run(root: str) -> None:
         with queued(repo) as first:
             try:
                 if first:
-                    settle(Index(repo))
+                    settle(Index(repo), patient=True)
                     _keep_hooks(repo)
             except Exception as error:
                 from prov.store.mend import mend
 
                 if not mend(repo, error):
                     raise
-                settle(Index(repo))
+                settle(Index(repo), patient=True)
     except Exception as error:
         state.log_error(repo, f"notes were not written, and will be tried again: {state.describe(error)}")
 

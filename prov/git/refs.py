@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from prov.git.repo import Repo
@@ -35,6 +35,33 @@ def update(repo: Repo, moves: Mapping[str, str | None]) -> None:
     """Point refs at commits, or with None delete them."""
     script = "".join(f"update {ref} {oid}\n" if oid else f"delete {ref}\n" for ref, oid in moves.items())
     _move(repo, list(moves), os.fsencode(script), "update-ref", "--stdin")
+
+
+def delete_if_unmoved(repo: Repo, expected: Mapping[str, str]) -> None:
+    """Delete refs, all or none. Raises GitError if one no longer points at its expected commit."""
+    script = "".join(f"delete {ref} {oid}\n" for ref, oid in expected.items())
+    _move(repo, list(expected), os.fsencode(script), "update-ref", "--stdin")
+
+
+def past_tips(repo: Repo, present: Mapping[str, str]) -> set[str]:
+    """The present tips of some refs, and those in their reflogs."""
+    logged = repo.git("rev-list", "--walk-reflogs", *present, "--").split() if present else []
+    return {*present.values(), *logged}
+
+
+def clear_logs(repo: Repo, names: Iterable[str]) -> None:
+    """Empty the reflogs of those refs that have one."""
+    logged = [ref for ref in names if repo.git("rev-list", "--walk-reflogs", "-1", ref, "--")]
+    if logged:
+        repo.git("reflog", "expire", "--expire=all", "--expire-unreachable=all", *logged)
+
+
+def orphan(repo: Repo, commit: str, message: str) -> str:
+    """A new commit with the same files, and no history."""
+    tree = repo.git("rev-parse", commit + "^{tree}")
+    who = signature(repo)
+    body = f"tree {tree}\nauthor {who}\ncommitter {who}\n\n{message}\n"
+    return repo.git("hash-object", "-w", "-t", "commit", "--stdin", stdin=os.fsencode(body))
 
 
 def _move(repo: Repo, names: Sequence[str], script: bytes, *command: str) -> None:

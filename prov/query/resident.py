@@ -8,7 +8,7 @@ import time
 from prov.git.repo import Repo
 from prov.query.engine import Engine
 from prov.settle import pending
-from prov.store import state
+from prov.store import private, state
 from prov.store.index import Index
 
 _Stamps = dict[str, tuple[int, int]]  # by path: when it last changed, in nanoseconds, and its inode
@@ -32,6 +32,7 @@ def _stamps(repo: Repo) -> _Stamps:
     now = time.time_ns()
     paths = [os.path.join(repo.git_dir, name) for name in ("HEAD", "reftable", "config.worktree")]
     paths += [os.path.join(repo.common, name) for name in ("refs", "packed-refs", "reftable", "shallow", "config")]
+    paths.append(state.path(repo, private.FILE))
     origins = set(repo.git("config", "-z", "--list", "--show-origin", "--name-only").split("\0")[::2])
     paths += [os.path.join(repo.root, origin[5:]) for origin in origins if origin.startswith("file:")]
     for kind in ("heads", "notes", "replace"):

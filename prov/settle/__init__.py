@@ -7,7 +7,7 @@ import os
 
 from prov.git.repo import Repo
 from prov.settle import sharing
-from prov.store import notes, state
+from prov.store import erasure_log, notes, state
 from prov.store.index import Index
 
 
@@ -19,8 +19,11 @@ def pending(repo: Repo, tips: set[str]) -> bool:
     return unread or os.path.exists(state.path(repo, "due")) or not tips <= set(state.read(repo, "tips").split())
 
 
-def settle(index: Index) -> list[str]:
-    """Bring the notes and the index up to date, and return warnings. Every read and every push starts with this."""
+def settle(index: Index, patient: bool = False) -> list[str]:
+    """Bring the notes and the index up to date, and return warnings. Every read and every push starts with this.
+
+    A caller that is not `patient` leaves to the background what takes long in a large repository.
+    """
     sharing.follow_fetch(index.repo)
     warnings = notes.refresh(index)
     tip = json.loads(index.meta("tips", "{}")).get(notes.PULLED)
@@ -28,8 +31,16 @@ def settle(index: Index) -> list[str]:
         from prov.settle import incoming
 
         warnings += incoming.pulled(index, tip)
+    if index.writable and index.flagged("copied"):
+        from prov.settle.heal import heal
+
+        heal(index)
     if pending(index.repo, state.local_tips(index.repo)):
         from prov.settle.run import run
 
         run(index)
+    if index.writable and erasure_log.due(index.repo):
+        from prov.settle.erase import erase_when_free
+
+        warnings += erase_when_free(index, patient)
     return warnings

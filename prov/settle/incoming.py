@@ -16,6 +16,7 @@ from prov.store.markers import Markers
 from prov.store.note import SIZE_LIMIT, BadNote, Note, merge
 
 _BATCH = 2000
+_DEPTHS = range(5)  # of fan-out; git adds a level each time that the notes grow 256-fold
 
 
 def pulled(index: Index, tip: str) -> list[str]:
@@ -59,32 +60,48 @@ def take(index: Index, tip: str, since: str | None) -> list[str]:
         oid: blob for path, blob in refs.changed_files(repo, since, tip) if blob and (oid := notes.annotated(path))
     }
     skipped: dict[str, str] = {}
-    markers = index.markers() | read_markers(repo, blobs.pop(refs.empty_tree(repo), ""), skipped)
+    published = Markers()
+    holder = refs.empty_tree(repo)
+    blobs.pop(holder, None)
+    try:
+        published = Markers.decode(markers_note(repo, tip))
+    except BadNote as error:
+        skipped[holder] = str(error)
+    markers = index.markers() | published
     if not index.writable:
         return _in_memory(index, blobs, markers)
     _obey(index, markers)
     adopted: dict[str, str] = {}
-    rest = _to_merge(index, blobs, markers, adopted, skipped)
+    unpublished = Markers(markers.since(published))
+    rest = _to_merge(index, blobs, markers, unpublished, adopted, skipped)
     while batch := dict(islice(rest, _BATCH)):
         notes.save(index, batch)
     if adopted:
         parents = list(refs.tips(repo, notes.SHARED).values())
-        refs.commit_files(repo, notes.SHARED, parents, adopted, "Update prov's notes")
+        refs.commit_files(repo, notes.SHARED, parents, adopted, notes.MESSAGE)
     return notes.refresh(index, skipped=skipped)
 
 
-def read_markers(repo: Repo, blob: str, skipped: dict[str, str]) -> Markers:
-    try:
-        return Markers.decode(next(repo.objects([blob], 8 * SIZE_LIMIT)) or b"") if blob else Markers()
-    except BadNote as error:
-        skipped[refs.empty_tree(repo)] = str(error)
-        return Markers()
+def markers_note(repo: Repo, tip: str | None) -> bytes:
+    """The note that holds the markers in one commit of a notes ref; one with no markers if there is none."""
+    holder = refs.empty_tree(repo)
+    paths = [f"{tip}:{notes.fanned_out(holder, depth)}" for depth in _DEPTHS] if tip else []
+    found = [data for data in repo.objects(paths, 8 * SIZE_LIMIT, large=b"too large") if data]
+    return b"".join(found) or Markers().encode()
 
 
 def _to_merge(
-    index: Index, blobs: Mapping[str, str], markers: Markers, adopted: dict[str, str], skipped: dict[str, str]
+    index: Index,
+    blobs: Mapping[str, str],
+    markers: Markers,
+    unpublished: Markers,
+    adopted: dict[str, str],
+    skipped: dict[str, str],
 ) -> Iterator[tuple[str, Note]]:
-    """The notes that need merging. Those that can be taken as they are go to `adopted`, by blob id."""
+    """The notes that need merging. Those that can be taken as they are go to `adopted`, by blob id.
+
+    The `unpublished` markers are those that the notes' writers cannot have known.
+    """
     new = [oid for oid, blob in blobs.items() if notes.entries(index, oid).get(notes.SHARED, ("", ""))[1] != blob]
     if not markers.all:
         adopted |= {notes.fanned_out(oid): blobs[oid] for oid in new if not notes.entries(index, oid)}
@@ -92,8 +109,9 @@ def _to_merge(
     for oid, data in zip(new, index.repo.objects([blobs[oid] for oid in new], SIZE_LIMIT), strict=True):
         noted = notes.entries(index, oid)
         try:
-            note = notes.read(notes.SHARED, data)
-            if (allowed := markers.shared(note)) is not note or noted:
+            note = notes.read(index.repo, oid, data)
+            allowed = markers.shared(unpublished.without_quotes(note))
+            if allowed is not note or noted:
                 yield oid, allowed
                 continue
         except BadNote as error:
@@ -128,7 +146,7 @@ def _in_memory(index: Index, blobs: Mapping[str, str], markers: Markers) -> list
         found = zip(notes.load(index, blobs), index.repo.objects([*blobs.values()], SIZE_LIMIT), strict=True)
         for (oid, old), data in found:
             try:
-                note = markers.shared(notes.read(notes.SHARED, data))
+                note = markers.shared(notes.read(index.repo, oid, data))
                 index.put(oid, markers.local(merge(note, old)) if old else note)
             except BadNote as error:
                 skipped[oid] = str(error)

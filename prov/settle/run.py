@@ -21,7 +21,7 @@ from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.lock import locked
 from prov.store.markers import Markers
-from prov.store.note import Note, merge
+from prov.store.note import Note, merge, with_unknown_of
 
 _TRANSCRIPT_LAG = 300  # seconds for which reads keep looking for a call's words
 
@@ -110,6 +110,8 @@ def _note(noter: Noter, work: Work, change: Change) -> Note | None:
     unread = any(diff.blob and not diff.hunks and noter.staged.has(path) for path, diff in change.diffs.items())
     note = noter.note(change, _watched(work, change) and not unread, until=until)
     note = note._replace(sources=tuple(old for old in sources if old not in index.headers(sources)))
+    for _, source in notes.load(index, index.flagged("unknown fields", among=sources)):
+        note = with_unknown_of(note, source) if source else note
     if commit.id in work.published:  # it is ours only if it holds work that no commit has yet
         elsewhere = {call for call, oids in index.commits_of(note.calls).items() if oids - {commit.id}}
         return note if note.calls.keys() - elsewhere else None

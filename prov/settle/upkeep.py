@@ -46,6 +46,7 @@ def dead(index: Index) -> list[str]:
 
     Such a note is dead at once if live notes repeat it, as after a rebase. Otherwise a host may yet squash its branch,
     so it is kept until it is old, and after that for as long as a live commit, a stash or a worktree has its lines.
+    A note with a private part never dies of age.
     """
     repo, noted = index.repo, set(notes.noted(index))
     present = history.commits(repo, noted)
@@ -60,7 +61,8 @@ def dead(index: Index) -> list[str]:
         calls = {call for call, _ in lines}
         heirs = index.headers(set().union(*index.commits_of(calls).values()) - gone).values()
         repeated = lines <= set().union(*(_lines(index, heir.id) for heir in heirs))
-        old = time.time() - header.authored > expiry.PENDING_DAYS * expiry.DAY
+        is_private = notes.PRIVATE in notes.entries(index, oid)
+        old = not is_private and time.time() - header.authored > expiry.PENDING_DAYS * expiry.DAY
         if calls.isdisjoint(needed) and (repeated or (old and unfinished.isdisjoint(each for _, each in lines))):
             found.append(oid)
     return found

@@ -1,11 +1,14 @@
-"""The conversations that led to commits: one file for each turn, however many commits refer to it."""
+"""The conversations that led to commits: one file for each turn, however many commits refer to it.
+
+They are kept in the private store. Only those that someone has shared are in git, in the copies of the remote's ref.
+"""
 
 from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from parsers.events import digest
@@ -17,11 +20,9 @@ from prov.store.lock import locked
 from prov.store.markers import Markers
 from prov.store.note import SIZE_LIMIT, VERSION, BadNote, Turn, checked
 
-SHARED = "refs/prov/conversations"
-PRIVATE = "refs/prov/conversations-private"
+SHARED = "refs/prov/conversations"  # on the remote
 REMOTE = "refs/prov/remote/conversations"  # the team's, as prov last fetched them
 PULLED = "refs/prov/pulled/conversations"  # the team's, as `git fetch` last did
-REFS = (SHARED, PRIVATE, REMOTE, PULLED)
 _BATCH = 500
 
 
@@ -116,6 +117,21 @@ def fullest(versions: Iterable[ConversationTurn | None]) -> ConversationTurn | N
     return max(filter(None, versions), key=lambda t: (t.revision, bool(t.prompt), len(t.messages)), default=None)
 
 
+def own(index: Index, sessions: Iterable[str] | None = None) -> Iterator[ConversationTurn]:
+    """The turns in the private store: all of them, or those of some sessions. Save nothing while reading."""
+    prefixes = [""] if sessions is None else {folder(session) + "/" for session in sessions}
+    for prefix in prefixes:
+        for _, files in groupby(index.private.files("turn", prefix), key=lambda file: file[0]):
+            if turn := fullest(decode(data) for _, data in files):
+                yield turn
+
+
+def fetched(index: Index, sessions: Collection[str] | None = None) -> Iterator[ConversationTurn]:
+    """The turns that the team has shared, as far as they have been fetched. One may come twice."""
+    for tip in refs.tips(index.repo, REMOTE, PULLED).values():
+        yield from stored(index, tip, sessions)
+
+
 def stored(index: Index, tip: str | None, sessions: Iterable[str] | None = None) -> Iterator[ConversationTurn]:
     """The turns in one commit of a conversations ref: all of them, or those of some sessions."""
     wanted = None if sessions is None else {folder(session) for session in sessions}
@@ -141,9 +157,10 @@ def read(index: Index, session: str, shared_only: bool = False) -> list[Conversa
     db = staging.connect(index.repo)
     markers = index.markers() | Markers.staged(db)
     versions: dict[str, list[ConversationTurn | None]] = {}
-    for ref, tip in refs.tips(index.repo, *REFS).items():
-        for turn in stored(index, tip, [session]):
-            versions.setdefault(turn.id, []).append(turn if ref in (SHARED, PRIVATE) else turn.shared(markers))
+    for turn in own(index, [session]):
+        versions.setdefault(turn.id, []).append(turn)
+    for turn in fetched(index, [session]):
+        versions.setdefault(turn.id, []).append(turn.shared(markers))
     for (name,) in db.execute("SELECT id FROM turns WHERE session = ?", (session,)).fetchall():
         versions.setdefault(name, []).append(staged(db, name))
     db.close()
@@ -182,33 +199,29 @@ def write(index: Index, db: sqlite3.Connection) -> list[str]:
 
 
 def save(index: Index, turns: Iterable[ConversationTurn], foreign: Markers | None = None) -> list[str]:
-    """Merge turns into the refs, split by the markers. What `foreign` markers keep private is not kept at all."""
-    repo, remaining, changed = index.repo, iter(turns), []
-    with locked(repo):
-        markers, tips = index.markers(), refs.tips(repo, SHARED, PRIVATE)
-        files: dict[str, dict[str, bytes | None]] = {PRIVATE: {}, SHARED: {}}
-        while batch := {turn.path: turn for turn in islice(remaining, _BATCH)}:
-            blobs = repo.objects([f"{tip}:{path}" for path in batch for tip in tips.values()], SIZE_LIMIT)
-            for path, new in batch.items():
-                old = {ref: next(blobs) for ref in tips}
-                turn = fullest([new, *map(decode, old.values())]) or new
-                whole = turn.shared(foreign) if foreign else turn
-                whole = whole.local(markers) if whole and any(whole.texts()) else None
-                shared = whole and whole.shared(markers)
-                for ref, version in ((SHARED, shared), (PRIVATE, None if whole == shared else whole)):
-                    if (data := encode(version) if version else None) != old.get(ref):
-                        files[ref][path] = data
-                        changed.append(turn.id)
-        for ref, written in files.items():  # the private one first, so that a kill in between loses no word
-            if written:
-                refs.commit_files(repo, ref, [tips[ref]] if ref in tips else [], written, "Update prov's conversations")
-    return list(dict.fromkeys(changed))
+    """Merge turns into the private store, and return those that changed.
+
+    What a marker has removed is not kept, and nor is what `foreign` markers, which are other people's, keep private.
+    """
+    changed = []
+    remaining = iter(turns)
+    with locked(index.repo):
+        markers = index.markers()
+        while batch := list(islice(remaining, _BATCH)):
+            files: dict[str, bytes | None] = {}
+            for new in batch:
+                old = index.private.versions("turn", new.path)
+                turn = fullest([new, *map(decode, old)]) or new
+                allowed = turn.shared(foreign) if foreign else turn
+                kept = allowed.local(markers) if allowed and any(allowed.texts()) else None
+                data = encode(kept) if kept else None
+                if old != ([data] if data else []):
+                    files[new.path] = data
+                    changed.append(new.id)
+            index.private.replace("turn", files)
+    return changed
 
 
 def remark(index: Index, sessions: Iterable[str], foreign: Markers | None = None) -> list[str]:
     """Apply the markers afresh to the stored turns of some sessions."""
-    sessions = set(sessions)
-    tips: Mapping[str, str] = refs.tips(index.repo, SHARED, PRIVATE) if sessions else {}
-    return (
-        save(index, [turn for tip in tips.values() for turn in stored(index, tip, sessions)], foreign) if tips else []
-    )
+    return save(index, list(own(index, sessions)), foreign)

@@ -11,7 +11,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from prov.git.repo import Repo
 from prov.lines.origin import Origin
@@ -20,12 +20,14 @@ from prov.store import state
 from prov.store.lock import locked
 from prov.store.markers import Markers
 from prov.store.note import Call, File, Note, Run, Turn, fuller_call, fuller_turn, pack, unpack
+from prov.store.private import PrivateStore
 
-VERSION = 6
+VERSION = 7
 AWAITED = 1 << 36  # stands for the time of a commit that is not here, and that another tool has noted
 _CACHE_ROWS = 50_000
 _EACH = "(SELECT value FROM json_each(?))"
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode  # in ASCII, so any path fits
+Flag = Literal["copied", "unknown fields"]
 
 
 class Header(NamedTuple):
@@ -43,6 +45,7 @@ class Index:
     def __init__(self, repo: Repo) -> None:
         self.repo, self.writable = repo, state.writable(repo)
         self.db = self._connect()
+        self.private = PrivateStore(repo)
 
     def _connect(self) -> sqlite3.Connection:
         path = state.path(self.repo, "index.db")
@@ -77,7 +80,7 @@ class Index:
         return staging.begin(self.db)
 
     def clear(self) -> None:
-        for table in ("meta", "entries", "notes", "files", "turns", "calls", "uses", "kept", "cache"):
+        for table in ("meta", "entries", "flags", "notes", "files", "turns", "calls", "uses", "kept", "cache"):
             self.db.execute(f"DELETE FROM {table}")
         self.db.execute("INSERT INTO turns_fts (turns_fts) VALUES ('delete-all')")  # deleted words stay in it otherwise
 
@@ -90,6 +93,19 @@ class Index:
 
     def markers(self) -> Markers:
         return Markers.decode(self.meta("markers", b'{"markers": []}'))
+
+    def flag(self, commit: str, flag: Flag, on: bool) -> None:
+        """Remember whether a commit's stored note is unusual in this way."""
+        query = "REPLACE INTO flags VALUES (?, ?)" if on else "DELETE FROM flags WHERE flag = ? AND oid = ?"
+        self.db.execute(query, (flag, commit))
+
+    def flagged(self, flag: Flag, among: Iterable[str] | None = None) -> list[str]:
+        if among is None:
+            rows = self.db.execute("SELECT oid FROM flags WHERE flag = ?", (flag,))
+        else:
+            query = f"SELECT oid FROM flags WHERE flag = ? AND oid IN {_EACH}"
+            rows = self.db.execute(query, (flag, json.dumps(list(among))))
+        return [commit for (commit,) in rows]
 
     def put(self, commit: str, note: Note | None) -> None:
         """Replace what is known of a commit."""
@@ -104,6 +120,7 @@ class Index:
             self._outdate(authored)
         if note is None:
             return
+        note = note.without_unknown()
         self._outdate(note.authored)
         header = (commit, note.authored, note.parent[:12], note.complete, " ".join(note.sources))
         number = run("INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?)", header).lastrowid
@@ -114,7 +131,7 @@ class Index:
                     lines[each.origin.call] += each.size
                     for earlier in each.origin.earlier:
                         lines[earlier] += 0
-            data = _encode([file.runs, *file[2:]])
+            data = _encode([file.runs, file.blob, file.renamed])
             name = os.fsencode(path)
             imported = lines and not (file.prints or file.blob) and note.authored != AWAITED
             prints = None if imported else pack(file.prints)  # see `_supply`

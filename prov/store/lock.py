@@ -37,6 +37,22 @@ def locked(repo: Repo) -> Iterator[None]:
 
 
 @contextmanager
+def transferring(repo: Repo, wait: bool = True) -> Iterator[bool]:
+    """One fetch, push or erasure at a time. Yields whether the lock was had, which it always is after a `wait`.
+
+    It is not the lock on the notes, so that reads never wait for the network. Wait for it only before taking that one.
+    """
+    os.makedirs(repo.state, exist_ok=True)
+    with open(state.path(repo, "transfer"), "ab") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            yield False
+            return
+        yield True
+
+
+@contextmanager
 def queued(repo: Repo) -> Iterator[bool]:
     """Take the lock, unless another process is waiting to do the same work: then yield False at once."""
     with open(state.path(repo, f"queue{repo.worktree and '-' + repo.worktree}"), "ab") as queue:

@@ -13,11 +13,12 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from prov.lines.origin import UNKNOWN
-from prov.store.note import VERSION, BadNote, Call, File, Mark, Note, Turn, checked
+from prov.store import unknown_fields
+from prov.store.note import VERSION, BadNote, Call, File, Mark, Note, Turn, checked, documents
 
 
 class Marker(NamedTuple):
@@ -66,7 +67,7 @@ class Markers:
     @classmethod
     def decode(cls, data: bytes) -> Markers:
         try:
-            rows = json.loads(data)["markers"]
+            rows = [row for document in documents(data) for row in document["markers"]]
             return cls(
                 Marker(
                     checked(row["turn"], str).encode().decode(),
@@ -80,9 +81,17 @@ class Markers:
         except (ValueError, TypeError, LookupError, RecursionError) as error:
             raise BadNote("it is malformed") from error
 
-    def encode(self) -> bytes:
-        rows = ",\n".join(json.dumps(marker._asdict()) for marker in sorted(self.all.values()))
-        return f'{{"version": {VERSION}, "markers": [\n{rows}\n]}}\n'.encode()
+    def encode(self, replacing: bytes = b"") -> bytes:
+        """The markers' note. It keeps the unknown fields of the one that it is `replacing`, which must be readable."""
+        head: dict[str, object] = {"version": VERSION}
+        later: dict[tuple[str, str], dict[str, object]] = {}
+        for document in documents(replacing) if replacing else []:
+            head |= unknown_fields.as_json(unknown_fields.of(document, ("version", "markers")))
+            for row in document["markers"]:
+                later[row["turn"], row["kind"]] = unknown_fields.as_json(unknown_fields.of(row, Marker._fields))
+        rows = [json.dumps(marker._asdict() | later.get(marker[:2], {})) for marker in sorted(self.all.values())]
+        opening = json.dumps(head).removesuffix("}")
+        return (opening + ', "markers": [\n' + ",\n".join(rows) + "\n]}\n").encode()
 
     def __or__(self, other: Markers) -> Markers:
         return Markers([*self.all.values(), *other.all.values()])
@@ -115,19 +124,36 @@ class Markers:
         context = "" if why or self.hushed(turn) else turn.context
         return turn._replace(context=context, branch="", issue=""), call._replace(reasoning="")  # agents name branches
 
+    def without_quotes(self, note: Note) -> Note:
+        """The note without its unknown fields, if they may quote a turn that these markers take back.
+
+        This is for markers that are newer than the note. Whoever wrote it after a marker has obeyed that.
+        """
+        if not note.unknown_parts():
+            return note
+        redacted = {marker.session for marker in self.all.values() if marker.kind == "redacted"}
+        for turn, call in _pairs(note):
+            if turn.session in redacted or self.hushed(turn, call.time):
+                return note.without_unknown()
+        return note
+
     def local(self, note: Note) -> Note:
         """The note as it may be kept on this machine."""
         gone = {name: kind for name, turn in note.turns.items() if (kind := self.removed(turn))}
+        if not gone:
+            return note
         turns = {n: note.turns[n]._replace(prompt=None, also=(), context="", removed=why) for n, why in gone.items()}
         calls = {name: call._replace(reasoning="") for name, call in note.calls.items() if call.turn in gone}
-        return note._replace(turns=note.turns | turns, calls=note.calls | calls) if gone else note
+        cleaned = note._replace(turns=note.turns | turns, calls=note.calls | calls)
+        return note if cleaned == note else cleaned.without_unknown()
 
     def shared(self, note: Note) -> Note:
         """The note as others may see it. The lines of private turns are unknown in it."""
         note = self.local(note)
-        hushed = {name: call for name, call in note.calls.items() if self.hushed(note.turns[call.turn], call.time)}
-        if not hushed:
+        if not any(self.private(pair[0]) or self.shared_words(*pair) != pair for pair in _pairs(note)):
             return note
+        note = note.without_unknown()
+        hushed = {name: call for name, call in note.calls.items() if self.hushed(note.turns[call.turn], call.time)}
         hidden = {name for name, call in note.calls.items() if self.private(note.turns[call.turn])}
 
         def visible(mark: Mark) -> Mark:
@@ -143,3 +169,11 @@ class Markers:
         words = [self.shared_words(note.turns[call.turn], call) for call in hushed.values()]
         turns, calls = {turn.id: turn for turn, _ in words}, {call.id: call for _, call in words}
         return note._replace(files=files, turns=note.turns | turns, calls=note.calls | calls).pruned()
+
+
+def _pairs(note: Note) -> Iterator[tuple[Turn, Call]]:
+    """Each call with its turn, and each turn that has no call with an empty one."""
+    for call in note.calls.values():
+        yield note.turns[call.turn], call
+    for name in note.turns.keys() - {call.turn for call in note.calls.values()}:
+        yield note.turns[name], Call("", name, 0)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import binascii
 import json
+import re
 import struct
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from prov.lines.origin import CARRIED, HUMAN, UNKNOWN, Origin
+from prov.store import unknown_fields
 
 VERSION = 2
 SIZE_LIMIT = 8 << 20
@@ -18,6 +20,12 @@ _EVIDENCE = ("imported", "backfilled", "recorded")
 _NUMBER = (int, float)
 _NOBODY = {origin.call: origin for origin in (HUMAN, UNKNOWN, CARRIED)}
 _T = TypeVar("_T")
+_JSON = json.JSONDecoder()
+_CONTENT = re.compile(r"\S")
+_NOTE_FIELDS = {"version", "authored", "parent", "complete", "sources", "turns", "said", "calls", "files"}
+_TURN_FIELDS = {"id", "agent", "session", "time", "prompt", "also", "context", "branch", "issue", "revision", "removed"}
+_CALL_FIELDS = {"id", "turn", "time", "model", "tool", "said", "evidence"}
+_FILE_FIELDS = {"runs", "prints", "blob", "from"}
 
 
 class BadNote(ValueError):
@@ -38,6 +46,7 @@ class Turn(NamedTuple):
     issue: str = ""
     revision: int = 0  # rises with each redaction
     removed: str = ""  # the kind of marker that took its words
+    unknown: str = ""  # see `unknown_fields`
 
 
 class Call(NamedTuple):
@@ -48,6 +57,7 @@ class Call(NamedTuple):
     tool: str = ""
     reasoning: str = ""
     evidence: str = "recorded"
+    unknown: str = ""
 
 
 class Mark(NamedTuple):
@@ -73,6 +83,7 @@ class File(NamedTuple):
     prints: tuple[int, ...] = ()  # one for each line of agents' runs, or none at all
     blob: str = ""  # the start of the file's blob id
     renamed: str = ""  # its path in the parent commit
+    unknown: str = ""
 
     @classmethod
     def of(cls, marks: Mapping[int, Mark], blob: str = "", renamed: str = "") -> File:
@@ -107,9 +118,26 @@ class Note(NamedTuple):
     parent: str = ""
     complete: bool = False
     sources: tuple[str, ...] = ()  # the commits that were rewritten into this one
+    unknown: str = ""
+
+    def unknown_parts(self) -> list[str]:
+        """The fields that only a later prov can read, wherever in the note they are."""
+        parts: list[Note | Turn | Call | File] = [self, *self.turns.values(), *self.calls.values()]
+        parts += self.files.values()
+        return [part.unknown for part in parts if part.unknown]
+
+    def without_unknown(self) -> Note:
+        if not self.unknown_parts():
+            return self
+        turns = {name: turn._replace(unknown="") for name, turn in self.turns.items()}
+        calls = {name: call._replace(unknown="") for name, call in self.calls.items()}
+        files = {path: file._replace(unknown="") for path, file in self.files.items()}
+        return self._replace(turns=turns, calls=calls, files=files, unknown="").pruned()
 
     def pruned(self) -> Note:
-        """Without the calls and turns that no line refers to."""
+        """Without the calls and turns that no line refers to, unless an unknown field may."""
+        if self.unknown_parts():
+            return self._replace(calls=dict(sorted(self.calls.items())))
         calls = {name: self.calls[name] for name in sorted(set(named_calls(self.files)))}
         return self._replace(calls=calls, turns={call.turn: self.turns[call.turn] for call in calls.values()})
 
@@ -130,6 +158,9 @@ class Note(NamedTuple):
         }
         calls = {name: c._replace(reasoning=c.reasoning and change(c.reasoning)) for name, c in self.calls.items()}
         return self._replace(turns=turns, calls=calls)
+
+
+_Part = TypeVar("_Part", Turn, Call, File)
 
 
 def named_calls(files: Mapping[str, File]) -> Iterator[str]:
@@ -154,7 +185,9 @@ def encode(note: Note) -> bytes:
     said = {text: index for index, text in enumerate(sorted({c.reasoning for c in note.calls.values()} - {""}))}
 
     def filled(fields: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in fields.items() if value or (value == 0 and name in ("turn", "said"))}
+        known = {name: value for name, value in fields.items() if value or (value == 0 and name in ("turn", "said"))}
+        later = unknown_fields.as_json(known.pop("unknown", ""))
+        return known | later
 
     def run_json(run: Run) -> list[Any]:
         call, edited, reformatted, recovered, earlier = run.origin
@@ -171,7 +204,8 @@ def encode(note: Note) -> bytes:
 
     def file_json(file: File) -> dict[str, Any]:
         prints = binascii.b2a_base64(pack(file.prints), newline=False).decode()
-        return filled({"runs": [*map(run_json, file.runs)], "prints": prints, "blob": file.blob, "from": file.renamed})
+        runs = [run_json(run) for run in file.runs]
+        return filled({"runs": runs, "prints": prints, "blob": file.blob, "from": file.renamed, "unknown": file.unknown})
 
     body = {
         "version": VERSION,
@@ -183,6 +217,7 @@ def encode(note: Note) -> bytes:
         "said": list(said),
         "calls": [call_json(call) for call in note.calls.values()],
         "files": {path: file_json(file) for path, file in sorted(note.files.items())},
+        "unknown": note.unknown,
     }
     text = json.dumps(filled(body), ensure_ascii=False, separators=(",", ":"))
     return text.encode(errors="backslashreplace") + b"\n"  # a path that is not UTF-8 becomes JSON's own \udcXX
@@ -203,13 +238,31 @@ def _word(value: object) -> str:
     return checked(value, str).encode(errors="replace").decode()
 
 
+def documents(data: bytes) -> list[Any]:
+    """The JSON values in a note, of which there are several where git has joined notes. Raises ValueError."""
+    text = data.decode("utf-8-sig", "surrogatepass")
+    found = []
+    end = 0
+    while start := _CONTENT.search(text, end):
+        document, end = _JSON.raw_decode(text, start.start())
+        found.append(document)
+    if not found:
+        raise ValueError("no JSON")
+    return found
+
+
 def decode(data: bytes) -> Note:
-    """Raises BadNote for anything but a well-formed note of this version."""
+    """Raises BadNote for anything but one well-formed note of this version."""
+    first, *others = decode_all(data)
+    if others:
+        raise BadNote("git has joined several notes in it")
+    return first
+
+
+def decode_all(data: bytes) -> list[Note]:
+    """Each of the notes that git has joined, or the only one. Raises BadNote unless all are well-formed."""
     try:
-        body = json.loads(data)
-        if body["version"] != VERSION:
-            raise BadNote(f"its version is {checked(body['version'], int)}; upgrade prov to read it")
-        return _from_json(body)
+        return [_from_json(body) for body in documents(data)]
     except BadNote:
         raise
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError, struct.error) as error:
@@ -217,6 +270,9 @@ def decode(data: bytes) -> Note:
 
 
 def _from_json(body: dict[str, Any]) -> Note:
+    if body["version"] != VERSION:
+        raise BadNote(f"its version is {checked(body['version'], int)}; upgrade prov to read it")
+
     def words(row: dict[str, Any], *names: str) -> dict[str, Any]:
         return {name: _word(row[name]) for name in names if name in row}
 
@@ -228,6 +284,7 @@ def _from_json(body: dict[str, Any]) -> Note:
             checked(row.get("time", 0), float),
             also=tuple(map(_word, checked(row.get("also", []), list))),
             revision=checked(row.get("revision", 0), int),
+            unknown=unknown_fields.of(row, _TURN_FIELDS),
             **words(row, "prompt", "context", "branch", "issue", "removed"),
         )
         for row in body.get("turns", ())
@@ -238,6 +295,7 @@ def _from_json(body: dict[str, Any]) -> Note:
             turns[row["turn"]].id,
             checked(row.get("time", 0), float),
             reasoning=_word(body["said"][row["said"]]) if "said" in row else "",
+            unknown=unknown_fields.of(row, _CALL_FIELDS),
             **words(row, "model", "tool", "evidence"),
         )
         for row in body.get("calls", ())
@@ -258,12 +316,14 @@ def _from_json(body: dict[str, Any]) -> Note:
         renamed = checked(row.get("from", ""), str)
         (path + renamed).encode(errors="surrogateescape")
         prints = unpack(binascii.a2b_base64(row.get("prints", "")))
-        files[path] = File([run(*each) for each in row.get("runs", ())], prints, _word(row.get("blob", "")), renamed)
+        runs = [run(*each) for each in row.get("runs", ())]
+        files[path] = File(runs, prints, _word(row.get("blob", "")), renamed, unknown_fields.of(row, _FILE_FIELDS))
     if sum(each.size for file in files.values() for each in file.runs) > _LINES_LIMIT:
         raise BadNote(f"it names more than {_LINES_LIMIT:,} lines")
     sources = tuple(each for each in map(_word, body.get("sources", ())) if each.isalnum())
     header = checked(body.get("authored", 0), int), _word(body.get("parent", "")), body.get("complete") is True
-    return Note(files, {turn.id: turn for turn in turns}, {call.id: call for call in calls}, *header, sources)
+    unknown = unknown_fields.of(body, _NOTE_FIELDS)
+    return Note(files, {turn.id: turn for turn in turns}, {call.id: call for call in calls}, *header, sources, unknown)
 
 
 def fuller_turn(one: Turn, other: Turn) -> Turn:
@@ -276,7 +336,41 @@ def fuller_call(one: Call, other: Call) -> Call:
 
 
 def merge(one: Note, other: Note) -> Note:
-    """Both versions' knowledge, whichever comes first. Of two origins for a line, the better evidence wins."""
+    """Both versions' knowledge. Of two origins for a line, the better evidence wins.
+
+    The order matters only to an unknown field with two values: `one` gives it.
+    """
+    merged = _merge_known(one.without_unknown(), other.without_unknown())
+    with_fields = [note for note in (one, other) if note.unknown_parts() and not _outdated(note, merged)]
+    for note in with_fields:
+        merged = merged._replace(turns=note.turns | merged.turns, calls=note.calls | merged.calls)
+        merged = with_unknown_of(merged, note)
+        files = _keeping_unknown(merged.files, note.files)
+        merged = merged._replace(files=files, unknown=unknown_fields.merged(merged.unknown, note.unknown))
+    return merged
+
+
+def with_unknown_of(note: Note, other: Note) -> Note:
+    """`note`, with the unknown fields that `other` has on the turns and calls that they share."""
+    if _outdated(other, note):
+        return note
+    turns = _keeping_unknown(note.turns, other.turns)
+    return note._replace(turns=turns, calls=_keeping_unknown(note.calls, other.calls))
+
+
+def _outdated(note: Note, latest: Note) -> bool:
+    """Whether a redaction has passed a note by, so that its unknown fields may hold what was removed."""
+    return any(turn.revision < latest.turns.get(name, turn).revision for name, turn in note.turns.items())
+
+
+def _keeping_unknown(parts: dict[str, _Part], others: dict[str, _Part]) -> dict[str, _Part]:
+    kept = dict(parts)
+    for name in parts.keys() & others.keys():
+        kept[name] = parts[name]._replace(unknown=unknown_fields.merged(parts[name].unknown, others[name].unknown))
+    return kept
+
+
+def _merge_known(one: Note, other: Note) -> Note:
     turns = {name: fuller_turn(t, other.turns.get(name, t)) for name, t in (other.turns | one.turns).items()}
     calls: dict[str, Call] = {}
     for note in (one, other):

@@ -74,6 +74,8 @@ def create_index(connection: sqlite3.Connection, version: int) -> None:
     CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
     -- the files of each notes ref
     CREATE TABLE entries (oid TEXT, ref TEXT, path TEXT, blob TEXT, PRIMARY KEY (oid, ref)) WITHOUT ROWID;
+    CREATE INDEX entries_blob ON entries (blob);
+    CREATE TABLE flags (flag TEXT, oid TEXT, PRIMARY KEY (flag, oid)) WITHOUT ROWID;
     CREATE TABLE notes (
         id INTEGER PRIMARY KEY, oid TEXT UNIQUE, authored INTEGER, parent TEXT, complete INTEGER, sources TEXT
     );

@@ -10,12 +10,12 @@ from prov.errors import ProvError
 from prov.git import refs
 from prov.git.repo import Repo
 from prov.privacy.redact import Redactor
-from prov.settle.incoming import read_markers
-from prov.store import conversations, notes
+from prov.settle.incoming import markers_note
+from prov.store import conversations, notes, unknown_fields
 from prov.store.conversations import ConversationTurn
 from prov.store.index import Index
 from prov.store.markers import Markers
-from prov.store.note import SIZE_LIMIT, BadNote, Note, decode, encode, merge
+from prov.store.note import SIZE_LIMIT, BadNote, Note, decode_all, encode, merge
 from prov.store.shareable import Shareable
 from prov.sync import remotes
 
@@ -68,17 +68,25 @@ def note_texts(note: Note | None) -> Iterator[tuple[str, str]]:
         yield from (("prompt", text) for text in (turn.prompt or "", *turn.also))
         yield from (("context", turn.context), ("branch", turn.branch))
     yield from (("reasoning", call.reasoning) for call in (note.calls.values() if note else ()))
+    for part in note.unknown_parts() if note else ():
+        yield from (("other text", text) for text in unknown_fields.texts(part))
 
 
 def turn_texts(turn: ConversationTurn | None) -> list[tuple[str, str]]:
     return [("prompt", turn.prompt or ""), *turn.messages] if turn else []
 
 
-def own_format(data: bytes | None) -> Note | None:
+def versions(data: bytes | None) -> list[Note]:
+    """The notes in a blob: one, several that git has joined, or none if it is another tool's or a newer prov's."""
     try:
-        return decode(data or b"")
+        return decode_all(data or b"")
     except BadNote:
-        return None
+        return []
+
+
+def own_format(data: bytes | None) -> Note | None:
+    found = versions(data)
+    return found[0] if len(found) == 1 else None
 
 
 def _differing(repo: Repo, old: str | None, new: str | None) -> dict[str, tuple[str, str]]:
@@ -106,30 +114,42 @@ def of_notes(
     def put(oid: str, content: bytes | str | None) -> None:
         plan.files |= ({theirs[oid][0]: None} if oid in theirs else {}) | {notes.fanned_out(oid): content}
 
+    public_file = markers_note(repo, tip) if holder in mine else markers.encode()
+    public = _readable_markers(public_file)
+    unpublished = Markers(markers.since(public or Markers()))
     for oid in due:
-        note, old = own_format(data := next(blobs)), own_format(next(blobs)) if oid in theirs else None
-        if not note or (oid in theirs and not old and oid not in drop):
+        data = next(blobs)
+        note = own_format(data)
+        remote_versions = versions(next(blobs)) if oid in theirs else []
+        if not note or (oid in theirs and not remote_versions and oid not in drop):
             continue  # another tool's, or a newer prov's
+        # Notes that git joined on the remote have been healed here, so the local note replaces them.
+        old = remote_versions[0] if len(remote_versions) == 1 and oid not in drop else None
         note = shareable.note(note)
-        note = markers.shared(merge(note, old) if old else note)
+        note = markers.shared(unpublished.without_quotes(merge(old, note) if old else note))
         if held := gate and gate.stops(oid, note_texts(note), note_texts(old)):
             plan.held.append(held)
             if not old:
                 continue
-            note = markers.shared(old)  # a removal is never held back
+            note = markers.shared(unpublished.without_quotes(old))  # a removal is never held back
         if len(content := encode(note)) <= SIZE_LIMIT and not (old and content == encode(old)):
             put(oid, mine[oid][1] if content == data else content)
             plan.sent[oid] = notes.fanned_out(oid)
     for oid in (theirs.keys() & drop) - plan.sent.keys():
         put(oid, None)
-    if holder in mine:
-        public = read_markers(repo, theirs.get(holder, ("", ""))[1], {})
-        sessions = _published(index, {marker.session for marker in markers.since(public)}, plan.waiting)
-        merged = public | Markers(marker for marker in markers.all.values() if marker.session in sessions)
-        if count := len(merged.since(public)):
-            plan.markers = count
-            put(holder, merged.encode())
+    sessions = _published(index, {marker.session for marker in unpublished.all.values()}, plan.waiting)
+    going = Markers(marker for marker in unpublished.all.values() if marker.session in sessions)
+    if going.all:
+        plan.markers = len(going.all)
+        put(holder, (public | going).encode(replacing=public_file) if public else going.encode())
     return plan
+
+
+def _readable_markers(data: bytes) -> Markers | None:
+    try:
+        return Markers.decode(data)
+    except BadNote:
+        return None
 
 
 def _noted(index: Index, sessions: Iterable[str]) -> list[tuple[str, str, float, str]]:
@@ -150,21 +170,26 @@ def of_conversations(index: Index, tip: str | None, unsent: Collection[str], sha
     for turn in conversations.stored(index, tip, {marker.session for marker in markers.all.values()}):
         if (allowed := turn.shared(markers)) != turn:
             plan.files[turn.path], plan.sent[turn.id] = allowed and conversations.encode(allowed), turn.path
-    local = refs.tips(repo, conversations.SHARED).get(conversations.SHARED)
-    base = tip or refs.empty_tree(repo)
-    changed = {path: blob for path, blob in refs.changed_files(repo, tip, local) if blob}
+    remote_blobs = {path: blob for path, blob in refs.changed_files(repo, None, tip) if blob}
+    id_length = len(refs.empty_tree(repo))
+    changed = []
+    for whole in conversations.own(index):
+        turn = whole.shared(markers) if share or whole.path in remote_blobs else None
+        if turn and remote_blobs.get(turn.path) != refs.blob_id(conversations.encode(turn), id_length):
+            changed.append(turn)
 
-    def versions() -> Iterator[tuple[ConversationTurn, ConversationTurn | None]]:
-        blobs = repo.objects([name for path in changed for name in (changed[path], f"{base}:{path}")], SIZE_LIMIT)
-        for data, remote in zip(blobs, blobs, strict=True):
-            turn, old = conversations.decode(data), conversations.decode(remote)
-            if turn and (old or remote is None):
+    def with_remote_versions() -> Iterator[tuple[ConversationTurn, ConversationTurn | None]]:
+        blobs = repo.objects([remote_blobs[turn.path] for turn in changed if turn.path in remote_blobs], SIZE_LIMIT)
+        for turn in changed:
+            if turn.path not in remote_blobs:
+                yield turn, None
+            elif old := conversations.decode(next(blobs)):  # a newer prov's is left as it is
                 yield turn, old
 
     work: dict[str, dict[float, bool]] = {}  # for each noted turn of a session, whether its note is shared
-    for session, _, time, oid in _noted(index, {turn.session for turn, _ in versions()}):
+    for session, _, time, oid in _noted(index, {turn.session for turn in changed}):
         work.setdefault(session, {})[time] = oid not in unsent or work.get(session, {}).get(time, False)
-    for turn, old in versions():
+    for turn, old in with_remote_versions():
         # A turn that changed nothing goes with the next one that did.
         led_to = min(((t, out) for t, out in work.get(turn.session, {}).items() if t > turn.time - 0.002), default=None)
         if not (share or turn.revision > old.revision if old else share and led_to and led_to[1]):

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from prov.errors import ProvError
@@ -12,13 +14,13 @@ from prov.git import refs
 from prov.privacy.redact import Redactor
 from prov.settle import settle, sharing
 from prov.settle.run import catch_up
-from prov.store import conversations, notes, state
+from prov.store import conversations, erasure, notes, state, unknown_fields
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.lock import locked
 from prov.store.markers import Marker, Markers
-from prov.store.note import SIZE_LIMIT, BadNote, Note, decode
-from prov.sync import outgoing, purge, scrub, transfer
+from prov.store.note import SIZE_LIMIT, BadNote, Note, decode_all
+from prov.sync import outgoing, scrub, transfer
 from prov.sync.scrub import Change
 
 GONE = "[REDACTED:custom]"
@@ -51,7 +53,7 @@ def make_private(index: Index, turn_ids: Iterable[str]) -> list[str]:
     repo = index.repo
     _need_writable(index)
     settle(index)
-    with locked(repo):
+    with transfer.alone(repo), locked(repo):
         db = catch_up(index)[1].db
         new = []
         for name in turn_ids:
@@ -70,6 +72,7 @@ def make_private(index: Index, turn_ids: Iterable[str]) -> list[str]:
         before, markers = index.markers(), Markers.staged(db)
         changed = notes.save(index, {}, markers)
         conversations.remark(index, {marker.session for marker in markers.since(before)})
+        erasure.forget(index)
     sharing.later(repo, "push")
     return changed
 
@@ -131,8 +134,7 @@ def redact(index: Index, change: Change, sources: bool = False, dry_run: bool = 
         db = catch_up(index)[1].db
         found, transcripts = scrub.in_transcripts(repo, db, change)
         found |= scrub.in_staging(db, change)
-        tips = refs.tips(repo, *conversations.REFS)
-        for turn in (turn for tip in tips.values() for turn in conversations.stored(index, tip)):
+        for turn in chain(conversations.own(index), conversations.fetched(index)):
             if any(change(turn.id, text) != text for text in turn.texts()):
                 found[turn.id] = turn.session
         for _, note in notes.load(index, notes.noted(index), indexing=True):
@@ -152,12 +154,12 @@ def redact(index: Index, change: Change, sources: bool = False, dry_run: bool = 
         done = Removed(sorted(found), sorted(revised), dropped, bool(stale), transcripts)
         if dry_run:
             return done
+        versions = [turn.local(before) for turn in conversations.own(index, found.values())]
+        versions += [turn.shared(before) for turn in conversations.fetched(index, found.values())]
         said = [
-            kept.reworded(lambda text: change(turn.id, text))._replace(revision=revisions[turn.id])  # noqa: B023
-            for ref, tip in tips.items()
-            for turn in conversations.stored(index, tip, found.values())
-            if turn.id in found
-            and (kept := turn.local(before) if ref in conversations.REFS[:2] else turn.shared(before))
+            turn.reworded(partial(change, turn.id))._replace(revision=revisions[turn.id])
+            for turn in versions
+            if turn and turn.id in found
         ]
         scrub.staging(db, change, markers.since(before), sources)
         notes.save(index, dict.fromkeys(unreadable) | revised, markers, replace=True)
@@ -166,7 +168,7 @@ def redact(index: Index, change: Change, sources: bool = False, dry_run: bool = 
             fullest[turn.id] = conversations.fullest([turn, fullest.get(turn.id)]) or turn
         conversations.save(index, fullest.values())
         conversations.remark(index, found.values())  # after a run that was killed, a turn may have no version left
-        purge.forget(index, stale)
+        erasure.forget(index, stale)
         notes.refresh(index, rebuild=True)
         scrub.files(index, db)
     return done
@@ -178,13 +180,22 @@ def _need_writable(index: Index) -> None:
 
 
 def _holding(note: Note, change: Change) -> dict[str, str]:
-    """The session of each turn whose words `change` alters."""
+    """The session of each turn whose words `change` alters. An unknown field may belong to any turn of its note."""
+    if _in_unknown_fields(note, change):
+        return {name: turn.session for name, turn in note.turns.items()}
+    note = note.without_unknown()
     revised = _revised(note, change, dict.fromkeys(note.turns))
     names = {call.turn for name, call in note.calls.items() if revised.calls[name] != call}
     return {name: turn.session for name, turn in note.turns.items() if name in names or revised.turns[name] != turn}
 
 
+def _in_unknown_fields(note: Note, change: Change) -> bool:
+    texts = (text for part in note.unknown_parts() for text in unknown_fields.texts(part))
+    return any(change("", text) != text for text in texts)
+
+
 def _revised(note: Note, change: Change, revisions: dict[str, int] | dict[str, None]) -> Note:
+    note = note.without_unknown()
     turns, calls = dict(note.turns), dict(note.calls)
     for name in note.turns.keys() & revisions.keys():
         own = Note({}, {name: turns[name]}, {key: call for key, call in calls.items() if call.turn == name})
@@ -200,18 +211,22 @@ def _holds(data: bytes | None, change: Change) -> bool:
     if turn := conversations.decode(data):
         return any(change(turn.id, text) != text for text in turn.texts())
     try:
-        return bool(_holding(decode(data or b""), change))
+        return any(_holding(note, change) or _in_unknown_fields(note, change) for note in decode_all(data or b""))
     except BadNote:
         return scrub.in_json((data or b"").decode(errors="replace"), change) is not None
 
 
 def _foreign(index: Index, ref: str, change: Change) -> set[str]:
-    """The commits whose notes in a ref hold the text, and are not in the format that prov writes."""
+    """The commits whose notes in a ref hold the text where no marker can reach it, since no turn of prov's has it."""
     files = refs.changed_files(index.repo, None, index.repo.resolve(ref))
     blobs = {oid: blob for path, blob in files if blob and (oid := notes.annotated(path))}
     blobs.pop(refs.empty_tree(index.repo), None)
     found = zip(blobs, index.repo.objects([*blobs.values()], 8 * SIZE_LIMIT), strict=True)
-    return {oid for oid, data in found if not outgoing.own_format(data) and _holds(data, change)}
+    return {oid for oid, data in found if not _has_turns(data) and _holds(data, change)}
+
+
+def _has_turns(data: bytes | None) -> bool:
+    return any(note.turns for note in outgoing.versions(data))
 
 
 def _ever_held(index: Index, tip: str, change: Change) -> bool:
@@ -229,5 +244,5 @@ def replace_remote(index: Index, remote: str, attended: bool, dropped: Collectio
     with transfer.alone(index.repo):
         back = [oid for oid, note in notes.load(index, dropped) if not note]  # the push began with a fetch
         notes.save(index, dict.fromkeys(back), replace=True)
-        purge.forget(index, [notes.PULLED, conversations.PULLED])
+        erasure.forget(index, [notes.PULLED, conversations.PULLED])
     return done

@@ -24,6 +24,6 @@ def finish(index: Index) -> tuple[list[str], list[str]] | None:
     # Git's own result is not used: it ignores markers, and the notes written since the merge began.
     with locked(repo):
         warnings = incoming.take(index, theirs, None)
-        refs.commit_files(repo, ref, [repo.commit(ref), theirs], {}, "Update prov's notes")
+        refs.commit_files(repo, ref, [repo.commit(ref), theirs], {}, notes.MESSAGE)
         repo.git("notes", "merge", "--abort")
         return conflicts, warnings + notes.refresh(index)

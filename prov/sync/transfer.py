@@ -9,7 +9,6 @@ Its files in `<git-common-dir>/prov/`:
 
 from __future__ import annotations
 
-import fcntl
 import os
 import random
 import time
@@ -22,9 +21,9 @@ from prov.git import refs
 from prov.git.repo import Repo
 from prov.git.run import GitError
 from prov.settle import incoming, settle, sharing
-from prov.store import conversations, notes, state
+from prov.store import conversations, erasure, lock, notes, state
 from prov.store.index import Index
-from prov.sync import outgoing, purge, remotes
+from prov.sync import outgoing, remotes
 from prov.sync.outgoing import Held, Plan
 from prov.sync.remotes import Remote
 
@@ -45,12 +44,10 @@ class Pushed(NamedTuple):
 
 @contextmanager
 def alone(repo: Repo) -> Iterator[None]:
-    """One transfer at a time. It is not the lock on the notes, so that reads never wait for the network."""
+    """One transfer at a time. Its scratch ref is gone afterwards."""
     if not state.writable(repo):
         raise ProvError(f"{repo.common} is read-only; run this where it can be written")
-    os.makedirs(repo.state, exist_ok=True)
-    with open(state.path(repo, "transfer"), "ab") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+    with lock.transferring(repo):
         try:
             yield
         finally:
@@ -87,7 +84,7 @@ def _bring(index: Index, remote: Remote, tips: dict[str, str], everything: bool 
         elif tips.get(ref) != known.get(copy):
             refs.update(repo, {copy: tips.get(ref)})
     if state.read(repo, "replaced"):
-        purge.forget(index, [notes.PULLED, conversations.PULLED, _SCRATCH])
+        erasure.forget(index, [notes.PULLED, conversations.PULLED, _SCRATCH])
     return warnings
 
 
@@ -146,9 +143,9 @@ class _Push:
             if self.dry_run or not (plan.files or (self.replace and tip)):
                 return plan
             refs.update(repo, {_SCRATCH: None})
-            refs.commit_files(repo, _SCRATCH, [tip] if tip else [], plan.files, "Update prov's notes")
+            refs.commit_files(repo, _SCRATCH, [tip] if tip else [], plan.files, notes.MESSAGE)
             commit = refs.tips(repo, _SCRATCH)[_SCRATCH]
-            commit = purge.orphan(repo, commit) if self.replace else commit
+            commit = refs.orphan(repo, commit, notes.MESSAGE) if self.replace else commit
             try:
                 self.remote.push(commit, ref, tip if self.replace else None)
             except GitError as error:

@@ -1,0 +1,47 @@
+"""Replaces the notes that git copied or joined at a rewrite with notes of the commits that now have them."""
+
+from __future__ import annotations
+
+from prov.git import history, refs
+from prov.settle.attribute import Noter
+from prov.settle.run import catch_up
+from prov.store import notes
+from prov.store.index import Index
+from prov.store.lock import locked
+from prov.store.note import Note, encode, merge, with_unknown_of
+
+
+def heal(index: Index) -> None:
+    with locked(index.repo):
+        notes.refresh(index)
+        stored = dict(notes.load_stored(index, index.flagged("copied")))
+        if not stored:
+            return  # whoever held the lock has done it
+        sources: dict[str, dict[str, Note]] = {}
+        for oid, each in stored.items():
+            sources[oid] = {_source(index, copy, len(oid)): copy for copy in each.copies}
+        # A copy whose own commit has no note any more is kept first, so that a kill loses no word.
+        copies = {source: copy for found in sources.values() for source, copy in found.items()}
+        notes.save(index, {source: copy for source, copy in copies.items() if not notes.entries(index, source)})
+
+        healed = {oid: each.note for oid, each in stored.items()}
+        noter = Noter(*catch_up(index))
+        commits = history.commits(index.repo, stored)
+        for change in noter.changes(list(commits.values()), sources):
+            oid = change.commit.id
+            note = noter.note(change, complete=False, until=0)
+            for copy in sources[oid].values():
+                note = with_unknown_of(note, copy)
+            own = healed[oid]
+            healed[oid] = merge(own, note) if own else note
+        notes.save(index, healed, replace=True)
+
+
+def _source(index: Index, copy: Note, id_length: int) -> str:
+    """The commit that a copied note came from. If none has that note now, an id that is made up from the note."""
+    data = encode(copy)
+    holders = notes.holders(index, refs.blob_id(data, id_length))
+    for oid, stored in notes.load_stored(index, holders):
+        if not stored.copies:
+            return oid
+    return refs.blob_id(b"copied note\n" + data, id_length)
