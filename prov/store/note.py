@@ -205,7 +205,9 @@ def encode(note: Note) -> bytes:
     def file_json(file: File) -> dict[str, Any]:
         prints = binascii.b2a_base64(pack(file.prints), newline=False).decode()
         runs = [run_json(run) for run in file.runs]
-        return filled({"runs": runs, "prints": prints, "blob": file.blob, "from": file.renamed, "unknown": file.unknown})
+        return filled(
+            {"runs": runs, "prints": prints, "blob": file.blob, "from": file.renamed, "unknown": file.unknown}
+        )
 
     body = {
         "version": VERSION,

@@ -138,7 +138,9 @@ def _update_entries(index: Index, seen: Mapping[str, str], now: Mapping[str, str
     for ref in _INDEXED:
         if seen.get(ref) == now.get(ref):
             continue
-        files = _changed_private(index) if ref == PRIVATE else refs.changed_files(index.repo, seen.get(ref), now.get(ref))
+        files = (
+            _changed_private(index) if ref == PRIVATE else refs.changed_files(index.repo, seen.get(ref), now.get(ref))
+        )
         for path, blob in files:
             if oid := annotated(path):
                 changed.add(oid)

@@ -174,9 +174,9 @@ def of_conversations(index: Index, tip: str | None, unsent: Collection[str], sha
     id_length = len(refs.empty_tree(repo))
     changed = []
     for whole in conversations.own(index):
-        turn = whole.shared(markers) if share or whole.path in remote_blobs else None
-        if turn and remote_blobs.get(turn.path) != refs.blob_id(conversations.encode(turn), id_length):
-            changed.append(turn)
+        allowed = whole.shared(markers) if share or whole.path in remote_blobs else None
+        if allowed and remote_blobs.get(whole.path) != refs.blob_id(conversations.encode(allowed), id_length):
+            changed.append(allowed)
 
     def with_remote_versions() -> Iterator[tuple[ConversationTurn, ConversationTurn | None]]:
         blobs = repo.objects([remote_blobs[turn.path] for turn in changed if turn.path in remote_blobs], SIZE_LIMIT)
