@@ -255,7 +255,9 @@ def test_annotate_refuses_a_name_that_no_file_has(repo, monkeypatch, name):
 
 
 def garbled(data, seed):
-    return spliced(data, seed) if data.draw(st.integers(0, 3)) == 0 else json.dumps(mutated(data, json.loads(seed)))
+    if data.draw(st.integers(0, 3)) == 0:
+        return spliced(data, seed)
+    return json.dumps(mutated(data, json.loads(seed))).encode()
 
 
 def indexed(index, commit, read):

@@ -140,6 +140,7 @@ def test_a_damaged_store_is_named_and_never_replaced(w):
     store.write_bytes(b"x" * 100 + backup[100:])
     refused = r.run("prov", "log", "hidden.py:1", check=False)
     assert refused.returncode == 1 and "private.db" in refused.stderr and "backup" in refused.stderr
+    assert "private.db" in r.run("prov", "doctor", check=False).stdout
     assert store.read_bytes()[100:] == backup[100:]
     store.write_bytes(backup)
     assert WORD in origin_of(r, "hidden.py")["prompt"]

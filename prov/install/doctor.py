@@ -21,6 +21,7 @@ from prov.install.changes import Changes
 from prov.install.stage import Conversation, Stage
 from prov.privacy.redact import Redactor
 from prov.store import db, state
+from prov.store.private import PrivateStore
 
 _OLDEST_GIT = (2, 38)  # for `cat-file -z`
 _PRAGMAS = ("user_version", "quick_check")
@@ -56,6 +57,7 @@ def checks(repo: Repo) -> Iterator[Check]:
     problem = Redactor(repo).problem()
     yield Check("redaction", "broken", problem) if problem else Check("redaction", "ok", "its rules load")
     yield from _database(repo)
+    yield from _private_store(repo)
     if errors := state.errors(repo):
         when, what = errors[-1]
         yield Check("last error", "note", f"{_moment(when)}: {what} (all are in {_shown(repo, repo.state)}/errors)")
@@ -189,6 +191,17 @@ def _prove(agent: Agent, repo: Repo, hooks: list[settings.Hook]) -> None:
 
 def _why(scratch: Repo) -> str:
     return "".join(f" ({message})" for _, message in state.errors(scratch)[-1:])
+
+
+def _private_store(repo: Repo) -> Iterator[Check]:
+    store = PrivateStore(repo)
+    try:
+        store.check()
+    except ProvError as error:
+        yield Check("private store", "broken", str(error).replace(f"{repo.root}/", ""))
+        return
+    if os.path.exists(store.path):
+        yield Check("private store", "ok", _shown(repo, store.path))
 
 
 def _database(repo: Repo) -> Iterator[Check]:

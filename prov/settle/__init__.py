@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import os
 
+from prov.git import refs
 from prov.git.repo import Repo
 from prov.settle import sharing
-from prov.store import erasure_log, notes, state
+from prov.store import erasure_log, notes, state, upgrade
 from prov.store.index import Index
 
 
@@ -44,3 +45,10 @@ def settle(index: Index, patient: bool = False) -> list[str]:
 
         warnings += erase_when_free(index, patient)
     return warnings
+
+
+def finish_upgrade(repo: Repo) -> list[str]:
+    """Move private words out of git, if an earlier prov left any there. Returns warnings."""
+    if not (refs.tips(repo, *upgrade.OLD_REFS).keys() & upgrade.OLD_REFS.keys()) and not erasure_log.due(repo):
+        return []
+    return settle(Index(repo), patient=True)

@@ -13,6 +13,7 @@ from prov.install import setup
 from prov.install.agents import AGENTS
 from prov.install.skills import AGENTS_MD
 from prov.query import wording
+from prov.settle import finish_upgrade
 from prov.sync import remotes, settings
 
 _CONSENT = "May prov read agents' transcripts, to catch edits that hooks miss?"
@@ -68,6 +69,8 @@ def command(
         if repo
         else setup.install_global(names, transcripts, skills)
     )
+    if repo:
+        done.problems.extend(finish_upgrade(repo))
     root = repo.root if repo else None
     if repo and settings.choose(repo, "" if disable_push else remote, talks):
         done = done._replace(changed=True)

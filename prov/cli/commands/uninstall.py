@@ -6,6 +6,7 @@ from prov.cli import options, output
 from prov.git.repo import Repo
 from prov.install import setup
 from prov.install.agents import AGENTS
+from prov.settle import finish_upgrade
 
 
 @click.command()
@@ -35,6 +36,8 @@ def command(names: tuple[str, ...], everywhere: bool, shared: bool, purge: bool,
         notes = ["Repositories in which prov has recorded keep their git hooks; run `prov uninstall` in each."]
     else:
         repo = Repo.open()
+        for warning in finish_upgrade(repo):
+            output.warn(warning)
         changed, kept = setup.uninstall(repo, names, shared)
         notes = [f"{name} keeps the team's committed hooks; --shared removes them." for name in kept]
         if purge:
