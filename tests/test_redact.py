@@ -259,7 +259,7 @@ def test_own_patterns_as_people_save_them(repo, start, newline):
 
 
 @pytest.mark.parametrize(
-    "content, place", [(b"ok\n\n*.env\n", ":3: "), (b"[[:digit:]]+", ":1: "), ("ok".encode("utf-16"), ":1: not UTF-8")]
+    "content, place", [(b"ok\n\n*.env\n", ":3: "), (b"[[:digit:]]+", ":1: "), (b"caf\xe9", ":1: not UTF-8")]
 )
 def test_a_bad_pattern_withholds_everything(repo, content, place):
     Path(repo.root, ".provignore").write_bytes(content)
@@ -274,12 +274,15 @@ def test_a_linked_worktree_also_obeys_the_main_one(repo, tmp_path):
     assert Redactor(Repo.open(str(tmp_path / "linked")))("falcon, heron") == "[REDACTED:custom], [REDACTED:custom]"
 
 
-def test_ordinary_text_loads_no_patterns_and_starts_no_git(tmp_path):
+def test_ordinary_text_loads_no_patterns_and_starts_no_git(repo):
+    Path(repo.state).mkdir()
+    Redactor(repo)("The first hook after a commit asks git for the committed patterns.")
     code = f"""import sys; sys.path.insert(0, {str(Path(providers.__file__).parents[2])!r})
 from prov.git.repo import Repo
 from prov.privacy.redact import Redactor
-repo = Repo({str(tmp_path)!r}, ".git", ".git"); repo.flag = None
+repo = Repo.holding({repo.root!r}); repo.flag = repo.stream = None
 for text in ("Make the token parser accept a missing key, so the tests pass", "pytest -q tests/test_auth.py | tail",
+             "The login page should ask for OAuth2 credentials, as in src/auth/LoginForm2.tsx:120",
              "git commit -m 'Fix the design: no signal' && ruff check src/payments/dispatch_patterns.py"):
     assert Redactor(repo)(text) == text and "re" not in sys.modules, text"""
     subprocess.run([sys.executable, "-I", "-S", "-c", code], check=True)

@@ -102,7 +102,7 @@ class Conversation:
         if withheld and event.kind not in ("start", "close", "stop"):
             turn = turn or "~" + turn_id(event.session, repr(event.time))
             self.mark(turn, withheld, event)
-        if event.kind in ("prompt", "steer") and turn and (kind := privacy(event.text)):
+        if event.kind in ("prompt", "steer") and turn and (kind := privacy(event.text, event.detail)):
             self.mark(turn, kind, event)
         if not turn:
             return ""

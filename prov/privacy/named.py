@@ -1,211 +1,298 @@
-"""Secrets that only the name beside them gives away, as in `DB_PASSWORD=...` or "my API key is ...".
+"""Secrets that are given to a telling name, as in `DB_PASSWORD=...` or "my API key is ...".
 
-The more telling the name, the less the value has to look like a secret: any literal is one after `password`, but only a
-random string is after `key`. References, placeholders, paths and identifiers are left for the reader.
+The more telling the name and the plainer the link, the less the value has to look like a secret. `RULES` says how much.
+References, placeholders, paths and identifiers are left for the reader.
 """
 
 from __future__ import annotations
 
-from itertools import pairwise
-
-from prov.privacy.rules import pattern
+from prov.privacy import shapes
+from prov.privacy.names import CREDENTIAL, HINT, LOGIN, PASSWORD
+from prov.privacy.scan import ALNUM, DIGITS, has_any, matches, pattern
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import re
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Callable, Iterator
 
-    from prov.privacy.rules import Span
+    from prov.privacy.names import Name
+    from prov.privacy.scan import Span
 
-_NEAR = 50  # characters from a name to a random string
+# How a value is linked to its name.
+SETTING = "setting"  # NAME=value, as in an environment, where a bare word is a literal
+TIGHT = "tight"  # name=value, <name>value</name>
+SIGN = "sign"  # name: value, name = value, name("value"), key="name" value="value"
+FLAG = "flag"  # --name value
+BELOW = "below"  # name:, with the value on the next line
+PROSE = "prose"  # name is value, name for something: value
+CLAUSE = "clause"  # name that we use is value
+SPACE = "space"  # name value
+ASSIGNED = (SETTING, TIGHT, SIGN)
+ANY_LINK = (*ASSIGNED, FLAG, BELOW, PROSE, CLAUSE, SPACE)
+
+_VERBS = (
+    "is|was|to|as|are|be|ist|lautet|est|c'est|es|\xe9|\xe8|\xe4r|er|jest|je|on|adalah|l\xe0|\u044d\u0442\u043e"
+    "|-|->|\u2013|\u2014|\u2192"
+)
+_PARTICLES = "\u662f\u4e3a\u70ba\u306f\ub294\uc740\uff1a\uff1d"  # "is" in Chinese, Japanese and Korean; wide : and =
+_SHORT_PROSE = r" ?\S* ?$| (?:for|of|to|on|f\xfcr|pour|de|du|para|voor|\u0434\u043b\u044f|\u043e\u0442) | is "
+_IS = (" is ", " is: ", " is still ", " is now ", " ist ", " lautet ", " est ", " es ", ": ")
+# What is said of a password, rather than given as one.
+_PREDICATE = (
+    r"(?i)(?:\w+(?:ed|ing|[ai]ble|ly|ive|ent|ant|al|ous|ary|ory|ic|less|ful|tion|where|n't)|(?:in)?(?:correct|valid"
+    r"|secure)|un\w+|hidden|strong|enough|secret|private|plain\w*|clear\w*|random|default|simple|complex|broken|written"
+    r"|chosen|stolen|forgotten|better|longer|shorter|falsch|richtig|korrekt|\w+(?:ig|ich|ert|[ia]d[ao]|ct[ao]|ire|is))$"
+)
+_PUNCTUATION = str.maketrans(dict.fromkeys(",;:=()<>\"'`", " "))
 _BARE_LIMIT = 400
-_GIVEN = rf"""(?x)
-    (?P<suffix>[\w-]{{0,30}}+) (?:\\?["'`]|\*\*)? \]?
-    (?: (?P<sign> (?:[ ]?:[ ]?&?[Ss]tr(?:ing)?)? [ \t]{{0,40}}+ (?:=>|[:?]=|={{1,3}}) [ \t]{{0,40}}+
-                | [ ]?:(?:\*\*)? [ \t]{{0,40}}+
-                | \r?\n[ ]{{1,40}}value:[ ]                  # a Kubernetes variable
-                | (?<=["']),[ ]?(?=["']) | \((?=["'])        # a call's argument
-                | >(?!</?[\w:-]{{1,40}}/?>)(?=\S{{1,200}}?</\w) )
-      | (?:[ ](?:for|of|to|on)(?:[ ]\S{{1,40}}){{1,3}}?)? [ ](?:is|was|to|as):?[ ] | [ \t]{{1,8}} )
+_NAME_END = r"""(?x) (?P<suffix>[\w-]{0,30}+) (?:\\?["'`]|\*\*)? \]?"""
+_DIRECT_LINK = r"""
+    (?: (?P<below> [ ]?[:=\uff1a] (?:\*\*|[ ]?[|>]-?)? [ \t]{0,9}+ (?:\r?\n){1,2} (?:```\w{0,9}\r?\n)?
+                   [ \t]{0,40}+ (?=\S{1,400}+(?<!:)[ \t]{0,9}+(?:\r?\n|\Z)) (?!```) )
+      | (?P<sign> (?:[ ]?:[ ]?&?[Ss]tr(?:ing)?)? [ \t]{0,40}+ (?:=>|[:?]=|={1,3}) [ \t]{0,40}+
+                | [ ]?[:\uff1a](?:\*\*)? [ \t]{0,40}+
+                | \r?\n[ ]{1,40}value:[ ]                              # a Kubernetes variable
+                | ,?\s{1,40}+["']?[Vv]alue["']?[ ]?[=:][ ]?(?=["'])    # a pair of attributes or members
+                | </key>\s{0,40}+<string>                              # a property list
+                | (?<=["']),[ ]?(?=["']) | \((?=["'])                  # a call's argument
+                | >(?!</?[\w:-]{1,40}/?>)(?=\S{1,200}?</\w) )
+      | [ \t]{1,8} )"""
+_PROSE_LINK = rf"""
+    (?P<prose> (?:[ ][^\s:]{{1,40}}+(?<![.,;])){{0,5}}? (?:[ ](?:{_VERBS})(?:[ ](?:now|still|just))?:?|[ ]?:)[ ]
+             | [ ]?[{_PARTICLES}]{{1,2}}:?[ ]? )"""
+_VALUE = rf"""
     (?: (?P<quote>\\?["'`]) (?P<quoted>(?:(?!(?P=quote))(?:\\.|.)){{1,400}}+) (?P=quote)
-      | ["'`]? (?P<bare>[^\s"'`]{{1,{_BARE_LIMIT}}}+) )"""
-_RUN = r"(?<![\w+/.-])[\w+/-]{16,}+(?:\.[\w+/-]{6,}+)*+={0,2}"
+      | ["'`\u201c\u2018\u201e\u300c\xab]? (?P<bare>[^\s"'`\u201c\u201d\u2019\xbb]{{1,{_BARE_LIMIT}}}+) )"""
 # The next field of a list. Within a password, the same signs are followed by no such name and value.
 _FIELD = (
     r"[&;,](?:[a-z]|[A-Z_]{3,30}|_?(?:[A-Z]?[a-z]{2,30}+\d?[_.-]?|I[Dd]|[A-Za-z][_-]){1,6}+)"
     r"=[\w%+./:@?~${}-]*+(?:[&;,#)=\\]|$)"
 )
-_BARE_END = rf"{_FIELD}|</[\w:-]+>|\\n|\\$|[,;.)}}\]]{{1,8}}$|[\u3000-\u9fff\uff00-\uffef]"
+_BARE_END = rf"{_FIELD}|</[\w:-]+>|\\n|\\$|[,;.)}}\]]{{1,8}}$|[\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]"
 _WORD = r"""(?:(?!["'],[ "']|["']: )\S){1,400}(?<![\\"'`])"""  # quotes and all, up to the next member of a list
 _LINE_END = r"[ \t]{0,40}(?:\r?\n|\Z|#|\\n)"
-_UNSPEAKABLE = r"[^aeiouy]{5}|^[^aeiouy]+$|q[^ul]|[jvz][^aeiouyz]|[^aeiouynr]x"
-# Each letter, then those that commonly follow it in the words of identifiers.
-_FOLLOWERS = (
-    "abcdgiklmnprstuvy baeilorsu cacehiklorstuy dadeilosu eacdefgilmnopqrstvwxy faefiloru gaeghilnorsu haeiort "
-    "iabcdefglmnoprstvxz je keis ladeilopstuy mabeimopsu nacdefgiknorstuv oabcdfgiklmnoprstuvw paehiloprstuy qu "
-    "racdegiklmnoprstuvy sacehiklopstuwy tacehiloprstuy uabcdegilmnprst vaei waeinor xeipt yemnpsw zaei"
-)
-_PAIRS = {row[0] + letter for row in _FOLLOWERS.split() for letter in row[1:]}
-_BOTH_CASES = r"(?=.*[a-z]).*[A-Z]"
-_JUMBLE = rf"(?=[!-~]{{10,128}}$)(?=.*[^\w.=-]){_BOTH_CASES}"
-_LOOKUP = r"""[$@\w.:?!>-]+(?>[(\[](?:["'][\w./-]+["']?|[\w.,]*[)\]]|[\w.]*$)[)\]]*[\w.!?]*)+$"""
-_FOLDERS = r"(?:~|\.{1,2}|/[\w.-]+|\$\w+)(?:/[\w.-]*)+$|\w+://"
-_ID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![^\W_])[0-9a-f]{40}(?:[0-9a-f]{24})?(?![^\W_])"
-_CODE = r"[&*!]?[A-Za-z_][\w.]*(?:[(\[<{][\w.,:=&*()\[\]<>{}-]*|(?:\.|::|->|\?\.)[A-Za-z_]\w*!?)$"
-_PATH = r"(?:~|\.{0,2})/[\w.-]+(?:/[\w.-]*)*$|\w+://"
-_FILE = r"[\w./-]+\.[a-z]{1,4}(?::[\d-]+)*$"
-_STAND_IN = (
-    r"\$\{(?:\{|[\w.]+(?:[}\[(]|:?[-?=+]|[:#%/][\w.*#%/:-]*(?:\}|$)|$))|\$\([\w./-]+(?:[ )]|$)"  # variables
-    r"|%\(\w+\)|\{\{-?(?:[ $.]|[\w.]*(?:[ }|(\[]|$)|.*\}\})"
-    r"|\$(?:[A-Z_][A-Z_0-9]*|[a-z_]+|\d)(?:[;,.)]*|[;|&]+[\w./-]+)$|%[sv]$|%\w+%$|#?\{[\w.]*\}?$"
-    r"|<[\w -]+>?$|\[[A-Za-z -]+\]?$|\W+$|.*(?:\.\.\.|\u2026)$"
-    r"|(?i:x+$|(?:your|insert)[_ -]|\[?redacted|(?:password|passwd|pass|pwd|secret|token)$)"
-)
-_KEYWORD = (
-    r"(?i)(?:none|null|nil|undefined|true|false|yes|no|ok|str|string|text|bytes|int|bool|boolean|any|required|optional"
-    r"|empty|await|new|varchar|base64|sha256|sha512)$"
-)
 # The rest of a name that is about a secret rather than one, such as `token_type`.
-_ABOUT = r"s$|.*(?:file|path|dir|name|id|type|ur[il]|len|length|count|field|label|ref|arn|env|policy|error|prompt)s?$"
-_SECRET_KEYS = (
-    *("api", "access", "secret", "private", "auth", "app", "application", "client", "signing", "encryption"),
-    *("master", "account", "license", "service", "admin", "subscription"),
+_ABOUT = (
+    r"(?i)s$|.*(?:file|path|dir|name|id|type|ur[il]|len|length|count|field|label|ref|arn|env|policy|error|prompt"
+    r"|stdin)s?$"
 )
-_OTHER_KEYS = ("sort", "cache", "primary", "foreign", "partition", "public", "storage", "context", "config", "project")
 
 
-def secrets(text: str, names: Iterable[tuple[int, int]]) -> Iterator[Span]:
-    done = 0
-    for start, end in names:
-        if start < done or not (level := _level(text, start, end)):
-            continue
-        given = pattern(_GIVEN).match(text, end)
-        found = [rule(text, start, level, given) for rule in (_value, _jumble)] if given else []
-        span = max(filter(None, found), default=None)  # both start at one place, so this is the longer
-        if not span and text[start:end].lower() not in ("pass", "pwd", "sig", "signature"):
-            span = _nearby(text, end)
-        if span:
-            done = span[1]
-            yield "password" if level == "password" else "secret", *span
+class Value:
+    """What a name is given, and how."""
+
+    def __init__(self, text: str, name: Name, given: re.Match[str]) -> None:
+        self.name = text[name.start : name.end]
+        self.suffix = given["suffix"]  # the rest of the identifier
+        self.strength = HINT if matches(_ABOUT, self.suffix) else name.strength
+        self.sign = given.groupdict().get("sign") or ""
+        self.prose = given.groupdict().get("prose") or ""
+        self.link = _link(text, name, given)
+        self.quoted = bool(given["quoted"])
+        self.start, self.end = given.span("quoted" if self.quoted else "bare")
+        if not self.quoted:
+            self.end = self._bare_end(text)
+        self.text = text[self.start : self.end]
+        self.ends_line = bool(pattern(_LINE_END).match(text, self.end))
+        self.ends_sentence = self.ends_line or text[self.end : self.end + 2].rstrip() in (".", ",", ";")
+        is_alone = not matches(r"\w", text[name.start - 1 : name.start])
+        self.may_be_lexical = is_alone and self.name in ("token", "Token")  # a lexer's token is no secret
+
+    def _bare_end(self, text: str) -> int:
+        """An unquoted value ends before the next field or closing punctuation, unless that is part of the secret."""
+        cut = pattern(_BARE_END).search(text[self.start : self.end])
+        if not cut:
+            return self.end
+        fills_line = self.strength != HINT and pattern(_LINE_END).match(text, self.end)
+        is_no_list = self.link == SETTING or (self.sign not in ("", "=") and "=" in cut[0])
+        if fills_line and is_no_list and cut[0][0] in "&;,.)}]":
+            return self.end
+        return self.start + cut.start()
 
 
-def stands_in(value: str) -> bool:
-    """Whether this is a variable, a placeholder or a marker rather than the secret itself."""
-    by_chance = value[0] in "<[%" and _is(_BOTH_CASES, value) and _is_random(value)
-    return "\0" in value or (_is(_STAND_IN, value) and not by_chance)
+def _anything(value: Value) -> bool:
+    return True
 
 
-def _level(text: str, start: int, end: int) -> str:
-    """How telling a name is: `password`, then `credential`, then `hint`. Empty if it only ends another word."""
-    name, before = text[start:end], text[max(start - 14, 0) : start]
-    word, qualifier = name.lower(), before.lower().rstrip("_- ")
-    if word in ("password", "passwd", "passphrase", "passcode"):
-        return "password"
-    if word in ("secret", "token", "bearer") or (word == "key" and qualifier.endswith(_SECRET_KEYS)):
-        return "credential"
-    joined = before.endswith("_") or (before[-1:].islower() and name[0].isupper())
-    if before[-1:].isalpha() and before[-1:].isascii() and not joined and before[-2:-1] != "\\":
-        return "hint" if name == "KEY" else ""
-    if word == "pwd" or (word == "pass" and (joined or text.startswith(("=", '":'), end))):  # not a test's `PASS:`
-        return "password"
-    return "credential" if name == "KEY" and joined and not qualifier.endswith(_OTHER_KEYS) else "hint"
+def _plain_name(value: Value) -> bool:
+    return not value.suffix
 
 
-def _jumble(text: str, at: int, level: str, given: re.Match[str]) -> tuple[int, int] | None:
-    """Where a generated password is. Its signs may happen to look like code, or like the end of a string."""
-    if level == "hint" or text[at : given.start()].lower() == "token" or _is(_ABOUT, given["suffix"].lower()):
-        return None
-    start, end = given.span("quoted" if given["quoted"] else "bare")
-    if not given["quoted"] and (word := pattern(_WORD).match(text, start)):
-        cut = pattern(_BARE_END).search(word[0])
-        end = start + cut.start() if cut else word.end()
-    value = text[start:end]
-    if not _is(_JUMBLE, value) or any(_is(shape, value) for shape in (_LOOKUP, _FOLDERS, _FILE)) or stands_in(value):
-        return None
-    usual = sum(a.lower() + b.lower() in _PAIRS for a, b in pairwise(value) if a.isupper() or b.islower())
-    return (start, end) if usual < len(set(value)) / 3 else None
+def _quoted(value: Value) -> bool:
+    return value.quoted and not value.suffix and (value.link in ASSIGNED or len(value.text) >= 4)
 
 
-def _value(text: str, at: int, level: str, given: re.Match[str]) -> tuple[int, int] | None:
-    """Where the value given to the name at `at` is, if it is a secret."""
-    name, suffix, sign, quoted = text[at : given.start()], given["suffix"], given["sign"], bool(given["quoted"])
-    setting = sign == "=" and name.isupper()  # as in an environment, where a bare word is a literal
-    start, end = given.span("quoted" if quoted else "bare")
-    if not quoted and (cut := pattern(_BARE_END).search(given["bare"])):
-        inner = cut[0][0] in "&;,.)}]" and (setting or (sign not in (None, "=") and "=" in cut[0]))
-        if not (inner and level != "hint" and pattern(_LINE_END).match(text, end)):  # else it is all one secret
-            end = start + cut.start()
-    value = text[start:end]
-    if not value or stands_in(value) or _is(_KEYWORD, value):
-        return None
-    random = _is_random(value)
-    if _is(_PATH, value) and not (_is_base64(value) and (random or (level == "password" and _is(r".*\d", value)))):
-        return None
-    if level != "password" and _is(_FILE, value):
-        return None
-    if not (quoted or setting or random) and _is(_CODE, value):
-        return None
-    mixed = _is(r".*\d", value) and _is(".*[A-Za-z]", value)
-    flag = not sign and value[0] != "-" and text[max(at - 30, 0) : at].rpartition(" ")[2].startswith("--")
-    signs, last = _is(r".*\w[!@#$%^&*+]", value), pattern(_LINE_END).match(text, end)
-    if level == "hint" or _is(_ABOUT, suffix.lower()):
-        secret = len(value) >= 16 and _is_opaque(value)
-    elif level == "password" and (setting or not suffix):
-        odd = mixed or value.isdigit() or signs
-        code = _is(".*(?:(?i:pass|secret|pwd)|(?i:pw)(?![a-z]))", value)  # as in `password=old_password`
-        plain = sign and (last or sign in ("=", ">")) and not code
-        secret = bool(setting or flag or plain or ((quoted or odd) and (sign or len(value) >= 4)) or random)
-    elif sign or flag:
-        lone_token = name in ("token", "Token") and not _is(r"\w", text[at - 1 : at])  # perhaps a lexer's
-        unbroken = _is(r"(?i)(?!.*(?:token|key|secret|auth|cred))[a-z]{20,}$", value)
-        word = _is(r"(?!(?:[A-Z][a-z]{2,})+$|.*(?:Key|Token|Secret))[A-Za-z-]+$", value)  # not a type or a variable
-        yaml = ":" in (sign or "") and last and (word or signs)
-        literal = not suffix and (setting or unbroken or ((quoted or yaml) and not lone_token))
-        shortest = 6 if setting or (mixed and (quoted or last) and not suffix and not lone_token) else 8
-        secret = " " not in value and len(value) >= shortest and bool(literal or mixed or random)
-    else:
-        secret = " " not in value and len(value) >= 12 and random
-    if secret and not quoted and end - start == _BARE_LIMIT and (rest := pattern(r"""[^\s"'`]+""").match(text, end)):
-        end = rest.end()
-    return (start, end) if secret else None
+def _last_word(value: Value) -> bool:
+    """As in "the password is swordfish.", but not "the password is required."."""
+    is_word = len(value.text) >= 6 and value.text.isalpha() and not matches(_PREDICATE, value.text)
+    return is_word and value.prose.endswith(_IS) and value.ends_sentence and not value.suffix
 
 
-def _nearby(text: str, at: int) -> tuple[int, int] | None:
-    """A random string within a few words after a name."""
-    for run in pattern(_RUN).finditer(text, at + 1, at + _NEAR + 80):
-        if run.start() <= at + _NEAR and len(run[0]) >= 20 and _is_opaque(run[0]):
-            return (pattern(_RUN).match(text, run.start()) or run).span()
-    return None
+def _bare_word(value: Value) -> bool:
+    """Not another name for it, as in `password=old_password`."""
+    is_variable = matches(r".*(?:(?i:pass|secret|pwd)|(?i:pw)(?![a-z]))", value.text)
+    return not value.suffix and not is_variable and (value.ends_line or value.link == TIGHT)
 
 
-def _is(source: str, value: str) -> bool:
-    return pattern(source).match(value) is not None
-
-
-def _is_base64(value: str) -> bool:
-    return _is(r"[A-Za-z0-9+/]{20,}={0,2}$", value) and not value.islower()
-
-
-def _is_opaque(value: str) -> bool:
-    """Random, and neither a commit id, a UUID nor a path."""
-    shaped = _is(r"[\w.~=+-]+$", value) or _is_base64(value) or _is(r"[\w+/]*%[0-9A-F]{2}[\w%]*$", value)
-    return shaped and _is(r".*(?:\d|[a-z][A-Z])", value) and _is_random(value) and not pattern(_ID).search(value)
-
-
-def _is_random(value: str) -> bool:
-    """Whether it fails to read as words, as an identifier does: by its sounds, its letters or its changes of case."""
-    value = value[:200]
-    pieces = pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(value)
-    size, switches = sum(map(len, pieces)), len(pieces) - len(pattern(r"[^\W_]+").findall(value))
-    if size < 8 or switches < 2:
+def _no_word(value: Value) -> bool:
+    if value.suffix or (value.link not in ASSIGNED and len(value.text) < 4):
         return False
-    spoken = sum(len(each) for each in pieces if len(each) > 2 and not pattern(_UNSPEAKABLE).search(each.lower()))
-    rare = sum(map(value.lower().count, "bfghjkqvwxyz"))  # a sixth of English, and nearly half of the alphabet
-    scattered = len(pattern(r"[A-Za-z]\d+(?=[A-Za-z])").findall(value)) >= 3
-    if scattered or spoken < 0.55 * size or switches > 0.34 * size or (rare > 0.3 * size and spoken < 0.9 * size):
+    return value.text.isdigit() or shapes.is_odd(value.text) or shapes.is_random(value.text)
+
+
+def _odd(value: Value) -> bool:
+    return len(value.text) >= 6 and " " not in value.text and _no_word(value) and not value.text.isdigit()
+
+
+def _odd_word(value: Value) -> bool:
+    return not value.suffix and shapes.is_word_and_number(value.text)
+
+
+def _long_phrase(value: Value) -> bool:
+    """Words that are run together or hyphenated, as in `correct-horse-battery`."""
+    return value.ends_sentence and not value.suffix and matches(r"(?:[A-Za-z]{3,}[-.]){2,}[A-Za-z]{3,}$", value.text)
+
+
+def _literal(value: Value) -> bool:
+    """A single word that is neither a type nor a variable."""
+    if value.suffix or " " in value.text or len(value.text) < (6 if value.link == SETTING else 8):
+        return False
+    if value.link == SETTING or matches(r"(?i)(?!.*(?:token|key|secret|auth|cred))[a-z]{20,}$", value.text):
         return True
-    # By chance it may pass each of those tests, but hardly their sum.
-    words = [each.lower() for each in pieces if each.isalpha()]
-    unusual = sum(word[at : at + 2] not in _PAIRS for word in words for at in range(len(word) - 1))
-    capitals = 0 if value.isupper() else sum(len(each) - 1 for each in pieces if each.isupper())
-    return size >= 16 and switches + unusual + 0.3 * capitals > 0.4 * size
+    is_word = matches(r"(?!(?:[A-Z][a-z]{2,})+$|.*(?:Key|Token|Secret))[A-Za-z-]+$", value.text)
+    in_yaml = ":" in value.sign and value.ends_line and (is_word or shapes.is_odd(value.text))
+    return (value.quoted or in_yaml) and not value.may_be_lexical
+
+
+def _mixed(value: Value) -> bool:
+    is_whole = (value.quoted or value.ends_line) and not value.suffix and not value.may_be_lexical
+    shortest = 6 if is_whole or value.link == SETTING else 8
+    return " " not in value.text and len(value.text) >= shortest and shapes.has_letter_and_digit(value.text)
+
+
+def _random(value: Value) -> bool:
+    shortest = 8 if value.link in (*ASSIGNED, FLAG) else 12
+    return " " not in value.text and len(value.text) >= shortest and shapes.is_random(value.text)
+
+
+def _opaque(value: Value) -> bool:
+    return shapes.is_opaque(value.text)
+
+
+def _hex_key(value: Value) -> bool:
+    """As long as a commit's id or a hash, which only a plain assignment to a key tells it from."""
+    return not value.suffix and matches(r"(?:0x)?(?:[0-9a-fA-F]{40}|[0-9a-fA-F]{64})$", value.text)
+
+
+# A value is a secret if a row has its name's strength and its link, and it passes that row's test.
+RULES: tuple[tuple[str, tuple[str, ...], Callable[[Value], bool]], ...] = (
+    (PASSWORD, (SETTING,), _anything),  # DB_PASSWORD_PROD=swordfish
+    (PASSWORD, (FLAG,), _plain_name),  # --password swordfish
+    (PASSWORD, (*ASSIGNED, BELOW, PROSE, SPACE), _quoted),  # WITH PASSWORD 'sword fish'
+    (PASSWORD, (PROSE,), _last_word),  # the password is swordfish.
+    (PASSWORD, (TIGHT, SIGN, BELOW), _bare_word),  # password: swordfish
+    (PASSWORD, ANY_LINK, _no_word),  # the password for staging is hunter2
+    (PASSWORD, (PROSE,), _long_phrase),  # the passphrase is correct-horse-battery
+    (PASSWORD, ASSIGNED, _mixed),  # password_prod: hunter2000
+    (LOGIN, (SETTING,), _odd),  # REDIS_AUTH=hunter2
+    (LOGIN, (TIGHT, SIGN, FLAG, BELOW, PROSE), _odd_word),  # pw: hunter2
+    (CREDENTIAL, (*ASSIGNED, FLAG), _literal),  # client_secret: "swordfish"
+    (CREDENTIAL, (*ASSIGNED, FLAG), _mixed),  # token=abc12345
+    (CREDENTIAL, ANY_LINK, _random),  # my API key is kQ7vXm2Lp9Zt
+    (LOGIN, ANY_LINK, _opaque),  # auth: YWRtaW46aHVudGVyMg==
+    (HINT, ANY_LINK, _opaque),  # salt = "kQ7vXm2Lp9ZtR4nW"
+    (HINT, (SETTING, FLAG), _hex_key),  # HMAC=<64 hexadecimal digits>
+)
+
+
+def secrets(text: str, names: list[Name]) -> Iterator[Span]:
+    done = 0
+    for name in names:
+        if name.start < done or not _may_have_value(text, name):
+            continue
+        for value in _values(text, name):
+            end = max(_end_by_rules(text, value), _end_of_generated(text, value))
+            if end:
+                done = end
+                yield "password" if name.strength == PASSWORD else "secret", value.start, end
+                break
+
+
+def _values(text: str, name: Name) -> Iterator[Value]:
+    """What the name may be given: the value right after it, or else one that a few words lead to."""
+    for link in (_DIRECT_LINK, _PROSE_LINK):
+        given = pattern(_NAME_END + link + _VALUE).match(text, name.end)
+        if given:
+            value = Value(text, name, given)
+            yield value
+            if value.link in ASSIGNED:
+                return
+
+
+def _may_have_value(text: str, name: Name) -> bool:
+    """Most mentions of a token or a key have none, and this shows it without `re`."""
+    if name.strength == PASSWORD:
+        return True
+    after = text[name.end : name.end + 130]
+    rest = after.lstrip(ALNUM + "_-\\]").lstrip(" \t")
+    words = rest.translate(_PUNCTUATION).split()[:7]
+    if name.strength == CREDENTIAL:
+        is_assigned = rest.startswith((*"=:\"'`>(*?<", *_PARTICLES)) or "value:" in after
+        return is_assigned or any(len(word) >= 12 and shapes.is_random(word) for word in words)
+    if rest.startswith("=") and words and shapes.is_odd(words[0]):
+        return True
+    if name.strength == LOGIN and any(map(shapes.is_word_and_number, words)):
+        return True
+    return any(shapes.is_opaque(word) or (len(word) >= 40 and word.isalnum()) for word in words)
+
+
+def _link(text: str, name: Name, given: re.Match[str]) -> str:
+    if "prose" in given.groupdict():
+        return PROSE if matches(_SHORT_PROSE, given["prose"]) else CLAUSE
+    sign = given["sign"]
+    if sign == "=" and text[name.start : given.end("suffix")].isupper():
+        return SETTING
+    if sign:
+        return TIGHT if sign in ("=", ">") or sign.endswith("<string>") else SIGN
+    if given["below"]:
+        return BELOW
+    word = text[max(name.start - 30, 0) : name.end].rpartition(" ")[2]
+    is_flag = matches(r"--?\w", word) and not (given["bare"] or "").startswith("-")
+    return FLAG if is_flag else SPACE
+
+
+def _end_by_rules(text: str, value: Value) -> int:
+    """Where the secret ends, or 0 if the value is none."""
+    if not value.text or _is_reference(value):
+        return 0
+    if not any(strength == value.strength and value.link in links and test(value) for strength, links, test in RULES):
+        return 0
+    is_cut = not value.quoted and len(value.text) == _BARE_LIMIT
+    rest = pattern(r"""[^\s"'`]+""").match(text, value.end) if is_cut else None
+    return rest.end() if rest else value.end
+
+
+def _is_reference(value: Value) -> bool:
+    """Whether it only says where the secret is, or what type it has."""
+    text = value.text
+    if shapes.stands_in(text) or shapes.is_keyword(text):
+        return True
+    is_random = shapes.is_random(text)
+    if shapes.is_path(text):  # or base64 that starts with a slash
+        return not (shapes.is_base64(text) and (is_random or (value.strength == PASSWORD and has_any(text, DIGITS))))
+    if value.strength != PASSWORD and shapes.is_file(text):
+        return True
+    is_call = text.endswith("(") and text[:-1].replace(".", "").isidentifier() and not has_any(text, DIGITS)
+    return not (value.quoted or value.link == SETTING or (is_random and not is_call)) and shapes.is_code(text)
+
+
+def _end_of_generated(text: str, value: Value) -> int:
+    """Where a generated password ends, or 0. Its signs may happen to look like code, or like the end of a string."""
+    if value.strength not in (PASSWORD, CREDENTIAL) or (value.name + value.suffix).lower() == "token":
+        return 0
+    end = value.end
+    word = None if value.quoted else pattern(_WORD).match(text, value.start)
+    if word:
+        cut = pattern(_BARE_END).search(word[0])
+        end = value.start + cut.start() if cut else word.end()
+    return end if shapes.is_generated(text[value.start : end]) else 0

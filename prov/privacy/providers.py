@@ -4,6 +4,16 @@ Each row is a kind, the literal prefixes that start such a credential, and a pat
 read one long run again from each prefix in it, so an unbounded repeat comes last or is guarded by a look-behind.
 """
 
+from __future__ import annotations
+
+from prov.privacy.scan import ALNUM, length, masked, occurrences, pattern, stencil
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from prov.privacy.scan import Span
+
 _ALNUM, _URLSAFE, _BASE64, _HEX = "[A-Za-z0-9]", "[A-Za-z0-9_-]", "[A-Za-z0-9+/=]", "[A-Fa-f0-9]"
 
 # Where two rows match the same text, the earlier one names it.
@@ -90,3 +100,45 @@ MARKED = (
     ("telegram", ":AA", r"(?<!\d)\d{8,12}:AA[\w-]{30,}"),
     ("terraform", ".atlasv1.", rf"{_ALNUM}{{14}}\.atlasv1\.[\w=-]{{50,}}"),
 )
+
+_PREFIXES = [(prefix, kind, rest) for kind, prefixes, rest in TOKENS for prefix in prefixes.split()]
+_TOKEN_CHARACTERS = stencil(ALNUM + "_-+/=.~")
+_SEPARATORS = str.maketrans("_-/.", "    ")
+
+
+def secrets(text: str) -> Iterator[Span]:
+    runs = masked(text, _TOKEN_CHARACTERS)
+    if b"x" * 20 in runs:
+        yield from _tokens(text)
+    if b"x" * 32 in runs:
+        for kind, literal, source in MARKED:
+            if literal in text:
+                yield from ((kind, *found.span()) for found in pattern(source).finditer(text))
+
+
+def _tokens(text: str) -> Iterator[Span]:
+    for prefix, kind, rest in [row for row in _PREFIXES if row[0] in text]:
+        end = 0
+        for at in occurrences(text, prefix):
+            body = at + len(prefix)
+            if at < end or not _starts_word(text, at):
+                continue
+            start = text[body : body + 32]
+            if len(prefix) < 5 and _is_plain(start[: length(start, "_-+/.")]):
+                continue  # `src/path.py`, `re_compile`, `sk-learn-compatible`
+            if found := pattern(rest).match(text, body):
+                end = found.end()
+                yield kind, at, end
+
+
+def _is_plain(text: str) -> bool:
+    words = text.translate(_SEPARATORS).split()
+    return len(text) < 12 or all(
+        len(word) < 3 or (len(word) < 14 and word.isalpha() and word.islower()) for word in words
+    )
+
+
+def _starts_word(text: str, at: int) -> bool:
+    r"""An escape, such as `\n` or `%3D`, ends the word before it."""
+    before = text[max(at - 3, 0) : at]
+    return not (before[-1:].isalnum() and before[-1:].isascii()) or before[-2:-1] == "\\" or before[:1] == "%"

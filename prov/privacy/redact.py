@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import os
-
-from prov.privacy import rules
+from prov.privacy import personal, rules
+from prov.privacy.provignore import Patterns
+from prov.privacy.scan import occurrences
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import re
     from collections.abc import Iterable
 
     from prov.git.repo import Repo
-    from prov.privacy.rules import Span
+    from prov.privacy.scan import Span
 
 WITHHELD = "[REDACTED:withheld]"
-PATTERN_FILE = ".provignore"
 _OPENING = "[REDACTED:"
-_PASSES = 6
+_PASSES = 12
 _SHORTEST = len("pwd=x")
 
 
@@ -26,10 +24,10 @@ class Redactor:
 
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
-        self._own: tuple[list[re.Pattern[str]], str | None] | None = None
+        self._own: Patterns | None = None
 
     def __call__(self, text: str) -> str:
-        if self.problem():
+        if self._patterns().withhold:
             return WITHHELD
         for _ in range(_PASSES):  # taking one secret out can bring another next to a telling name
             if not (spans := self.secrets(text)):
@@ -40,70 +38,37 @@ class Redactor:
     def secrets(self, text: str) -> list[Span]:
         """The kind, start and end of each thing to remove, in order and apart."""
         text = _without_markers(text)
-        found = list(rules.credentials(text))
-        found += (("custom", *match.span()) for own in self._patterns()[0] for match in own.finditer(text))
+        found = rules.credentials(text)
+        found += (("custom", start, end) for start, end in self._patterns().matches(text))
         found = _apart(text, found)
         rest = _blanked(text, found)
-        for rule, setting in ((rules.addresses, "prov.redactEmails"), (rules.homes, "prov.redactHome")):
+        for rule, setting in ((personal.addresses, "prov.redactEmails"), (personal.homes, "prov.redactHome")):
             if (spans := list(rule(rest))) and self._repo.flag(setting, True):
                 found += spans
         return _apart(text, found)
 
     def problem(self) -> str | None:
-        """Why the user's own patterns cannot be applied. Until they can, all text is withheld."""
-        return self._patterns()[1]
+        """Why some of the user's own patterns cannot be applied. Until they can, nothing may leave the machine."""
+        if self._patterns().incomplete:
+            self._own = Patterns(self._repo, download=True)
+        return self._patterns().problem
 
-    def _patterns(self) -> tuple[list[re.Pattern[str]], str | None]:
+    def _patterns(self) -> Patterns:
         if self._own is None:
-            main, name = os.path.split(self._repo.common)
-            patterns: list[re.Pattern[str]] = []
-            problems = [
-                _load(os.path.join(root, PATTERN_FILE), patterns)
-                for root in dict.fromkeys([self._repo.root, main] if name == ".git" else [self._repo.root])
-            ]
-            self._own = patterns, next(filter(None, problems), None)
+            self._own = Patterns(self._repo)
         return self._own
 
 
 def looks_secret(line: str) -> bool:
     """Whether a line of source holds a credential, by the built-in rules."""
     line = line.strip()
-    return len(line) >= _SHORTEST and next(rules.credentials(line), None) is not None
-
-
-def _load(path: str, patterns: list[re.Pattern[str]]) -> str | None:
-    """Add a file's patterns to the list, and give its first problem."""
-    try:
-        with open(path, "rb") as file:
-            lines = file.read().decode().removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        return f"{path} cannot be read ({error.strerror}); prompts are withheld until it can"
-    except UnicodeDecodeError as error:
-        number = error.object.count(b"\n", 0, error.start) + 1
-        return f"{path}:{number}: not UTF-8 text; prompts are withheld until you save it as UTF-8"
-    problem = None
-    for number, line in enumerate(map(str.strip, lines), 1):
-        if line and not line.startswith("#"):
-            import re
-            import warnings
-
-            try:
-                with warnings.catch_warnings(action="error"):  # `[[:digit:]]` only warns, and then matches other text
-                    patterns.append(re.compile(line, re.MULTILINE))
-            except (re.error, Warning, OverflowError, RecursionError) as error:
-                problem = (
-                    problem
-                    or f"{path}:{number}: bad regular expression ({error}); prompts are withheld until you fix it"
-                )
-    return problem
+    return len(line) >= _SHORTEST and bool(rules.credentials(line))
 
 
 def _without_markers(text: str) -> str:
     """Markers are blanked, so that no rule matches one or takes its kind for a telling name."""
     markers = []
-    for at in rules.occurrences(text, _OPENING):
+    for at in occurrences(text, _OPENING):
         kind, closed, _ = text[at + len(_OPENING) : at + len(_OPENING) + 13].partition("]")
         if closed and kind.replace("-", "").isalnum() and kind.islower():
             markers.append(("", at, at + len(_OPENING) + len(kind) + 1))

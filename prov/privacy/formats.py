@@ -1,0 +1,105 @@
+"""Secrets that show by their form, and are checked in code: card numbers, wallets' mnemonics and pgpass rows."""
+
+from __future__ import annotations
+
+from prov.privacy.scan import ALNUM, DIGITS, masked, occurrences, only, stencil
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from prov.privacy.scan import Span
+
+_DIGITS = stencil(DIGITS)
+_CARD_GROUPS = ((4, 4, 4, 4, 3), (4, 4, 4, 4), (4, 6, 5), (4, 6, 4), (16,), (15,))
+_CARD_LAYOUTS = [b" ".join(b"x" * size for size in groups) for groups in _CARD_GROUPS]
+_ISSUERS = ("22", "23", "24", "25", "26", "27", "3", "4", "5", "6")
+
+_MNEMONIC_NAMES = ("mnemonic", "seed", "phrase", "wallet", "recovery", "metamask")
+_MNEMONIC_WORDS = 12  # at least; each has three to eight letters
+_MNEMONIC_REACH = 60  # characters from the name to the first word
+_MNEMONIC_SIZE = 400  # characters
+# Common in prose, and in no wallet's list of words.
+_PROSE = {"the", "and", "for", "with", "are", "not", "was", "from", "but", "has", "its", "should", "does", "new"}
+
+
+def secrets(text: str, lower: str) -> Iterator[Span]:
+    digits = masked(text, _DIGITS)
+    if digits.count(b"xxxx") >= 3:
+        yield from _cards(text, digits)
+    if text.count(":") >= 4:
+        yield from _pgpass_rows(text)
+    for name in _MNEMONIC_NAMES:
+        if name in lower:
+            yield from _mnemonics(text, lower, name)
+
+
+def _cards(text: str, digits: bytes) -> Iterator[Span]:
+    padded = b" " + digits + b" "
+    for layout in _CARD_LAYOUTS:
+        start = -1
+        while (start := padded.find(b" " + layout + b" ", start + 1)) >= 0:
+            end = start + len(layout)
+            if _is_card(text[start:end]) and not _is_part_of_more(text, start, end):
+                yield "card", start, end
+
+
+def _is_card(written: str) -> bool:
+    number = "".join(character for character in written if character not in " -\xa0")
+    if not only(number, DIGITS) or not number.startswith(_ISSUERS):
+        return False
+    doubled = [int(digit) * (1 + place % 2) for place, digit in enumerate(reversed(number))]
+    return sum(each // 10 + each % 10 for each in doubled) % 10 == 0  # Luhn's check
+
+
+def _is_part_of_more(text: str, start: int, end: int) -> bool:
+    """As in a fraction, an id or a path."""
+    before = text[max(start - 1, 0) : start]
+    after = text[end : end + 1]
+    return bool(before and before in ALNUM + "._-/") or bool(after and after in ALNUM + "_-")
+
+
+def _pgpass_rows(text: str) -> Iterator[Span]:
+    """host:port:database:user:password"""
+    at = 0
+    for word in [word for word in text.split() if word.count(":") >= 4]:
+        start = text.index(word, at)
+        at = start + len(word)
+        row = word.rstrip(word[0]) if word[0] in "\"'`" else word
+        host, port, database, user, password = row.split(":", 4)
+        is_port = port == "*" or (port.isdigit() and len(port) in (4, 5))
+        has_names = all(name and only(name, ALNUM + "_-.*@") and not name.isdigit() for name in (database, user))
+        is_address = only(port + database + user, DIGITS + "abcdef")  # IPv6
+        if host and is_port and has_names and not is_address and password and password[0] not in "$<{\0":
+            yield "password", start + len(row) - len(password), start + len(row)
+
+
+def _mnemonics(text: str, lower: str, name: str) -> Iterator[Span]:
+    read = 0
+    for at in occurrences(lower, name):
+        start = at + len(name)
+        if start < read:
+            continue
+        run: list[tuple[int, int]] = []
+        for word_start, word_end, word in _words(text, start, start + _MNEMONIC_SIZE):
+            if only(word, DIGITS + ".)"):  # a list's numbers
+                continue
+            if 3 <= len(word) <= 8 and word.isalpha() and word.islower() and word not in _PROSE:
+                run.append((word_start, word_end))
+                if text[word_end : word_end + 1] in " ,\t\r\n":
+                    continue
+            if len(run) >= _MNEMONIC_WORDS or word_start > start + _MNEMONIC_REACH:
+                break
+            run = []
+        if len(run) >= _MNEMONIC_WORDS:
+            read = run[-1][1]
+            yield "mnemonic", run[0][0], read
+
+
+def _words(text: str, start: int, end: int) -> Iterator[tuple[int, int, str]]:
+    """The words in a stretch of text, with their places, and without the punctuation around them."""
+    for spaced in text[start:end].replace("=", " ").replace(",", " ").split():
+        word = spaced.strip("\"'`.;()")
+        start = text.index(word, start)
+        yield start, start + len(word), word
+        start += len(word)
