@@ -81,6 +81,10 @@ class Event:
     slash command expands to on a `prompt`, and a one-line summary of the arguments on a `begin`. `seconds` is how long
     the call ran, permission prompt excluded; `background` says that it goes on after its `end`. `time` is in seconds
     since the epoch, and 0 in a hook. Paths are absolute.
+
+    A call is `unfamiliar` if its tool is not known to be read-only, nor to write just the files that it names: an MCP
+    tool, or one that is new. The whole tree is then watched, as for a shell command. Its `edits` are the paths that
+    its arguments say it writes, if any, and its `text` is all the strings in its arguments.
     """
 
     def __init__(
@@ -102,6 +106,7 @@ class Event:
         edits: Sequence[Edit] = (),
         seconds: float | None = None,
         background: bool = False,
+        unfamiliar: bool = False,
         agent: str = "",
     ) -> None:
         # JSON can hold what no database does: half a character, or a time that is no number.
@@ -112,6 +117,7 @@ class Event:
         self.turn, self.subagent, self.model, self.text, self.detail = turn, subagent, model, text, detail
         self.call, self.tool, self.command, self.edits = call, tool, command, edits
         self.seconds, self.background = seconds, background
+        self.unfamiliar = unfamiliar
         self.agent = agent  # overrides the adapter's NAME
 
 
