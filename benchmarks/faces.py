@@ -98,8 +98,9 @@ def _pages(tool, line):
     argv = [tool.program, "serve", "--port", "0", "--no-open"]
     with subprocess.Popen(argv, cwd=tool.repo.path, env=tool.world.env, stdout=subprocess.PIPE, text=True) as server:
         try:
-            address = re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
-            client = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            address, secret = re.search(r"(http://127\.0\.0\.1:\d+/)(\S+)", server.stdout.readline()).groups()
+            client = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor())
+            client.open(f"{address}commit{secret}").close()
 
             def get(page):
                 start = time.perf_counter()

@@ -139,7 +139,7 @@ def test_results_are_bounded_and_hold_nothing_private(w):
             ]:
                 assert "Wombat" not in json.dumps(await call(name, **arguments))
             repo.commit("--allow-empty")
-        assert (await call("why", path="hidden.py", line=1))["lines"][0]["origin"]["removed"] == "private"
+        assert (await call("why", path="hidden.py", line=1))["lines"][0]["status"] == "unknown"
         assert len((await call("search", query="carry"))["hits"]) == 1
         answer = await call("why", path="app.py")
         assert len(answer["lines"]) + answer.get("omitted", 0) == 25

@@ -334,7 +334,7 @@ def test_a_note_in_another_format_that_holds_the_text_is_deleted(w):
 def test_one_message_is_removed_with_its_clipped_copies(w):
     r = w.repo()
     a = r.agent()
-    long = f"Start with {WORD}. " + "Then weigh every option with care. " * 100 + f"End with {WORD}."
+    long = f"Start with {WORD}. " + "Then weigh every option with care. " * 100 + f"End with {WORD}. Shall I retry?"
     a.say("What should we do about the failing payments?")
     a.stop(long)
     turn(a, "yes", "retry")

@@ -337,7 +337,10 @@ def test_a_context_waits_for_the_commit_whose_prompt_it_quotes(w):
     r = w.team(*SHARE)
     r.git("switch", "-qc", "experiment")
     a = r.agent()
-    hidden = a.adds("risky", file="risky.py").prompt
+    a.ask("risky")
+    a.insert("risky", file="risky.py")
+    a.stop("Done. Shall I add retry.py as well?")
+    hidden = a.prompt
     r.commit()
     r.git("switch", "-q", "main")
     a.say("yes")

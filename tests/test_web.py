@@ -2,12 +2,16 @@
 
 import http.client
 import os
+import pty
 import re
 import shutil
 import subprocess
+import threading
 from contextlib import ExitStack
 from html import unescape
-from urllib.parse import quote
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from urllib.parse import quote, urlsplit
 
 import pytest
 from hypothesis import given, settings
@@ -15,6 +19,7 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect, sync_playwright
 
 from prov.cli.output import plain
+from prov.web.access import same_account
 from prov.web.highlight import highlight
 from prov.web.tree import Tree
 
@@ -53,8 +58,18 @@ class Served:
     def __init__(self, process):
         self.process, self.said = process, process.stdout.readline()
         self.url, self.port = re.search(r"http://127\.0\.0\.1:(\d+)", self.said).group(0, 1)
+        self.secret = re.search(r"token=(\w+)", self.said)[1]
+
+    def address(self, path="/"):
+        """A page's address, for a browser that has never been here."""
+        path, mark, fragment = path.partition("#")
+        return f"{self.url}{path}{'&' if '?' in path else '?'}token={self.secret}{mark}{fragment}"
 
     def get(self, path, **headers):
+        return self.ask(self.address(path).removeprefix(self.url), **headers)
+
+    def ask(self, path, **headers):
+        """A request with nothing added to it."""
         connection = http.client.HTTPConnection("127.0.0.1", int(self.port))
         connection.request("GET", path, headers=headers)
         with connection.getresponse() as response:
@@ -112,7 +127,7 @@ def repo(w):
 
 def test_pick_a_line_read_its_story_and_follow_its_links(repo, serve, tab):
     served, line = serve(repo), line_of(repo, "rounding")
-    page = tab(served.url + "/file/app.py")
+    page = tab(served.address("/file/app.py"))
     expect(page.locator("#prompts")).to_contain_text("2 prompts behind this file")
     colours = [
         page.locator(f"#L{line_of(repo, name)}").evaluate("line => getComputedStyle(line).borderLeftColor")
@@ -146,11 +161,11 @@ def test_a_line_has_an_address_that_works_without_javascript(repo, serve, tab):
     page.locator("#tree").get_by_text("lib").click()
     page.locator("main").get_by_text("money/").click()
     expect(page.locator("main")).to_contain_text("ledger.py")
-    expect(tab(f"{served.url}/file/app.py#L{line}").locator("#why .prompt")).to_have_text("yes")
+    expect(tab(served.address(f"/file/app.py#L{line}")).locator("#why .prompt")).to_have_text("yes")
 
 
 def test_keys_alone_reach_prompts_files_and_search(repo, serve, tab):
-    page = tab(serve(repo).url + "/file/app.py")
+    page = tab(serve(repo).address("/file/app.py"))
     for key, prompt in (("n", "Round the invoice totals"), ("n", "yes"), ("k", "Round the invoice totals")):
         page.keyboard.press(key)
         expect(page.locator("#why .prompt")).to_have_text(prompt)
@@ -184,9 +199,9 @@ def test_markup_in_prompts_names_and_code_stays_text(w, serve, tab, tmp_path):
     agent.stop(f"{MARKUP} ![seen](pixel.png) [go](javascript:ran=1)\n\n| left |\n|:--|\n| cell |")
     repo.git("add", "-A")
     repo.git("commit", "-qm", MARKUP)
-    repo.prov("pr", "HEAD~..HEAD", "--html", str(tmp_path / "site"))
+    repo.prov("pr", "HEAD~..HEAD", "--html", str(tmp_path / "site"), "--conversations")
     served = serve(repo)
-    page = tab(served.url + "/file")
+    page = tab(served.address("/file"))
     page.locator("main").get_by_text(name).click()
     page.click("#L1 code")
     expect(page.locator("#why .prompt")).to_have_text(MARKUP)
@@ -201,7 +216,7 @@ def test_markup_in_prompts_names_and_code_stays_text(w, serve, tab, tmp_path):
 
 
 def test_the_overview_charts_what_stats_counts(repo, serve, tab):
-    page = tab(serve(repo).url)
+    page = tab(serve(repo).address())
     expect(page.locator(".tiles .card").first).to_contain_text("27 lines")
     turn(repo.agent(), "Add discounts", "discount")
     repo.commit()
@@ -215,7 +230,7 @@ def test_the_overview_charts_what_stats_counts(repo, serve, tab):
 
 def test_themes_and_a_narrow_window(repo, serve, tab):
     served, line = serve(repo), line_of(repo, "tax")
-    page = tab(f"{served.url}/file/app.py#L{line}", color_scheme="dark", viewport={"width": 380, "height": 700})
+    page = tab(served.address(f"/file/app.py#L{line}"), color_scheme="dark", viewport={"width": 380, "height": 700})
     expect(page.locator("#why .prompt")).to_be_in_viewport()
     expect(page.locator("body")).to_have_css("background-color", "rgb(20, 22, 28)")
     page.keyboard.press("t")
@@ -250,6 +265,97 @@ def test_only_its_own_host_name_is_answered(w, serve):
     assert served.get("/file/app.py", Host="localhost:9000")[0] == 200
     policy = served.headers["Content-Security-Policy"]
     assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
+
+
+def test_no_page_is_served_without_the_secret(repo, serve):
+    served = serve(repo)
+    assert "Round the invoice" in served.text("/commit/HEAD")
+    cookie = served.headers["Set-Cookie"].partition(";")[0]
+    name, _, value = cookie.partition("=")
+    assert served.secret not in cookie
+    for path in ("/file/app.py", "/commit/HEAD", "/search", "/conversation", "/overview", "/why/app.py", "/nowhere"):
+        for query in ("", "?token=", f"?token={served.secret[:-1]}", "?token=%ff%00", f"?token={value}"):
+            assert served.ask(path + query)[0] == 403
+        for wrong in (f"{name}=", f"{name}={served.secret}", "é"):
+            assert served.ask(path, Cookie=wrong)[0] == 403
+    assert served.ask("/")[0] == 302 and "Set-Cookie" not in served.headers
+    assert served.ask("/commit/HEAD", Cookie=f'other={{"a": [1, 2]}}; {name}=stale; {cookie}')[0] == 200
+
+
+def test_saved_links_last_through_a_restart_and_beside_another_repository(w, repo, serve, tab):
+    first, second = serve(repo), serve(w.repo("second"))
+    page = tab(first.address("/commit/HEAD"))
+    saved = page.url
+    assert saved == f"{first.url}/commit/HEAD"
+    assert second.ask(f"/commit?token={first.secret}")[0] == 403
+    page.goto(second.address())
+    first.process.terminate()
+    first.process.wait()
+    serve(repo, "--port", first.port)
+    page.goto(saved)
+    expect(page.locator("main")).to_contain_text("Round the invoice totals")
+    for address in (first.url, second.url, f"{second.url}/file/app.py"):
+        assert page.goto(address).status == 200
+
+
+def test_another_local_server_is_not_sent_the_cookie(repo, serve, tab):
+    sent = []
+
+    class Other(BaseHTTPRequestHandler):
+        def do_GET(self):
+            sent.append(self.headers["Cookie"])
+            self.send_response(200)
+            self.end_headers()
+
+    page = tab(serve(repo).address("/file"))
+    with HTTPServer(("127.0.0.1", 0), Other) as other:
+        threading.Thread(target=other.serve_forever, daemon=True).start()
+        for path in ("/", "/api/users", "/files"):
+            page.goto(f"http://127.0.0.1:{other.server_port}{path}")
+        page.close()
+        other.shutdown()
+    assert set(sent) == {None}
+
+
+def test_a_cookie_counts_only_from_the_users_own_account(tmp_path):
+    table = tmp_path / "tcp"
+    row = "0: 0100007F:{:04X} 0100007F:1E58 01 00000000:00000000 00:00000000 00000000 {} 0 1234"
+    table.write_text("\n".join(["sl local_address", row.format(5001, os.getuid()), row.format(5002, os.getuid() + 1)]))
+    assert same_account(5001, 7768, [table]) and not same_account(5002, 7768, [table])
+
+
+def test_the_secret_is_kept_for_its_owner_alone_and_renewed_if_it_was_not(w, repo, serve):
+    secret = serve(repo).secret
+    [file] = (w.root / "home/.local/state/prov/serve").iterdir()
+    assert file.read_text().strip() == secret and file.stat().st_mode & 0o777 == 0o600
+    assert not repo.holds(secret)
+    file.chmod(0o644)
+    assert serve(repo).secret != secret
+    for damaged in (b"", b"\xff\0", b"short"):
+        file.write_bytes(damaged)
+        assert serve(repo).secret == file.read_text().strip() and file.stat().st_mode & 0o777 == 0o600
+    assert serve(repo, XDG_STATE_HOME=str(file)).get("/file")[0] == 200, "it serves where it can keep no secret"
+
+
+def test_the_browser_is_started_without_the_secret_in_its_arguments(w, repo, tab):
+    arguments, browser = w.root / "arguments", w.root / "browser"
+    os.mkfifo(arguments)
+    browser.write_text(f'#!/bin/sh\necho "$@" >{arguments}\n')
+    browser.chmod(0o755)
+    screen, terminal = pty.openpty()
+    env = w.env | {"BROWSER": str(browser)}
+    with subprocess.Popen([w.prov, "serve", "--port", "0"], cwd=repo.path, env=env, stdout=terminal) as server:
+        try:
+            opened = arguments.read_text().strip()
+            secret = re.search(r"token=(\w+)", os.read(screen, 1000).decode())[1]
+            file = Path(urlsplit(opened).path)
+            assert secret not in opened and file.stat().st_mode & 0o777 == 0o600
+            expect(tab(opened).locator(".tiles .card").first).to_contain_text("27 lines")
+        finally:
+            server.terminate()
+    os.close(screen)
+    os.close(terminal)
+    assert not file.exists()
 
 
 def test_nothing_is_served_but_tracked_files(w, serve):
@@ -370,7 +476,7 @@ def test_the_site_works_from_files_and_holds_nothing_private(confided, tab, tmp_
     agent.say("Unrelated: plan my holiday")
     agent.stop()
     repo.write(".provignore", "Fernhill\n")
-    repo.prov("pr", "HEAD~..HEAD", "--html", str(site))
+    repo.prov("pr", "HEAD~..HEAD", "--html", str(site), "--conversations")
     everything = "".join(file.read_text() for file in site.iterdir())
     assert not re.search(f"Quillfeather|merger|holiday|Fernhill|{re.escape(str(repo.path))}", everything)
 
@@ -393,10 +499,10 @@ def test_the_site_replaces_only_its_own_files(repo, w, tmp_path):
     assert {file.name: file.read_text() for file in site.iterdir()} == mine
 
     (site / "index.html").unlink()
-    repo.prov("pr", "HEAD~..HEAD", "--html", str(site))
+    repo.prov("pr", "HEAD~..HEAD", "--html", str(site), "--conversations")
     assert len(list(site.glob("conversation-*"))) == 2
     repo.prov("mark-private", "HEAD")
-    repo.prov("pr", "HEAD~..HEAD", "--html", str(site))
+    repo.prov("pr", "HEAD~..HEAD", "--html", str(site), "--conversations")
     assert [file.read_text() for file in site.glob("conversation-*")] == ["my notes"]
     assert "invoice" not in (site / "index.html").read_text()
 
@@ -431,5 +537,5 @@ def test_the_overview_of_a_large_repository_starts_with_the_recent_commits(w, se
         repo.write("app.py", str(number))
         repo.commit()
     assert '<b class="badge">Last 10 commits' in served.get("/")[1]
-    expect(tab(served.url).locator(".tiles")).to_contain_text("1 line")
+    expect(tab(served.address()).locator(".tiles")).to_contain_text("1 line")
     assert "for the last 10 commits only" in served.text("/?span=all")

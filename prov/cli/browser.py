@@ -16,7 +16,6 @@ from prov.errors import ProvError
 from prov.query.engine import Engine
 from prov.query.wording import clip, count, local_time, plain
 from prov.review.commit import summary
-from prov.store import conversations
 from prov.store.note import Turn
 from prov.sync import removal
 
@@ -93,16 +92,16 @@ class Browser(App[None]):
     def _rows(self, session: str, entries: list[dict[str, Any]]) -> Iterator[Row]:
         """The conversation, and beside it whatever only the note says, as when a teammate shared no conversation."""
         noted = {entry["turn"]: entry for entry in entries if entry["session"] == session}
-        told = {turn.id: turn for turn in conversations.read(self.engine.index, session)}
+        told = {turn.id: turn for turn in self.engine.conversation(session)}
         turns = {name: each.heading for name, each in told.items()}
         turns |= {name: turn for name in noted if (turn := self.engine.index.turn(name))}
         for turn in sorted(turns.values(), key=lambda turn: turn.time):
-            entry = noted.get(turn.id, {"lines": 0, "reasoning": []})
+            entry: dict[str, Any] = noted.get(turn.id, {"lines": 0, "reasoning": []})
             if talk := told.get(turn.id):
                 said = [("prompt", talk.prompt or ""), *talk.messages]
             else:
-                said = [("prompt", turn.prompt or ""), *(("steer", text) for text in turn.also)]
-                said += [("context", turn.context)] * bool(turn.context) + [
+                said = [("prompt", entry["prompt"] or ""), *(("steer", text) for text in entry["also"])]
+                said += [("context", entry["context"])] * bool(entry["context"]) + [
                     ("say", text) for text in entry["reasoning"]
                 ]
             yield from (Row(turn, kind, text, entry["lines"]) for kind, text in said)

@@ -168,9 +168,7 @@ class _Screen:
             yield from field("", version["text"] or "", 2, "dim")
 
     def _conversation(self, origin: dict[str, Any]) -> Iterator[str]:
-        from prov.store import conversations
-
-        turns = conversations.read(self.engine.index, origin["session"], self.engine.shared)
+        turns = self.engine.conversation(origin["session"])
         if turns:
             yield from ("", paint("Conversation", "bold"))
         for turn in turns:

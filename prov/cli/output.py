@@ -14,8 +14,6 @@ from prov.query.wording import clip, plain
 if TYPE_CHECKING:
     from prov.query.engine import Engine
 
-# One of these is set when an agent runs the command, and so reads its output.
-_AGENT_SHELL = ("CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE", "COPILOT_AGENT_SESSION_ID", "CURSOR_AGENT")
 LABEL = 11
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
 
@@ -71,9 +69,9 @@ def warn(message: str) -> None:
 
 def open_engine(repo: Repo | None = None) -> Engine:
     """The settled engine for the current repository, with its warnings printed."""
-    from prov.query.engine import Engine
+    from prov.query.engine import Engine, run_by_agent
 
-    engine = Engine(repo or Repo.open(), shared=not os.environ.keys().isdisjoint(_AGENT_SHELL))
+    engine = Engine(repo or Repo.open(), shared=run_by_agent())
     for warning in engine.warnings:
         warn(warning)
     return engine

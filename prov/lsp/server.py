@@ -16,7 +16,7 @@ from prov.errors import ProvError
 from prov.git.history import FILE_LIMIT
 from prov.git.repo import Repo
 from prov.lsp import text
-from prov.query.engine import Engine, Line, Source
+from prov.query.engine import Engine, Line, Source, run_by_agent
 from prov.query.resident import Engines
 from prov.query.why import symbols_of
 
@@ -25,7 +25,7 @@ _NOT_ASCII = bytes(range(128, 256))
 
 # Whole texts, since pygls applies a partial change to the wrong line in a file that holds a form feed.
 server = LanguageServer("prov", version("git-prov"), types.TextDocumentSyncKind.Full)
-_engines = Engines(shared=False)
+_engines = Engines(shared=run_by_agent())
 _UNANSWERED = (ProvError, OSError, sqlite3.Error)  # an editor asks all the time, so these go to its log, not its screen
 _log = logging.getLogger("prov")
 

@@ -16,6 +16,7 @@ from prov.git.history import FILE_LIMIT, Position
 from prov.git.repo import Repo
 from prov.lines.origin import HUMAN, Origin, Step
 from prov.lines.text import split
+from prov.query.shared import SharedOrigins, unpushed
 from prov.settle import settle
 from prov.store import db as staging
 from prov.store.index import Index
@@ -23,7 +24,13 @@ from prov.store.markers import Markers
 from prov.store.note import Call, Turn
 
 if TYPE_CHECKING:
+    from prov.query.worktree import Worktree
     from prov.settle.words import Words
+    from prov.store.conversations import ConversationTurn
+    from prov.store.shareable import Shareable
+
+# One of these is set when an agent runs prov, and so reads its output.
+_AGENT_SHELL = ("CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE", "COPILOT_AGENT_SESSION_ID", "CURSOR_AGENT")
 
 
 class Line(NamedTuple):
@@ -54,10 +61,14 @@ def decode(line: bytes) -> str:
     return line.removesuffix(b"\r").decode(errors="replace")
 
 
+def run_by_agent() -> bool:
+    return not os.environ.keys().isdisjoint(_AGENT_SHELL)
+
+
 class Engine:
     """Settles when it is made. A server that keeps one calls `refresh` before each request.
 
-    A `shared` engine leaves out private words. An agent gets one, since whatever it reads it may repeat in a note.
+    A `shared` engine tells only what `store.shareable` allows. An agent gets one, since it may repeat what it reads.
     """
 
     def __init__(self, repo: Repo, shared: bool = False) -> None:
@@ -71,10 +82,27 @@ class Engine:
         self._forget()
 
     def _forget(self) -> None:
-        self.origins = Origins(self.index)
-        self._markers: Markers | None = None
+        self.origins = SharedOrigins(self.index, self._visible) if self.shared else Origins(self.index)
         self.staged_words: Words | None = None
+        self._asked = {self.head} if self.head else set()
+        self._forget_words()
+
+    def _forget_words(self) -> None:
+        self._markers: Markers | None = None
+        self._shareable: Shareable | None = None
         self._words: dict[str, tuple[Turn, Call]] = {}
+
+    def ask_about(self, commit: str | None) -> None:
+        """Share from now on as if this commit were pushed, besides HEAD."""
+        if self.shared and commit and commit not in self._asked:
+            self._asked.add(commit)
+            self._forget_words()
+
+    def share_only(self, commit: str) -> None:
+        """Share from now on as if this commit were pushed, in place of HEAD."""
+        self.shared = True
+        self._forget()
+        self._asked = {commit}
 
     def _blob(self, commit: str | None, path: str) -> tuple[bytes, list[bytes]] | None:
         data = next(self.repo.objects([f"{commit}:{path}"], FILE_LIMIT)) if commit else None
@@ -83,6 +111,7 @@ class Engine:
     def source(self, path: str, rev: str | None = None, buffer: bytes | None = None) -> Source:
         """`path` is relative to the repository's root. `buffer` stands in for the file, as in an editor."""
         commit = self.repo.commit(rev) if rev else self.head
+        self.ask_about(commit)
         data = buffer
         if rev is None and data is None:
             data = self._read(path)
@@ -140,21 +169,56 @@ class Engine:
             found = self.origins.at(parent, path, set(old_numbers.values()), blob[1] if blob else None)
             lines |= {n: Line(n, decode(source.lines[n - 1]), *found[old]) for n, old in old_numbers.items()}
         if tree.touches(source.path, numbers):
-            origins, self.staged_words = tree.origins(source.path), tree.evidence[1]
+            origins = self.uncommitted_origins(tree, source.path)
             for n in origins.keys() & set(numbers):
                 commit = lines[n].commit if n in lines else None
                 lines[n] = Line(n, decode(source.lines[n - 1]), commit, origins[n], None, tree.step(source.path, n))
         return [lines[number] for number in numbers]
 
+    def uncommitted_origins(self, tree: Worktree, path: str) -> dict[int, Origin]:
+        origins = tree.origins(path)
+        if self.staged_words is not tree.evidence[1]:
+            self.staged_words = tree.evidence[1]
+            self._forget_words()  # the transcripts have just been read, and may have brought a marker
+        if isinstance(self.origins, SharedOrigins):
+            return {number: self.origins.shown(origin) for number, origin in origins.items()}
+        return origins
+
     def words(self, call: str) -> tuple[Turn, Call]:
         if call not in self._words:
-            found = self.staged_words and self.staged_words.find(call)
-            if not found and (noted := self.index.call(call)) and (turn := self.index.turn(noted.turn)):
-                found = turn, noted
-            if found and self.shared:
-                found = self.markers().shared_words(*found)
-            self._words[call] = found or (Turn("", "", "", 0), Call(call, "", 0))
+            found = self._stored_words(call)
+            self._words[call] = self.shareable().words(*found) if self.shared else found
         return self._words[call]
+
+    def _stored_words(self, call: str) -> tuple[Turn, Call]:
+        if self.staged_words and (staged := self.staged_words.find(call)):
+            return staged
+        noted = self.index.call(call)
+        turn = noted and self.index.turn(noted.turn)
+        return (turn, noted) if turn and noted else (Turn("", "", "", 0), Call(call, "", 0))
+
+    def _visible(self, call: str) -> bool:
+        return not self.markers().all or not self.shareable().hides(self._stored_words(call)[0])
+
+    def conversation(self, session: str) -> list[ConversationTurn]:
+        """Oldest turn first."""
+        from prov.store import conversations
+
+        turns = conversations.read(self.index, session, self.shared)
+        return self.shareable().conversation(turns) if self.shared else turns
+
+    def shareable(self, afresh: bool = False) -> Shareable:
+        """What may be shared of the commits asked about. `afresh` reads the markers again."""
+        from prov.store.shareable import Shareable  # slow to load, and a person's query has no need of it
+
+        if afresh:
+            self._forget_words()
+        if self._shareable is None:
+            self._shareable = Shareable(self.index, self.markers(), self._unpushed)
+        return self._shareable
+
+    def _unpushed(self, commits: set[str]) -> set[str]:
+        return unpushed(self.repo, commits, self._asked)
 
     def markers(self) -> Markers:
         """Those in the notes, and those that have not reached them yet."""

@@ -76,7 +76,10 @@ def stories(
         if (page, name) not in links:
             if gitlab not in forges:
                 forges[gitlab] = forge(engine.repo, gitlab)
-            links[page, name] = _link(engine.repo, forges[gitlab], page, name, title, gitlab)
+            made = _link(engine.repo, forges[gitlab], page, name, title, gitlab)
+            if engine.shared and made["title"]:
+                made["title"] = engine.shareable().redacted(made["title"])
+            links[page, name] = made
         return links[page, name]
 
     found = {}

@@ -19,11 +19,11 @@ def pending(engine: Engine) -> list[dict[str, Any]]:
     if not texts:
         return []
     worktree = Worktree(engine.index, engine.head, texts)
-    engine.staged_words = worktree.evidence[1]
     files = []
     for path in sorted(texts):
         added = worktree.change.followed[path].added
-        origins = [origin for number, origin in worktree.origins(path).items() if origin.by_agent and number in added]
+        found = engine.uncommitted_origins(worktree, path)
+        origins = [origin for number, origin in found.items() if origin.by_agent and number in added]
         turns = Counter(engine.words(origin.call)[0].id for origin in origins)
         described = {engine.words(origin.call)[0].id: origin for origin in origins}
         prompts = [

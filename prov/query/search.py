@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-import time
+import sqlite3
+from contextlib import closing
 from typing import Any
 
 from prov.errors import ProvError
 from prov.query.engine import Engine, timestamp
-from prov.store.note import Call
+from prov.store.note import Turn
 
 _MOST_WORDS = 50
 _RANKED = 5000  # a word that is in more turns than this says little, so only so many of them are ranked
@@ -26,8 +27,9 @@ def search(
     ]
     if not terms or len(terms) > _MOST_WORDS:
         raise ProvError(f"give 1 to {_MOST_WORDS} words to search for, with a letter or digit in them")
+    match = " ".join('"' + term.replace('"', '""') + '"' for term in terms)
     values = {
-        "match": " ".join('"' + term.replace('"', '""') + '"' for term in terms),
+        "match": match,
         "agent": agent.lower(),
         "since": since,
         "path": os.fsencode(path),
@@ -48,15 +50,12 @@ def search(
     for name, row, *_ in db.execute(query, values).fetchall():
         turn = engine.index.turn(name)
         assert turn is not None
-        match = values["match"]
-        if engine.shared and engine.markers().hushed(turn, time.time()):  # only its prompt may be seen, or searched
-            turn, match = engine.markers().shared_words(turn, Call("", "", 0))[0], f"prompt : ({match})"
-            if not turn.prompt:
-                continue
-        query = "SELECT snippet(turns_fts, -1, '', '', '…', 24) FROM turns_fts WHERE turns_fts MATCH ? AND rowid = ?"
-        if not (found := db.execute(query, (match, row)).fetchone()):
+        if engine.shared:
+            turn, excerpt = _shareable_match(engine, turn, match)
+        else:
+            excerpt = _excerpt(db, match, row)
+        if excerpt is None:
             continue
-        [excerpt] = found
         query = (
             "SELECT oid, path FROM uses JOIN notes ON notes.id = note WHERE turn = ? ORDER BY authored DESC, note DESC"
         )
@@ -74,6 +73,25 @@ def search(
             break
     _drop_rewritten(engine, hits)
     return hits
+
+
+def _excerpt(db: sqlite3.Connection, match: str, row: int) -> str | None:
+    query = "SELECT snippet(turns_fts, -1, '', '', '…', 24) FROM turns_fts WHERE turns_fts MATCH ? AND rowid = ?"
+    found = db.execute(query, (match, row)).fetchone()
+    return str(found[0]) if found else None
+
+
+def _shareable_match(engine: Engine, turn: Turn, match: str) -> tuple[Turn, str | None]:
+    """The turn as it may be shared, and an excerpt if those words match. Even a hit would give the others away."""
+    calls = engine.index.db.execute("SELECT DISTINCT call FROM uses WHERE turn = ?", (turn.id,)).fetchall()
+    words = [engine.words(call) for (call,) in calls]
+    turn = words[0][0]
+    prompt = "\n".join([turn.prompt or "", *turn.also])
+    reasoning = "\n".join(dict.fromkeys(call.reasoning for _, call in words)).strip()
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.execute("CREATE VIRTUAL TABLE turns_fts USING fts5(prompt, context, reasoning, tokenize = porter)")
+        db.execute("INSERT INTO turns_fts VALUES (?, ?, ?)", (prompt, turn.context, reasoning))
+        return turn, _excerpt(db, match, 1)
 
 
 def _drop_rewritten(engine: Engine, hits: list[dict[str, Any]]) -> None:

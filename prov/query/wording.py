@@ -21,7 +21,7 @@ _REMOVED = {
     "quiet": "not recorded (PROV_RECORD_PROMPTS=0)",
     "off": "not recorded (PROV_RECORD=0)",
     "redacted": "redacted",
-    "private": "marked private, so agents do not see it",
+    "private": "marked private",
 }
 EVIDENCE = {
     "recovered": "recovered by content after a rewrite",
@@ -66,4 +66,4 @@ def resume_command(agent: str, session: str) -> str:
 
 
 def context_parts(context: str) -> list[str]:
-    return re.split(r"\n\n(?=Earlier request: |The agent had said: )", context)
+    return re.split(r"\n\n(?=The request: |The agent proposed: |Earlier request: |The agent had said: )", context)

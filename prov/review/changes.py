@@ -18,7 +18,6 @@ from prov.lines.diff import Diff
 from prov.lines.origin import HUMAN, Origin
 from prov.lines.text import key, split
 from prov.query.engine import Engine
-from prov.review.shared import Shared
 
 STATUSES = ("agent", "edited", "human", "unknown")
 _BATCH = 50  # commits whose patches are held at once
@@ -156,9 +155,7 @@ class Written:
 def _noted(engine: Engine, commits: Sequence[Commit]) -> Iterator[tuple[str, list[tuple[str, Origin, list[int]]]]]:
     """For each commit, the keys of the agents' lines that it added, by path and origin. Cached until a note changes."""
     index, generation, oldest = engine.index, engine.index.meta("generation"), engine.index.oldest()
-    view = digest(
-        repr((sorted(history.shallow(engine.repo)), isinstance(engine, Shared) and engine.markers().encode())).encode()
-    )
+    view = digest(repr((sorted(history.shallow(engine.repo)), engine.shared and engine.markers().encode())).encode())
     commits = [commit for commit in commits if max(commit.authored, commit.committed) >= oldest]
     found = {commit.id: index.cached("written", view, commit.id) for commit in commits}
     fresh = []

@@ -20,6 +20,7 @@ def summary(engine: Engine, commit: str) -> dict[str, Any]:
     and `earlier` as in a timeline.
     """
     [found] = history.commits(engine.repo, [engine.repo.commit(commit)]).values()
+    engine.ask_about(found.id)
     [(_, lines, _)] = changes.added(engine, [found])
     origins = [origin for each in lines.values() for origin in each.values()]
     calls = {origin.call for origin in origins if origin.by_agent}
@@ -27,7 +28,7 @@ def summary(engine: Engine, commit: str) -> dict[str, Any]:
     own = {engine.words(call)[0].id for call in calls}
     entries = [entry | {"earlier": entry["turn"] not in own} for entry in prompts(engine, lines)]
     turn = engine.words(min(calls))[0] if calls else None
-    header = about(found)
+    header = about(engine, found)
     return {
         "commit": header.pop("id"),
         **header,

@@ -22,8 +22,8 @@ _PROVIDERS = {"anthropic": r"claude-", "openai": r"gpt-|codex-|o\d", "google": r
 
 
 def _by_commit(engine: Engine, revisions: str | None) -> Iterator[list[dict[str, Any]]]:
-    engine = shared(engine)
     span = changes.span(engine.repo, *changes.ends(revisions))
+    engine = shared(engine, span.head)
     generated: dict[str, bool] = {}
     for commit, lines, _ in changes.added(engine, span.commits):
         new = lines.keys() - generated.keys()

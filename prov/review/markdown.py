@@ -112,7 +112,7 @@ def _entry(label: str, entry: _Json, room: _Room, blob_url: str | None) -> str:
     said = "\n\nThen: ".join([entry["prompt"] or "", *entry["also"]]).strip()
     blocks = [label + " · ".join(filter(None, facts))]
     if entry["context"]:
-        parts = re.split(r"\n\n(?=The agent had said: )", entry["context"], maxsplit=1)
+        parts = re.split(r"\n\n(?=The agent proposed: )", entry["context"], maxsplit=1)
         rows = [row for part in parts for row in _rows(part, room.context // len(parts))]
         blocks.append(f"<blockquote>\n\n{_pre(rows)}\n\n</blockquote>")
     absent = "redacted" if entry["removed"] == "redacted" else "not recorded"

@@ -51,10 +51,10 @@ def prompts(engine: Engine, lines: Lines, calls: Iterable[str] = ()) -> list[dic
     return [entry(origins) for origins in sorted(turns.values(), key=lambda each: engine.words(each[0].call)[0].time)]
 
 
-def about(commit: Commit) -> dict[str, Any]:
+def about(engine: Engine, commit: Commit) -> dict[str, Any]:
     return {
         "id": commit.id,
-        "subject": commit.subject,
+        "subject": engine.shareable().redacted(commit.subject) if engine.shared else commit.subject,
         "author": commit.author,
         "timestamp": timestamp(commit.authored),
     }

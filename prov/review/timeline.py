@@ -12,7 +12,7 @@ from prov.review.shared import shared
 
 
 def timeline(engine: Engine, base: str, head: str = "HEAD") -> dict[str, Any]:
-    """What `git diff BASE...HEAD` adds, as others may see it (see `shared.Shared`):
+    """What `git diff BASE...HEAD` adds, as others may see it (see `store.shareable`):
 
     `base` (the merge base) and `head`, as full ids; `commits`, oldest first, as `{"id", "subject", "author",
     "timestamp"}`; `totals` as `{"agent", "edited", "human", "unknown", "total"}`; `files`, the same counts with a
@@ -21,8 +21,8 @@ def timeline(engine: Engine, base: str, head: str = "HEAD") -> dict[str, Any]:
     `earlier`: the prompt is older than the branch, which only moved or edited its lines. Those come last.
     Line numbers count in `head`.
     """
-    engine = shared(engine)
     span = changes.span(engine.repo, base, head)
+    engine = shared(engine, span.head)
     written = changes.Written(engine, span)
     wanted = changes.net(engine.repo, span)
     generated = changes.generated(engine.repo, wanted)
@@ -46,7 +46,7 @@ def timeline(engine: Engine, base: str, head: str = "HEAD") -> dict[str, Any]:
     return {
         "base": span.base,
         "head": span.head,
-        "commits": [about(commit) for commit in span.commits],
+        "commits": [about(engine, commit) for commit in span.commits],
         "totals": changes.totals(origin for file in lines.values() for origin in file.values()),
         "files": [{"path": path, **changes.totals(file.values())} for path, file in lines.items()],
         "generated": sorted(generated),

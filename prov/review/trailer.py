@@ -18,7 +18,10 @@ _SCISSORS = b" ------------------------ >8 ------------------------\n"
 
 
 def write(engine: Engine, path: str, caller: str) -> None:
-    """Bring the message in a file up to date. `caller` is the command line of the process that ran the hook."""
+    """Bring the message in a file up to date. `caller` is the command line of the process that ran the hook.
+
+    A message is published with its commit, so the engine must be a `shared` one.
+    """
     repo = engine.repo
     with open(path, "rb") as file:
         old = file.read()
@@ -42,15 +45,14 @@ def _prompts(engine: Engine, caller: str) -> Counter[str]:
     if texts := _staged(repo, engine.head):
         tree = Worktree(engine.index, engine.head, texts)
         for path in texts.keys() & tree.change.followed.keys():
-            origins |= {origin for n, origin in tree.origins(path).items() if n in tree.change.followed[path].added}
-        engine.staged_words = tree.evidence[1]
+            found = engine.uncommitted_origins(tree, path)
+            origins |= {origin for number, origin in found.items() if number in tree.change.followed[path].added}
     for head in history.commits(repo, filter(None, [engine.head])).values():
         if _amends(head, caller):
             [(_, lines, _)] = changes.added(engine, [head])
             origins |= {origin for file in lines.values() for origin in file.values()}
     turns = {turn.id: turn for origin in origins if origin.by_agent for turn in [engine.words(origin.call)[0]]}
-    shared = [turn for turn in turns.values() if not engine.markers().private(turn)]
-    return Counter(re.sub(r"[^\w.-]+", "-", turn.agent, flags=re.ASCII) or "agent" for turn in shared)
+    return Counter(re.sub(r"[^\w.-]+", "-", turn.agent, flags=re.ASCII) or "agent" for turn in turns.values())
 
 
 def _staged(repo: Repo, head: str | None) -> dict[str, bytes]:

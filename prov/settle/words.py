@@ -2,30 +2,22 @@
 
 from __future__ import annotations
 
-import re
+import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import dropwhile, takewhile
 
 from prov.capture.conversation import turn_id
+from prov.privacy import context
+from prov.privacy.context import EARLIER_TURNS, Exchange
+from prov.privacy.topic import Change
+from prov.store import db as staging
 from prov.store import issues
 from prov.store.index import Index
 from prov.store.note import Call, Turn, fuller_call, fuller_turn
 
-_REASONING_LIMIT, _CONTEXT_LIMIT = 2000, 1500
-_ASSENT = re.compile(  # how an answer to a proposal opens
-    r"(please\W+)?(y|yes|yep|yeah|ok|okay|sure|proceed|continue|option|lgtm|sounds|agreed|approved|both|\d+"
-    r"|go (ahead|on|for|with)|(do|try) (it|that|this|so|again|both|all|option))([.,!:;)]|\s|$)"
-)
-
-
-def says_little(prompt: str) -> bool:
-    words = prompt.lower().split()
-    return (len(words) <= 6 and len(prompt) <= 60) or (len(words) <= 25 and bool(_ASSENT.match(" ".join(words))))
-
-
-def _head(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[:limit] + "…"
+_REASONING_LIMIT = 2000
+_CHANGES_READ = 20  # of a turn, to learn what its change is about
 
 
 def _tail(text: str, limit: int) -> str:
@@ -38,6 +30,7 @@ class Words:
     def __init__(self, db: sqlite3.Connection, index: Index, evidence: str = "recorded") -> None:
         self.db, self.index, self.evidence = db, index, evidence
         self.heard: set[str] = set()  # calls that the transcript has caught up with
+        self._contexts: dict[str, str] = {}
 
     def of(self, names: Iterable[str]) -> tuple[dict[str, Turn], dict[str, Call]]:
         turns: dict[str, Turn] = {}
@@ -98,26 +91,39 @@ class Words:
         return turn._replace(context=self._context(turn, detail)) if prompt else turn
 
     def _context(self, turn: Turn, expansion: str) -> str:
-        """The request and the proposal that a bare "yes", a slash command or a plan refers to."""
-        prompt, parts = turn.prompt or "", []
-        plan = prompt.lower().startswith("implement the following plan")
-        if expansion:
-            parts.append("The command says: " + _head(expansion, _CONTEXT_LIMIT))
-        if plan:
-            parts += [
-                "Plan: " + line.lstrip("# ").removeprefix("Plan: ")
-                for line in prompt.split("\n")
-                if line.startswith("#")
-            ][:1]
-        if plan or says_little(prompt):
-            query = "SELECT id, prompt FROM turns WHERE session = ? AND time < ? ORDER BY time DESC LIMIT 6"
-            earlier = self.db.execute(query, (turn.session, turn.time)).fetchall()
-            asked = [text for _, text in takewhile(lambda row: row[1] is not None, earlier)]
-            request = next((text for text in asked if not says_little(text)), max(asked, key=len, default=""))
-            query = (
-                "SELECT text FROM messages WHERE turn = ? AND kind = 'say' AND subagent = '' ORDER BY time DESC LIMIT 1"
-            )
-            proposal = self.db.execute(query, (earlier[0][0],)).fetchone() if earlier else None
-            parts += ["Earlier request: " + _head(request, _CONTEXT_LIMIT)] if request else []
-            parts += ["The agent had said: " + _tail(proposal[0], _CONTEXT_LIMIT)] if proposal else []
-        return "\n\n".join(parts)
+        if turn.id not in self._contexts:
+            change = Change(self._paths(turn), lambda: self._changed_lines(turn))
+            prompt = turn.prompt or ""
+            self._contexts[turn.id] = context.compose(prompt, expansion, self._earlier(turn), change, bool(turn.also))
+        return self._contexts[turn.id]
+
+    def _earlier(self, turn: Turn) -> Iterator[Exchange]:
+        """The turns before one, latest first, as far back as their words were recorded."""
+        query = "SELECT id, prompt FROM turns WHERE session = ? AND time < ? ORDER BY time DESC LIMIT ?"
+        last_message = (
+            "SELECT text FROM messages WHERE turn = ? AND kind = 'say' AND subagent = '' ORDER BY time DESC LIMIT 1"
+        )
+        for name, prompt in self.db.execute(query, (turn.session, turn.time, EARLIER_TURNS)).fetchall():
+            if prompt is None:
+                return
+            reply = self.db.execute(last_message, (name,)).fetchone()
+            yield Exchange(prompt, reply[0] if reply else "", self._paths(turn._replace(id=name)))
+
+    def _changes(self, turn: Turn) -> list[tuple[bytes, str, str]]:
+        """The path of each change that a turn made, and the ids of the texts before and after it."""
+        query = """SELECT path, before, after FROM calls JOIN changes ON call = calls.id
+            WHERE session = ?1 AND earned IS NOT '' AND (
+                turn = ?2 OR name IN (SELECT call FROM messages WHERE turn = ?2 AND call != '')
+            ) ORDER BY changes.id"""
+        return self.db.execute(query, (turn.session, turn.id)).fetchall()
+
+    def _paths(self, turn: Turn) -> frozenset[str]:
+        return frozenset(os.fsdecode(path) for path, _, _ in self._changes(turn))
+
+    def _changed_lines(self, turn: Turn) -> str:
+        lines: set[bytes] = set()
+        for _, before, after in self._changes(turn)[:_CHANGES_READ]:
+            old = staging.get_text(self.db, before) or b""
+            new = staging.get_text(self.db, after) or b""
+            lines |= set(old.split(b"\n")) ^ set(new.split(b"\n"))
+        return b"\n".join(sorted(lines)).decode(errors="replace")

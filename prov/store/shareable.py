@@ -1,44 +1,127 @@
-"""Decides which of a note's words may leave the machine."""
+"""The one decision of what may be shared. A push, a comment, a site, an export and an agent's query all ask here.
+
+Of a turn's words, these stay behind:
+
+- whatever a marker covers;
+- earlier talk in its context that is not about the change;
+- a context that may quote a turn whose commits are not pushed.
+
+A push then holds back any note in which today's rules find a secret. The other outlets redact it, with `redacted`.
+"""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Collection, Iterable
+import os
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
+from prov.errors import ProvError
+from prov.privacy import approval, context
+from prov.privacy.approval import Approval
+from prov.privacy.redact import Redactor
+from prov.privacy.topic import Change
+from prov.store.conversations import ConversationTurn
 from prov.store.index import Index
 from prov.store.markers import Markers
-from prov.store.note import Note, Turn
+from prov.store.note import Call, Note, Turn
 
-_EACH = "(SELECT value FROM json_each(?))"
+_SAME_MOMENT = 0.002  # seconds; times are stored rounded
+
+
+class _Noted(NamedTuple):
+    """A turn that some note names."""
+
+    id: str
+    time: float
+    pushed: bool
 
 
 class Shareable:
-    """Keeps a prompt's context back while it may quote a turn that only unpushed commits have."""
+    """`unpushed` picks, out of some commits, those whose notes are to stay here."""
 
-    def __init__(self, index: Index, markers: Markers, waiting: Collection[str]) -> None:
+    def __init__(self, index: Index, markers: Markers, unpushed: Callable[[set[str]], set[str]]) -> None:
         self.index = index
         self.markers = markers
-        sessions = {session for header in index.headers(waiting).values() for session in index.sessions(header.id)}
-        rows = _noted(index, sessions)
-        self.pushed = {turn for _, turn, _, oid in rows if oid not in waiting}
-        self.turns: dict[str, dict[str, float]] = {}
-        for session, turn, time, _ in sorted(rows, key=lambda row: row[2]):
-            self.turns.setdefault(session, {})[turn] = time
-
-    def _quotes(self, turn: Turn) -> bool:
-        earlier = [name for name, time in self.turns.get(turn.session, {}).items() if time < turn.time]
-        hidden = filter(None, (self.index.turn(name) for name in earlier[-6:] if name not in self.pushed))
-        return any(each.id == earlier[-1] or (each.prompt and each.prompt[:200] in turn.context) for each in hidden)
+        self._unpushed = unpushed
+        self._sessions: dict[str, list[_Noted]] = {}
+        self._contexts: dict[Turn, str] = {}
+        self.redacted = lru_cache(maxsize=4096)(self._redacted)
 
     def note(self, note: Note) -> Note:
-        cut = {
-            name: turn._replace(context="") for name, turn in note.turns.items() if turn.context and self._quotes(turn)
-        }
-        return note._replace(turns=note.turns | cut)
+        """A note as a push may send it."""
+        turns = dict(note.turns)
+        for call in note.calls.values():
+            turns[call.turn] = self._with_context(note.turns[call.turn], call)
+        return self.markers.shared(note._replace(turns=turns))
 
+    def words(self, turn: Turn, call: Call) -> tuple[Turn, Call]:
+        """A turn and one of its calls, as any other outlet may show them."""
+        turn, call = self.markers.shared_words(self._with_context(turn, call), call)
+        note = Note({}, {turn.id: turn}, {call.id: call}).reworded(self.redacted)
+        return note.turns[turn.id]._replace(issue=self.redacted(turn.issue)), note.calls[call.id]
 
-def _noted(index: Index, sessions: Iterable[str]) -> list[tuple[str, str, float, str]]:
-    """(session, turn, its time, commit) wherever a note names a turn of these sessions."""
-    query = f"""SELECT DISTINCT session, turns.id, time, oid FROM turns
-        JOIN uses ON uses.turn = turns.id JOIN notes ON notes.id = uses.note WHERE session IN {_EACH}"""
-    return index.db.execute(query, (json.dumps(list(sessions)),)).fetchall()
+    def hides(self, turn: Turn) -> bool:
+        """Whether nothing is to be told of a turn, so that its lines are unknown."""
+        return self.markers.private(turn)
+
+    def conversation(self, turns: list[ConversationTurn]) -> list[ConversationTurn]:
+        """A local conversation as an agent may read it."""
+        allowed = filter(None, (turn.shared(self.markers) for turn in turns))
+        return [turn.reworded(self.redacted) for turn in allowed]
+
+    def led_to_pushed_work(self, turn: Turn) -> bool:
+        """Whether a turn belongs in a shared conversation. One that changed nothing goes with the next that did."""
+        later = (noted for noted in self._noted(turn.session) if noted.time > turn.time - _SAME_MOMENT)
+        return next((noted.pushed for noted in later), False)
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        """Today's rules, which may know more than those that the words were stored under."""
+        return Redactor(self.index.repo)
+
+    def need_redactor(self) -> None:
+        """Refuse, where it would be of no use to go on with every word withheld."""
+        if problem := self.redactor.problem():
+            raise ProvError(problem)
+
+    def _redacted(self, text: str) -> str:
+        return text and self.redactor(text)
+
+    def _with_context(self, turn: Turn, call: Call) -> Turn:
+        if not turn.context:
+            return turn
+        if call.evidence == "imported" and turn.prompt and approval.of(turn.prompt) is Approval.NONE:
+            return turn._replace(context="")  # other tools sum up the earlier turns, whatever they were about
+        if turn not in self._contexts:
+            self._contexts[turn] = self._context(turn)
+        return turn._replace(context=self._contexts[turn])
+
+    def _context(self, turn: Turn) -> str:
+        paths = self.index.db.execute("SELECT DISTINCT path FROM uses WHERE turn = ?", (turn.id,))
+        change = Change([os.fsdecode(path) for (path,) in paths])
+        text = context.checked(turn.context, turn.prompt or "", change, steered=bool(turn.also))
+        own = context.without_quotes(text)
+        return own if own != text and self._may_quote_unpushed(turn) else text
+
+    def _may_quote_unpushed(self, turn: Turn) -> bool:
+        earlier = [noted for noted in self._noted(turn.session) if noted.time < turn.time]
+        if earlier and not earlier[-1].pushed:
+            return True
+        for noted in earlier[-context.EARLIER_TURNS :]:
+            hidden = None if noted.pushed else self.index.turn(noted.id)
+            if hidden and hidden.prompt and hidden.prompt[:200] in turn.context:
+                return True
+        return False
+
+    def _noted(self, session: str) -> list[_Noted]:
+        """A session's turns that notes name, oldest first."""
+        if session not in self._sessions:
+            query = """SELECT DISTINCT turns.id, time, oid FROM turns
+                JOIN uses ON uses.turn = turns.id JOIN notes ON notes.id = uses.note WHERE session = ? ORDER BY time"""
+            rows = self.index.db.execute(query, (session,)).fetchall()
+            unpushed = self._unpushed({commit for _, _, commit in rows})
+            pushed = {name for name, _, commit in rows if commit not in unpushed}
+            times = {name: time for name, time, _ in rows}
+            self._sessions[session] = [_Noted(name, time, name in pushed) for name, time in times.items()]
+        return self._sessions[session]

@@ -109,7 +109,7 @@ def of_notes(
     due = [oid for oid in new if oid not in plan.waiting]
     blobs = repo.objects([side[oid][1] for oid in due for side in (mine, theirs) if oid in side], SIZE_LIMIT)
 
-    shareable = Shareable(index, markers, plan.waiting if due else ())
+    shareable = Shareable(index, markers, plan.waiting.intersection)
 
     def put(oid: str, content: bytes | str | None) -> None:
         plan.files |= ({theirs[oid][0]: None} if oid in theirs else {}) | {notes.fanned_out(oid): content}

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from itertools import groupby
 from typing import Any
 
 from parsers.events import digest
 from prov.git import history
 from prov.query.engine import Engine
-from prov.store import conversations
 from prov.store.conversations import ConversationTurn, Message
 from prov.store.note import Call, Turn
 
@@ -24,27 +22,31 @@ def latest(engine: Engine, skip: int, most: int) -> list[dict[str, Any]]:
     query = """SELECT id, min(time) AS start, count(*) FROM turns WHERE session != ''
         GROUP BY session ORDER BY start DESC LIMIT ? OFFSET ?"""
     rows = engine.index.db.execute(query, (most, skip)).fetchall()
-    return [_noted(engine, name)._asdict() | {"prompts": prompts} for name, _, prompts in rows]
+    firsts = [(_noted(engine, name), prompts) for name, _, prompts in rows]
+    return [turn._asdict() | {"prompts": prompts} for turn, prompts in firsts if turn.removed != "private"]
 
 
 def _noted(engine: Engine, name: str) -> Turn:
     turn = engine.index.turn(name)
     assert turn is not None
-    return engine.markers().shared_words(turn, Call("", "", 0))[0] if engine.shared else turn
+    return engine.shareable().words(turn, Call("", "", 0))[0] if engine.shared else turn
 
 
-def turns(engine: Engine, session: str, clean: Callable[[str], str] = str) -> list[dict[str, Any]]:
+def turns(engine: Engine, session: str) -> list[dict[str, Any]]:
     """Oldest first. Where the conversation itself was not shared, the notes still have its prompts."""
     db, session = engine.index.db, session.encode(errors="replace").decode()
     noted = [_noted(engine, name) for (name,) in db.execute("SELECT id FROM turns WHERE session = ?", (session,))]
     known = {turn.id: turn for turn in noted if turn.removed != "private"}
-    said = {turn.id: turn for turn in conversations.read(engine.index, session, engine.shared)}
+    said = {turn.id: turn for turn in engine.conversation(session)}
     for turn in known.values():
         added = tuple(Message("steer", text) for text in turn.also)
         said.setdefault(turn.id, ConversationTurn(turn.id, turn.time, turn.prompt, added, (), session))
     query = "SELECT DISTINCT oid FROM uses JOIN notes ON notes.id = note WHERE turn = ? ORDER BY authored"
     commits = {name: [oid for (oid,) in db.execute(query, (name,))] for name in known}
     present = history.commits(engine.repo, history.reachable(engine.repo, set().union(*commits.values())))
+    if engine.shared:
+        redacted = engine.shareable().redacted
+        present = {oid: commit._replace(subject=redacted(commit.subject)) for oid, commit in present.items()}
     return [
         {
             "id": turn.id,
@@ -57,7 +59,7 @@ def turns(engine: Engine, session: str, clean: Callable[[str], str] = str) -> li
             "parts": _parts(turn.messages),
             "commits": [present[oid] for oid in commits.get(turn.id, ()) if oid in present],
         }
-        for turn in sorted((each.reworded(clean) for each in said.values()), key=lambda turn: turn.time)
+        for turn in sorted(said.values(), key=lambda turn: turn.time)
     ]
 
 

@@ -20,6 +20,7 @@ from prov.web.overview import Overview
 from prov.web.render import render, url
 from prov.web.tree import tracked
 
+SECTIONS = ("overview", "file", "folder", "why", "search", "commit", "conversation")
 _ROWS, _ENTRIES, _HITS = 50, 500, 30
 Query = dict[str, str]
 
@@ -36,7 +37,7 @@ class Pages:
 
     def get(self, page: str, name: str, query: Query) -> str:
         views: dict[str, Callable[[str, Query], str]] = {
-            "": self._overview,
+            "overview": self._overview,
             "file": self._file,
             "folder": self._folder,
             "why": self._why,

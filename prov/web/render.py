@@ -34,7 +34,8 @@ def url(page: str, name: str = "", **query: object) -> str:
 
 def label(turn: dict[str, Any]) -> str:
     """A prompt for a list, where a bare "yes" would say nothing without what it answers."""
-    prompt, context = wording.prompt_of(turn), (turn["context"] or "").removeprefix("Earlier request: ")
+    prompt = wording.prompt_of(turn)
+    context = re.sub("^(?:The|Earlier) request: ", "", turn["context"] or "")
     return f"{prompt} · {context}" if context and len(prompt) < 30 else prompt
 
 

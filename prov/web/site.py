@@ -1,15 +1,15 @@
-"""A branch's timeline and its conversations, as files that need no server."""
+"""A branch's timeline, and on request its conversations, as files that need no server."""
 
 from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from prov.errors import ProvError
-from prov.privacy.redact import Redactor
 from prov.query.engine import Engine
 from prov.review.shared import shared
+from prov.store.note import Turn
 from prov.web import conversation, render
 from prov.web.excerpts import with_code
 
@@ -17,17 +17,29 @@ _SIGNATURE = "Written by prov, which replaces or removes this file when it write
 _COMMENTS = {".html": "<!-- {} -->\n", ".svg": "<!-- {} -->\n", ".css": "/* {} */\n", ".js": "// {}\n"}
 
 
-def write(engine: Engine, timeline: dict[str, Any], directory: str | os.PathLike[str]) -> None:
+class Page(NamedTuple):
+    """A conversation that goes out with a site."""
+
+    name: str
+    session: str
+    turns: list[dict[str, Any]]
+
+
+def write(engine: Engine, timeline: dict[str, Any], directory: str, conversations: bool = False) -> list[Page]:
     """`timeline` is as `review.timeline` gives it. Nothing is written unless all can be without harm."""
-    folder, files = Path(directory), _files(shared(engine), timeline)
+    engine = shared(engine, timeline["head"])
+    pages = _conversations(engine, timeline) if conversations else []
+    files = _files(engine, timeline, pages)
+    folder = Path(directory)
     for name in files:
         if os.path.lexists(folder / name) and not _own(folder / name):
             raise ProvError(f"{folder / name} exists and prov did not write it; name another folder for the site")
     folder.mkdir(parents=True, exist_ok=True)
-    for old in filter(_own, list(folder.glob("conversation-*.html"))):  # it may have been made private since
+    for old in filter(_own, list(folder.glob("conversation-*.html"))):  # this run may share less than the last
         old.unlink()
     for name, text in files.items():
         (folder / name).write_text(_signature(folder / name) + text, "utf-8", "replace")
+    return pages
 
 
 def _signature(path: Path) -> str:
@@ -41,31 +53,42 @@ def _own(path: Path) -> bool:
         return file.readline(200) == _signature(path)
 
 
-def _talk(session: str, turn: str = "") -> str:
-    return f"conversation-{conversation.anchor(session)}.html" + (turn and f"#{conversation.anchor(turn)}")
-
-
-def _files(engine: Engine, timeline: dict[str, Any]) -> dict[str, str]:
-    clean = Redactor(engine.repo)  # as before a push: its patterns may be newer than the words
-    if problem := clean.problem():
-        raise ProvError(problem)
-
-    def cleaned(entry: dict[str, Any]) -> dict[str, Any]:
-        texts = {name: entry[name] and clean(entry[name]) for name in ("prompt", "context")}
-        return entry | texts | {name: list(map(clean, entry[name])) for name in ("also", "reasoning")}
-
-    prompts, superseded = (list(map(cleaned, timeline[name])) for name in ("prompts", "superseded"))
-    frame = {"live": False, "project": os.path.basename(engine.repo.root), "talk": _talk}
-    values = {"prompts": with_code(engine, timeline["head"], prompts), "superseded": superseded}
-    files = {name: render.asset(name) for name in render.ASSETS}
-    files["index.html"] = render.render("timeline", **frame, **values, timeline=timeline, blob_url=timeline["blob_url"])
-    named = {entry["turn"] for entry in prompts + superseded}
+def _conversations(engine: Engine, timeline: dict[str, Any]) -> list[Page]:
+    """Those behind the branch's own prompts, without the turns that came later or led to unpushed work elsewhere."""
+    own = [entry for entry in timeline["prompts"] + timeline["superseded"] if entry["session"] and not entry["earlier"]]
+    named = {entry["turn"] for entry in own}
     commits = {commit["id"] for commit in timeline["commits"]}
-    for session in {entry["session"] for entry in prompts + superseded} - {""}:
-        turns = conversation.turns(engine, session, clean)
-        while turns and turns[-1]["id"] not in named:  # what was said afterwards is no part of this change
+    pages = []
+    for session in dict.fromkeys(entry["session"] for entry in own):
+        turns = []
+        for turn in conversation.turns(engine, session):
+            if engine.shareable().led_to_pushed_work(Turn(turn["id"], "", session, turn["time"])):
+                turns.append(turn | {"commits": [commit for commit in turn["commits"] if commit.id in commits]})
+        while turns and turns[-1]["id"] not in named:
             turns.pop()
-        for turn in turns:
-            turn["commits"] = [commit for commit in turn["commits"] if commit.id in commits]
-        files[_talk(session)] = render.render("conversation", **frame, session=session, turns=turns)
+        if turns:
+            pages.append(Page(f"conversation-{conversation.anchor(session)}.html", session, turns))
+    return pages
+
+
+def _files(engine: Engine, timeline: dict[str, Any], pages: list[Page]) -> dict[str, str]:
+    names = {page.session: page.name for page in pages}
+
+    def talk(session: str, turn: str) -> str:
+        """The address of a turn, or nothing if its conversation has no page."""
+        return f"{names[session]}#{conversation.anchor(turn)}" if session in names else ""
+
+    project = engine.shareable().redacted(os.path.basename(engine.repo.root))
+    frame = {"live": False, "project": project, "talk": talk}
+    files = {name: render.asset(name) for name in render.ASSETS}
+    files["index.html"] = render.render(
+        "timeline",
+        **frame,
+        timeline=timeline,
+        prompts=with_code(engine, timeline["head"], timeline["prompts"]),
+        superseded=timeline["superseded"],
+        blob_url=timeline["blob_url"],
+    )
+    for page in pages:
+        files[page.name] = render.render("conversation", **frame, session=page.session, turns=page.turns)
     return files

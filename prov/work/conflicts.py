@@ -44,6 +44,7 @@ def conflicts(engine: Engine, paths: Sequence[str] = ()) -> list[dict[str, Any]]
         mode, blob, stage = about.split()
         stages.setdefault(path, {})[int(stage)] = "" if mode == "160000" else blob
     incoming = next(filter(None, map(engine.repo.resolve, _INCOMING)), None) if stages else None
+    engine.ask_about(incoming)
     return [_file(engine, path, blobs, incoming) for path, blobs in stages.items()]
 
 

@@ -12,13 +12,12 @@ from prov.capture import transcripts, tree
 from prov.git import history
 from prov.git.history import Commit
 from prov.git.repo import Repo
-from prov.privacy.redact import Redactor
 from prov.query.engine import Engine, timestamp
 from prov.query.links import story
 from prov.store import db as staging
 from prov.store import issues
-from prov.store.markers import Markers
 from prov.store.note import Call, Turn
+from prov.store.shareable import Shareable
 from prov.work import claim
 
 _TRUNKS = ("main", "master", "trunk", "develop")
@@ -32,20 +31,20 @@ def context(engine: Engine, limit: int) -> dict[str, Any]:
     issue = claim.issue_of(repo, branch)
     db = staging.connect(repo)
     transcripts.top_up(repo, db)
-    markers = engine.index.markers() | Markers.staged(db)
+    shareable = engine.shareable(afresh=True)  # the transcripts may have brought a marker
     commits, trunk = _commits(repo, branch)
     found = sorted(_turns(engine, db, branch, issue, commits, trunk), key=lambda turn: turn.time)
     found = [turn for turn in found if turn.prompt and not turn.prompt.startswith(_OWN_COMMANDS)]
-    found = [turn for turn in found if not markers.private(turn) and not markers.removed(turn)]
+    found = [turn for turn in found if not shareable.hides(turn) and not shareable.markers.removed(turn)]
     shown = found if len(found) <= limit else found[:1] + found[len(found) - limit + 1 :]
-    redact = Redactor(repo)  # the patterns may be newer than the words
-    turns = [_described(engine, db, turn, markers, redact) for turn in shown]
+    turns = [_described(engine, db, turn, shareable) for turn in shown]
+    newest = commits[: 5 if trunk else limit]
     return {
-        "branch": branch or None,
+        "branch": shareable.redacted(branch) or None,
         "issue": link(engine, issue),
         "turns": turns,
         "omitted": len(found) - len(shown),
-        "commits": [{"commit": commit.id, "subject": commit.subject} for commit in commits[: 5 if trunk else limit]],
+        "commits": [{"commit": commit.id, "subject": shareable.redacted(commit.subject)} for commit in newest],
     }
 
 
@@ -113,27 +112,25 @@ def _held(repo: Repo, db: sqlite3.Connection, branch: str) -> Iterator[Turn]:
                 yield Turn(name, agent, session, time, prompt, branch=branch)
 
 
-def _described(
-    engine: Engine, db: sqlite3.Connection, turn: Turn, markers: Markers, redact: Redactor
-) -> dict[str, Any]:
+def _described(engine: Engine, db: sqlite3.Connection, turn: Turn, shareable: Shareable) -> dict[str, Any]:
     """`decided` is the agent's last message in the turn or, where only the note is at hand, its last reasoning."""
     uses = engine.index.db.execute("SELECT DISTINCT call, path FROM uses WHERE turn = ?", (turn.id,)).fetchall()
     calls = sorted(filter(None, (engine.index.call(name) for name in dict(uses))), key=lambda call: -call.time)
-    query = (
-        "SELECT kind, text FROM messages WHERE turn = ? AND subagent = '' AND kind IN ('say', 'steer') ORDER BY time"
-    )
+    query = """SELECT kind, text, time FROM messages WHERE turn = ? AND subagent = '' AND kind IN ('say', 'steer')
+        ORDER BY time"""
     messages = [] if turn.revision else db.execute(query, (turn.id,)).fetchall()
-    said = dict(messages).get("say") or next((call.reasoning for call in calls if call.reasoning), "")
-    turn = turn._replace(also=turn.also or tuple(text for kind, text in messages if kind == "steer"))
-    turn, call = markers.shared_words(turn, Call("", turn.id, turn.time, reasoning=said))
+    said = [Call("", turn.id, time, reasoning=text) for kind, text, time in reversed(messages) if kind == "say"]
+    decided = next((call for call in (*said, *calls) if call.reasoning), Call("", turn.id, turn.time))
+    turn = turn._replace(also=turn.also or tuple(text for kind, text, _ in messages if kind == "steer"))
+    turn, call = shareable.words(turn, decided)
     query = "SELECT DISTINCT path FROM calls JOIN changes ON call = calls.id WHERE session = ? AND turn = ?"
     changed = db.execute(query + " AND earned IS NOT ''", (turn.session, turn.id)).fetchall()
     return {
         "agent": turn.agent,
         "session": turn.session,
         "timestamp": timestamp(turn.time),
-        "prompt": redact("\n\n".join([turn.prompt or "", *turn.also])),
-        "context": redact(turn.context) or None,
-        "decided": redact(call.reasoning) or None,
+        "prompt": "\n\n".join([turn.prompt or "", *turn.also]),
+        "context": turn.context or None,
+        "decided": call.reasoning or None,
         "files": sorted({os.fsdecode(row[-1]) for row in uses + changed}),
     }

@@ -12,10 +12,11 @@ from prov.git import history
 from prov.git.repo import Repo
 from prov.query.engine import Engine, timestamp
 from prov.store import db as staging
-from prov.store.note import Turn
+from prov.store.note import Call, Turn
 from prov.work import claim
 
 SILENT = 2 * 3600  # seconds; an agent that is killed never says that it has ended
+_PROMPT_LENGTH = 300
 _OWN = ("CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID", "COPILOT_AGENT_SESSION_ID")
 
 
@@ -64,10 +65,12 @@ def _files(db: sqlite3.Connection, session: str) -> list[str]:
 
 def _prompt(engine: Engine, db: sqlite3.Connection, session: str) -> str | None:
     """The first that may be passed on, to say what the conversation is about."""
-    query = "SELECT id, time, substr(prompt, 1, 300) FROM turns WHERE session = ? AND prompt NOTNULL ORDER BY time"
-    turns = (Turn(name, "", session, when, prompt) for name, when, prompt in db.execute(query, (session,)).fetchall())
-    markers = engine.markers()
-    return next((turn.prompt for turn in turns if not markers.private(turn) and not markers.removed(turn)), None)
+    query = "SELECT id, time, prompt FROM turns WHERE session = ? AND prompt NOTNULL ORDER BY time"
+    for name, when, prompt in db.execute(query, (session,)).fetchall():
+        turn, _ = engine.shareable().words(Turn(name, "", session, when, prompt), Call("", name, when))
+        if turn.prompt:
+            return turn.prompt[:_PROMPT_LENGTH]
+    return None
 
 
 def _roots(repo: Repo) -> dict[str, str]:

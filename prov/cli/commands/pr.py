@@ -1,4 +1,8 @@
-from collections.abc import Callable
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import click
 
@@ -7,41 +11,52 @@ from prov.errors import ProvError
 from prov.git.repo import Repo
 from prov.query import wording
 from prov.review import changes, markdown
-from prov.review.shared import shared
 from prov.review.timeline import timeline
+
+if TYPE_CHECKING:
+    from prov.web.site import Page
 
 _USUAL_BASES = ("upstream/HEAD", "origin/HEAD", "origin/main", "origin/master", "main", "master")
 
 
 def outputs(function: Callable[..., None]) -> Callable[..., None]:
     site = click.Path(file_okay=False)
-    html = click.option("--html", metavar="DIR", type=site, help="Write a static site, with the conversations.")
+    html = click.option("--html", metavar="DIR", type=site, help="Write the timeline as a static site.")
+    conversations = click.option(
+        "--conversations", is_flag=True, help="With --html: add the whole conversations, and list what goes out."
+    )
     comment = click.option(
         "--comment", metavar="NUMBER", type=click.IntRange(1), help="Post it on this GitHub pull request, or update it."
     )
-    return html(comment(options.as_json(function)))
+    return html(conversations(comment(options.as_json(function))))
 
 
 @click.command()
 @click.argument("revisions", metavar="[BASE..HEAD]", required=False)
 @outputs
-def command(revisions: str | None, html: str | None, comment: int | None, as_json: bool) -> None:
+def command(revisions: str | None, html: str | None, conversations: bool, comment: int | None, as_json: bool) -> None:
     """Show a branch as a timeline of prompts, in Markdown for a pull request.
 
     Each prompt comes with those of its lines that survive. Private turns are left out. BASE is by default the remote's
     main branch.
     """
     base, head = changes.ends(revisions) if ".." in (revisions or "") else (revisions, "HEAD")
-    report(base, head, html, comment, as_json)
+    report(base, head, html, conversations, comment, as_json)
 
 
-def report(base: str | None, head: str, html: str | None, comment: int | None, as_json: bool) -> None:
-    engine = shared(output.open_engine())
+def report(
+    base: str | None, head: str, html: str | None, conversations: bool, comment: int | None, as_json: bool
+) -> None:
+    if conversations and not html:
+        raise click.UsageError("--conversations adds pages to a site; give --html DIR too")
+    engine = output.open_engine()
     found = timeline(engine, base or _usual_base(engine.repo), head)
     if html:
         from prov.web.site import write
 
-        write(engine, found, html)
+        pages = write(engine, found, html, conversations)
+        for line in _listing(pages):
+            print(wording.plain(line), file=sys.stderr if as_json else sys.stdout)
     if as_json:
         output.print_json(found)
     elif html:
@@ -53,6 +68,15 @@ def report(base: str | None, head: str, html: str | None, comment: int | None, a
 
         done = PullRequest(comment).comment(markdown.render(found), bool(found["prompts"] or found["superseded"]))
         output.warn(f"comment on #{comment}: {done}" + ", since there is no prompt to show" * (done == "skipped"))
+
+
+def _listing(pages: list[Page]) -> Iterator[str]:
+    """Each turn that goes out with the site, so that its author can see one that should not."""
+    for page in pages:
+        yield f"{page.name} holds {wording.count(len(page.turns), 'turn')}, with the agent's replies:"
+        for turn in page.turns:
+            remark = "" if turn["commits"] else "  (wrote no line of this change)"
+            yield f"  {wording.local_time(turn['time'])}  {wording.clip(wording.prompt_of(turn), 80)}{remark}"
 
 
 def _usual_base(repo: Repo) -> str:

@@ -3,6 +3,7 @@ import signal
 import sys
 import threading
 import webbrowser
+from contextlib import ExitStack
 
 import click
 
@@ -18,22 +19,32 @@ from prov.query.why import Target, definition
 def command(place: str | None, port: int | None, no_open: bool) -> None:
     """Browse the code and the prompts behind it in a local page.
 
-    It listens on 127.0.0.1 only, and serves only tracked files. Press Ctrl-C to stop it.
+    It listens on 127.0.0.1, answers only a browser that has opened the address that it prints, and serves only tracked
+    files. Press Ctrl-C to stop it.
     """
+    from prov.web import access
     from prov.web.render import url
     from prov.web.server import listen
 
-    engine, start = output.open_engine(), "/"
+    engine = output.open_engine()
+    try:
+        secret = access.stored_secret(engine.repo)
+    except OSError as error:
+        secret = access.new_secret()
+        output.warn(f"cannot keep the secret ({error}), so saved links will need the new address after a restart")
+    start = url("", token=secret)
     if place:
         target = Target.parse(place)
         path = engine.repo.relative(target.file)
         lines = definition(engine, engine.source(path), target.symbol) if target.symbol else target.lines
-        start = url("file", "" if path == "." else path, line=lines and lines.start)
+        start = url("file", "" if path == "." else path, line=lines and lines.start, token=secret)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with listen(Resident(engine.repo, engine.shared), port) as server:
+    with ExitStack() as stack:
+        server = stack.enter_context(listen(Resident(engine.repo, engine.shared), port, access.Access(secret)))
         print(f"Serving at {server.url}{start} (Ctrl-C stops it)", flush=True)
         if not no_open and sys.stdout.isatty() and _has_browser():
-            threading.Thread(target=webbrowser.open, args=[server.url + start], daemon=True).start()
+            opener = stack.enter_context(access.opener(server.url + start))
+            threading.Thread(target=webbrowser.open, args=[opener], daemon=True).start()
         server.serve_forever()
 
 

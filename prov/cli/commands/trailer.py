@@ -24,6 +24,6 @@ def command(message: str, caller: str) -> None:
     signal.alarm(_DEADLINE)
     try:
         if (repo := Repo.open()).flag("prov.trailer"):
-            trailer.write(Engine(repo), message, caller)
+            trailer.write(Engine(repo, shared=True), message, caller)
     except Exception as error:  # the commit goes on
         output.warn(f"this commit has no Assisted-by trailer: {error}")

@@ -142,6 +142,15 @@ async function awaitOverview() {
   }
 }
 
+function forgetSecret() {
+  // The cookie stands for it from now on, so an address that is copied or saved does not give it away.
+  const url = new URL(location.href);
+  if (!url.searchParams.has("token")) return;
+  url.searchParams.delete("token");
+  history.replaceState(null, "", url);
+}
+
+forgetSecret();
 addEventListener("hashchange", followAddress);
 addEventListener("DOMContentLoaded", () => {
   all("#source a").forEach((link) => (link.tabIndex = -1)); // j and k stand in for thousands of tab stops

@@ -1,0 +1,211 @@
+"""Which earlier words a note may quote as a prompt's context. Notes are shared, so the answer in doubt is none.
+
+A prompt that stands by itself gets none. An approval gets the proposal that it accepts and the request behind that, if
+they are about the change that followed:
+
+    "Payments time out. What would you do?"  "I would retry three times. Shall I?"  "yes"  ->  retry.py
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from prov.privacy import approval, topic
+from prov.privacy.approval import Approval
+from prov.privacy.topic import Change
+
+COMMAND = "The command says: "
+PLAN = "Plan: "
+REQUEST = "The request: "
+PROPOSAL = "The agent proposed: "
+# Under these headings, the first release quoted whatever came before any short prompt.
+_UNCHECKED_REQUEST = "Earlier request: "
+_UNCHECKED_REPLY = "The agent had said: "
+
+EARLIER_TURNS = 6  # how far back a run of approvals is followed to its request
+_LIMIT = 1500  # characters of each part
+_CLOSING = 600  # characters at the end of a reply in which a question still awaits its answer
+_PLEASANTRY = 120  # characters that may come before a proposal without being an answer to something else
+_QUESTION = re.compile(r"[?\uff1f\u061f](?!\w)|[?\uff1f]$|[吗嗎か][。\s]*$")
+_SUGGESTION = re.compile(
+    r"\b(?:i(?:['\u2019]d| would| can| could| suggest| recommend| propose)|my (?:plan|proposal|suggestion)"
+    r"|ich (?:würde|schlage|kann)|je (?:propose|peux|suggère)|propongo|sugiero|sugiro|предлагаю)\b|建议|建議|提案",
+    re.I,
+)
+_ADVICE = re.compile(r"\b(?:would|could|should|we can|let me know|options?|recommend\w*|the (?:fix|plan))\b", re.I)
+_ITEM = re.compile(r"^[ \t#*|-]{0,8}(?:(?:option|issue|step) )?#?(\d{1,2}|[a-d])(?:[.):、]|\*\*| \|)", re.I | re.M)
+
+
+class Exchange(NamedTuple):
+    """An earlier turn: what the person asked, the agent's last message, and the files that it changed."""
+
+    prompt: str
+    reply: str
+    paths: frozenset[str] = frozenset()
+
+
+def compose(prompt: str, expansion: str, earlier: Iterable[Exchange], change: Change, steered: bool = False) -> str:
+    """A prompt's context. `expansion` is a slash command's text, and `earlier` holds the turns before, latest first.
+
+    A turn is `steered` if the person said more while it ran, so that the change may be for those words instead.
+    """
+    parts = []
+    if expansion:
+        parts.append(COMMAND + _head(expansion))
+    if _is_plan(prompt):
+        titles = [line.lstrip("# ").removeprefix(PLAN) for line in prompt.split("\n") if line.startswith("#")]
+        parts += [PLAN + title for title in titles[:1]]
+    if _is_plan(prompt) or approval.of(prompt) is not Approval.NONE:
+        parts += _accepted(prompt, iter(earlier), change, steered)
+    return "\n\n".join(parts)
+
+
+def checked(context: str, prompt: str, change: Change, steered: bool = False) -> str:
+    """A stored context, without whatever the first release quoted and `compose` would not."""
+    rest, _, reply = f"\n\n{context}".partition(f"\n\n{_UNCHECKED_REPLY}")
+    own, _, request = rest.partition(f"\n\n{_UNCHECKED_REQUEST}")
+    if not (request or reply):
+        return context
+    quoted = []
+    if _accepts(prompt, Exchange(request, reply), change, steered):
+        answered = request if _is_answered(request, reply, change) else ""
+        quoted = _accepted(prompt, iter([Exchange(answered, reply)]), change, steered)
+    return "\n\n".join(filter(None, [own.strip(), *quoted]))
+
+
+def _is_answered(request: str, reply: str, change: Change) -> bool:
+    """The first release passed over short prompts, so its request may be older than the one that the reply answers."""
+    if topic.is_correspondence(request) or not _is_about_work(request, change):
+        return False
+    in_common = topic.terms(request) & topic.terms(reply)
+    return change.is_named_in(request) or len(in_common) > 1 or bool(_SUGGESTION.match(reply))
+
+
+def without_quotes(context: str) -> str:
+    """What a context says of its own turn: a command's text, a plan's title."""
+    own = f"\n\n{context}"
+    for heading in (REQUEST, PROPOSAL):
+        own = own.partition(f"\n\n{heading}")[0]
+    return own.removeprefix("\n\n")
+
+
+def _accepted(prompt: str, earlier: Iterator[Exchange], change: Change, steered: bool) -> list[str]:
+    """The request and the proposal that a prompt accepts, each under its heading."""
+    last = next(earlier, None)
+    if last is None or not _accepts(prompt, last, change, steered):
+        return []
+    proposal = _proposal(prompt, last, change)
+    request = _request(last, proposal, earlier, change)
+    parts = [REQUEST + _head(request)] if request else []
+    if proposal:
+        parts.append(PROPOSAL + _shortened(proposal, approval.choices(prompt)))
+    return parts
+
+
+def _accepts(prompt: str, last: Exchange, change: Change, steered: bool) -> bool:
+    """Whether a prompt accepts something in an exchange, and that is about the change.
+
+    The less plainly the prompt answers an offer, the more plainly the exchange must be about the change.
+    """
+    talk = f"{last.prompt}\n\n{last.reply}"
+    kind = approval.of(prompt)
+    offered = _offers(last.reply, prompt)
+    if _is_plan(prompt):
+        return change.is_named_in(last.reply)
+    if kind is Approval.NONE:
+        return False
+    if kind is Approval.DOUBTFUL and not (offered and _takes_up(prompt, last.reply)):
+        return False
+    if topic.is_correspondence(talk):
+        return offered and change.is_named_in(last.reply)
+    if change.is_named_in(talk) or not last.paths.isdisjoint(change.paths):
+        return True
+    if not offered or steered:
+        return False
+    if change.is_mentioned_in(talk):
+        return True
+    # Code is seldom in the language of the talk, so a plain offer about software needs no word in common with it.
+    names_other_code = bool(topic.names(last.reply))
+    return kind is Approval.BARE and _asks(last.reply, prompt) and topic.is_software(talk) and not names_other_code
+
+
+def _offers(reply: str, prompt: str) -> bool:
+    """Whether a reply holds anything to accept, if only advice."""
+    return _asks(reply, prompt) or bool(_ADVICE.search(reply))
+
+
+def _asks(reply: str, prompt: str) -> bool:
+    """Whether a reply ends in a question, suggests something, or lists what the prompt chooses from."""
+    if _QUESTION.search(reply[-_CLOSING:]) or _SUGGESTION.search(reply):
+        return True
+    return not approval.choices(prompt).isdisjoint(_labels(reply))
+
+
+def _takes_up(prompt: str, reply: str) -> bool:
+    """Whether a prompt chooses from a reply's list, or repeats a word of its closing offer."""
+    if not (approval.choices(prompt) - {"a"}).isdisjoint(_labels(reply)):
+        return True
+    return not topic.terms(prompt).isdisjoint(topic.terms(reply[-_CLOSING:]))
+
+
+def _proposal(prompt: str, last: Exchange, change: Change) -> str:
+    """The reply from its first paragraph about the work to its last, since one reply may answer two things."""
+    paragraphs = last.reply.split("\n\n")
+    if topic.is_correspondence(f"{last.prompt}\n\n{last.reply}"):
+        sentences = re.split(r"(?<=[.?!])\s+|\n", last.reply)
+        return " ".join(sentence for sentence in sentences if change.is_named_in(sentence))
+    about_work = [number for number, text in enumerate(paragraphs) if _is_about_work(text, change) or _labels(text)]
+    offers = [number for number, text in enumerate(paragraphs) if _offers(text, prompt)]
+    if not (about_work or offers):
+        return ""
+    start = about_work[0] if about_work and not _is_about_work(last.prompt, change) else min(about_work + offers)
+    return "\n\n".join(paragraphs[start : max(about_work + offers) + 1])
+
+
+def _request(last: Exchange, proposal: str, earlier: Iterator[Exchange], change: Change) -> str:
+    """The prompt that led to the proposal. Where that was a bare approval too, the request behind that one."""
+    while approval.of(last.prompt) is Approval.BARE:
+        before = next(earlier, None)
+        if before is None or not _accepts(last.prompt, before, change, steered=False):
+            return ""
+        proposal = _proposal(last.prompt, before, change)
+        last = before
+    if topic.is_correspondence(f"{last.prompt}\n\n{last.reply}"):
+        return ""
+    answered_first = last.reply.find(proposal) > _PLEASANTRY
+    if not answered_first or last.paths or _is_about_work(last.prompt, change):
+        return last.prompt
+    return last.prompt if len(topic.terms(last.prompt) & topic.terms(proposal)) > 1 else ""
+
+
+def _is_about_work(passage: str, change: Change) -> bool:
+    return topic.is_software(passage) or change.is_mentioned_in(passage)
+
+
+def _is_plan(prompt: str) -> bool:
+    return prompt.lower().startswith("implement the following plan")
+
+
+def _labels(text: str) -> set[str]:
+    return {label.lower() for label in _ITEM.findall(text)}
+
+
+def _shortened(proposal: str, chosen: set[str]) -> str:
+    """Of a long proposal, the items that the prompt chose; or else its end, where the offer is."""
+    if len(proposal) <= _LIMIT:
+        return proposal
+    labels = list(_ITEM.finditer(proposal))
+    ends = [label.start() for label in labels[1:]] + [len(proposal)]
+    items = []
+    for label, end in zip(labels, ends, strict=False):
+        if label[1].lower() in chosen:
+            items.append(proposal[label.start() : end].strip())
+    if not items:
+        return "…" + proposal[-_LIMIT:]
+    return "\n".join(_head(item, _LIMIT // len(items)) for item in items)
+
+
+def _head(text: str, limit: int = _LIMIT) -> str:
+    return text if len(text) <= limit else text[:limit] + "…"

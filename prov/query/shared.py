@@ -1,0 +1,45 @@
+"""What an engine needs in order to answer as a teammate's would."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from functools import cache
+
+from prov.blame.origins import Account, Origins
+from prov.git import history, refs
+from prov.git.repo import Repo
+from prov.lines.origin import UNKNOWN, Origin, Step
+from prov.store.index import Index
+
+
+def unpushed(repo: Repo, commits: set[str], asked: Collection[str]) -> set[str]:
+    """Those of the commits that the code's remote would still lack if the `asked` ones were pushed."""
+    remote = repo.config("prov.codeRemote") or repo.config("remote.pushDefault", "origin")
+    tips = {*asked, *refs.tips(repo, f"refs/remotes/{remote}/").values()}
+    present = history.commits(repo, commits).keys()
+    if not present:
+        return commits
+    apart = history.log(repo, [*present, *(f"^{tip}" for tip in tips)])
+    return (commits - present) | (commits & {commit.id for commit in apart})
+
+
+class SharedOrigins(Origins):
+    """Origins in which the lines of calls that are not `visible` are unknown."""
+
+    def __init__(self, index: Index, visible: Callable[[str], bool]) -> None:
+        super().__init__(index)
+        self._visible = cache(visible)
+
+    def shown(self, origin: Origin) -> Origin:
+        if not origin.by_agent:
+            return origin
+        if not self._visible(origin.call):
+            return UNKNOWN
+        return origin._replace(earlier=tuple(filter(self._visible, origin.earlier)))
+
+    def _accounts(self, places: Mapping[tuple[str, str], int]) -> dict[tuple[str, str], Account]:
+        accounts = super()._accounts(places)
+        for account in accounts.values():
+            shown = {said: said if isinstance(said, Step) else self.shown(said) for said in set(account.lines.values())}
+            account.lines.update({number: shown[said] for number, said in account.lines.items()})
+        return accounts
