@@ -91,7 +91,8 @@ def of(prompt: str) -> Approval:
     opening, *later = (words(clause) for clause in _PAUSE.split(unicodedata.normalize("NFKC", prompt).strip()))
     if _plainly_accepts(opening):
         return Approval.QUALIFIED
-    if first in ("ok", "okay") or _only_accepts(opening):
+    acknowledges = _only_accepts(opening) and not OKAY.isdisjoint(opening)
+    if acknowledges or first in ("ok", "okay") or _CHOICE.fullmatch(" ".join(opening)):
         return Approval.QUALIFIED if later and _plainly_accepts(later[0]) else Approval.DOUBTFUL
     return Approval.NONE
 
