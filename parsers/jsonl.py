@@ -35,6 +35,13 @@ def loads(data: bytes | str) -> Json:
     return value
 
 
+def dumps(value: object) -> str:
+    """Compact JSON in ASCII, which keeps the bytes of a path that is not UTF-8."""
+    make_encoder: Any = _json.make_encoder
+    encode = make_encoder(None, None, _json.encode_basestring_ascii, None, ":", ",", False, False, True)
+    return "".join(encode(value, 0))
+
+
 def rows(path: str, cursor: Json) -> Iterator[Json]:
     """The objects in a JSON Lines file from `cursor["offset"]` on. Torn and oversized lines are skipped."""
     with open(path, "rb") as file:

@@ -17,7 +17,7 @@ import pytest
 from faults import HUMAN, UNKNOWN, errors, quiet, rows, said, sound
 from world import Repo
 
-from prov.store import state
+from prov.store import schema, state
 
 
 @pytest.fixture
@@ -116,7 +116,7 @@ def test_a_newer_database_is_left_alone(r):
     assert "upgrade" in refusal(r, "blame", "app.py") and "newer prov" in errors(r)
     quiet(r)
     assert db.read_bytes() == before
-    set_version(db, 1)
+    set_version(db, schema.version())
     assert said(r, "lost") == UNKNOWN
     recovers(r)
 
@@ -150,7 +150,7 @@ def lose(r, name, file="app.py"):
     set_version(db, 999)
     r.agent().adds(name, file=file)
     quiet(r)
-    set_version(db, 1)
+    set_version(db, schema.version())
 
 
 @pytest.mark.parametrize("meanwhile", ["dirty", "stashed"])

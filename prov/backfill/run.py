@@ -103,8 +103,8 @@ def _me(repo: Repo) -> str:
 
 @contextmanager
 def _alone(repo: Repo) -> Iterator[None]:
-    os.makedirs(repo.state, exist_ok=True)
-    with open(state.path(repo, "backfilling"), "ab") as file:
+    state.make_folder(repo)
+    with open(state.path(repo, "backfilling"), "ab", opener=state.private) as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -119,8 +119,10 @@ def _workspace(repo: Repo, job: str, markers: Markers) -> sqlite3.Connection:
         try:
             db = staging.open_file(path)
             same = state.read(repo, "backfill.job") == job and db.execute("PRAGMA quick_check").fetchone() == ("ok",)
-            if same and markers.all.items() <= Markers.staged(db).all.items():
-                return db
+            if same and schema.version_of(db) <= schema.version():
+                schema.upgrade(db)  # an earlier prov may have begun it
+                if markers.all.items() <= Markers.staged(db).all.items():
+                    return db
             db.close()
         except sqlite3.DatabaseError:
             pass

@@ -88,7 +88,7 @@ def opened(repo: Repo, source: Source, seen: set[int]) -> Iterator[tuple[str, st
         return
     path = state.path(repo, f"{_COPY}-{source.blobs[-1]}")
     try:
-        with open(path, "w+b") as file:
+        with open(path, "w+b", opener=state.private) as file:
             for blob in source.blobs:
                 file.writelines(repo.stream("cat-file", "blob", blob))
                 file.write(b"\n")

@@ -8,7 +8,7 @@ from prov.privacy.mark import privacy
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
 
     from parsers.events import Event
     from prov.git.repo import Repo
@@ -22,17 +22,38 @@ def turn_id(session: str, name: str) -> str:
     return digest((name if len(name) >= 20 else f"{session}\0{name}").encode(errors="replace"))
 
 
+def _words(event: Event, live: bool) -> list[tuple[str, int]]:
+    """The texts that are kept of an event, each with its limit."""
+    if event.kind == "prompt":
+        return [(event.text, PROMPT_LIMIT), (event.detail, MESSAGE_LIMIT)]
+    if event.kind in ("steer", "say", "think", "stop") and event.text.strip():
+        return [(event.text.strip(), PROMPT_LIMIT if event.kind == "steer" else MESSAGE_LIMIT)]
+    if event.kind == "begin" and not live:
+        return [(f"{event.tool} {event.command or event.detail}"[:2000], LINE_LIMIT)]
+    return []
+
+
 class Conversation:
     """Writes events into `db`, inside the caller's transaction. `running` is the turn that is under way."""
 
     def __init__(self, repo: Repo, db: sqlite3.Connection, running: str = "") -> None:
         self.repo, self.db, self.running = repo, db, running
         self._redact: Callable[[str], str] | None = None
+        self._prepared: dict[tuple[str, int], str] = {}
+
+    def prepare(self, events: Iterable[Event], live: bool) -> None:
+        """Redact these events' words before the transaction that adds them, since that is slow and may run git."""
+        self._prepared = {}
+        for event in events:
+            for text, limit in _words(event, live):
+                self._prepared[text, limit] = self.keep(text, limit)
 
     def keep(self, text: str, limit: int) -> str:
         """Words as they may be stored. The cut comes after the redaction, so it cannot halve a secret."""
         if not text:
             return ""
+        if (text, limit) in self._prepared:
+            return self._prepared[text, limit]
         if self._redact is None:
             from prov.privacy.redact import Redactor
 
@@ -109,16 +130,15 @@ class Conversation:
         silent = bool(withheld or self.marked(turn) or (unwatched and self._maybe_withheld(event.session, turn)))
         if event.kind == "prompt":
             self._prompt(event, turn, silent)
-        elif silent:
-            pass
-        elif event.kind in ("steer", "say", "think", "stop") and event.text.strip():
-            limit = PROMPT_LIMIT if event.kind == "steer" else MESSAGE_LIMIT
-            self._message(
-                event, turn, "say" if event.kind == "stop" else event.kind, self.keep(event.text.strip(), limit)
-            )
-        elif event.kind == "begin" and not live:
-            summary = self.keep(f"{event.tool} {event.command or event.detail}"[:2000], LINE_LIMIT)
-            self._message(event, turn, "tool", " ".join(summary.replace(self.repo.root + "/", "").split()))
+            return turn
+        if silent:
+            return turn
+        for text, limit in _words(event, live):
+            kept = self.keep(text, limit)
+            if event.kind == "begin":
+                self._message(event, turn, "tool", " ".join(kept.replace(self.repo.root + "/", "").split()))
+            else:
+                self._message(event, turn, "say" if event.kind == "stop" else event.kind, kept)
         return turn
 
     def _open(self, event: Event, live: bool) -> str:

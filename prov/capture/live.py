@@ -7,6 +7,7 @@ import os
 from prov.capture import tree
 from prov.capture.calls import Calls
 from prov.capture.conversation import Conversation
+from prov.capture.snapshots import Snapshots
 from prov.git.repo import Repo
 from prov.store import db as staging
 from prov.store import state
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
     from parsers.events import Edit, Event
 
-_WAIT = 4  # seconds, for another hook's transaction
+_WAIT = 6  # seconds, for another process's transaction, which may be a migration
 _COMMAND_LIMIT = 200_000
 
 
@@ -51,14 +52,19 @@ def record(
     adapter: str, event: Event, records: Callable[[Repo], bool], failed: Callable[[Repo, Exception], None]
 ) -> list[Repo]:
     """Record the event wherever `records` allows, and return the repositories in which it changed files."""
-    places = {root: place for root, place in concerned(event).items() if records(place[0])}
+    places = {}
+    for root, (repo, edits) in concerned(event).items():
+        if records(repo):
+            places[root] = repo, edits
+        elif event.kind in ("begin", "end") and state.foreign(repo):
+            state.gap(repo)
     queue, edited = list(places.values()), []
     for repo, edits in queue:
         try:
             with state.Attempt(repo):
                 try:
                     calls = Calls(repo, staging.connect(repo, _WAIT))
-                    for root in calls.others(event) if event.kind == "end" else ():  # a command may change folder
+                    for root in calls.others(event):  # a command may change folder
                         if root not in places and (other := Repo.holding(root)):
                             queue.append(places.setdefault(root, (other, {})))
                     if _record_in(calls, adapter, event, edits, list(places)):
@@ -70,6 +76,20 @@ def record(
     return edited
 
 
+def _home(repo: Repo, event: Event) -> Repo | None:
+    """The worktree that hears of the session's prompts and stops, if that is another one than `repo`."""
+    home = Repo.holding(os.path.realpath(event.cwd))
+    if home and home.root != repo.root and state.since(home) is not None and state.writable(home):
+        return home
+    return None
+
+
+def _running_at_home(repo: Repo, event: Event) -> bool:
+    home = _home(repo, event)
+    query = "SELECT 1 FROM sessions WHERE id = ? AND turn != ''"
+    return bool(home and staging.connect(home, _WAIT).execute(query, (event.session,)).fetchone())
+
+
 def _record_in(calls: Calls, adapter: str, event: Event, edits: dict[str, Edit], roots: list[str]) -> bool:
     repo, db, marker = calls.repo, calls.db, withheld()
     skipped = tree.ignored(repo, list(edits))
@@ -77,9 +97,11 @@ def _record_in(calls: Calls, adapter: str, event: Event, edits: dict[str, Edit],
     if event.edits and not edits:
         return False
     branch = tree.branch(repo)
+    conversation = Conversation(repo, db)
+    conversation.prepare([event], live=True)
     with staging.begin(db):
         row = db.execute("SELECT turn, model FROM sessions WHERE id = ?", (event.session,)).fetchone() or ("", "")
-        conversation = Conversation(repo, db, row[0])
+        conversation.running = row[0]
         turn = conversation.add(event, live=True, withheld=marker)
         event.model = event.model or row[1]
         if marker != "off":
@@ -107,12 +129,16 @@ def _record_in(calls: Calls, adapter: str, event: Event, edits: dict[str, Edit],
             else conversation.keep(event.command or event.text * event.tool.startswith("mcp"), _COMMAND_LIMIT)
         )
         calls.begin(event, turn, list(edits), said, roots)
+        if home := _home(repo, event):
+            Snapshots(home, staging.connect(home, _WAIT), event.session).visit([repo.root])
     elif event.kind == "end":
         calls.end(event, turn, edits)
+        if not (conversation.running or _running_at_home(repo, event)):  # no end of a turn will follow
+            calls.release(event.session)
     elif (
         event.kind in ("prompt", "stop", "close") and not event.subagent and (turn != row[0] or event.kind != "prompt")
     ):
-        calls.close_open(event.session)
+        calls.end_turn(event.session, with_subagents=event.kind == "close")
     over = event.kind in ("stop", "close")
     if calls.committed or over:
         state.write(repo, "due", "")

@@ -5,7 +5,7 @@ A transcript often lacks the file around an edit. The last edit's text or one of
 
 from __future__ import annotations
 
-import marshal
+import json
 import os
 import sqlite3
 from bisect import bisect_right
@@ -13,8 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from prov.capture import tree
-from prov.capture.calls import add_change
+from prov.capture import changes, tree
 from prov.capture.shell import held_lines
 from prov.git import history
 from prov.git.repo import Repo
@@ -34,8 +33,14 @@ class Told(NamedTuple):
     name: bytes
     before: str | None
     after: str | None
-    rest: bytes
+    rest: str
     time: float
+
+    def details(self) -> tuple[list[Part], str]:
+        """The parts that the edit replaced, and the text that its call says it writes."""
+        rest = json.loads(self.rest)
+        parts = [(line, old.encode(errors="replace"), new.encode(errors="replace")) for line, old, new in rest["parts"]]
+        return parts, rest["said"]
 
 
 class Versions:
@@ -100,28 +105,26 @@ def replay(repo: Repo, db: sqlite3.Connection) -> Iterator[tuple[int, int]]:
     deleted = "", b""  # a call moves a file by deleting it and then editing it under its new name
     for done, (number, name, _) in enumerate(waiting):
         row, change = Told(*db.execute(query, (number,)).fetchone()), None
-        whole = bool(row.before and row.after) and not marshal.loads(row.rest)[1]
+        whole = bool(row.before and row.after) and not row.details()[1]
         if not whole and os.fsdecode(name) not in skipped:
             change = _change(db, row, versions, [deleted[1]] if deleted[0] == row.call else [])
+        if change and not change[1]:
+            deleted = row.call, change[0]
+        packed = changes.Change(os.fsdecode(name), *change) if change else None
         with staging.begin(db):
-            if change:
-                add_change(db, row.call, os.fsdecode(name), *change)
-                deleted = deleted if change[1] else (row.call, change[0])
+            if packed:
+                packed.save(db, row.call)
             elif whole and row.before != row.after and os.fsdecode(name) not in skipped:
                 db.execute("REPLACE INTO changes (call, path, before, after) VALUES (?, ?, ?, ?)", row[1:5])
             db.execute("DELETE FROM told WHERE rowid = ?", (number,))
-            if not change and os.fsdecode(name) in skipped:
-                db.executemany(_FORGET, [(row.before,), (row.after,)])
         if done % _BATCH == 0:
             yield done, len(waiting)
-
-
-_FORGET = """DELETE FROM texts WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM changes WHERE ?1 IN (before, after))
-    AND NOT EXISTS (SELECT 1 FROM told WHERE ?1 IN (before, after))"""
+    staging.drop_unused_texts(db)  # such as those of ignored files
 
 
 def _change(db: sqlite3.Connection, row: Told, versions: Versions, moved: list[bytes]) -> Change | None:
-    path, (parts, said) = os.fsdecode(row.name), marshal.loads(row.rest)
+    path = os.fsdecode(row.name)
+    parts, said = row.details()
     before, after = (name and staging.get_text(db, name) for name in (row.before, row.after))
     query = """SELECT after FROM changes JOIN calls ON calls.id = call WHERE path = ? AND started <= ?
         ORDER BY changes.id DESC LIMIT ?"""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import marshal
+import json
 import os
 import re
 import sqlite3
@@ -70,11 +70,11 @@ class Listener:
         for (_, path), edit in placed:
             texts = [None if text is None else text.encode(errors="replace") for text in (edit.before, edit.after)]
             if all(tree.fits(text) and tree.is_text(text) for text in texts if text):
-                parts = [(line, _bytes(old), _bytes(new)) for line, old, new in edit.parts]
+                parts = [(line, _with_lf(old), _with_lf(new)) for line, old, new in edit.parts]
                 amended = event.text if None not in texts else ""  # a person changed what the agent proposed
                 said = f"{event.command[:_COMMAND_LIMIT]}\n{event.text}" if event.command else amended
                 ids = (text if text is None else staging.put_text(self.db, text) for text in texts)
-                row = (name, os.fsencode(path), *ids, marshal.dumps((parts, said)))
+                row = (name, os.fsencode(path), *ids, json.dumps({"parts": parts, "said": said}))
                 self.db.execute("INSERT INTO told (call, path, before, after, rest) VALUES (?, ?, ?, ?, ?)", row)
 
 
@@ -92,8 +92,8 @@ def known(db: sqlite3.Connection, event: Event, turn: str) -> bool:
     return bool(db.execute(query, values[: 2 + event.call.startswith("~")]).fetchone())
 
 
-def _bytes(text: str) -> bytes:
-    return text.encode(errors="replace").replace(b"\r\n", b"\n")
+def _with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n")
 
 
 def _written_by(command: str, cwd: str) -> Iterator[Edit]:

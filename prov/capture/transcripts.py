@@ -19,7 +19,7 @@ from prov.store import db as staging
 from prov.store import state
 
 _BATCH = 200  # events per transaction, so that hooks never wait long
-_BATCH_SIZE = 8 << 20  # characters
+_BATCH_SIZE = 2 << 20  # characters
 _ACTIVE = 2 * 86400
 _OLDEST = 14 * 86400  # committed calls expire then, and must not be staged again
 
@@ -35,14 +35,16 @@ def read(
     events = agent.read(path, cursor)
     last, homes = saved.get("session", ""), dict[tuple[str, str], float]()
     while batch := _batch(events):
+        conversation.prepare(batch, live=False)
+        for event in batch:
+            if (event.session, event.cwd) not in homes:
+                homes[event.session, event.cwd] = _obey_home(repo, db, event)
         with staging.begin(db):
             for event in batch:
                 session, event.agent = event.session, event.agent or agent.NAME
                 conversation.forked(event, last)  # a fork's transcript starts with its parent's rows
                 last = session
-                if (place := (session, event.cwd)) not in homes:
-                    homes[place] = _obey_home(repo, db, event)
-                turn = conversation.add(event, live=False, unwatched=event.time < homes[place])
+                turn = conversation.add(event, live=False, unwatched=event.time < homes[session, event.cwd])
                 if each:
                     each(event, turn)
     # Saved last: a kill before this only means that the same events are recorded again, which changes nothing.
@@ -61,7 +63,9 @@ def _obey_home(repo: Repo, db: sqlite3.Connection, event: Event) -> float:
         from prov.store.markers import Markers
 
         with closing(staging.connect(home)) as other:
-            Markers(m for m in Markers.staged(other).all.values() if m.session == event.session).stage(db)
+            markers = Markers(m for m in Markers.staged(other).all.values() if m.session == event.session)
+        with staging.begin(db):
+            markers.stage(db)
     return (home and state.since(home)) or float("inf")
 
 

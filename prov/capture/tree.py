@@ -1,4 +1,4 @@
-"""Snapshots of a working tree, cheap enough to take around each shell command: only dirty files are read."""
+"""Looks at a working tree, cheaply enough to do so around each shell command."""
 
 from __future__ import annotations
 
@@ -6,17 +6,12 @@ import os
 import stat
 
 from prov.git.repo import FILE_LIMIT as FILE_LIMIT
-from prov.store import db as staging
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import sqlite3
-    from collections.abc import Iterable
-
     from prov.git.repo import Repo
 
     Signature = tuple[int, int, int]  # when the file last changed, in nanoseconds; its size; its inode
-    Files = dict[str, tuple[Signature, str]]  # with the id of its text; empty if that was not read
 
 LINES_LIMIT = 250_000
 CHANGE_LIMIT = 60_000  # lines that one call adds or removes; tracing each takes some kilobytes
@@ -70,21 +65,6 @@ def dirty(repo: Repo, seconds: float | None = 3) -> tuple[str, list[str]]:
         elif entry[:1] in ("1", "u", "?") and not entry.endswith("/"):  # a folder here is a nested repository
             paths.append(entry.split(" ", {"1": 8, "u": 10, "?": 1}[entry[0]])[-1])
     return head, paths
-
-
-def snapshot(repo: Repo, db: sqlite3.Connection, paths: Iterable[str], known: Files) -> Files:
-    """Store the files' texts, except those that `known` has already."""
-    files: Files = {}
-    budget, count = READ_LIMIT, 0
-    for path in paths:
-        now = signature(repo, path)
-        if path in known and known[path][0] == now and known[path][1]:
-            files[path] = known[path]
-            continue
-        data = read(repo, path) if budget > 0 and count < FILES_LIMIT else None
-        files[path] = now, "" if data is None else staging.put_text(db, data)
-        budget, count = budget - len(data or b""), count + 1
-    return files
 
 
 def ignored(repo: Repo, paths: list[str]) -> set[str]:

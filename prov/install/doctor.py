@@ -20,7 +20,7 @@ from prov.install.agents import AGENTS, Agent
 from prov.install.changes import Changes
 from prov.install.stage import Conversation, Stage
 from prov.privacy.redact import Redactor
-from prov.store import db, state
+from prov.store import db, schema, state
 from prov.store.private import PrivateStore
 
 _OLDEST_GIT = (2, 38)  # for `cat-file -z`
@@ -213,8 +213,9 @@ def _database(repo: Repo) -> Iterator[Check]:
         if file.exists():
             with contextlib.closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as staging:
                 [version], [health] = (staging.execute(f"PRAGMA {name}").fetchone() for name in _PRAGMAS)
-                if version > db.VERSION or health != "ok":
-                    raise sqlite3.DatabaseError("a newer prov wrote it" if version > db.VERSION else "it is damaged")
+                newer = version > schema.version()
+                if newer or health != "ok":
+                    raise sqlite3.DatabaseError("a newer prov wrote it" if newer else "it is damaged")
                 if version:
                     last = staging.execute("SELECT seen, agent FROM sessions ORDER BY seen DESC LIMIT 1").fetchone()
         yield Check("database", "ok", _shown(repo, str(file)) if file.exists() else "the first event will create it")

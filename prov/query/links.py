@@ -120,8 +120,8 @@ def _title(repo: Repo, host: Forge, number: str) -> str:
         with open(path, errors="replace") as file:
             title = file.readline().strip()
     if state.writable(repo) and not (os.path.exists(path) and time.time() - os.path.getmtime(path) < 86400):
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        script = 'touch "$1"; title=$(gh api --hostname "$2" "$3" --jq .title) && printf %s "$title" >"$1"'
+        state.make_folder(repo, "titles")
+        script = 'umask 077; touch "$1"; title=$(gh api --hostname "$2" "$3" --jq .title) && printf %s "$title" >"$1"'
         api = f"repos/{host.project}/issues/{number}"
         detach(["/bin/sh", "-c", script, "sh", path, host.site.partition("://")[2], api])
     return title

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import marshal
 import os
 import sqlite3
 import time
 from collections.abc import Iterator
 
 from prov.capture import tree
+from prov.capture.calls import Calls
 from prov.git import history
 from prov.git.repo import Repo
 from prov.store import db as staging
@@ -18,6 +18,7 @@ from prov.store.index import Index
 DAY = 86400
 COMMITTED_DAYS = 14  # a committed edit is kept this long, for resets and splits
 PENDING_DAYS = 90  # any other, unless its file is still dirty or stashed
+_SLACK = 16 << 20  # free bytes that a smaller database gives back without `prov gc`
 SIZE_LIMIT = 256 << 20  # of stored texts; past it, the oldest edits go whatever their age
 
 
@@ -28,6 +29,8 @@ def now_and_then(index: Index, db: sqlite3.Connection) -> None:
     waited = abs(time.time() - (state.number(index.repo, "expired") or state.since(index.repo) or 0))
     if waited > DAY or ((pages - free) * size > 2 * SIZE_LIMIT and waited > 600):
         expire(index, db)
+    elif free * size > _SLACK > (pages - free) * size:
+        db.execute("VACUUM")  # it takes time only for what is kept
 
 
 def unfinished(repo: Repo) -> Iterator[tuple[Repo, str, str | None]]:
@@ -40,6 +43,8 @@ def unfinished(repo: Repo) -> Iterator[tuple[Repo, str, str | None]]:
 
 def expire(index: Index, db: sqlite3.Connection, dry_run: bool = False) -> int:
     """Drop old edits, and whatever only they needed. Returns how many."""
+    if not dry_run:
+        Calls(index.repo, db).close_open()
     now = time.time()
     query = """SELECT changes.id, call, path, started, (SELECT length(data) FROM texts WHERE id = after)
         FROM changes JOIN calls ON calls.id = call ORDER BY changes.id DESC"""
@@ -64,10 +69,8 @@ def expire(index: Index, db: sqlite3.Connection, dry_run: bool = False) -> int:
         db.execute("DELETE FROM sessions WHERE seen < ? AND id NOT IN (SELECT session FROM calls)", (cutoff,))
         for table in ("turns", "messages", "bindings", "transcripts"):
             db.execute(f"DELETE FROM {table} WHERE session NOT IN (SELECT id FROM sessions)")
-        db.execute("DELETE FROM snapshots")
-        snapshots = db.execute("SELECT snapshot FROM calls WHERE snapshot NOTNULL").fetchall()
-        needed = {name for (snapshot,) in snapshots for _, name in marshal.loads(snapshot)["files"].values()}
-        unused = db.execute("SELECT id FROM texts EXCEPT SELECT before FROM changes EXCEPT SELECT after FROM changes")
-        db.executemany("DELETE FROM texts WHERE id = ?", [row for row in unused.fetchall() if row[0] not in needed])
+        db.execute("DELETE FROM told WHERE call NOT IN (SELECT id FROM calls)")
+        db.execute("DELETE FROM snapshot_texts WHERE call NOT IN (SELECT id FROM calls WHERE ended IS NULL)")
+    staging.drop_unused_texts(db)
     state.write(index.repo, "expired", str(int(now)))
     return len(old)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import marshal
+import json
 import sqlite3
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache, partial
 from itertools import groupby
 from typing import Any
@@ -23,6 +23,8 @@ from prov.store.note import pack
 
 _LOOK_BACK = 40  # earlier changes of a turn, between which code may have moved
 _BATCH = 5000
+_ORDINARY_BYTES = 256 << 10  # of one change's two texts, compressed
+_TRACED_BYTES = 2 << 20  # of larger changes that are traced together, such as a build's products
 _STOPS = 4  # commits of a file that are followed between two calls
 _FORTNIGHT = 14 * 86400
 
@@ -39,11 +41,43 @@ class Staged(Versions):
         self._untraced = float("inf")
         while pending := self._rows("traced IS NULL ORDER BY changes.id LIMIT ?", _BATCH):
             for (turn, worktree), rows in groupby(pending, lambda row: (row.turn, row.worktree)):
-                group = list(rows)
-                where = "changes.id BETWEEN ? AND ? AND turn = ? AND worktree = ? ORDER BY changes.id"
-                self._trace(self._rows(where, group[0].id - _LOOK_BACK, group[0].id - 1, turn, worktree), group)
-                reached(group[-1].id)
+                for group in self._affordable(list(rows)):
+                    where = "changes.id BETWEEN ? AND ? AND turn = ? AND worktree = ? ORDER BY changes.id DESC"
+                    earlier = self._rows(where, group[0].id - _LOOK_BACK, group[0].id - 1, turn, worktree)
+                    self._trace(self._latest_affordable(earlier), group)
+                    reached(group[-1].id)
         [self._untraced] = self.db.execute("SELECT ifnull(max(id), 0) + 1 FROM changes WHERE traced NOTNULL").fetchone()
+
+    def _cost(self, row: Row) -> int:
+        """The bytes of a large change's stored texts. Ordinary ones are free, so they are always traced together."""
+        query = "SELECT ifnull(sum(length(data)), 0) FROM texts WHERE id IN (?, ?)"
+        [size] = self.db.execute(query, (row.before, row.after)).fetchone()
+        return int(size) if size > _ORDINARY_BYTES else 0
+
+    def _affordable(self, rows: list[Row]) -> Iterator[list[Row]]:
+        """A turn's changes in groups whose diffs fit in memory. One call's stay together."""
+        group: list[Row] = []
+        spent = 0
+        for row in rows:
+            cost = self._cost(row)
+            if group and cost and spent + cost > _TRACED_BYTES and row.call != group[-1].call:
+                yield group
+                group = []
+                spent = 0
+            group.append(row)
+            spent += cost
+        yield group
+
+    def _latest_affordable(self, latest_first: list[Row]) -> list[Row]:
+        """The earlier changes to look back at, oldest first: all the ordinary ones, and the latest large ones."""
+        kept = []
+        spent = 0
+        for row in latest_first:
+            cost = self._cost(row)
+            spent += cost
+            if not cost or spent <= _TRACED_BYTES:
+                kept.append(row)
+        return kept[::-1]
 
     def _trace(self, earlier: list[Row], group: list[Row]) -> None:
         rows = earlier + group
@@ -58,11 +92,12 @@ class Staged(Versions):
         for start in (len(earlier), *ahead[:1]):
             for row, diff, each in zip(rows[start:], diffs[start:], followed[start:], strict=True):
                 self._carry(row, diff, each)
+        updates = []
+        for number, (had, has, born, gone) in self._unsaved.items():
+            traced = json.dumps([_runs(had), _runs(has)], separators=(",", ":"))
+            updates.append((traced, born, gone, number))
         with staging.begin(self.db):
-            for number, (had, has, born, gone) in self._unsaved.items():
-                traced = marshal.dumps([_runs(had), _runs(has)])
-                query = "UPDATE changes SET traced = ?, born = ?, gone = ? WHERE id = ?"
-                self.db.execute(query, (traced, born, gone, number))
+            self.db.executemany("UPDATE changes SET traced = ?, born = ?, gone = ? WHERE id = ?", updates)
         self._unsaved.clear()
         self.__dict__.pop("_recent", None)
 

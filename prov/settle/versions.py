@@ -6,7 +6,7 @@ since only sets how much of it must be there.
 
 from __future__ import annotations
 
-import marshal
+import json
 import os
 import sqlite3
 from collections import Counter
@@ -26,6 +26,8 @@ from prov.store.note import unpack
 
 Origins = dict[int, Origin]
 _VERSIONS = 400  # of one file
+_EXCERPTS = 20_000  # older changes that hold only a stretch of it, which no later version repeats
+_CACHED_BYTES = 10 << 20
 _OTHER_CHANGES = 2000  # searched for a call's own lines, which may have moved to another file
 _LATEST, _LATEST_BYTES = 30, 1 << 20  # and those searched for any line
 _IN_TRANSIT = 4  # commits that may pass while code is on its way to another file; 2 if its own is gone
@@ -66,12 +68,23 @@ class Scope(NamedTuple):
 class Versions:
     def __init__(self, db: sqlite3.Connection, index: Index) -> None:
         self.db, self.index, self.repo = db, index, index.repo
-        self._data = lru_cache(maxsize=16)(lambda name: staging.get_text(db, name) or b"")
+        self._data = lru_cache(maxsize=16)(self._read)
         self._text = lru_cache(maxsize=16)(lambda name: Text.of(self._data(name)))
         self._keys = lru_cache(maxsize=64)(lambda name: frozenset(self._text(name).keys))
+        self._cached_bytes = 0
         self.standing = Standing(index)
         self._untraced = float("inf")  # changes that hooks add from this id on have no origins yet
         self._unsaved: dict[int, tuple[Origins, Origins, bytes, bytes]] = {}
+
+    def _read(self, name: str) -> bytes:
+        """A stored text. The caches count their entries, so they are emptied before large ones fill the memory."""
+        data = staging.get_text(self.db, name) or b""
+        self._cached_bytes += len(data)
+        if self._cached_bytes > _CACHED_BYTES:
+            self._cached_bytes = len(data)
+            for each in (self._data, self._text, self._keys):
+                each.cache_clear()
+        return data
 
     def _rows(self, where: str, *values: object) -> list[Row]:
         return [Row(*row) for row in self.db.execute(f"SELECT {_COLUMNS} WHERE {where}", values)]
@@ -81,10 +94,10 @@ class Versions:
         if number in self._unsaved:
             return self._unsaved[number][:2][side]
         row = self.db.execute("SELECT traced FROM changes WHERE id = ?", (number,)).fetchone()
-        runs = marshal.loads(row[0])[side] if row and row[0] else ()
+        runs = json.loads(row[0])[side] if row and row[0] else ()
         origins: Origins = {}
         for start, size, each in runs:
-            origins |= dict.fromkeys(range(start, start + size), Origin(*each))
+            origins |= dict.fromkeys(range(start, start + size), Origin.from_json(each))
         return origins
 
     def _touched(self, number: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
@@ -122,6 +135,9 @@ class Versions:
 
         names = list(map(os.fsencode, paths))
         rows = self._within(scope, "path IN (?, ?)", names, _VERSIONS)
+        if len(rows) == _VERSIONS and scope.below == float("inf"):
+            older = self._within(scope, "path IN (?, ?) AND excerpt", names, _EXCERPTS)
+            rows = list(dict.fromkeys(rows + older))
         same = staging.text_id(b"\n".join(text.lines[1:])) if rows else ""
         yield from [offer(row, row.after == same) for row in rows if same in (row.before, row.after)][:1]
         for row in rows:

@@ -7,18 +7,17 @@ from __future__ import annotations
 
 import os
 import sqlite3
-import sys
 import zlib
 
 from parsers.events import digest
 from prov.errors import ProvError
-from prov.store import state
+from prov.store import schema, state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from prov.git.repo import Repo
 
-VERSION = 1
+_DROPPED_AT_ONCE = 100  # texts for each transaction, or a twentieth of them, since overwriting them takes time
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -27,7 +26,15 @@ def path(repo: Repo) -> str:
 
 
 def open_file(file: str, wait: float = 20) -> sqlite3.Connection:
-    """A connection in which `with db:` ends a transaction that `begin(db)` starts. An empty name is a scratch one."""
+    """A connection in which `with db:` ends a transaction that `begin(db)` starts. An empty name is a scratch one.
+
+    A new file is readable by its owner alone, and SQLite gives its journal the same mode.
+    """
+    if file not in ("", ":memory:") and not os.path.exists(file):
+        try:
+            os.close(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, state.OWNER_ONLY))
+        except FileExistsError:
+            pass  # another process has made it
     db = sqlite3.connect(file, timeout=wait, isolation_level=None, check_same_thread=False)
     db.executescript("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")
     return db
@@ -59,29 +66,27 @@ def set_aside(repo: Repo) -> None:
 
 
 def connect(repo: Repo, wait: float = 20) -> sqlite3.Connection:
-    """The staging database; a copy in memory where it cannot be written."""
+    """The staging database; a copy in memory where it cannot be written, and an empty one where it cannot be read."""
+    state.tighten(repo)
     made = state.read(repo, "staged")  # first, since another hook may be making the database right now
-    writable, exists = state.writable(repo), os.path.exists(path(repo))
+    writable = state.writable(repo)
+    recording = writable and state.since(repo)
     try:
-        db = open_file(path(repo) if exists or (writable and state.since(repo)) else ":memory:", wait)
-        version = db.execute("PRAGMA user_version").fetchone()[0]  # before the copy, which would wait for ever
+        db = open_file(path(repo) if recording or os.access(path(repo), os.R_OK) else ":memory:", wait)
+        version = schema.version_of(db)  # before the copy, which would wait for ever
         db = db if writable else scratch_copy(db)
+        if version < schema.version():
+            if made and recording and not version:
+                state.gap(repo, "prov.db was deleted; edits not yet committed have lost their origins")
+            schema.upgrade(db)
     except sqlite3.DatabaseError as error:
         if not (damaged(error) and writable):
             raise
         set_aside(repo)
         return connect(repo, wait)
-    if version > VERSION:
+    if version > schema.version():
         raise ProvError(f"{path(repo)} was written by a newer prov; upgrade this one")
-    if version < VERSION:
-        if made and not version and state.since(repo):
-            state.gap(repo, "prov.db was deleted; edits not yet committed have lost their origins")
-        if sys.flags.no_site:
-            __import__("site").main()
-        from prov.store import schema
-
-        schema.upgrade(db)
-    if not made and writable and state.since(repo):
+    if recording and not made:
         state.write(repo, "staged", "1")
     return db
 
@@ -90,15 +95,31 @@ def text_id(data: bytes) -> str:
     return digest(data.replace(b"\r\n", b"\n"), 12)
 
 
+def pack_text(data: bytes) -> bytes:
+    """A file's text as it is stored: compressed, and with LF line ends, as agents report it."""
+    return zlib.compress(data.replace(b"\r\n", b"\n"), 1)
+
+
 def put_text(db: sqlite3.Connection, data: bytes) -> str:
-    """Store a file's text once, with LF line ends, as agents report it."""
+    """Store a file's text once, and return its id."""
     name = text_id(data)
     if not db.execute("SELECT 1 FROM texts WHERE id = ?", (name,)).fetchone():
-        packed = zlib.compress(data.replace(b"\r\n", b"\n"), 1)
-        db.execute("INSERT INTO texts (id, data) VALUES (?, ?)", (name, packed))
+        db.execute("INSERT INTO texts (id, data) VALUES (?, ?)", (name, pack_text(data)))
     return name
 
 
 def get_text(db: sqlite3.Connection, name: str) -> bytes | None:
     row = db.execute("SELECT data FROM texts WHERE id = ?", (name,)).fetchone()
     return zlib.decompress(row[0]) if row else None
+
+
+def drop_unused_texts(db: sqlite3.Connection) -> None:
+    """Delete the texts that no edit and no open call needs. SQLite overwrites what it deletes."""
+    unused = """SELECT id FROM texts
+        EXCEPT SELECT before FROM changes EXCEPT SELECT after FROM changes
+        EXCEPT SELECT before FROM told EXCEPT SELECT after FROM told
+        EXCEPT SELECT text FROM snapshot_texts JOIN calls ON calls.id = call WHERE ended IS NULL"""
+    left = len(db.execute(unused).fetchall())
+    batch = max(_DROPPED_AT_ONCE, left // 20)
+    for _ in range(0, left, batch):
+        db.execute(f"DELETE FROM texts WHERE id IN ({unused} LIMIT ?)", (batch,))

@@ -32,8 +32,11 @@ def _abandoned(path: str) -> bool:
 
 
 def _new(repo: Repo) -> list[str]:
-    names = os.listdir(repo.state) if os.path.isdir(repo.state) else []
-    return [name for name in names if name.startswith("gap.") and _abandoned(state.path(repo, name))]
+    names = os.listdir(repo.state) if os.access(repo.state, os.R_OK) else []
+    found = [name for name in names if name.startswith("gap.") and _abandoned(state.path(repo, name))]
+    if os.path.exists(state.path(repo, state.FOREIGN_GAP)):
+        found.append(state.FOREIGN_GAP)
+    return found
 
 
 def take_in(repo: Repo) -> None:
@@ -46,6 +49,8 @@ def take_in(repo: Repo) -> None:
                 state.log_error(repo, "a hook was killed, so an edit may not be on record")
             elif name == "gap.absent":
                 state.log_error(repo, "prov was missing while its hooks remained, so edits may not be on record")
+            elif name == state.FOREIGN_GAP:
+                state.log_error(repo, "an agent worked here under another account, so its edits are not on record")
             state.remove(repo, name)
 
 

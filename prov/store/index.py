@@ -16,7 +16,7 @@ from typing import Any, Literal, NamedTuple
 from prov.git.repo import Repo
 from prov.lines.origin import Origin
 from prov.store import db as staging
-from prov.store import state
+from prov.store import schema, state
 from prov.store.lock import locked
 from prov.store.markers import Markers
 from prov.store.note import Call, File, Note, Run, Turn, fuller_call, fuller_turn, pack, unpack
@@ -44,6 +44,7 @@ class Header(NamedTuple):
 class Index:
     def __init__(self, repo: Repo) -> None:
         self.repo, self.writable = repo, state.writable(repo)
+        state.tighten(repo)
         self.db = self._connect()
         self.private = PrivateStore(repo)
 
@@ -51,8 +52,6 @@ class Index:
         path = state.path(self.repo, "index.db")
         if db := _open(path):
             return db
-        from prov.store import schema
-
         with locked(self.repo):
             if db := _open(path):
                 return db  # whoever held the lock has made it
@@ -298,9 +297,9 @@ class Index:
 
 
 def _open(path: str) -> sqlite3.Connection | None:
-    """None if the file is missing, unfinished, damaged or of another version."""
+    """None if the file is missing, another account's, unfinished, damaged or of another version."""
     try:
-        db = staging.open_file(path, wait=120) if os.path.exists(path) else None
+        db = staging.open_file(path, wait=120) if os.access(path, os.R_OK) else None
         return db if db and db.execute("PRAGMA user_version").fetchone()[0] == VERSION else None
     except sqlite3.DatabaseError as error:
         if staging.damaged(error):

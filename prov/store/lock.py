@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import fcntl
-import os
 from _thread import RLock  # `threading` is a slow import
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,8 +25,8 @@ def locked(repo: Repo) -> Iterator[None]:
         if repo.state in _held or not state.writable(repo):
             yield
             return
-        os.makedirs(repo.state, exist_ok=True)
-        with open(state.path(repo, "lock"), "ab") as file:
+        state.make_folder(repo)
+        with open(state.path(repo, "lock"), "ab", opener=state.private) as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             _held.add(repo.state)
             try:
@@ -42,8 +41,8 @@ def transferring(repo: Repo, wait: bool = True) -> Iterator[bool]:
 
     It is not the lock on the notes, so that reads never wait for the network. Wait for it only before taking that one.
     """
-    os.makedirs(repo.state, exist_ok=True)
-    with open(state.path(repo, "transfer"), "ab") as file:
+    state.make_folder(repo)
+    with open(state.path(repo, "transfer"), "ab", opener=state.private) as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -55,7 +54,7 @@ def transferring(repo: Repo, wait: bool = True) -> Iterator[bool]:
 @contextmanager
 def queued(repo: Repo) -> Iterator[bool]:
     """Take the lock, unless another process is waiting to do the same work: then yield False at once."""
-    with open(state.path(repo, f"queue{repo.worktree and '-' + repo.worktree}"), "ab") as queue:
+    with open(state.path(repo, f"queue{repo.worktree and '-' + repo.worktree}"), "ab", opener=state.private) as queue:
         try:
             fcntl.flock(queue, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import marshal
 import os
 import sqlite3
 import zlib
@@ -12,16 +11,16 @@ from contextlib import closing
 
 from prov.git.repo import Repo
 from prov.store import db as staging
-from prov.store import state
+from prov.store import index, schema, state
 from prov.store.lock import locked
 
 # SQLite checks its own structure, but not what a long value holds.
 _Columns = Mapping[str, Callable[[bytes], object]]
 _STAGED: _Columns = {"texts.data": zlib.decompress} | dict.fromkeys(
-    ("changes.traced", "calls.snapshot", "snapshots.snapshot", "told.rest"), marshal.loads
+    ("changes.traced", "calls.snapshot", "told.rest"), json.loads
 )
 _INDEXED: _Columns = dict.fromkeys(("files.data", "turns.data", "calls.data", "cache.data"), json.loads)
-_UNREADABLE = (zlib.error, EOFError, ValueError, TypeError)
+_UNREADABLE = (zlib.error, ValueError, TypeError)
 
 
 def mend(repo: Repo, error: BaseException) -> bool:
@@ -31,23 +30,28 @@ def mend(repo: Repo, error: BaseException) -> bool:
     if not (staging.damaged(error) or isinstance(error, _UNREADABLE)) or not state.writable(repo):
         return False
     with locked(repo):
-        if staged := _damaged(staging.path(repo), _STAGED):
+        if staged := _damaged(staging.path(repo), _STAGED, schema.version()):
             staging.set_aside(repo)
-        indexed = _damaged(state.path(repo, "index.db"), _INDEXED) or (staging.damaged(error) and not staged)
+        indexed = _damaged(state.path(repo, "index.db"), _INDEXED, index.VERSION)
+        indexed = indexed or (staging.damaged(error) and not staged)
         for name in ("index.db", "index.db-journal") if indexed else ():
             state.remove(repo, name)
     return staged or indexed
 
 
-def _damaged(file: str, columns: _Columns) -> bool:
+def _damaged(file: str, columns: _Columns, version: int) -> bool:
+    """Values are checked only in a database of this `version`, since another may keep them in another form."""
     if not os.path.exists(file):
         return False
     try:
         with closing(staging.open_file(file)) as db:
             if db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
                 return True
+            if schema.version_of(db) != version:
+                return False
             for column, load in columns.items():
-                for (data,) in db.execute(f"SELECT {column} FROM {column.split('.')[0]} WHERE {column} NOTNULL"):
+                table = column.split(".")[0]
+                for (data,) in db.execute(f"SELECT CAST({column} AS BLOB) FROM {table} WHERE {column} NOTNULL"):
                     load(data)
     except (sqlite3.DatabaseError, *_UNREADABLE) as error:
         return staging.damaged(error) or isinstance(error, _UNREADABLE)

@@ -1,14 +1,70 @@
-"""The tables of `prov.db` and of the index. Only this module loads sqlite-utils, which is too slow for hooks."""
+"""The tables of `prov.db` and of the index.
+
+To change `prov.db`, add a function with `@migration` below the others, and never rename or edit a released one.
+sqlite-utils runs each once and records it. `PRAGMA user_version` counts them, so that a hook can tell that none is due
+without loading sqlite-utils, and an older prov can tell that it must keep out.
+"""
 
 from __future__ import annotations
 
-import sqlite3
-from collections.abc import Callable
+import sys
 
-from sqlite_utils import Database
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
+    from collections.abc import Callable
+
+    from sqlite_utils import Database
+
+    Migration = Callable[[Database], None]
+
+MIGRATIONS: list[Migration] = []
 
 
-def _staging(db: Database) -> None:
+def migration(function: Migration) -> Migration:
+    MIGRATIONS.append(function)
+    return function
+
+
+def version() -> int:
+    """That of a `prov.db` which is up to date."""
+    return len(MIGRATIONS)
+
+
+def version_of(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def upgrade(connection: sqlite3.Connection) -> None:
+    """Run the migrations that are due, all or none. Of many processes that come at once, one does the work."""
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        if version_of(connection) >= version():
+            return
+        database = _database(connection)
+        from sqlite_utils import Migrations
+
+        migrations = Migrations("prov")
+        for function in MIGRATIONS:
+            migrations()(function)
+        migrations.apply(database)
+        connection.execute(f"PRAGMA user_version = {version()}")
+
+
+def _database(connection: sqlite3.Connection) -> Database:
+    if sys.flags.no_site:  # as in a hook
+        import site
+
+        site.main()
+    from sqlite_utils import Database
+
+    return Database(connection, execute_plugins=False, recursive_triggers=False)
+
+
+@migration
+def create_tables(db: Database) -> None:
+    if version_of(db.conn):
+        return  # the first release made them, and kept no record of migrations
     db.executescript("""
     CREATE TABLE sessions (
         id TEXT PRIMARY KEY, agent TEXT, worktree TEXT, branch TEXT, model TEXT,
@@ -55,21 +111,36 @@ def _staging(db: Database) -> None:
     """)
 
 
-MIGRATIONS: list[Callable[[Database], None]] = [_staging]
+@migration
+def store_json(db: Database) -> None:
+    """`changes.traced`, `told.rest` and `calls.snapshot` become JSON. Only calls that are open now have the last."""
+    from prov.store import unmarshal
+
+    db.execute("CREATE TABLE snapshot_texts (call TEXT, text TEXT)")  # what those calls' snapshots need
+    unmarshal.rewrite(db.conn)
 
 
-def upgrade(connection: sqlite3.Connection) -> None:
-    """Run the migrations that are due, all or none, also when many hooks find the database missing at once."""
-    db = Database(connection, execute_plugins=False, recursive_triggers=False)
-    with connection:
-        connection.execute("BEGIN IMMEDIATE")
-        for migration in MIGRATIONS[connection.execute("PRAGMA user_version").fetchone()[0] :]:
-            migration(db)
-        connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+@migration
+def drop_copies_of_unchanged_files(db: Database) -> None:
+    """Snapshots have databases of their own; see `capture.snapshots`."""
+    db.executescript("""
+    DROP TABLE snapshots;
+    DELETE FROM texts WHERE id IN (
+        SELECT id FROM texts EXCEPT SELECT text FROM snapshot_texts
+        EXCEPT SELECT before FROM changes EXCEPT SELECT after FROM changes
+        EXCEPT SELECT before FROM told EXCEPT SELECT after FROM told
+    );
+    """)
 
 
-def create_index(connection: sqlite3.Connection, version: int) -> None:
-    db = Database(connection, execute_plugins=False, recursive_triggers=False)
+@migration
+def mark_excerpts(db: Database) -> None:
+    """Whether a change's texts are only a stretch of its file."""
+    db.execute("ALTER TABLE changes ADD COLUMN excerpt INTEGER NOT NULL DEFAULT 0")
+
+
+def create_index(connection: sqlite3.Connection, index_version: int) -> None:
+    db = _database(connection)
     db.executescript("""
     CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
     -- the files of each notes ref
@@ -102,4 +173,4 @@ def create_index(connection: sqlite3.Connection, version: int) -> None:
     """)
     db.table("turns").enable_fts(["prompt", "context", "reasoning"], create_triggers=True, tokenize="porter")
     connection.execute("DROP TRIGGER turns_ai")  # through a trigger, FTS5 writes out each row alone: three times slower
-    connection.execute(f"PRAGMA user_version = {version}")
+    connection.execute(f"PRAGMA user_version = {index_version}")

@@ -1,5 +1,8 @@
 """The small files in `<git-common-dir>/prov/`. They work when the database does not, and `sh` can write them.
 
+The folder and all in it are for their owner alone, whatever the umask and `core.sharedRepository` say. To any other
+account it looks empty and read-only.
+
 | since   | when recording started; absent if prov is not installed                  |
 | off     | present after `prov uninstall`, so that user-level hooks stay out        |
 | tips    | the branch tips that `settle` last saw                                   |
@@ -30,6 +33,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from prov.git.repo import Repo
 
+OWNER_ONLY = 0o600
+FOREIGN_GAP = "../prov.db.gap"  # where an account that cannot enter the folder leaves a gap
+_OTHERS = 0o077
 _ERRORS_LIMIT = 100_000
 unwritten_gaps: set[str] = set()  # the folders in which this process could not leave a `gap.*`
 BOOT = [sys.executable, "-I", "-S", os.path.join(os.path.dirname(os.path.dirname(__file__)), "boot.py")]
@@ -39,20 +45,60 @@ def path(repo: Repo, name: str) -> str:
     return os.path.join(repo.state, name)
 
 
+def private(file: str, flags: int) -> int:
+    """An `opener` for `open`, which makes files for their owner alone."""
+    return os.open(file, flags, OWNER_ONLY)
+
+
+def make_folder(repo: Repo, name: str = "") -> None:
+    """Make prov's folder, and one in it if named."""
+    os.makedirs(repo.state, 0o700, exist_ok=True)
+    if name:
+        os.makedirs(path(repo, name), 0o700, exist_ok=True)
+
+
+def tighten(repo: Repo) -> None:
+    """Close to other accounts what an earlier prov or a `chmod -R` left open."""
+    database = repo.state + ".db"
+    if not (_mode(repo.state) | _mode(database)) & _OTHERS:
+        return
+    files = [database + ending for ending in ("", "-journal", ".damaged")]
+    for folder, folders, names in os.walk(repo.state):
+        files += [os.path.join(folder, name) for name in folders + names]
+    for file in [*files, repo.state]:  # the folder last, so that a kill leaves the sign of work to do
+        try:
+            if not os.path.islink(file) or file in (database, repo.state):
+                os.chmod(file, _mode(file) & 0o700)
+        except OSError:
+            pass  # it is gone, another account's, or on a read-only disk
+
+
+def _mode(file: str) -> int:
+    try:
+        return os.stat(file).st_mode
+    except OSError:
+        return 0
+
+
+def foreign(repo: Repo) -> bool:
+    """Whether prov's folder is another account's."""
+    return os.path.isdir(repo.state) and not os.access(repo.state, os.R_OK | os.X_OK)
+
+
 def read(repo: Repo, name: str) -> str:
     try:
         with open(path(repo, name), "rb") as file:
             return file.read().decode(errors="replace")
-    except (FileNotFoundError, NotADirectoryError):
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
         return ""
 
 
 def write(repo: Repo, name: str, text: str) -> None:
     """Replace a file in one step."""
-    os.makedirs(repo.state, exist_ok=True)
+    make_folder(repo)
     draft = path(repo, f"{name}-{os.getpid()}.tmp")
     try:
-        with open(draft, "wb") as file:
+        with open(draft, "wb", opener=private) as file:
             file.write(text.encode(errors="surrogateescape"))
         os.replace(draft, path(repo, name))
     except OSError:
@@ -62,8 +108,8 @@ def write(repo: Repo, name: str, text: str) -> None:
 
 
 def append(repo: Repo, name: str, text: str) -> None:
-    os.makedirs(repo.state, exist_ok=True)
-    with open(path(repo, name), "ab", buffering=0) as file:
+    make_folder(repo)
+    with open(path(repo, name), "ab", buffering=0, opener=private) as file:
         file.write(text.encode(errors="replace"))
 
 
@@ -144,7 +190,10 @@ def describe(error: BaseException) -> str:
 def gap(repo: Repo, why: str = "") -> None:
     """An agent may have written lines that are not on record, so no commit may call them a person's."""
     try:
-        append(repo, "gap.new", "")
+        if foreign(repo):
+            os.close(os.open(os.path.join(repo.common, os.path.basename(FOREIGN_GAP)), os.O_CREAT, 0o666))
+        else:
+            append(repo, "gap.new", "")
     except OSError:
         unwritten_gaps.add(repo.state)
     if why:
@@ -161,7 +210,7 @@ class Attempt:
     def __enter__(self) -> None:
         import fcntl
 
-        self.file = os.open(self.draft, os.O_WRONLY | os.O_CREAT, 0o666)
+        self.file = os.open(self.draft, os.O_WRONLY | os.O_CREAT, OWNER_ONLY)
         fcntl.flock(self.file, fcntl.LOCK_EX)
         os.rename(self.draft, self.path)  # only now, or it might be seen unlocked
 

@@ -9,6 +9,7 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
+from prov.capture import snapshots
 from prov.errors import ProvError
 from prov.git import refs
 from prov.privacy.redact import Redactor
@@ -162,6 +163,8 @@ def redact(index: Index, change: Change, sources: bool = False, dry_run: bool = 
             if turn and turn.id in found
         ]
         scrub.staging(db, change, markers.since(before), sources)
+        if sources:
+            snapshots.redact(repo, lambda text: change("", text))
         notes.save(index, dict.fromkeys(unreadable) | revised, markers, replace=True)
         fullest: dict[str, conversations.ConversationTurn] = {}
         for turn in said:
