@@ -6,7 +6,7 @@ import os
 
 from parsers.events import Edit
 from parsers.jsonl import LINE_LIMIT, loads, rows
-from parsers.tools import Call, Scene, session_context
+from parsers.tools import Call, Scene, quoted, session_context
 from parsers.values import absolute, at, files, home, items, moment, prose, remember, required, string, within
 
 TYPE_CHECKING = False
@@ -49,6 +49,19 @@ def hook(payload: Json, args: Sequence[str]) -> list[Event]:
 
 def reply(payload: Json, args: Sequence[str], context: str) -> str:
     return session_context(payload.get("hook_event_name"), context)
+
+
+def pending_command(payload: Json) -> tuple[str, str]:
+    """The shell command that is about to run, if any, and its folder. Git's hooks will be off for it."""
+    if payload.get("hook_event_name") != "BeforeTool" or payload.get("tool_name") != "run_shell_command":
+        return "", ""
+    arguments = payload.get("tool_input")
+    return string(arguments, "command"), os.path.join(string(payload, "cwd"), string(arguments, "dir_path"))
+
+
+def refuse(reason: str) -> str:
+    """The reply that stops a tool. An exit status would not do, since the hook's command ends in `|| true`."""
+    return f'{{"decision": "deny", "reason": {quoted(reason)}}}'
 
 
 def _typed(message: str) -> str:

@@ -5,6 +5,17 @@ import os
 import sys
 
 from prov.errors import ProvError
+from prov.git import guard
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from prov.git.repo import Repo
+
+
+def _install_guard(repo: "Repo") -> None:
+    from prov.install import upkeep
+
+    upkeep.keep(repo, writing=True)
 
 
 def _dispatch(args: list[str]) -> int:
@@ -57,6 +68,7 @@ def main() -> None:
     if sys.getfilesystemencoding() != "utf-8":  # agents and notes name files in UTF-8, whatever the locale
         env = os.environ | {"PYTHONIOENCODING": sys.stdout.encoding}
         os.execve(sys.executable, [sys.executable, "-Xutf8", *sys.orig_argv[1:]], env)
+    guard.installers.append(_install_guard)
     try:
         status = _mending(sys.argv[1:])
         sys.stdout.flush()

@@ -12,12 +12,13 @@ from parsers import jsonl
 from prov.capture import live
 from prov.errors import ProvError
 from prov.git.repo import Repo
+from prov.install import upkeep
 from prov.store import db as staging
 from prov.store import state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from parsers.events import Event
+    from parsers.events import Agent, Event, Json
 
 DEADLINE = 8  # seconds
 
@@ -48,31 +49,39 @@ class _Scope:
     """Where a hook records: where prov is installed or, for user-level hooks and the plugin, everywhere."""
 
     def __init__(self, args: list[str]) -> None:
-        self.adopt, self.plugin = "--adopt" in args, "--plugin" in args
+        self.everywhere = "--adopt" in args or "--plugin" in args
 
     def __call__(self, repo: Repo) -> bool:
         if state.since(repo) is not None:
             return True
         outer = Repo.holding(os.path.dirname(repo.root))  # a submodule follows the repository around it
-        welcome = self.adopt or self.plugin or (outer is not None and state.since(outer) is not None)
+        welcome = self.everywhere or (outer is not None and state.since(outer) is not None)
         if not welcome or os.path.exists(state.path(repo, "off")) or not state.writable(repo):
             return False
+        state.write(repo, "unchained", "")
         state.start(repo)
-        if not self.plugin:
-            state.write(repo, "unchained", "")
         return True
 
 
 def _chain(repo: Repo) -> None:
     """Install the git hooks of a repository that was adopted, at its first recorded edit."""
-    if os.path.exists(state.path(repo, "unchained")):
-        state.remove(repo, "unchained")
-        from prov.install import githooks
+    state.remove(repo, "unchained")
+    upkeep.keep(repo)
 
-        try:
-            githooks.install(repo)
-        except ProvError as error:
-            state.log_error(repo, str(error))
+
+def _refusal(agent: Agent, payload: Json) -> str:
+    """For an agent that turns git's hooks off, the reply that refuses a push of prov's refs; otherwise nothing."""
+    if agent.NAME != "gemini-cli":
+        return ""
+    from parsers import gemini
+
+    command, folder = gemini.pending_command(payload)
+    if "git" not in command:
+        return ""
+    from prov.install import pushes
+
+    reason = pushes.refusal(command, folder)
+    return gemini.refuse(reason) if reason else ""
 
 
 def _attend(event: Event, args: list[str]) -> str:
@@ -83,6 +92,10 @@ def _attend(event: Event, args: list[str]) -> str:
             file.write(os.fsencode(f"{state.BOOT[0]}\n{state.BOOT[-1]}\n"))
     if not repo or state.since(repo) is None or not state.writable(repo):
         return ""
+    if upkeep.records(repo):
+        if plugin and event.kind == "start":
+            upkeep.follow_move(repo)
+        upkeep.keep(repo)
     if os.path.exists(os.path.join(repo.root, ".prov-claim")):
         from prov.work import claim
 
@@ -91,7 +104,7 @@ def _attend(event: Event, args: list[str]) -> str:
         except (OSError, ProvError):
             pass  # another hook is at it, or the next one will be
     if plugin and event.kind in ("start", "prompt"):
-        state.settle_later(repo)  # with no git hooks, nothing else tells of a person's commits
+        state.settle_later(repo)  # until it has git hooks, nothing else tells of a person's commits
     if event.kind != "start" or event.subagent:
         return ""
     from prov.work import start
@@ -103,11 +116,13 @@ def run(name: str, args: list[str]) -> int:
     _signal.signal(_signal.SIGALRM, _expire)
     _signal.alarm(DEADLINE)
     now, words, agent, payload = time.time(), [arg for arg in args if not arg.startswith("--")], None, {}
-    context = ""
+    context = refusal = ""
     try:
         agent = parsers.agent(name)
         payload = jsonl.loads(_payload())
-        for event in agent.hook(payload, words):
+        refusal = _refusal(agent, payload)
+        events = [] if refusal else agent.hook(payload, words)
+        for event in events:
             event.time, event.agent, event.cwd = now, event.agent or agent.NAME, event.cwd or os.getcwd()
             for repo in live.record(name, event, _Scope(args), _failed):
                 _chain(repo)
@@ -120,7 +135,7 @@ def run(name: str, args: list[str]) -> int:
             _failed(here, error)
     finally:
         try:
-            sys.stdout.write(agent.reply(payload, words, context) if agent else "")
+            sys.stdout.write(refusal or (agent.reply(payload, words, context) if agent else ""))
             sys.stdout.flush()
         finally:
             os._exit(0)

@@ -67,7 +67,7 @@ class History:
         self.repo = Repo.open(str(self.real))
         state.start(self.repo)
         with mock.patch.object(state, "BOOT", ["/bin/true"]):  # the hooks journal; `settle` is one of the operations
-            githooks.install(self.repo)
+            githooks.repair(self.repo)
 
     def git(self, *args, **env):
         self.log.append("git " + " ".join(args))

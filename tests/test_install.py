@@ -60,7 +60,7 @@ def guarded(r):
     """Whether a push of the notes is refused, and nothing arrives."""
     remote = r.world.root / "mirror.git"
     r.git("init", "-q", "--bare", str(remote))
-    r.git("update-ref", "refs/notes/prompts-private", "HEAD")
+    r.git("update-ref", "refs/prov/probe", "HEAD")
     done = r.run("git", "push", "--mirror", str(remote), check=False)
     return done.returncode and "prov push" in done.stderr and not r.git("ls-remote", str(remote))
 
@@ -431,6 +431,8 @@ def test_their_hooks_keep_arguments_input_and_status(w, elsewhere, folder):
     (r.path / folder / "pre-commit").unlink()
     assert [f"commit {r.commit('--allow-empty')}"] == journal(r) and guarded(r)
     r.prov("uninstall")
+    assert guarded(r)
+    r.prov("uninstall", "--purge")
     now = snapshot(w.root)
     assert {name: now.get(name) for name in before if "origin.git" not in name}.items() <= before.items()
     assert snapshot(r.path / folder) == theirs and not (r.path / ".git/prov-hooks").exists()
@@ -456,12 +458,19 @@ def test_husky_can_regenerate_its_hooks_and_the_repository_can_move(w, elsewhere
     assert [f"commit {change(moved)}"] == journal(moved) and "project" not in moved.read(".git/config")
 
 
-def test_a_worktrees_own_hooks_folder_gets_exact_advice(w, elsewhere):
+def test_a_worktrees_own_hooks_folder_is_run_and_guarded(w, elsewhere):
     r = w.repo(install=False)
     r.git("config", "extensions.worktreeConfig", "true")
-    r.git("config", "--worktree", "core.hooksPath", ".githooks")
-    r.run("sh", "-c", elsewhere(r).stderr.partition("run: ")[2])
-    assert guarded(r)
+    r.git("worktree", "add", "-q", "../side")
+    side = Repo(w, w.root / "side")
+    side.git("config", "--worktree", "core.hooksPath", "../hooks")
+    script(side, "../hooks/post-commit", "echo side >>../ran")
+    before = r.read(".git/worktrees/side/config.worktree")
+    elsewhere(r)
+    assert [f"commit {change(r)}", f"commit {change(side)}"] == journal(r)
+    assert guarded(r) and guarded(side) and r.read("../ran") == "side\n"
+    r.prov("uninstall", "--purge")
+    assert r.read(".git/worktrees/side/config.worktree") == before
 
 
 def test_pre_commit_keeps_its_hook_and_runs_provs(w):
@@ -471,29 +480,26 @@ def test_pre_commit_keeps_its_hook_and_runs_provs(w):
     r.prov("install", "--agent", "claude")
     assert snapshot(w.root)["project/.git/hooks/pre-push"] == before["project/.git/hooks/pre-push"]
     assert guarded(r)
-    r.prov("uninstall")
+    r.prov("uninstall", "--purge")
     assert not (r.path / ".git/hooks/pre-push.legacy").exists()
 
 
 @pytest.mark.parametrize("local", [None, "# mine\n---\ncolors: false"])
-def test_lefthook_runs_prov_from_its_local_settings(w, local):
+def test_lefthooks_local_settings_are_added_to_and_restored(w, local):
     yaml = pytest.importorskip("yaml")
     r = w.repo(install=False)
-    script(r, ".git/hooks/pre-push", 'call_lefthook run "pre-push" "$@"')
+    script(r, ".git/hooks/pre-push", 'call_lefthook() { :; }; call_lefthook run "pre-push" "$@"')
     if local:
         r.write("lefthook-local.yml", local)
     before = snapshot(w.root)
     r.prov("install", "--agent", "claude")
-    assert r.git("status", "--porcelain") == "" and "call_lefthook" in r.read(".git/hooks/pre-push")
-    config = yaml.safe_load(r.read("lefthook-local.yml"))
-    assert set(config) == {"pre-push", *(["colors"] if local else [])}
-    run = config["pre-push"]["commands"]["prov"]["run"].replace("{0}", "origin url")
-    assert "refusing" in r.run("sh", "-c", f"echo refs/notes/prompts | ({run})", check=False).stderr
+    assert r.git("status", "--porcelain") == ""
+    assert set(yaml.safe_load(r.read("lefthook-local.yml"))) == {"pre-push", *(["colors"] if local else [])}
     r.prov("uninstall")
     assert snapshot(w.root) == before
     r.write("lefthook-local.yml", "pre-push:\n  parallel: true\n")
-    assert run.replace("origin url", "{0}") in attempt(r, "install", "--agent", "claude").stderr
-    assert r.read("lefthook-local.yml") == "pre-push:\n  parallel: true\n"
+    r.prov("install", "--agent", "claude")
+    assert guarded(r) and r.read("lefthook-local.yml") == "pre-push:\n  parallel: true\n"
 
 
 def test_a_hook_that_overwrote_provs_is_chained_and_none_is_lost(w, elsewhere):

@@ -10,6 +10,7 @@ import live
 import pytest
 
 from prov.install.agents import AGENTS
+from prov.store import state
 
 ROOT = Path(__file__).parent.parent
 PLUGIN = ROOT / "plugins/prov"
@@ -18,11 +19,12 @@ PROMPT, LIMITER = "Add a rate limiter for the login form", "ATTEMPTS_PER_MINUTE 
 WHY = "mcp__plugin_prov_prov__why"
 
 
-def fire(repo, event, **env):
+def fire(repo, event, fields=(), **env):
     data = repo.world.root / "plugin data"
     data.mkdir(exist_ok=True)
     env = repo.world.env | {"CLAUDE_PLUGIN_ROOT": str(PLUGIN), "CLAUDE_PLUGIN_DATA": str(data)} | env
-    payload = json.dumps({"hook_event_name": event, "session_id": "one", "cwd": str(repo.path), "prompt": PROMPT})
+    common = {"hook_event_name": event, "session_id": "one", "cwd": str(repo.path), "prompt": PROMPT}
+    payload = json.dumps(common | dict(fields))
     argv = ["/bin/sh", "-c", HOOKS[event][0]["hooks"][0]["command"]]
     done = subprocess.run(argv, input=payload, env=env, text=True, capture_output=True)
     assert (done.returncode, done.stderr) == (0, "")
@@ -57,7 +59,34 @@ def test_it_finds_prov_again_after_a_move_and_notes_a_persons_commit(w):
     repo.commit()
     fire(repo, "UserPromptSubmit")
     await_note(repo)
-    assert not [hook for hook in repo.path.glob(".git/hooks/*") if hook.suffix != ".sample"]
+    assert [hook.name for hook in repo.path.glob(".git/hooks/*") if hook.suffix != ".sample"] == ["pre-push"]
+
+
+def edit(repo):
+    repo.write("limiter.py", LIMITER)
+    call = {"tool_name": "Write", "tool_input": {"file_path": str(repo.path / "limiter.py"), "content": LIMITER}}
+    fire(repo, "PostToolUse", call | {"tool_use_id": "call", "tool_response": {"type": "create"}})
+
+
+def test_it_installs_gits_hooks_at_the_first_edit_and_keeps_them_on_a_prov_that_moves(w):
+    repo = w.repo(install=False)
+    hook = repo.path / ".git/hooks/post-commit"
+    fire(repo, "SessionStart")
+    assert not hook.exists()
+    edit(repo)
+    installed = hook.read_text()
+    assert state.BOOT[-1] in installed
+    hook.write_text(installed.replace(state.BOOT[-1], "/gone/boot.py"))
+    repo.write(".git/prov/boot", "/gone/boot.py")
+    fire(repo, "SessionStart")
+    assert hook.read_text() == installed
+
+
+def test_a_repository_that_it_recorded_without_gits_hooks_gets_them(w):
+    repo = w.repo(install=False)
+    repo.write(".git/prov/since", "1")
+    edit(repo)
+    assert "refusing" in repo.read(".git/hooks/pre-push") and "settle" in repo.read(".git/hooks/post-commit")
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
+from prov.git import guard
 from prov.git.repo import Repo
 from prov.git.run import GitError, split
 
@@ -34,6 +35,8 @@ def changed_files(repo: Repo, old: str | None, new: str | None) -> Iterator[tupl
 def update(repo: Repo, moves: Mapping[str, str | None]) -> None:
     """Point refs at commits, or with None delete them."""
     script = "".join(f"update {ref} {oid}\n" if oid else f"delete {ref}\n" for ref, oid in moves.items())
+    if any(moves.values()):
+        guard.before_write(repo)
     _move(repo, list(moves), os.fsencode(script), "update-ref", "--stdin")
 
 
@@ -120,6 +123,7 @@ def commit_files(
             script += [b"M 644 inline %s\ndata %d\n" % (name, len(data)), data, b"\n"]
         else:
             script.append(b"M 644 %s %s\n" % (data.encode(), name) if data else b"D %s\n" % name)
+    guard.before_write(repo)
     _move(repo, [ref], b"".join([*script, b"done\n"]), "fast-import", "--quiet")
 
 

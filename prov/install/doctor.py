@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple
 
 from prov.errors import ProvError
 from prov.git.repo import Repo
-from prov.install import agenthooks, codex_trust, githooks, scripts, settings
+from prov.install import agenthooks, codex_trust, githooks, scripts, settings, upkeep
 from prov.install.agents import AGENTS, Agent
 from prov.install.changes import Changes
 from prov.install.stage import Conversation, Stage
@@ -38,15 +38,12 @@ class Check(NamedTuple):
 
 def checks(repo: Repo) -> Iterator[Check]:
     yield _git(repo)
-    unchained = os.path.exists(state.path(repo, "unchained"))
-    if _plugin_alone(repo):
-        yield Check("git hooks", "note", "the plugin needs none; `prov install` adds them, to guard and share notes")
-    elif state.since(repo) is not None and not unchained:
+    if upkeep.records(repo):
         problems = githooks.problems(repo)
         yield from (Check("git hooks", "broken", problem) for problem in problems)
         if not problems:
             yield Check("git hooks", "ok", _shown(repo, githooks.folder(repo)))
-    elif unchained or _adopted_later(repo):
+    elif state.since(repo) is not None or _plugin(repo) or _adopted_later(repo):
         yield Check("git hooks", "note", "they will be added at your agent's first edit here")
     else:
         yield Check("recording", "broken", "prov is not installed in this repository; run `prov install`")
@@ -92,12 +89,6 @@ def _plugin(repo: Repo) -> bool:
             for name, enabled in settings.parse(path, Changes().read(path) or "").get("enabledPlugins", {}).items():
                 if name.startswith("prov@"):
                     return bool(enabled) and not os.path.exists(state.path(repo, "off"))
-    return False
-
-
-def _plugin_alone(repo: Repo) -> bool:
-    with contextlib.suppress(ProvError, OSError):
-        return _plugin(repo) and not any(_installed(agent, repo) for agent in AGENTS.values())
     return False
 
 
@@ -172,7 +163,7 @@ def _prove(agent: Agent, repo: Repo, hooks: list[settings.Hook]) -> None:
         scratch = Repo.open(str(stage.root))
         stage.git("commit", "-q", "--allow-empty", "-m", "Start")
         stage.prov("install", "--agent", agent.name)
-        if state.since(repo) is not None and not githooks.problems(repo):
+        if upkeep.records(repo) and not githooks.problems(repo):
             (stage.root / ".git/hooks/post-commit").write_text(githooks.script(repo, "post-commit"))
         conversation = Conversation(stage, agent, hooks)
         conversation.ask(_PROMPT)

@@ -1,4 +1,7 @@
-"""Lefthook rewrites its hooks whenever its settings change, even mid-commit, so prov enters by its local ones."""
+"""Lefthook takes its hooks back whenever its settings change, even mid-commit.
+
+Until prov has put its own scripts in front again, Lefthook runs them, as its local settings tell it to.
+"""
 
 import glob
 import os
@@ -9,7 +12,9 @@ from prov.git.repo import Repo
 from prov.install.changes import BOM, Changes
 
 SUFFIX = ".prov"  # of the scripts that Lefthook is told to run
-_LOCAL = "lefthook-local.yml"
+LOCAL = "lefthook-local.yml"
+# Lefthook overwrites a hook that holds its name in capitals. It renames any other, and fails if it has done so before.
+REPLACEABLE = "# LEFTHOOK may replace this file.\n"
 _START, _END = "# Written by `prov install`.\n", "# End of prov's part.\n"
 _BLOCK = re.compile(f"{re.escape(_START)}.*?{re.escape(_END)}".replace("\\\n", r"\r?\n"), re.DOTALL)
 
@@ -33,19 +38,17 @@ def wants(changes: Changes, tree: Repo, hook: str) -> bool:
     return _mentions(changes, _files(tree, "lefthook"), hook)
 
 
-def calls(changes: Changes, tree: Repo, hook: str) -> bool:
-    return any(hook + SUFFIX in (changes.read(file) or "") for file in _files(tree, "lefthook-local"))
-
-
-def entry(hook: str) -> str:
-    run = f'\'f="$(git rev-parse --git-path hooks)/{hook}{SUFFIX}"; [ ! -x "$f" ] || "$f" {{0}}\''
-    return f"{hook}:\n  commands:\n    prov:\n      run: {run}\n      use_stdin: true\n"
+def _entry(hook: str, file: str) -> str:
+    """Lefthook skips a command when no file is about to be pushed, unless it has `files` of its own that exist."""
+    script = f"$(git rev-parse --git-path hooks)/{hook}{SUFFIX}"
+    run = f': {{files}}; f="{script}"; [ ! -x "$f" ] || "$f" {{0}}'
+    return f"{hook}:\n  commands:\n    prov:\n      files: echo {file}\n      run: '{run}'\n      use_stdin: true\n"
 
 
 def register(changes: Changes, tree: Repo, hooks: Iterable[str]) -> None:
     """Have Lefthook run prov's script for exactly these hooks, as far as that takes no change to the user's lines."""
     files = _files(tree, "lefthook-local")
-    path = files[0] if files else os.path.join(tree.root, _LOCAL)
+    path = files[0] if files else os.path.join(tree.root, LOCAL)
     name, old = os.path.relpath(path, tree.root), changes.read(path)
     if not path.endswith((".yml", ".yaml")) or (files and tree.git("ls-files", "--", name)):
         return
@@ -53,7 +56,8 @@ def register(changes: Changes, tree: Repo, hooks: Iterable[str]) -> None:
     if free := [hook for hook in hooks if not _mentions(changes, files, hook)]:
         opening = re.match(rf"{BOM}?(?:(?:#.*\n|\s)*---.*\n)?", text)  # a second YAML document would be ignored
         at = opening.end() if opening else 0
-        changes.write(path, text[:at] + _START + "".join(map(entry, free)) + _END + text[at:])
+        entries = "".join(_entry(hook, name) for hook in free)
+        changes.write(path, text[:at] + _START + entries + _END + text[at:])
     elif text != (old or ""):
         changes.write(path, text or None)
     changes.exclude(tree, name, hidden=bool(free))

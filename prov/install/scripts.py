@@ -5,7 +5,7 @@ import shlex
 import shutil
 from typing import NamedTuple
 
-from prov.store import state
+from prov.git import guard
 
 START = "#!/bin/sh\n# Written by `prov install`; `prov uninstall` puts back what was here.\n"
 END = "# End of prov's part.\n"
@@ -54,17 +54,18 @@ _SETTLE = _ABSENT + _DETACH.replace("@COMMAND@", 'settle --background "$root"')
 # While post-merge runs, MERGE_HEAD exists only if git made a commit: not after a fast-forward or a squash.
 # Where notes are shared, `settle` also brings those that the pull did not.
 _MERGED = f'if [ -f "$git_dir/MERGE_HEAD" ]; then\n{_COMMIT}elif [ ! -f "$common/prov/sharing" ]; then return 0; fi\n'
-_GUARD = """\
+_GUARDED = " | ".join(ref + "*" if ref.endswith("/") else ref for ref in guard.REFS)
+_WHY = "prov: refusing to push $ref, which holds prompts. Leave it out, and run 'prov push' to share notes."
+_REFUSE = f'case $ref in {_GUARDED}) echo "{_WHY}" >&2; return 1; esac'
+_GUARD = f"""\
 pushed=
 while read -r ref commit _; do
-  [ ${#pushed} -gt 20000 ] || pushed="$pushed $commit"
-  case $ref in refs/notes/prompts | refs/notes/prompts-private | refs/prov/*)
-    echo "prov: refusing to push $ref, which can hold private prompts." \\
-      "Leave it out, and run 'prov push' to share notes." >&2
-    return 1
-  esac
+  [ ${{#pushed}} -gt 20000 ] || pushed="$pushed $commit"
+  {_REFUSE}
 done
 """
+GUARD_ALONE = {"pre-push": _GUARD}
+GUARD_COMMAND = f"prov_guard() {{ while read -r ref _; do {_REFUSE}; done; }}; prov_guard"  # git adds arguments
 # Notes follow once git's own process has ended. A hook manager may stand between it and this script.
 _SEND = """\
 git config prov.remote >/dev/null || return 0
@@ -105,22 +106,70 @@ _KEEP_INPUT = """\
 input=$(while IFS= read -r line; do printf '%s\\n' "$line"; done)
 feed() { [ -z "$input" ] || printf '%s\\n' "$input" 2>/dev/null; }
 """
+# Lines that are added after prov's part get the input too.
+_RESTORE_INPUT = """\
+[ -z "$input" ] || exec <<EOF
+$input
+EOF
+"""
+# Git LFS adds a hook only where there is none. Where there would be none but for prov's, prov's does the work.
+_LFS_HOOKS = ("pre-push", "post-checkout", "post-commit", "post-merge")
+_USES_LFS = """\
+uses_lfs() {
+  set -- "${0%/*}"/../lfs/objects/??
+  [ -d "$1" ] || { command -v git-lfs && git config lfs.storage; } || return 1
+  git config filter.lfs.clean
+} >/dev/null
+"""
 
 
-def chain(name: str, feed: str = "", forward: bool = False) -> str:
-    """The lines that run the user's own hook, and exit if it fails. They never call their own file."""
-    target = f'{_USUAL}next="$folder/{name}"' if forward else f'next="${{0%/*}}/{name}{CHAINED}"'
-    return f'{target}\nif [ -x "$next" ] && [ ! "$next" -ef "$0" ]; then {feed}"$next" "$@" || exit; fi\n'
+def part(name: str, program: list[str]) -> str:
+    """What prov does in a hook, when `program` starts prov."""
+    return HOOKS[name].body.replace("@PROV@", shlex.join(program))
 
 
-def script(name: str, forward: bool = False, alone: bool = False, idle: bool = False) -> str:
-    """A hook that does prov's part, unless `idle`, and then, unless `alone`, runs the hook that git would have."""
-    own = feed = ""
-    if (hook := HOOKS.get(name)) and not idle:
-        body = hook.body.replace("@PROV@", shlex.join(state.BOOT))
-        feed = "feed | " * hook.reads_input
-        own = f'prov_hook() {{\n{body}}}\n{_KEEP_INPUT * hook.reads_input}{feed}prov_hook "$@" || exit\n'
-    return START + own + ("" if alone else chain(name, feed, forward)) + END
+def _feed(name: str) -> str:
+    """What goes before a command that needs its own copy of the hook's input."""
+    return "feed | " if name in HOOKS and HOOKS[name].reads_input else ""
+
+
+def _call_part(name: str, body: str) -> str:
+    text = _KEEP_INPUT if _feed(name) else ""
+    if body:
+        text += f'prov_hook() {{\n{body}}}\n{_feed(name)}prov_hook "$@" || exit\n'
+    return text
+
+
+def _call(hook: str, feed: str = "") -> str:
+    """The lines that run another hook, and exit if it fails. They never call their own file."""
+    return f'next="{hook}"\nif [ -x "$next" ] && [ ! "$next" -ef "$0" ]; then ran=1; {feed}"$next" "$@" || exit; fi\n'
+
+
+def call_chained(name: str, feed: str = "") -> str:
+    return _call(f"${{0%/*}}/{name}{CHAINED}", feed)
+
+
+def script(name: str, body: str, forward: bool = False) -> str:
+    """A hook that runs `body`, and then whatever git would have run without prov.
+
+    That is the hook whose place it took and, if it is to `forward`, the one in the user's own hooks folder.
+    """
+    feed = _feed(name)
+    text = START + _call_part(name, body) + "ran=\n" + call_chained(name, feed)
+    if forward:
+        text += _USUAL + _call(f"$folder/{name}", feed)
+    if name in _LFS_HOOKS:
+        text += _USES_LFS + f'if [ -z "$ran" ] && uses_lfs; then {feed}git lfs {name} "$@" || exit; fi\n'
+    if feed:
+        text += _RESTORE_INPUT
+    return text + END
+
+
+def stand_in(name: str, body: str) -> str:
+    """A script for Lefthook to run. It runs `body` only while the hook itself is not prov's."""
+    second_line = shlex.quote(START.split("\n")[1])
+    check = f'{{ read -r line; read -r line; }} <"${{0%/*}}/{name}"\n[ "$line" != {second_line} ] || exit 0\n'
+    return START + check + _call_part(name, body) + END
 
 
 def missing(program: list[str]) -> str | None:

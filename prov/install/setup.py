@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from prov.errors import ProvError
+from prov.git import guard
 from prov.git.repo import Repo
-from prov.install import agenthooks, githooks, skills
+from prov.install import agenthooks, githooks, skills, upkeep
 from prov.install.agents import AGENTS, Agent
 from prov.install.changes import Changes
 from prov.store import state
 from prov.store.lock import locked
 from prov.sync import settings as sharing
 
-_REFS = ("refs/notes/prompts", "refs/notes/prompts-private", "refs/prov/")
 _ANYWHERE = Repo("/", "", "")  # for git's global settings
 
 
@@ -46,15 +46,17 @@ def install(
     changes, add = Changes(), agenthooks.add_shared if shared else agenthooks.add_personal
     wired = [add(changes, agent, repo) for agent in _chosen(names, repo)]
     placed = skills.add(changes, _chosen(names, repo) or _named(["all"]), repo, shared) if with_skills else {}
-    githooks.add(changes, repo, trailer)
     if trailer is not None:
         changes.configure(repo, "prov.trailer", str(trailer).lower())
     if transcripts is not None:
         changes.configure(repo, "prov.transcripts", str(transcripts).lower())
     if state.since(repo) is None:
         changes.then(lambda: state.start(repo), lambda: state.remove(repo, "since"))
-    changed = changes.apply()
-    state.remove(repo, "unchained")
+    with upkeep.Lock(repo):
+        githooks.plan(changes, repo, githooks.recording(repo, trailer))
+        changed = changes.apply()
+        state.remove(repo, "unchained")
+        githooks.remember(repo)
     state.resume(repo)
     return Installed(changed, wired, githooks.folder(repo), githooks.problems(repo), placed)
 
@@ -86,17 +88,32 @@ def _consent_everywhere(changes: Changes, value: str | None) -> None:
 
 
 def uninstall(repo: Repo, names: Sequence[str], shared: bool = False) -> tuple[bool, list[str]]:
-    """Remove the named agents' hooks or, given none, everything. Returns whether anything changed, and files kept."""
+    """Remove the named agents' hooks or, given none, all but the guard on any notes.
+
+    Returns whether anything changed, and the files that were kept.
+    """
     changes = Changes()
     kept = [name for agent in _named(names or ["all"]) for name in agenthooks.remove(changes, agent, repo, shared)]
-    if not names:
-        githooks.remove(changes, repo)
-        skills.remove(changes, _named(["all"]), repo, shared)
-        if repo.config("prov.remote"):
-            changes.then(lambda: sharing.disable(repo), lambda: None)
-        if not os.path.exists(state.path(repo, "off")):
-            changes.then(lambda: state.stop(repo), lambda: None)
-    return changes.apply(), kept
+    if names:
+        return changes.apply(), kept
+    skills.remove(changes, _named(["all"]), repo, shared)
+    if repo.config("prov.remote"):
+        changes.then(lambda: sharing.disable(repo), lambda: None)
+    if not os.path.exists(state.path(repo, "off")):
+        changes.then(lambda: state.stop(repo), lambda: None)
+    with locked(repo):  # a settle that is still running may write the first note
+        return _withdraw(changes, repo), kept
+
+
+def _withdraw(changes: Changes, repo: Repo) -> bool:
+    """Apply the changes, leaving no git hook of prov's but the guard, and that only if there are refs to guard."""
+    with upkeep.Lock(repo):
+        githooks.plan(changes, repo, githooks.guarding(repo))
+        changed = changes.apply()
+        upkeep.forget(repo)
+    if changed and githooks.uses_lfs(repo) and shutil.which("git-lfs"):
+        repo.git("lfs", "update", ok=(0, 2))  # it can now add its own hooks; 2 says that some hook is still taken
+    return changed
 
 
 def uninstall_global(names: Sequence[str]) -> bool:
@@ -109,14 +126,12 @@ def uninstall_global(names: Sequence[str]) -> bool:
     return changes.apply()
 
 
-def refs(repo: Repo) -> list[str]:
-    return repo.git("for-each-ref", "--format=%(refname)", *_REFS).split()
-
-
 def purge(repo: Repo) -> None:
     """Delete all that prov recorded here. Only the mark that keeps user-level hooks out stays."""
     with locked(repo):  # a settle that is still running would write notes again
-        repo.git("update-ref", "--stdin", stdin=os.fsencode("".join(f"delete {ref}\n" for ref in refs(repo))))
+        deletions = "".join(f"delete {ref}\n" for ref in guard.present(repo))
+        repo.git("update-ref", "--stdin", stdin=os.fsencode(deletions))
+        _withdraw(Changes(), repo)
         for key in set(
             repo.git("config", "--local", "--name-only", "--get-regexp", r"^prov\.", ok=(0, 1)).splitlines()
         ):

@@ -17,6 +17,7 @@ account it looks empty and read-only.
 | expired | when old staged data was last dropped                                    |
 | staged  | present once `prov.db` has been made, so that its loss is noticed        |
 | scanned | when `settle` last looked for transcripts that no hook had named         |
+| hooks*  | the files that decide which hooks git runs, as they were when in order   |
 | lock    | held by whoever writes notes or the index                                |
 """
 

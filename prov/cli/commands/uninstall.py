@@ -3,6 +3,7 @@
 import click
 
 from prov.cli import options, output
+from prov.git import guard
 from prov.git.repo import Repo
 from prov.install import setup
 from prov.install.agents import AGENTS
@@ -24,7 +25,8 @@ from prov.settle import finish_upgrade
 def command(names: tuple[str, ...], everywhere: bool, shared: bool, purge: bool, as_json: bool) -> None:
     """Stop recording, and put hooks and settings back as they were.
 
-    What was recorded stays, and can still be queried, unless you add --purge.
+    What was recorded stays, and can still be queried, unless you add --purge. So does the hook that keeps
+    `git push --mirror` from sending it.
     """
     if purge and (everywhere or names):
         raise click.UsageError("--purge is for one whole repository, so it takes neither --global nor --agent.")
@@ -43,8 +45,8 @@ def command(names: tuple[str, ...], everywhere: bool, shared: bool, purge: bool,
         if purge:
             setup.purge(repo)
             notes.append("Deleted the notes, the database and the settings. Git keeps the notes' objects until its gc.")
-        elif not names and setup.refs(repo):
-            notes.append("The notes stay, and `git push --mirror` would now send them; --purge deletes them.")
+        elif not names and guard.present(repo):
+            notes.append("The notes stay, with a hook that keeps `git push --mirror` off them; --purge deletes both.")
     if as_json:
         output.print_json({"changed": changed, "kept": kept, "purged": purge})
     else:
