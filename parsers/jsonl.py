@@ -15,12 +15,16 @@ LINE_LIMIT = 24 << 20  # one emoji makes text take four bytes a character, and p
 
 
 class _Options:
-    strict, object_hook, object_pairs_hook = False, None, None
-    parse_float, parse_int, parse_constant = float, int, float
+    strict = False
+    parse_float = parse_constant = float
+    parse_int = int
+
+    def __getattr__(self, name: str) -> None:
+        """No hooks. New Pythons add to them, as 3.15 did `array_hook`."""
 
 
 # The scanner behind `json.loads`. Importing `json` itself loads `re`, which costs a hook more than a Python start.
-_scan: Any = _json.make_scanner(_Options)  # type: ignore[arg-type]
+_scan: Any = _json.make_scanner(_Options())  # type: ignore[arg-type]
 
 
 def loads(data: bytes | str) -> Json:
