@@ -77,8 +77,8 @@ def main():
         list(run.stream(scratch, "init", "-q"))
         redact = Redactor(Repo.open(scratch))
         report_misses(redact, "development set", pasted.DEVELOPMENT, options.show)
-        if pasted.HELD_OUT:
-            report_misses(redact, "held-out set", pasted.HELD_OUT, options.show)
+        report_misses(redact, "second set", pasted.SECOND, options.show)
+        report_misses(redact, "held-out set", pasted.HELD_OUT, options.show)
         if options.corpus:
             corpus = options.corpus.resolve()
             os.environ["HOME"] = str(corpus / "home")

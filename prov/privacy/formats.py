@@ -1,4 +1,4 @@
-"""Secrets that show by their form, and are checked in code: card numbers, wallets' mnemonics and pgpass rows."""
+"""Secrets that show by their form, and are checked in code: cards, mnemonics, pgpass rows and random fields."""
 
 from __future__ import annotations
 
@@ -15,7 +15,11 @@ _CARD_GROUPS = ((4, 4, 4, 4, 3), (4, 4, 4, 4), (4, 6, 5), (4, 6, 4), (16,), (15,
 _CARD_LAYOUTS = [b" ".join(b"x" * size for size in groups) for groups in _CARD_GROUPS]
 _ISSUERS = ("22", "23", "24", "25", "26", "27", "3", "4", "5", "6")
 
-_MNEMONIC_NAMES = ("mnemonic", "seed", "phrase", "wallet", "recovery", "metamask")
+_FIELD_CHARACTERS = stencil(ALNUM + "_%+-")
+_RANDOM_SIZE = 24  # characters, at least
+_PUBLIC_FIELDS = ("id", "hash", "sha", "sum", "digest", "integrity", "etag", "cursor", "name", "list", "ref", "version")
+
+_MNEMONIC_NAMES = ("mnemonic", "seed", "phrase", "wallet", "recovery", "metamask", "12 words", "24 words")
 _MNEMONIC_WORDS = 12  # at least; each has three to eight letters
 _MNEMONIC_REACH = 60  # characters from the name to the first word
 _MNEMONIC_SIZE = 400  # characters
@@ -29,6 +33,8 @@ def secrets(text: str, lower: str) -> Iterator[Span]:
         yield from _cards(text, digits)
     if text.count(":") >= 4:
         yield from _pgpass_rows(text)
+    if "=" in text:
+        yield from _random_fields(text)
     for name in _MNEMONIC_NAMES:
         if name in lower:
             yield from _mnemonics(text, lower, name)
@@ -74,6 +80,23 @@ def _pgpass_rows(text: str) -> Iterator[Span]:
             yield "password", start + len(row) - len(password), start + len(row)
 
 
+def _random_fields(text: str) -> Iterator[Span]:
+    """`name=value`, where the value is long and random: a cookie, a variable or a parameter of any name."""
+    runs = masked(text, _FIELD_CHARACTERS) + b" "
+    sign = -1
+    while (sign := runs.find(b" " + b"x" * _RANDOM_SIZE, sign + 1)) >= 0:
+        name = text[max(sign - 30, 0) : sign].lower()
+        if text[sign] != "=" or not name[-1:].isalnum() or name.endswith(_PUBLIC_FIELDS):
+            continue
+        from prov.privacy import shapes
+
+        end = runs.index(b" ", sign + 1)
+        value = text[sign + 1 : end]
+        is_mixed = shapes.has_both_cases(value) and shapes.has_letter_and_digit(value)
+        if is_mixed and shapes.is_opaque(value):
+            yield "secret", sign + 1, end
+
+
 def _mnemonics(text: str, lower: str, name: str) -> Iterator[Span]:
     read = 0
     for at in occurrences(lower, name):
@@ -91,7 +114,8 @@ def _mnemonics(text: str, lower: str, name: str) -> Iterator[Span]:
             if len(run) >= _MNEMONIC_WORDS or word_start > start + _MNEMONIC_REACH:
                 break
             run = []
-        if len(run) >= _MNEMONIC_WORDS:
+        plurals = sum(text[end - 1] == "s" and text[end - 2] != "s" for _, end in run)  # wallets' words have few
+        if len(run) >= _MNEMONIC_WORDS and plurals <= len(run) / 4:
             read = run[-1][1]
             yield "mnemonic", run[0][0], read
 

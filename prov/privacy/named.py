@@ -7,7 +7,7 @@ References, placeholders, paths and identifiers are left for the reader.
 from __future__ import annotations
 
 from prov.privacy import shapes
-from prov.privacy.names import CREDENTIAL, HINT, LOGIN, PASSWORD
+from prov.privacy.names import ACCOUNT, CREDENTIAL, HINT, LOGIN, PASSWORD
 from prov.privacy.scan import ALNUM, DIGITS, has_any, matches, pattern
 
 TYPE_CHECKING = False
@@ -55,6 +55,7 @@ _DIRECT_LINK = r"""
                 | ,?\s{1,40}+["']?[Vv]alue["']?[ ]?[=:][ ]?(?=["'])    # a pair of attributes or members
                 | </key>\s{0,40}+<string>                              # a property list
                 | (?<=["']),[ ]?(?=["']) | \((?=["'])                  # a call's argument
+                | ["']?\)\.(?:type|fill|send_?[kK]eys)\((?=["'])          # what a test types into a field
                 | >(?!</?[\w:-]{1,40}/?>)(?=\S{1,200}?</\w) )
       | [ \t]{1,8} )"""
 _PROSE_LINK = rf"""
@@ -95,8 +96,8 @@ class Value:
         self.text = text[self.start : self.end]
         self.ends_line = bool(pattern(_LINE_END).match(text, self.end))
         self.ends_sentence = self.ends_line or text[self.end : self.end + 2].rstrip() in (".", ",", ";")
-        is_alone = not matches(r"\w", text[name.start - 1 : name.start])
-        self.may_be_lexical = is_alone and self.name in ("token", "Token")  # a lexer's token is no secret
+        self.is_alone = not matches(r"\w", text[name.start - 1 : name.start])
+        self.may_be_lexical = self.is_alone and self.name in ("token", "Token")  # a lexer's token is no secret
 
     def _bare_end(self, text: str) -> int:
         """An unquoted value ends before the next field or closing punctuation, unless that is part of the secret."""
@@ -144,6 +145,15 @@ def _odd(value: Value) -> bool:
     return len(value.text) >= 6 and " " not in value.text and _no_word(value) and not value.text.isdigit()
 
 
+def _user_and_password(value: Value) -> bool:
+    return not value.suffix and matches(r"[\w.-]+[:/][^\s:/]{6,}$", value.text)
+
+
+def _shouted(value: Value) -> bool:
+    """An environment's variable, set by a command that takes no `=`."""
+    return value.name.isupper() and not value.is_alone and _bare_word(value)
+
+
 def _odd_word(value: Value) -> bool:
     return not value.suffix and shapes.is_word_and_number(value.text)
 
@@ -151,6 +161,10 @@ def _odd_word(value: Value) -> bool:
 def _long_phrase(value: Value) -> bool:
     """Words that are run together or hyphenated, as in `correct-horse-battery`."""
     return value.ends_sentence and not value.suffix and matches(r"(?:[A-Za-z]{3,}[-.]){2,}[A-Za-z]{3,}$", value.text)
+
+
+def _secret_phrase(value: Value) -> bool:
+    return value.name.lower() == "secret" and value.prose == " is " and _long_phrase(value)
 
 
 def _literal(value: Value) -> bool:
@@ -191,13 +205,16 @@ RULES: tuple[tuple[str, tuple[str, ...], Callable[[Value], bool]], ...] = (
     (PASSWORD, (*ASSIGNED, BELOW, PROSE, SPACE), _quoted),  # WITH PASSWORD 'sword fish'
     (PASSWORD, (PROSE,), _last_word),  # the password is swordfish.
     (PASSWORD, (TIGHT, SIGN, BELOW), _bare_word),  # password: swordfish
+    (PASSWORD, (SPACE,), _shouted),  # ENV ADMIN_PASSWORD swordfish
     (PASSWORD, ANY_LINK, _no_word),  # the password for staging is hunter2
     (PASSWORD, (PROSE,), _long_phrase),  # the passphrase is correct-horse-battery
     (PASSWORD, ASSIGNED, _mixed),  # password_prod: hunter2000
     (LOGIN, (SETTING,), _odd),  # REDIS_AUTH=hunter2
+    (LOGIN, (SETTING,), _user_and_password),  # NEO4J_AUTH=neo4j/swordfish
     (LOGIN, (TIGHT, SIGN, FLAG, BELOW, PROSE), _odd_word),  # pw: hunter2
     (CREDENTIAL, (*ASSIGNED, FLAG), _literal),  # client_secret: "swordfish"
     (CREDENTIAL, (*ASSIGNED, FLAG), _mixed),  # token=abc12345
+    (CREDENTIAL, (PROSE,), _secret_phrase),  # the shared secret is correct-horse-battery
     (CREDENTIAL, ANY_LINK, _random),  # my API key is kQ7vXm2Lp9Zt
     (LOGIN, ANY_LINK, _opaque),  # auth: YWRtaW46aHVudGVyMg==
     (HINT, ANY_LINK, _opaque),  # salt = "kQ7vXm2Lp9ZtR4nW"
@@ -233,13 +250,20 @@ def _may_have_value(text: str, name: Name) -> bool:
     """Most mentions of a token or a key have none, and this shows it without `re`."""
     if name.strength == PASSWORD:
         return True
+    if name.strength == ACCOUNT:
+        return False
     after = text[name.end : name.end + 130]
     rest = after.lstrip(ALNUM + "_-\\]").lstrip(" \t")
     words = rest.translate(_PUNCTUATION).split()[:7]
     if name.strength == CREDENTIAL:
         is_assigned = rest.startswith((*"=:\"'`>(*?<", *_PARTICLES)) or "value:" in after
-        return is_assigned or any(len(word) >= 12 and shapes.is_random(word) for word in words)
-    if rest.startswith("=") and words and shapes.is_odd(words[0]):
+        return (
+            is_assigned
+            or any(word.count("-") > 2 for word in words[:2])
+            or any(len(word) >= 12 and shapes.is_random(word) for word in words)
+        )
+    is_setting = text[name.start : name.end].isupper() and after.startswith("=")
+    if is_setting or (rest.startswith("=") and words and shapes.is_odd(words[0])):
         return True
     if name.strength == LOGIN and any(map(shapes.is_word_and_number, words)):
         return True
@@ -275,7 +299,7 @@ def _end_by_rules(text: str, value: Value) -> int:
 def _is_reference(value: Value) -> bool:
     """Whether it only says where the secret is, or what type it has."""
     text = value.text
-    if shapes.stands_in(text) or shapes.is_keyword(text):
+    if shapes.stands_in(text) or shapes.is_keyword(text) or shapes.is_time(text):
         return True
     is_random = shapes.is_random(text)
     if shapes.is_path(text):  # or base64 that starts with a slash

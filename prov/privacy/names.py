@@ -2,33 +2,39 @@
 
 from __future__ import annotations
 
-from prov.privacy.scan import occurrences
+from prov.privacy.scan import ALNUM, occurrences
 
 PASSWORD = "password"  # any literal that is given to it is one
 LOGIN = "login"  # a password may be near, or none: "credentials", "log in", `pass`
+ACCOUNT = "account"  # common, so only what is unmistakably a password counts near it: "admin", "sudo"
 CREDENTIAL = "credential"  # a key or a token
 HINT = "hint"  # mostly means something else: `key`, `salt`
 
 # These count at the end of a longer word too, as in PGPASSWORD.
 _WORDS = {
     PASSWORD: (
-        "password, passwd, passphrase, pass phrase, passcode, storepass, keypass, requirepass, rootpw, bindpw, "
+        "password, pasword, passowrd, passwrd, passwd, passphrase, "
+        "pass phrase, passcode, storepass, keypass, requirepass, rootpw, bindpw, "
         "masterauth, passwort, kennwort, wachtwoord, mot de passe, contraseña, contrasena, palavra-passe, hasło, "
         "lösenord, passord, adgangskode, salasana, jelszó, şifre, пароль, пароля, паролем, κωδικός, mật khẩu, "
         "kata sandi, 密码, 密碼, 口令, パスワード, 暗証番号, 비밀번호, 암호, "
         "पासवर्ड, รหัสผ่าน, סיסמה, كلمة المرور, كلمة السر"
     ),
-    LOGIN: "zugangsdaten, логин, 账号, ログイン",
-    CREDENTIAL: "secret, token, bearer, apikey, schlüssel, токен, ключ, 密钥, 令牌, トークン, 토큰",
+    LOGIN: "zugangsdaten, wifi, логин, 账号, ログイン",
+    CREDENTIAL: "secret, token, bearer, apikey, schlüssel, токен, ключ, 密钥, 令牌, トークン, apiキー, clé, 토큰",
 }
 # These count only as a word, or as one of an identifier's words.
 _SHORT_WORDS = {
     PASSWORD: "pwd, senha, haslo, heslo, sifre",
     LOGIN: (
         "pass, pw, psw, pswd, psk, mdp, parola, clave, auth, cred, credential, credenciales, identifiant, login, "
-        "log in, logged in, logging in, log into, log on, logon, sign in, signin, username, authenticate"
+        "log in, logged in, logging in, log on, logon, sign in, signin, username, authenticate, ssid"
     ),
-    HINT: "key, authorization, sig, signature, cookie, salt, pepper, seed, totp, otp, hmac",
+    ACCOUNT: "user, admin, root, account, sudo, ssh, connect, unlock, encrypted, decrypt, vpn, benutzer, usuario",
+    HINT: (
+        "key, api, authorization, sig, signature, hmac, jwt, cookie, sid, salt, pepper, seed, totp, otp, 2fa, mfa, "
+        "recovery code, backup code"
+    ),
 }
 # What makes a `key` a credential, and what keeps `..._KEY` from being one.
 _SECRET_KEYS = (
@@ -36,13 +42,28 @@ _SECRET_KEYS = (
     *("master", "account", "license", "licence", "service", "admin", "subscription", "shared", "product"),
 )
 _OTHER_KEYS = ("sort", "cache", "primary", "foreign", "partition", "public", "storage", "context", "config", "project")
+_USER_FLAGS = (" -u ", " /u:", " u: ", " /p ")
 _SHORT_FOR_PASSWORD = ("pass", "pw", "psw", "pswd", "psk", "mdp")
 
 _STRENGTHS = {
     word: strength for table in (_WORDS, _SHORT_WORDS) for strength in table for word in table[strength].split(", ")
 }
 _SHORT = {word for words in _SHORT_WORDS.values() for word in words.split(", ")}
-_ASCII = [word for word in _STRENGTHS if word.isascii()]
+_LETTERS = bytes(byte if chr(byte) in ALNUM else ord(" ") for byte in range(256))
+_PLAIN_LIMIT = 50_000
+_plain: set[str] = set()  # words in which there is no stem
+
+
+def _by_stem() -> dict[str, list[str]]:
+    """The ASCII telling words, each under its longest run of letters: "log in" is under "log"."""
+    index: dict[str, list[str]] = {}
+    for word in filter(str.isascii, _STRENGTHS):
+        stem = max(word.encode().translate(_LETTERS).decode().split(), key=len)
+        index.setdefault(stem, []).append(word)
+    return index
+
+
+_BY_STEM = _by_stem()
 
 
 class Name:
@@ -57,14 +78,31 @@ class Name:
 def find(text: str, lower: str) -> list[Name]:
     """The telling words, in order."""
     found = []
-    for word in [word for word in (_ASCII if text.isascii() else _STRENGTHS) if word in lower]:
+    for word in _present(lower):
         for start in occurrences(lower, word):
             end = start + len(word)
             following = text[end : end + 2].removeprefix("s")[:1]
-            goes_on = following.islower() and following.isascii()
+            goes_on = following.islower() and following.isascii() and word.isascii()  # others take endings
             if not goes_on and (strength := _strength(text, start, word)):
                 found.append(Name(start, end, strength))
+    for flag in _USER_FLAGS:
+        if flag in lower:
+            found += [Name(start, start + len(flag), ACCOUNT) for start in occurrences(lower, flag)]
     return sorted(found, key=lambda name: (name.start, -name.end))
+
+
+def _present(lower: str) -> list[str]:
+    """The telling words that a text may hold. Most lines of source consist of words that were found plain before."""
+    if not lower.isascii():
+        return [word for word in _STRENGTHS if word in lower]
+    unknown = set(lower.encode().translate(_LETTERS).decode().split()) - _plain
+    if not unknown:
+        return []
+    joined = " ".join(unknown)
+    stems = [stem for stem in _BY_STEM if stem in joined]
+    if len(_plain) < _PLAIN_LIMIT:
+        _plain.update(word for word in unknown if not any(stem in word for stem in stems))
+    return [word for stem in stems for word in _BY_STEM[stem]]
 
 
 def _strength(text: str, start: int, word: str) -> str:
@@ -83,13 +121,20 @@ def _strength(text: str, start: int, word: str) -> str:
     joined = last == "_" or (last.islower() and last.isascii() and written[0].isupper())
     if last.isalpha() and last.isascii() and not joined and before[-2:-1] != "\\":
         return _strength_within_word(text, start, written)
-    if word in _SHORT_FOR_PASSWORD and (joined or text.startswith(("=", '":'), end)):
-        return PASSWORD  # `DB_PASS`, but not a test's `PASS:`
+    if word in _SHORT_FOR_PASSWORD and (joined or _is_field(before, text[end : end + 3])):
+        return PASSWORD
     if word == "pass" and not text.startswith((":", " =", " is "), end) and "user" not in qualifier:
         return ""  # tests pass
     if written == "KEY" and joined and not qualifier.endswith(_OTHER_KEYS):
         return CREDENTIAL
     return _STRENGTHS[word]
+
+
+def _is_field(before: str, after: str) -> bool:
+    """Whether a short word stands as a field's name or a flag, unlike a test's `PASS:`."""
+    if after.startswith(("=", '":', "':", ": '", ': "')) or before.endswith((" -", " --")):
+        return True
+    return after.startswith(":") and ("user" in before.lower() or "login" in before.lower())
 
 
 def _strength_within_word(text: str, start: int, written: str) -> str:

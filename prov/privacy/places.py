@@ -80,13 +80,15 @@ _ADDRESSES = (
         ("?",),
         rf"(?i)[?&;~][\w-]{{0,20}}(?:sig|signature|hmac)={_PARAMETER}",
     ),
+    Place("signature", "&s=|?s=", ("://",), rf"[?&]s={_PARAMETER}", opaque=True),
     Place("token", "key=|auth=", ("://", "?"), rf"[?&](?:key|auth)={_PARAMETER}"),
+    Place("token", "/v1/|/v2/|/v3/", ("://",), r"/v[123]/([\w-]{28,}+)(?![\w./])", opaque=True),  # a key as the path
     Place("token", "code=|ticket=", ("://", "?"), rf"[?&](?:code|oobCode|ticket)={_PARAMETER}", opaque=True),
     Place(
         "token",
-        "hook|reset|invit|magic|verify|confirm",
+        "hook|reset|invit|magic|verify|confirm|private-",
         ("://",),
-        r"://[^\s]{1,100}?(?:hook|reset|invit|magic|verify|confirm)[\w./@-]{0,150}[/=]([\w-]{20,}+)(?![./]\w)",
+        r"://\S{1,100}?(?:/private-|(?:hook|reset|invit|magic|verify|confirm)[\w./@-]{0,150}[/=])([\w-]{20,}+)",
         opaque=True,
     ),
 )
@@ -101,6 +103,7 @@ _HEADERS = (
         "cookie", """cookie:|cookie":|cookie':|cookie =""", ("cookie",), rf"""(?i)cookie['"]? ?[:=] ?['"]?{_COOKIES}"""
     ),
     Place("cookie", "curl", (" -", " -b ", "="), rf"""\s-b \$?['"]?{_COOKIES}"""),
+    Place("cookie", "logged_in_", ("=",), rf"logged_in_\w{{1,40}}={_PARAMETER}"),
     Place("cookie", "--cookie", (" -", "="), rf"""\s--cookie[ =]\$?['"]?{_COOKIES}"""),
     Place(
         "cookie",
@@ -109,9 +112,8 @@ _HEADERS = (
         rf"(?i)(?:session|sessionid|sessid|sess|sid|csrf)=(?:s:)?{_PARAMETER}",
         opaque=True,
     ),
-    Place(
-        "cookie", "\ttrue\t|\tfalse\t", ("e\t",), r"\t(?:TRUE|FALSE)\t\d{1,12}\t\S{1,100}\t(\S{8,}+)"
-    ),  # a cookie jar
+    # A row of a cookie jar.
+    Place("cookie", "\ttrue\t|\tfalse\t", ("e\t",), r"\t(?:TRUE|FALSE)\t\d{1,12}\t\S{1,100}\t(\S{8,}+)"),
 )
 _COMMANDS = (
     _flag("mysql|mariadb", "-p", ""),
@@ -145,6 +147,8 @@ _COMMANDS = (
     _password(" pass:", (" -",), rf"-pass\w{{0,4}} pass:{_ARGUMENT}"),
     _password("rabbitmqctl", (), rf"rabbitmqctl (?:add_user|change_password|authenticate_user) \S++ {_ARGUMENT}"),
     _password("net use", ("/",), rf"(?i)net use\b{_SAME_COMMAND} /user:\S++ (?![/*]){_ARGUMENT}"),
+    _password("net user ", (), rf"net user \S++ (?![/*]){_ARGUMENT}(?= /|\r?\n|\Z)"),
+    _password("nmcli", ("password ",), rf"nmcli {_SAME_COMMAND} password {_ARGUMENT}"),
     _password("-asplaintext", (" -",), rf"(?i)ConvertTo-SecureString (?:-String )?{_QUOTED}"),
     _password("chpasswd", ("echo ",), rf"echo {_USER}:(\S{{1,200}}?)['\"]? ?\| ?(?:sudo )?chpasswd"),
     _password(
@@ -156,6 +160,7 @@ _COMMANDS = (
 )
 _FORMATS = (
     _password("identified ", (" by ",), rf"(?i)identified (?:with \w{{1,40}} )?by {_QUOTED}"),
+    _password("password for ", ("set password",), rf"(?i)set password for \S{{1,100}} ?= ?(?:password\()?{_QUOTED}"),
     _password("machine ", ("login", "password"), r"\bmachine \S{1,200}\s++login \S{1,200}\s++password (\S++)"),
     _password(
         "auth=(|auth = (|auth(|credential(|credentials(|.login(|authenticate(",
@@ -172,16 +177,25 @@ _FORMATS = (
         r"""(?i)(?<![a-z])(?:pin(?: code)?(?=\D{1,6}\d{4})|cv[vc]2?)(?: is)?['":= ]{1,4}(\d{3,8}+)(?![\w-]|\.\d)""",
     ),
 )
-PLACES = (*_KEYS, *_ADDRESSES, *_HEADERS, *_COMMANDS, *_FORMATS)
+_CODES = (
+    _password(
+        "2fa code|mfa code|otp code|one-time code|verification code|security code|access code",
+        (" code",),
+        r"(?i)(?:2fa|mfa|otp|one-time|verification|security|access) code(?: is)?:? "
+        r"(\d{3,8}+(?:[ -]\d{3,8}+){0,3})(?!\w)",
+    ),
+)
+PLACES = (*_KEYS, *_ADDRESSES, *_HEADERS, *_COMMANDS, *_FORMATS, *_CODES)
 _TOKEN_CHARACTERS = stencil(ALNUM + "_%+-")
 
 
-def _by_literal() -> dict[str, list[Place]]:
-    """The places under a literal that each must have. Many share one, so most lines are dismissed in a few looks."""
-    index: dict[str, list[Place]] = {}
+def _by_literal() -> dict[str, list[tuple[str, Place]]]:
+    """Each cue and its place, under a literal that the place needs. Most lines are then dismissed in a few looks."""
+    index: dict[str, list[tuple[str, Place]]] = {}
     for place in PLACES:
-        for literal in place.needs[:1] or place.cues:
-            index.setdefault(literal, []).append(place)
+        for cue in place.cues:
+            literal = place.needs[0] if place.needs else cue
+            index.setdefault(literal, []).append((cue, place))
     return index
 
 
@@ -189,17 +203,14 @@ _BY_LITERAL = _by_literal()
 
 
 def secrets(text: str, lower: str) -> list[Span]:
-    possible = {place for literal in _BY_LITERAL if literal in lower for place in _BY_LITERAL[literal]}
-    present = [place for place in possible if _is_present(place, text, lower)]
-    return [span for place in sorted(present, key=PLACES.index) for span in _secrets_at(place, text)]
-
-
-def _is_present(place: Place, text: str, lower: str) -> bool:
-    for cue in place.cues:
-        if cue in lower:
-            is_complete = all(each in lower or each in text for each in place.needs)
-            return is_complete and (not place.opaque or _holds_opaque(text))
-    return False
+    literals = [literal for literal in _BY_LITERAL if literal in lower]
+    cued = {place for literal in literals for cue, place in _BY_LITERAL[literal] if cue in lower}
+    found: list[Span] = []
+    for place in sorted(cued, key=PLACES.index):
+        is_complete = all(each in lower or each in text for each in place.needs)
+        if is_complete and (not place.opaque or _holds_opaque(text)):
+            found += _secrets_at(place, text)
+    return found
 
 
 def _holds_opaque(text: str) -> bool:

@@ -2,7 +2,7 @@
 
 | providers | a service's token, by its prefix                                     |
 | places    | a fixed place for a secret: an address, a header, a program's flag   |
-| formats   | a form that shows by itself: a card number, a mnemonic, a pgpass row |
+| formats   | a form that shows by itself: a card, a mnemonic, a random field     |
 | named     | the value that is given to a telling name                            |
 | nearby    | a value that looks made up to be secret, near a telling word         |
 """

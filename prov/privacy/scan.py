@@ -64,5 +64,7 @@ def stencil(characters: str) -> bytes:
 
 
 def masked(text: str, table: bytes) -> bytes:
-    """A byte for each character, so that positions hold. What is not ASCII counts as `?`."""
+    """A byte for each character, so that positions hold. What is not ASCII counts as none of them."""
+    if table[ord("?")] != ord(" ") and not text.isascii():
+        text = "".join(character if character.isascii() else " " for character in text)  # else it would become a `?`
     return text.encode("ascii", "replace").translate(table)

@@ -23,7 +23,8 @@ _TERMS = (
     "sha1 sha224 sha256 sha384 sha512 sha3 md5 base32 base58 base64 argon2 pbkdf2 blake2 oauth1 oauth2 auth0 aes128 "
     "aes256 chacha20 poly1305 hs256 hs512 rs256 rs512 es256 ed25519 x25519 secp256 x509 pkcs12 pkcs8 rsa2048 rsa4096 "
     "fido2 saml2 wpa2 wpa3 utf8 utf16 int8 int16 int32 int64 float32 float64 amd64 arm64 win32 ipv4 ipv6 http2 i18n "
-    "k8s ec2 e2e 2fa log4j neo4j sqlite3 python2 python3 psycopg2 boto3 iso8601 1password"
+    "k8s ec2 e2e 2fa log4j neo4j sqlite3 python2 python3 psycopg2 boto3 iso8601 1password "
+    "windows10 windows11 office365 route53 html5 web3"
 )
 
 _VARIABLE = (
@@ -57,6 +58,10 @@ def stands_in(value: str) -> bool:
 
 def is_keyword(value: str) -> bool:
     return matches(_KEYWORD, value)
+
+
+def is_time(value: str) -> bool:
+    return matches(r"\d{4}-\d\d-\d\dT[\d:.+-]+Z?$", value)
 
 
 def is_code(value: str) -> bool:
@@ -131,16 +136,39 @@ def is_made_up(value: str) -> bool:
     if has_any(value, PASSWORD_SIGNS):
         is_variable = value[0] in "$@" and value[1:].isidentifier() and not has_both_cases(value)
         is_word = not has_any(value, DIGITS) and not has_both_cases(value)
-        return not (is_variable or is_word or _is_numbered(value)) and is_odd(value)
+        return not (is_variable or is_word or _is_numbered(value) or _is_user_at_host(value)) and is_odd(value)
     pieces = _pieces(value)
     if has_any(value, "_-"):
         return has_both_cases(value) and is_odd(value) and is_random(value)
     if not has_any(value, DIGITS):
-        return max(map(len, pieces)) < 5 and len(pieces) > 0.45 * len(value)
+        return len(value) >= 10 and sum(len(piece) for piece in pieces if _is_word(piece)) < len(value) / 3
+    if _is_camel_case(pieces):
+        return False
     word_and_number = len(pieces[0]) > 3 and pieces[-1].isdigit() and len(pieces[-1]) > 1 and not value.isupper()
     digits_for_letters = sum(piece.isdigit() for piece in pieces) > 1 and len(pieces) > 3
-    is_time = only(value, DIGITS + "TZ")
-    return is_odd(value) and not is_time and (word_and_number or digits_for_letters or is_random(value))
+    is_timestamp = only(value, DIGITS + "TZ")
+    return is_odd(value) and not is_timestamp and (word_and_number or digits_for_letters or is_random(value))
+
+
+def is_unmistakable(value: str) -> bool:
+    """Made up, and with what password policies ask for: a digit, both cases, and a sign or else randomness."""
+    if not (has_any(value, DIGITS) and has_both_cases(value) and is_made_up(value)):
+        return False
+    return has_any(value, PASSWORD_SIGNS) or (value.isalnum() and len(value) >= 10 and is_random(value))
+
+
+def _is_camel_case(pieces: list[str]) -> bool:
+    """As in `verifyOtpV2`."""
+    words = [piece for piece in pieces if not piece.isupper() and _is_speakable(piece.lower())]
+    numbers = [piece for piece in pieces if piece.isdigit()]
+    if len(words) < 2 or words[0] != pieces[0] or not words[0].islower() or len("".join(numbers)) > 1:
+        return False
+    return sum(map(len, words)) > 0.55 * sum(map(len, pieces)) and sum(map(_unusual_pairs, words)) < 3
+
+
+def _is_user_at_host(value: str) -> bool:
+    user, _, host = value.partition("@")
+    return value.islower() and len(user) > 2 and host[:1].isalpha() and not has_any(user + host, PASSWORD_SIGNS)
 
 
 def _is_numbered(value: str) -> bool:
@@ -174,8 +202,7 @@ def is_random(value: str) -> bool:
     if rare > 0.3 * size and spoken < 0.9 * size:
         return True
     # By chance it may pass each of those tests, but hardly their sum.
-    words = [piece.lower() for piece in pieces if piece.isalpha()]
-    unusual = sum(word[at : at + 2] not in _USUAL_PAIRS for word in words for at in range(len(word) - 1))
+    unusual = sum(_unusual_pairs(piece) for piece in pieces if piece.isalpha())
     capitals = 0 if value.isupper() else sum(len(piece) - 1 for piece in pieces if piece.isupper())
     return size >= 16 and switches + unusual + 0.3 * capitals > 0.4 * size
 
@@ -191,6 +218,15 @@ def _pieces(value: str) -> list[str]:
         spaced.append(character if character in ALNUM else " ")
         previous = character
     return "".join(spaced).split()
+
+
+def _is_word(piece: str) -> bool:
+    return len(piece) > 2 and not _unusual_pairs(piece)
+
+
+def _unusual_pairs(word: str) -> int:
+    word = word.lower()
+    return sum(word[at : at + 2] not in _USUAL_PAIRS for at in range(len(word) - 1))
 
 
 def _is_speakable(word: str) -> bool:
