@@ -14,8 +14,9 @@ from prov.privacy.redact import WITHHELD, Redactor
 GONE = "[REDACTED:custom]"
 
 
-def redactor(checkout):
-    return Redactor(Repo.holding(str(checkout.path)))
+def redactor(checkout, storing=True):
+    """As a hook has it, or else as what shares words does."""
+    return Redactor(Repo.holding(str(checkout.path)), storing)
 
 
 def commit_patterns(checkout, text):
@@ -92,9 +93,9 @@ def test_a_partial_clone_downloads_the_patterns_before_sharing_but_not_in_a_hook
     r.git("fetch", "-q")
     assert redactor(r)("falcon") == "falcon"
     bare(w).path.rename(w.root / "away")
-    assert "cannot be read" in redactor(r).problem()
+    assert "cannot be read" in redactor(r, storing=False).problem()
     (w.root / "away").rename(w.root / "origin.git")
-    redact = redactor(r)
+    redact = redactor(r, storing=False)
     assert redact.problem() is None and redact("falcon") == GONE
 
 
@@ -138,6 +139,7 @@ def test_a_bad_pattern_on_another_branch_stops_sharing_and_loses_no_words(w):
     teammate_pushes(w, "heron\n(falcon\n")
     r.git("fetch", "-q")
     assert redactor(r)("falcon heron") == f"falcon {GONE}"
+    assert redactor(r, storing=False)("falcon heron") == WITHHELD
     assert "origin/main:.provignore:2" in r.run("prov", "push", check=False).stderr
     r.git("switch", "-qc", "mend", "origin/main")
     assert redactor(r)("hello") == WITHHELD

@@ -77,6 +77,7 @@ NAMED_PLACES = (
     "client_secret: {}", "export SERVICE_TOKEN={}", "AWS_SECRET_ACCESS_KEY={}", "curl -H 'Authorization: Bearer {}' x",
     'curl -H "X-Api-Key: {}" x', "tool --token {}", "https://a.dev/x?access_token={}&b=1", "AccountKey={};Suffix=a",
     "//registry/:_authToken={}", "Here is my API key:\n\n{}\n", "aws configure set aws_secret_access_key {}",
+    "--pass {}", "<pass>{}</pass>", "set pass to {}", "DB_PASSWORD_PROD is {}",
 )  # fmt: skip
 HARMLESS = (
     "Revert 3f786850e387550fdab836ed7e6dc881de23001b, it broke the auth token refresh",

@@ -57,7 +57,7 @@ class Conversation:
         if self._redact is None:
             from prov.privacy.redact import Redactor
 
-            self._redact = Redactor(self.repo)
+            self._redact = Redactor(self.repo, storing=True)
         kept = self._redact(text[: limit + 20_000].encode(errors="replace").decode())
         return kept if len(kept) <= limit and len(text) <= limit + 20_000 else kept[:limit] + "…"
 

@@ -21,7 +21,7 @@ PATTERN_FILE = ".provignore"
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 _SHARED_FILES = ("config", "packed-refs", "reftable/tables.list")
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}  # older gits know only the second
-_ONLINE = {"GIT_TERMINAL_PROMPT": "0"}
+_ONLINE = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 _PATIENCE = 10  # seconds
 _SYMLINK = "120000"
 

@@ -208,7 +208,8 @@ RULES: tuple[tuple[str, tuple[str, ...], Callable[[Value], bool]], ...] = (
     (PASSWORD, (SPACE,), _shouted),  # ENV ADMIN_PASSWORD swordfish
     (PASSWORD, ANY_LINK, _no_word),  # the password for staging is hunter2
     (PASSWORD, (PROSE,), _long_phrase),  # the passphrase is correct-horse-battery
-    (PASSWORD, ASSIGNED, _mixed),  # password_prod: hunter2000
+    (PASSWORD, (*ASSIGNED, FLAG), _mixed),  # password_prod: hunter2000
+    (PASSWORD, ANY_LINK, _random),  # password_prod is kQ7vXm2Lp9Zt
     (LOGIN, (SETTING,), _odd),  # REDIS_AUTH=hunter2
     (LOGIN, (SETTING,), _user_and_password),  # NEO4J_AUTH=neo4j/swordfish
     (LOGIN, (TIGHT, SIGN, FLAG, BELOW, PROSE), _odd_word),  # pw: hunter2
@@ -257,17 +258,20 @@ def _may_have_value(text: str, name: Name) -> bool:
     words = rest.translate(_PUNCTUATION).split()[:7]
     if name.strength == CREDENTIAL:
         is_assigned = rest.startswith((*"=:\"'`>(*?<", *_PARTICLES)) or "value:" in after
-        return (
-            is_assigned
-            or any(word.count("-") > 2 for word in words[:2])
-            or any(len(word) >= 12 and shapes.is_random(word) for word in words)
-        )
+        return is_assigned or _may_be_credential(words)
     is_setting = text[name.start : name.end].isupper() and after.startswith("=")
     if is_setting or (rest.startswith("=") and words and shapes.is_odd(words[0])):
         return True
     if name.strength == LOGIN and any(map(shapes.is_word_and_number, words)):
         return True
     return any(shapes.is_opaque(word) or (len(word) >= 40 and word.isalnum()) for word in words)
+
+
+def _may_be_credential(words: list[str]) -> bool:
+    if words and len(words[0]) >= 8 and shapes.has_letter_and_digit(words[0]):
+        return True
+    is_phrase = any(word.count("-") > 2 for word in words[:2])
+    return is_phrase or any(len(word) >= 12 and shapes.is_random(word) for word in words)
 
 
 def _link(text: str, name: Name, given: re.Match[str]) -> str:

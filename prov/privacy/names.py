@@ -124,7 +124,7 @@ def _strength(text: str, start: int, word: str) -> str:
     if word in _SHORT_FOR_PASSWORD and (joined or _is_field(before, text[end : end + 3])):
         return PASSWORD
     if word == "pass" and not text.startswith((":", " =", " is "), end) and "user" not in qualifier:
-        return ""  # tests pass
+        return HINT  # tests pass
     if written == "KEY" and joined and not qualifier.endswith(_OTHER_KEYS):
         return CREDENTIAL
     return _STRENGTHS[word]
@@ -132,7 +132,9 @@ def _strength(text: str, start: int, word: str) -> str:
 
 def _is_field(before: str, after: str) -> bool:
     """Whether a short word stands as a field's name or a flag, unlike a test's `PASS:`."""
-    if after.startswith(("=", '":', "':", ": '", ': "')) or before.endswith((" -", " --")):
+    if after.startswith(("=", '":', "':", ": '", ': "')) or before.rpartition(" ")[2] in ("-", "--"):
+        return True
+    if before.endswith("<") and after.startswith(">"):
         return True
     return after.startswith(":") and ("user" in before.lower() or "login" in before.lower())
 

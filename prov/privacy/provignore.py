@@ -31,7 +31,6 @@ class Patterns:
     def __init__(self, repo: Repo, download: bool = False) -> None:
         self.problem: str | None = None
         self.withhold = False
-        self.incomplete = False  # git could not give every version
         self._compiled: dict[str, re.Pattern[str]] = {}
         for folder in _checkouts(repo):
             self._add_file(os.path.join(folder, PATTERN_FILE))
@@ -62,7 +61,6 @@ class Patterns:
         try:
             versions = committed.versions(repo, download)
         except (ProvError, OSError) as error:
-            self.incomplete = True
             self.problem = self.problem or f"a committed {PATTERN_FILE} cannot be read ({error})"
             return
         checked_out = os.path.exists(os.path.join(repo.root, PATTERN_FILE))

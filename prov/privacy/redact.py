@@ -20,14 +20,20 @@ _SHORTEST = len("pwd=x")
 
 
 class Redactor:
-    """Removes credentials, what `.provignore` matches, email addresses and home folders."""
+    """Removes credentials, what `.provignore` matches, email addresses and home folders.
 
-    def __init__(self, repo: Repo) -> None:
+    While there is a `problem`, it withholds all text. One that is `storing` words on this machine does so only for a
+    problem in the user's own checkout, since those words would be lost, and it never waits for a remote.
+    """
+
+    def __init__(self, repo: Repo, storing: bool = False) -> None:
         self._repo = repo
+        self._storing = storing
         self._own: Patterns | None = None
 
     def __call__(self, text: str) -> str:
-        if self._patterns().withhold:
+        patterns = self._patterns()
+        if patterns.withhold or (patterns.problem and not self._storing):
             return WITHHELD
         for _ in range(_PASSES):  # taking one secret out can bring another next to a telling name
             if not (spans := self.secrets(text)):
@@ -49,13 +55,11 @@ class Redactor:
 
     def problem(self) -> str | None:
         """Why some of the user's own patterns cannot be applied. Until they can, nothing may leave the machine."""
-        if self._patterns().incomplete:
-            self._own = Patterns(self._repo, download=True)
         return self._patterns().problem
 
     def _patterns(self) -> Patterns:
         if self._own is None:
-            self._own = Patterns(self._repo)
+            self._own = Patterns(self._repo, download=not self._storing)
         return self._own
 
 

@@ -26,7 +26,7 @@ class Importer:
     """Reads the notes of one batch of commits."""
 
     def __init__(self, repo: Repo, commits: Sequence[str]) -> None:
-        self.repo, self._wanted, self._redact = repo, commits, Redactor(repo)
+        self.repo, self._wanted, self._redact = repo, commits, Redactor(repo, storing=True)
         self._keep = lru_cache(maxsize=512)(self._kept)
 
     @cached_property

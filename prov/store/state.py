@@ -18,6 +18,7 @@ account it looks empty and read-only.
 | staged  | present once `prov.db` has been made, so that its loss is noticed        |
 | scanned | when `settle` last looked for transcripts that no hook had named         |
 | hooks*  | the files that decide which hooks git runs, as they were when in order   |
+| patterns| a cache of the committed `.provignore`; see `privacy.committed`          |
 | lock    | held by whoever writes notes or the index                                |
 """
 
