@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import time
 
-from parsers.events import digest
 from prov.capture import snapshots, tree
 from prov.capture.changes import Change
 from prov.capture.snapshots import Details, Snapshot, Snapshots
 from prov.git.repo import Repo
+from prov.capture.ids import call_id
 from prov.git.run import GitError
 from prov.store import db as staging
 from prov.store import state
@@ -28,13 +28,6 @@ _LARGE = b"\0large"  # stands for a text that is over the limit, and is not text
 _OVER = f"over {tree.FILE_LIMIT >> 20} MB, or too many lines"
 _ABANDONED = 3600  # seconds without a sign of life, after which a call or a turn is over
 _HOOK_DELAY = 0.5  # seconds between a command's end and its hook's start, at most
-
-
-def call_id(session: str, name: str, repeat: int = 0) -> str:
-    """The agent's own id where that is unique by itself. What follows `@` makes the others so."""
-    if len(name) >= 20 and not name.startswith("~") and not repeat:
-        return name
-    return f"{name}@{digest(session.encode(errors='replace'), 4)}" + (f".{repeat}" if repeat else "")
 
 
 def add_call(db: sqlite3.Connection, name: str, event: Event, turn: str, repo: Repo, branch: str = "") -> None:
@@ -60,7 +53,7 @@ class Calls:
     def _snapshots(self, session: str) -> Snapshots:
         return Snapshots(self.repo, self.db, session)
 
-    def _find(self, event: Event) -> tuple[str, bool, bool]:
+    def _find(self, event: Event, turn: str = "") -> tuple[str, bool, bool]:
         """The id for this event's call, whether it is open, and whether it has ended."""
         query = "SELECT id, ended, worktree FROM calls WHERE session = ? AND name = ? ORDER BY rowid"
         rows = self.db.execute(query, (event.session, event.call)).fetchall()
@@ -70,14 +63,15 @@ class Calls:
                 return name, True, False
         if here and not (event.call.startswith("~") and (event.kind == "begin" or event.time - here[-1][1] > 0.5)):
             return here[-1][0], False, True  # a second copy of the hook
-        return call_id(event.session, event.call, int(event.time * 1000) + len(rows) if rows else 0), False, False
+        repeat = int(event.time * 1000) + len(rows) if rows else 0
+        return call_id(event.session, event.call, repeat, turn), False, False
 
     def _is_open(self, name: str) -> bool:
         return bool(self.db.execute("SELECT 1 FROM calls WHERE id = ? AND ended IS NULL", (name,)).fetchone())
 
     def begin(self, event: Event, turn: str, paths: list[str], command: str, others: list[str]) -> None:
         """Take a snapshot of `paths`, or of the whole tree for a shell command. `command` has been redacted."""
-        name, is_open, ended = self._find(event)
+        name, is_open, ended = self._find(event, turn)
         if is_open or ended:
             return
         scan = not event.edits
@@ -99,7 +93,7 @@ class Calls:
         return self._snapshots(event.session).roots(name) if is_open else []
 
     def end(self, event: Event, turn: str, edits: Mapping[str, Edit]) -> None:
-        name, is_open, ended = self._find(event)
+        name, is_open, ended = self._find(event, turn)
         if ended:
             return
         if is_open and (not edits or any(edit.before is None for edit in edits.values())):

@@ -1,0 +1,39 @@
+"""Whether an id that an agent or a provider gave can be trusted to be the only one of its kind.
+
+Some providers number calls afresh in each response, and a redactor gives them all one id.
+"""
+
+from __future__ import annotations
+
+_SHORTEST = 20  # characters
+_SHORTEST_RUN = 16  # letters and digits in a row
+_DISTINCT = 6
+_CAPITALS = 5  # more than a name in camel case has
+_UUID = [8, 4, 4, 4, 12]
+_DIGITS = "0123456789"
+_HEX = frozenset(_DIGITS + "abcdefABCDEF")
+_PLACEHOLDERS = ("redacted", "placeholder")
+
+
+def looks_random(name: str) -> bool:
+    """True of `toolu_01G4DRTnHw4vqwHcSddaHn4u` and of a UUID; false of `call_0` and `functions.apply_patch:0`."""
+    if len(name) < _SHORTEST or name.startswith("~"):
+        return False
+    if name.rstrip(_DIGITS).endswith(":") or any(word in name.lower() for word in _PLACEHOLDERS):
+        return False
+    runs = "".join(character if character.isalnum() else " " for character in name).split()
+    return any(_is_jumble(run) or _is_uuid(runs[at : at + len(_UUID)]) for at, run in enumerate(runs))
+
+
+def _is_uuid(runs: list[str]) -> bool:
+    characters = set("".join(runs))
+    return [len(run) for run in runs] == _UUID and characters <= _HEX and len(characters) >= _DISTINCT
+
+
+def _is_jumble(run: str) -> bool:
+    """Whether letters and digits in a row are neither a word, nor a number, nor a word with a number."""
+    if len(run) < _SHORTEST_RUN or len(set(run)) < _DISTINCT or run.isdigit():
+        return False
+    if set(run) <= _HEX or not run.rstrip(_DIGITS).isalpha():
+        return True
+    return not run.isupper() and sum(map(str.isupper, run)) >= _CAPITALS
