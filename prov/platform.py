@@ -39,19 +39,13 @@ def stop(pid: int) -> None:
 
 
 def detach(argv: Sequence[str], env: Mapping[str, str]) -> None:
-    """Start a program that outlives this process and its group, with no terminal and none of its pipes.
+    """Start a program that outlives this process and its group, and holds none of its pipes.
 
-    A short-lived child opens the new session, so the program leaves no zombie in a long-running server.
+    A shell leads the new group and exits. The program is then nobody's child and leads no group, so it may call
+    `os.setsid` to give up the terminal too.
     """
-    child = os.fork()
-    if child == 0:
-        status = 1
-        try:
-            os.setsid()
-            nowhere = os.open(os.devnull, os.O_RDWR)
-            spawn(argv, env, [nowhere] * 3)
-            status = 0
-        finally:
-            os._exit(status)
-    if wait(child) != 0:
-        raise OSError(f"could not start {argv[0]}")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    try:
+        spawn(["/bin/sh", "-c", '"$@" &', "sh", *argv], env, [nowhere] * 3, own_group=True)
+    finally:
+        os.close(nowhere)

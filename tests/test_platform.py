@@ -22,9 +22,9 @@ def wait_for(path):
     pytest.fail(f"{path.name} was never written")
 
 
-def test_a_detached_process_has_its_own_session_and_outlives_its_parents_group(tmp_path):
+def test_a_detached_process_outlives_its_parents_group_and_may_leave_the_terminal(tmp_path):
     child = "import os, time\nwhile not os.path.exists('go'): time.sleep(0.01)\n"
-    child += "with open('sid', 'w') as file: print(os.getsid(0), file=file)"
+    child += "os.setsid()\nwith open('sid', 'w') as file: print(os.getsid(0), file=file)"
     parent = f"import os, sys\nfrom prov.git import run\nrun.detach([sys.executable, '-c', {child!r}])\nos.killpg(0, 9)"
     process = subprocess.Popen(
         [sys.executable, "-c", parent], cwd=tmp_path, start_new_session=True, stdout=subprocess.PIPE
@@ -38,7 +38,7 @@ def test_a_detached_process_has_its_own_session_and_outlives_its_parents_group(t
 def test_git_finishes_moving_a_ref_when_provs_group_is_killed(w):
     r = w.repo(install=False)
     hook = r.path / ".git/hooks/reference-transaction"
-    hook.write_text("#!/bin/sh\necho $1 >../$1\nuntil [ -e ../go ]; do sleep 0.01; done\n")
+    hook.write_text("#!/bin/sh\necho $1 >../$1\nuntil [ $1 != prepared -o -e ../go ]; do sleep 0.01; done\n")
     hook.chmod(0o755)
     code = "from prov.git.repo import Repo; Repo.open().git('update-ref', 'refs/prov/moved', 'HEAD')"
     process = subprocess.Popen([sys.executable, "-c", code], cwd=r.path, env=w.env, start_new_session=True)
