@@ -159,3 +159,14 @@ def test_a_private_turns_lines_are_unknown_to_an_agent(w, committed):
     for query in ("status", "show"):
         assert agent.id not in repo.run("prov", query, "--json", CLAUDECODE="1").stdout
     assert "Quillfeather" in repo.prov("log", "retry.py:1")
+
+
+def test_a_yes_that_is_made_private_takes_its_request_along_even_with_no_context(w):
+    repo = w.repo()
+    agent = repo.agent()
+    turn(agent, "What about Quillfeather?", reply="Hard to say.")
+    turn(agent, "yes", "retry")
+    repo.commit()
+    assert "Quillfeather" in repo.prov("context")
+    repo.prov("mark-private", "HEAD")
+    assert "Quillfeather" not in repo.prov("context")

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from prov.capture import snapshots
 from prov.errors import ProvError
 from prov.git import refs
+from prov.privacy import approval
 from prov.privacy.redact import Redactor
 from prov.settle import settle, sharing
 from prov.settle.run import catch_up
@@ -63,7 +64,8 @@ def make_private(index: Index, turn_ids: Iterable[str]) -> list[str]:
                 raise ProvError(f"there is no turn {name!r}; `prov log FILE:LINE --json` names each line's turn")
             session, when = turn[2:4] if turn else row
             new.append(Marker(name, "private", session, when))
-            if turn and turn.context:  # a bare "yes" hides nothing unless the request that it answered goes too
+            # A bare "yes" hides nothing unless the request that it answered goes too.
+            if turn and (turn.context or approval.of(turn.prompt or "") is not approval.Approval.NONE):
                 for earlier in reversed([each for each in conversations.read(index, session) if each.time < when]):
                     if index.turn(earlier.id):
                         break
