@@ -7,9 +7,9 @@ import time
 
 from prov.capture import snapshots, tree
 from prov.capture.changes import Change
+from prov.capture.ids import call_id
 from prov.capture.snapshots import Details, Snapshot, Snapshots
 from prov.git.repo import Repo
-from prov.capture.ids import call_id
 from prov.git.run import GitError
 from prov.store import db as staging
 from prov.store import state
