@@ -185,6 +185,19 @@ def test_a_growing_log_is_not_stored_again(r, when):
     assert said(r, "retry") == {("agent", agent.prompt)} and not errors(r)
 
 
+def test_a_small_log_is_not_stored_again_either(r):
+    r.write("server.log", requests(r, 2000))
+    r.write("../serve.sh", "echo GET $$ answered in time >> server.log")
+    agent = r.agent()
+    agent.ask("the tests")
+    for _ in range(4):
+        agent.bash("sh ../serve.sh")
+    [(stored,)] = sql(r, "SELECT sum(length(data)) FROM texts")
+    assert stored < (r.path / "server.log").stat().st_size / 4
+    statuses = [line["status"] for line in rows(r, "server.log")]
+    assert set(statuses[:2000]) == {"human"} and "human" not in statuses[2000:]
+
+
 def test_a_build_that_rewrites_its_product_does_not_fill_the_memory(r):
     agent = r.agent()
     agent.ask("the build")
@@ -242,7 +255,7 @@ def test_an_excerpt_holds_the_change_and_its_earned_lines(start, removed, added,
     before, after = (ending.join(lines) + ending * final_newline for lines in (old, new))
     with closing(staging.open_file(":memory:")) as db:
         schema.upgrade(db)
-        changes.Change.of_command("file", before, after, range(start + 1, start + 1 + added)).save(db, "call")
+        changes.Change.of_command("file", before, after, range(start + 1, start + 1 + added), True).save(db, "call")
         *names, earned = db.execute("SELECT before, after, earned FROM changes").fetchone()
         was, now = (staging.get_text(db, name) for name in names)
     assert [now.split(b"\n")[int(number) - 1] for number in earned.split()] == written

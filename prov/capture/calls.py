@@ -252,9 +252,12 @@ class Calls:
             if not alone or began > details.ready:  # a person may have saved this very file as well
                 held = held_lines(before, after, said, named or command.substitutes())
                 earned = None if ran and not held and (alone or named) else held
-            if earned or not stale:
-                make = Change.of_command if details.scan else Change
-                changes.append(make(path, before, after, earned))
+            if stale and not earned:
+                continue
+            if details.scan:
+                changes.append(Change.of_command(path, before, after, earned, named))
+            else:
+                changes.append(Change(path, before, after, earned))
         ended = now if event else started
         self._save(name, changes, ended if final else None)
         if moved and final and not by_git:  # its commits may have been noted before this record existed

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 _LARGE = 256 << 10  # bytes; few files that people write are larger, and many logs and build products are
+_LARGE_LOG = 16 << 10
 _CONTEXT = 50  # lines kept on each side of a change to such a file, by which it is found again
 
 
@@ -34,9 +35,13 @@ class Change:
             self._texts = {names[0]: staging.pack_text(before), names[1]: staging.pack_text(after)}
 
     @classmethod
-    def of_command(cls, path: str, before: bytes, after: bytes, earned: Sequence[int] | None) -> Change:
-        """Of a large file, only the changed stretch: a log may grow during every command, and be traced for each."""
-        if min(len(before), len(after)) < _LARGE or not (tree.is_text(before) and tree.is_text(after)):
+    def of_command(cls, path: str, before: bytes, after: bytes, earned: Sequence[int] | None, named: bool) -> Change:
+        """Of a large file, only the changed stretch: a log may grow during every command, and be traced for each.
+
+        A file that only grows, and is not `named` by the command, is taken for a log at a smaller size.
+        """
+        large = _LARGE_LOG if not named and after.startswith(before) else _LARGE
+        if min(len(before), len(after)) < large or not (tree.is_text(before) and tree.is_text(after)):
             return cls(path, before, after, earned)
         old = before.replace(b"\r\n", b"\n").split(b"\n")
         new = after.replace(b"\r\n", b"\n").split(b"\n")
