@@ -94,8 +94,8 @@ class Lock:
     def __enter__(self) -> None:
         import fcntl
 
-        os.makedirs(self.repo.state, exist_ok=True)
-        self.file = os.open(state.path(self.repo, "hooks.lock"), os.O_WRONLY | os.O_CREAT, 0o666)
+        state.make_folder(self.repo)
+        self.file = os.open(state.path(self.repo, "hooking"), os.O_WRONLY | os.O_CREAT, state.OWNER_ONLY)
         fcntl.flock(self.file, fcntl.LOCK_EX)
 
     def __exit__(self, *_: object) -> None:
