@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator
 
 from parsers.events import Edit, Event
 from prov.capture import tree
-from prov.capture.calls import add_call, call_id
+from prov.capture.calls import add_call
+from prov.capture.ids import call_id
 from prov.capture.shell import Command
 from prov.git.repo import Repo
 from prov.store import db as staging
