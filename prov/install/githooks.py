@@ -94,9 +94,20 @@ def plan(changes: Changes, repo: Repo, parts: Parts) -> None:
         _take_front(changes, repo, usual, parts)
         used = _front(repo)
     _offer_to_lefthook(changes, repo, used, parts)
-    # Newer gits also run hooks that their settings name. No tool displaces those, and older gits ignore them.
-    changes.configure(repo, "hook.prov-guard.command", scripts.GUARD_COMMAND if parts else None)
-    changes.configure(repo, "hook.prov-guard.event", "pre-push" if parts else None)
+    _set_guard(changes, repo, bool(parts))
+
+
+def _set_guard(changes: Changes, repo: Repo, wanted: bool) -> None:
+    """Newer gits also run hooks that their settings name. No tool displaces those, and older gits ignore them.
+
+    Git refuses an event that has no command, so the command is set first and removed last.
+    """
+    if wanted:
+        changes.configure(repo, "hook.prov-guard.command", scripts.GUARD_COMMAND)
+        changes.configure(repo, "hook.prov-guard.event", "pre-push")
+    else:
+        changes.configure(repo, "hook.prov-guard.event", None)
+        changes.configure(repo, "hook.prov-guard.command", None)
 
 
 def _fits_in_place(changes: Changes, repo: Repo, usual: str, parts: Parts) -> bool:
