@@ -21,7 +21,13 @@ RESUME = "claude --resume {session}"
 
 EDIT_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 IMAGE = "[image]"
-NOTIFICATIONS = ("<task-notification>", "<agent-notification>", "<teammate-message", '{"task_id"')
+NOTIFICATIONS = (
+    "<task-notification>",
+    "<agent-notification>",
+    "<bash-notification>",
+    "<teammate-message",
+    '{"task_id"',
+)
 MCP_PATH_LIMIT = 20
 _INJECTED = ("system-reminder", "system_instruction", "ide_opened_file", "ide_selection", "ide_diagnostics")
 _PATH_WORDS = ("path", "file", "dest", "target", "output", "uri")
@@ -55,7 +61,7 @@ def hook(payload: Json, args: Sequence[str]) -> list[Event]:
         case "UserPromptSubmit":
             text = typed(string(payload, "prompt"))
             if text.startswith(NOTIFICATIONS):
-                return event("wake", call=element(text, "tool-use-id"))
+                return event("wake", call=element(text, "tool-use-id"), task=finished_task(text))
             return event("prompt", text=text or IMAGE)
         case "SubagentStart":
             return event("spawn") if subagent else []
@@ -79,9 +85,9 @@ def reply(payload: Json, args: Sequence[str], context: str) -> str:
 
 
 def transcripts(roots: Sequence[str], since: float = 0) -> Iterator[str]:
-    from parsers import claude_rows
+    from parsers import claude_files
 
-    return claude_rows.find(roots, since)
+    return claude_files.find(roots, since)
 
 
 def read(transcript: str, cursor: Json) -> Iterator[Event]:
@@ -107,6 +113,13 @@ def mappings(holder: Json, key: str) -> list[Json]:
 
 def element(text: str, tag: str) -> str:
     return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
+
+
+def finished_task(notification: str) -> str:
+    """The id of the subagent or background command that a notification is about."""
+    if notification.startswith('{"task_id"'):
+        return notification.partition(":")[2].partition('"')[2].partition('"')[0]
+    return element(notification, "task-id") or element(notification, "agent-id") or element(notification, "shell-id")
 
 
 def typed(text: str) -> str:
@@ -136,7 +149,8 @@ def _call(name: str, payload: Json, transcript: str) -> Json | None:
     seconds = duration / 1000 if isinstance(duration, int | float) and 0 <= duration < 1e12 else None
     if tool == "Bash":
         background = bool(arguments.get("run_in_background") or response.get("backgroundTaskId"))
-        return {"command": string(arguments, "command"), "seconds": seconds, "background": background}
+        task = string(response, "backgroundTaskId")
+        return {"command": string(arguments, "command"), "seconds": seconds, "background": background, "task": task}
     if tool in EDIT_TOOLS and name == "PostToolUse":
         from parsers import claude_edits
 

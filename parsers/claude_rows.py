@@ -1,49 +1,27 @@
-"""Where Claude Code keeps its transcripts, and what a single row of one says. Any field may have any shape."""
+"""What a single row of Claude Code's transcripts says. Any field may have any shape."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import islice
 from typing import TYPE_CHECKING
 
+from parsers import torn
 from parsers.claude import NOTIFICATIONS, element, mapping, mappings, string, typed
-from parsers.jsonl import rows
-from parsers.values import changed, cwd_of, moment
+from parsers.jsonl import Torn, rows
+from parsers.values import prose
 
 if TYPE_CHECKING:
     from parsers.events import Json
 
 LOOK_AHEAD = 200  # rows
 DETAIL_LIMIT = 200
-FOLDER_NAME_LIMIT = 200
 INTERRUPTED = "[Request interrupted"
 LOCAL = ("<local-command-", "Caveat: The messages below", "<bash-input>", "<bash-stdout>", "<bash-stderr>")
 HARNESS = (*LOCAL, *NOTIFICATIONS, INTERRUPTED, "This session is being continued from", "Stop hook feedback:")
 SUMMARY_KEYS = ("command", "file_path", "notebook_path", "pattern", "path", "url", "query", "skill", "description")
-HOUSEKEEPING = ("agent-acompact", "agent-aprompt_suggestion")  # the harness's own side conversations
-
-
-def find(roots: Sequence[str], since: float = 0) -> Iterator[str]:
-    places = {form(root) for root in roots for form in (os.path.abspath, os.path.realpath)}
-    names, below = tuple(map(_folder_name, places)), tuple(os.path.join(place, "") for place in places)
-    homes = (os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude", "~/.claude")
-    found = []
-    for projects in {os.path.realpath(os.path.expanduser(home) + "/projects") for home in homes}:
-        for project in next(os.walk(projects), ("", [], []))[1]:
-            for path in files_in(os.path.join(projects, project)) if project.startswith(names) else ():
-                if not changed(path, since) or not (cwd := cwd_of(path)):
-                    continue
-                # Names are ambiguous (app/v2, app-v2), so the rows decide, unless the file was moved into a worktree's.
-                moved = project in names and _folder_name(cwd) != project
-                if os.path.join(cwd, "").startswith(below) or moved:
-                    with suppress(OSError):
-                        first = next((row for row in islice(rows(path, {}), LOOK_AHEAD) if string(row, "cwd")), {})
-                        time = moment(first.get("timestamp"))
-                        found.append((os.path.basename(path).startswith("agent-"), time, path))
-    return (path for _, _, path in sorted(found))
+_LAUNCHED = re.compile(r"(?:^agentId|[Rr]unning in background with ID|backgrounded by user with ID): ([\w-]+)", re.M)
+_NOT_PROMPTS = re.compile(r'"(?:isSidechain|isMeta|isCompactSummary)":\s*true|"(?:tool_use_id|model)":|"role":\s*"a')
 
 
 def arguments_of(transcript: str, call: str) -> Json:
@@ -55,19 +33,6 @@ def arguments_of(transcript: str, call: str) -> Json:
     except OSError:
         pass
     return {}
-
-
-def _folder_name(path: str) -> str:
-    name = re.sub(r"[^A-Za-z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", path)  # by UTF-16 unit
-    return name[:FOLDER_NAME_LIMIT]
-
-
-def files_in(project: str) -> Iterator[str]:
-    for folder, _, names in os.walk(project):
-        for name in names:
-            wanted = folder == project or name.startswith("agent-")
-            if wanted and name.endswith(".jsonl") and not name.startswith(HOUSEKEEPING):
-                yield os.path.join(folder, name)
 
 
 def unwrapped(row: Json) -> Json:
@@ -89,6 +54,29 @@ def blocks_of(message: Json) -> list[Json]:
 
 def tool_use(row: Json, call: str) -> Json:
     return next((block for block in blocks_of(mapping(row, "message")) if block.get("id") == call), {})
+
+
+def implied_use(result: Json) -> Json:
+    """The request behind a file tool's result, for when the request's own row is lost."""
+    arguments: Json = {"file_path": string(result, "filePath")}
+    if "newString" in result:
+        names = {"oldString": "old_string", "newString": "new_string", "replaceAll": "replace_all"}
+        return {"name": "Edit", "input": arguments | {own: result.get(name) for name, own in names.items()}}
+    if result.get("type") in ("create", "update") and "content" in result:
+        return {"name": "Write", "input": arguments | {"content": result["content"]}}
+    return {}
+
+
+def launched_task(block: Json, result: Json) -> str:
+    """The id of the subagent or background command that a result announces. Older releases only say it in words."""
+    if task := string(result, "backgroundTaskId") or string(result, "agentId"):
+        return task
+    found = _LAUNCHED.search(prose(block.get("content")))
+    return found[1] if found else ""
+
+
+def may_be_prompt(row: Torn) -> bool:
+    return set(torn.types(row)) <= {"user", "text", "image", "document", "base64"} and not _NOT_PROMPTS.search(row.text)
 
 
 def spoken(text: str) -> str:

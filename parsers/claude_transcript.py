@@ -12,29 +12,34 @@ from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from parsers import claude_edits
-from parsers.claude import EDIT_TOOLS, IMAGE, NOTIFICATIONS, element, mapping, string, typed
+from parsers import claude_edits, torn, unfamiliar
+from parsers.claude import EDIT_TOOLS, IMAGE, NOTIFICATIONS, element, finished_task, mapping, string, typed
+from parsers.claude_files import files_in
 from parsers.claude_rows import (
     HARNESS,
     INTERRUPTED,
     LOCAL,
     LOOK_AHEAD,
     blocks_of,
-    files_in,
+    implied_use,
+    launched_task,
+    may_be_prompt,
     spoken,
     subagent_of,
     summary,
-    tool_use,
     unwrapped,
 )
-from parsers.events import Event
-from parsers.jsonl import rows
-from parsers.values import moment, prose
+from parsers.events import Event, derived_id
+from parsers.ids import looks_random
+from parsers.jsonl import Torn, rows
+from parsers.pending import Pending
+from parsers.values import moment, placed_rows, prose
 
 if TYPE_CHECKING:
     from parsers.events import Json, Kind
 
-REMEMBERED = 128  # open calls, subagents and queued messages, each
+REMEMBERED = 128  # subagents and queued messages, each
+LAUNCHERS = ("Bash", "Task", "Agent")
 REJECTED = "The user doesn't want to"
 NEVER_RAN = (REJECTED, "<tool_use_error>", "Permission ", "Claude requested permissions", "PreToolUse:")
 
@@ -42,9 +47,10 @@ NEVER_RAN = (REJECTED, "<tool_use_error>", "Permission ", "Claude requested perm
 class Reader:
     """One pass over a transcript.
 
-    Beside `offset`, the cursor holds the running `turn` and whether it is `open`; the `origin` session of rows that a
-    fork copied; the turns of `calls`, `tasks` and `agents`; and the offsets of the `queue`, of messages `delivered`
-    from it, of a slash `command` whose nature the next row shows, and of what the agent last `said`.
+    Beside `offset`, the cursor holds the running `turn`, whether it is `open`, and whether it is `busy` with a call;
+    the `origin` session of rows that a fork copied; the `pending` calls; the turns of `tasks` and `agents`; and the
+    offsets of the `queue`, of messages `delivered` from it, of a slash `command` whose nature the next row shows, and
+    of what the agent last `said`.
     """
 
     def __init__(self, path: str, cursor: Json, consults: bool = True) -> None:
@@ -54,18 +60,15 @@ class Reader:
         self.recent: tuple[int, Json] = (-1, {})  # the model's last row, which is the one most often needed again
 
     def events(self) -> Iterator[Event]:
-        self.at = self.cursor.get("offset", 0)
-        for row in rows(self.path, self.cursor):
-            end = self.cursor["offset"]
-            if self.at >= end:  # the file was replaced
-                self.at = 0
-            found = list(self._row(row))  # so that the cursor is whole whenever the caller can see it
-            self.at = end
-            yield from found
+        for place, row in placed_rows(self.path, self.cursor):
+            self.at = place
+            yield from list(self._row(row))  # so that the cursor is whole whenever the caller can see it
 
     def _row(self, row: Json) -> Iterator[Event]:
         kind = row.get("type")
-        if kind == "progress" and mapping(row, "data").get("type") == "agent_progress":
+        if isinstance(row, Torn):
+            yield from self._torn(row)
+        elif kind == "progress" and mapping(row, "data").get("type") == "agent_progress":
             yield from self._relayed(row)
         elif kind == "assistant":
             yield from self._assistant(row)
@@ -82,10 +85,30 @@ class Reader:
         elif kind == "system" and row.get("subtype") in ("stop_hook_summary", "turn_duration"):
             yield from self._stop(row)
 
+    def _torn(self, row: Torn) -> Iterator[Event]:
+        """If the lost row may have been a prompt, what follows belongs to no earlier one. Results name their turn."""
+        if '"tool_result"' in row.text or '"tool_use_id"' in row.text:
+            Pending(self.cursor).abandon(torn.field(row, "agentId"))
+        if not may_be_prompt(row) or not self.cursor.get("turn"):
+            return
+        ahead = islice(rows(self.path, {"offset": self.cursor["offset"]}), LOOK_AHEAD)
+        answer = next((each for each in ahead if each.get("type") == "user" and not subagent_of(each)), {})
+        is_result = any(block.get("type") == "tool_result" for block in blocks_of(mapping(answer, "message")))
+        stated = string(answer, "promptId") if is_result else ""
+        if not looks_random(stated):
+            stated = ""
+        elif stated == self.cursor.get("stated"):
+            return
+        name = stated or torn.turn_name(self.cursor.get("session", ""), self.cursor)
+        self.cursor.pop("command", None)
+        time = torn.field(row, "timestamp") or answer.get("timestamp")
+        yield self._start("wake", {"turnPromptId": name, "promptId": name, "timestamp": time}, text=torn.words(row))
+
     def _event(self, kind: Kind, row: Json, **fields: Any) -> Event:
         subagent, cursor = subagent_of(row), self.cursor
         turn = cursor.get("agents", {}).get(subagent, "") if subagent else cursor.get("turn", "")
-        session = cursor.get("origin") or string(row, "sessionId") or os.path.basename(self.path).removesuffix(".jsonl")
+        cursor["session"] = string(row, "sessionId") or cursor.get("session", "")
+        session = cursor.get("origin") or cursor["session"] or os.path.basename(self.path).removesuffix(".jsonl")
         cursor["cwd"] = cwd = string(row, "cwd") or cursor.get("cwd", "")
         fields = {"turn": turn, "model": string(mapping(row, "message"), "model"), **fields}
         time = moment(row.get("timestamp"))
@@ -147,8 +170,10 @@ class Reader:
             self.cursor["open"] = True
         elif subagent_of(row) not in self.cursor.get("agents", {}):
             yield self._launch(row, "")
-        for block in blocks_of(message):
+        for index, block in enumerate(blocks_of(message)):
             kind = block.get("type")
+            if main and kind in ("text", "tool_use"):
+                self.cursor["busy"] = kind == "tool_use"
             if kind == "thinking" and (text := string(block, "thinking").strip()):
                 yield self._event("think", row, text=text)
             elif kind == "text" and (text := string(block, "text").strip()):
@@ -156,40 +181,67 @@ class Reader:
                 if main:
                     self.cursor["said"] = self.at
             elif kind == "tool_use" and string(block, "id"):
-                yield from self._begin(row, block)
+                yield from self._begin(row, block, index)
         if main and message.get("stop_reason") == "end_turn" and self.cursor.get("said") == self.at:
             yield from self._stop(row)
 
-    def _begin(self, row: Json, block: Json) -> Iterator[Event]:
+    def _begin(self, row: Json, block: Json, index: int) -> Iterator[Event]:
         tool, call, arguments = string(block, "name"), string(block, "id"), mapping(block, "input")
         if tool == "ExitPlanMode" and string(arguments, "plan"):  # the person reads it, and answers it
             yield self._event("say", row, text=arguments["plan"])
         command = string(arguments, "command") if tool == "Bash" else ""
         event = self._event("begin", row, tool=tool, call=call, command=command, detail=summary(arguments))
-        if tool == "Bash" or tool in EDIT_TOOLS:
-            self._remember("calls", call, [self.at, event.turn])
-        elif tool in ("Task", "Agent"):
+        Pending(self.cursor).add(call, self.at, index=index, turn=event.turn, subagent=event.subagent)
+        if tool in ("Task", "Agent"):
             self._remember("tasks", call, event.turn)
         yield event
 
+    def _use(self, request: Json) -> Json:
+        """The block that made a pending call."""
+        blocks = blocks_of(mapping(self._earlier(request["place"]), "message"))
+        return blocks[request["index"]] if request["index"] < len(blocks) else {}
+
+    def _answered(self, row: Json, call: str, result: Json) -> Json | None:
+        """The request that a result answers: the oldest with its id and, if the id may repeat, with its file."""
+        pending = Pending(self.cursor)
+        requests = pending.named(call, subagent_of(row))
+        name = os.path.basename(string(result, "filePath"))
+        if name and not looks_random(call):
+            requests = [
+                each for each in requests if string(mapping(self._use(each), "input"), "file_path").endswith(name)
+            ]
+        if not requests:
+            return None
+        pending.remove(requests[0])
+        return requests[0]
+
     def _results(self, row: Json) -> Iterator[Event]:
         blocks = [block for block in blocks_of(mapping(row, "message")) if block.get("type") == "tool_result"]
+        result = mapping(row, "toolUseResult") if len(blocks) == 1 else {}
         for block in blocks:
-            call, failed = string(block, "tool_use_id"), block.get("is_error")
-            if held := self.cursor.get("calls", {}).pop(call, None):
-                yield from self._end(row, block, mapping(row, "toolUseResult") if len(blocks) == 1 else {}, *held)
+            failed = block.get("is_error")
+            yield from self._end(row, block, result)
             if failed and not subagent_of(row) and (answer := prose(block.get("content"))).startswith(REJECTED):
                 reason = answer.partition("the user said:\n")[2].partition("\n\nNote: The user's next message")[0]
                 if reason := typed(reason):
                     yield self._event("steer", row, text=reason)
 
-    def _end(self, row: Json, block: Json, result: Json, offset: int, turn: str) -> Iterator[Event]:
-        call, asked = string(block, "tool_use_id"), self._earlier(offset)
-        use = tool_use(asked, call)
-        tool, arguments = string(use, "name"), mapping(use, "input")
-        event = self._event("end", row, tool=tool, call=call, turn=turn)
-        asking = Event("begin", "", cwd=string(asked, "cwd"), model=string(mapping(asked, "message"), "model"))
-        event.model, event.cwd = asking.model, asking.cwd or event.cwd
+    def _end(self, row: Json, block: Json, result: Json) -> Iterator[Event]:
+        call = string(block, "tool_use_id")
+        request = self._answered(row, call, result)
+        use = self._use(request) if request else implied_use(result)
+        tool = string(use, "name")
+        arguments = mapping(use, "input")
+        event = self._event("end", row, tool=tool, call=call)
+        if request:
+            asked = self._earlier(request["place"])
+            asking = Event("begin", "", cwd=string(asked, "cwd"), model=string(mapping(asked, "message"), "model"))
+            event.model = asking.model
+            event.cwd = asking.cwd or event.cwd
+            event.turn = request["turn"]
+            event.began = moment(asked.get("timestamp"))
+        if tool in LAUNCHERS and (task := launched_task(block, result)):
+            yield self._event("detach", row, turn=event.turn, task=task)
         answer = prose(block.get("content"))
         if tool == "Bash":
             refused = block.get("is_error") and (row.get("toolDenialKind") or answer.startswith(NEVER_RAN))
@@ -197,7 +249,14 @@ class Reader:
                 event.command, event.edits = string(arguments, "command"), claude_edits.of_shell(result, event.cwd)
                 event.background = bool(arguments.get("run_in_background") or result.get("backgroundTaskId"))
                 yield event
-        elif not block.get("is_error"):
+        elif block.get("is_error"):
+            return
+        elif tool not in EDIT_TOOLS:
+            event.edits, event.text = unfamiliar.written(arguments, event.cwd)
+            event.unfamiliar = True
+            if event.edits:
+                yield event
+        else:
             if not result and answer.startswith("File created"):  # all that a subagent's rows tell
                 result = {"type": "create"}
             if edit := claude_edits.of_tool(tool, arguments, result, event.cwd):
@@ -230,10 +289,22 @@ class Reader:
         else:
             if text.startswith(LOCAL):
                 self.cursor.pop("command", None)
-            call = element(text, "tool-use-id") if text.startswith(NOTIFICATIONS) else ""
-            turn = string(row, "turnPromptId") or (string(row, "promptId") if text.startswith(NOTIFICATIONS) else "")
-            if (turn or call) and turn != self.cursor.get("turn") and not text.startswith("<local-command-"):
-                yield self._start("wake", row, call=call)
+            if not text.startswith("<local-command-"):
+                yield from self._wake(row, text)
+
+    def _wake(self, row: Json, text: str) -> Iterator[Event]:
+        """A row that the harness wrote starts a turn if it names a new one, or tells an idle agent of a task's end."""
+        notifies = text.startswith(NOTIFICATIONS)
+        call = element(text, "tool-use-id") if notifies else ""
+        task = finished_task(text) if notifies else ""
+        turn = string(row, "turnPromptId") or (string(row, "promptId") if notifies else "")
+        if turn and turn != self.cursor.get("turn") and looks_random(turn):
+            yield self._start("wake", row, call=call, task=task)
+        elif not looks_random(turn) and (call or task) and not (self.cursor.get("open") and self.cursor.get("busy")):
+            name = string(row, "uuid")
+            if not looks_random(name):
+                name = derived_id(self.cursor.get("session", ""), str(self.at))
+            yield self._start("wake", row | {"turnPromptId": name, "promptId": name}, call=call, task=task)
 
     def _command(self, expansion: str) -> Iterator[Event]:
         """The waiting slash command turns out to be for the model, not a local one."""
@@ -245,8 +316,14 @@ class Reader:
     def _start(self, kind: Kind, row: Json, **fields: Any) -> Event:
         cursor, stated, own = self.cursor, string(row, "promptId"), string(row, "turnPromptId")
         # A fork overwrites the `promptId` of every row that it copies.
-        repeated = stated == cursor.get("stated") and "said" in cursor and not cursor.get("open")
-        cursor["turn"] = own or ("" if repeated else stated) or string(row, "uuid")
+        answered = "said" in cursor and not (cursor.get("open") and cursor.get("busy"))
+        repeated = stated == cursor.get("stated") and answered
+        turn = own or ("" if repeated else stated) or string(row, "uuid")
+        if kind == "prompt" and turn == cursor.get("prompted") and looks_random(turn) and not answered:
+            return self._event("steer", row, **fields)
+        cursor["turn"] = turn
+        cursor["prompted"] = turn if kind == "prompt" else ""
+        Pending(cursor).abandon()
         cursor["stated"], cursor["origin"] = stated, self._origin() if own and stated and own != stated else ""
         cursor.pop("said", None)
         if not cursor.pop("dequeued", None) and kind == "prompt":

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import os
 
-from parsers import patches
-from parsers.jsonl import loads
+from parsers import patches, torn, unfamiliar
+from parsers.jsonl import Torn, loads
+from parsers.pending import Pending
 from parsers.tools import Call, Scene, quoted
 from parsers.values import (
     at,
-    cwd_of,
     files,
     home,
     last_value,
+    logs,
     mapping,
+    may_be_within,
     moment,
     placed_rows,
-    remember,
     required,
     row_at,
     string,
-    within,
 )
 
 TYPE_CHECKING = False
@@ -100,13 +100,16 @@ def _call(scene: Scene, tool: str, args: Any) -> Call:
 
 
 def transcripts(roots: Sequence[str], since: float = 0) -> Iterator[str]:
-    for path in files(_sessions(), "*/events.jsonl", since):
-        if within(cwd_of(path), roots):
+    for path in logs(_sessions(), "*/events", since):
+        if may_be_within(path, roots):
             yield path
 
 
 def read(transcript: str, cursor: Json) -> Iterator[Event]:
     for place, row in placed_rows(transcript, cursor):
+        if isinstance(row, Torn) and not cursor.get("session"):
+            cursor["session"] = torn.field(row, "sessionId") or os.path.basename(os.path.dirname(transcript))
+            cursor["cwd"] = torn.field(row, "cwd")
         kind, data, subagent = string(row, "type"), mapping(row, "data"), string(row, "agentId")
         if kind == "session.start":
             cursor["session"] = string(data, "sessionId")
@@ -123,28 +126,61 @@ def read(transcript: str, cursor: Json) -> Iterator[Event]:
             subagent=subagent,
             model=string(data, "model") or cursor.get("model", ""),
         )
+        if cursor.get("lost") and not subagent and kind != "user.message":
+            scene.shared["turn"] = cursor["lost"]
         id = string(data, "toolCallId")
         match kind:
+            case _ if isinstance(row, Torn):
+                yield from _torn(scene, row, cursor)
             case "subagent.started" if subagent:
                 yield scene.event("spawn")
             case "user.message" if not subagent and data.get("source") in (None, "user"):
-                steering = data.get("delivery") == "steering"
-                if not data.get("isAutopilotContinuation"):
-                    yield from scene.words("steer" if steering else "prompt", _typed(string(data, "content")))
+                yield from _addressed(scene, data, cursor)
             case "assistant.message":
                 yield from scene.words("think", string(data, "reasoningText"))
                 yield from scene.words("say", string(data, "content"))
                 if not data.get("toolRequests") and not subagent and not data.get("parentToolCallId"):
                     yield scene.event("stop", text=string(data, "content"))
             case "tool.execution_start":
-                remember(cursor, "open", id, place)
+                if cursor.pop("unanswered", None):
+                    Pending(cursor).abandon(subagent)
+                Pending(cursor).add(id, place, subagent=subagent, time=scene.shared["time"])
                 yield scene.begin(_call(scene, string(data, "toolName"), data.get("arguments")))
-            case "tool.execution_complete" if id in cursor.get("open", {}):
-                start = mapping(row_at(transcript, cursor["open"].pop(id)), "data")
-                call = _call(scene, string(start, "toolName"), start.get("arguments"))
-                _take_diffs(call, string(data, "result", "detailedContent"))
-                if call.edits or call.command:
-                    yield scene.end(call, data.get("success") is True)
+            case "tool.execution_complete" if request := Pending(cursor).take(id, subagent):
+                yield from _completed(scene, request, data)
+
+
+def _torn(scene: Scene, row: Torn, cursor: Json) -> Iterator[Event]:
+    """If the lost row may have been a prompt, what follows belongs to no earlier one."""
+    kind = torn.field(row, "type")
+    if kind in ("", "user.message") and torn.field(row, "delivery") != "steering":
+        cursor["lost"] = torn.turn_name(scene.session, cursor)
+        yield scene.event("wake", turn=cursor["lost"], text=torn.words(row))
+    elif kind == "tool.execution_complete":
+        cursor["unanswered"] = True  # unless the row is written again
+
+
+def _addressed(scene: Scene, message: Json, cursor: Json) -> Iterator[Event]:
+    text = _typed(string(message, "content")).strip()
+    if not text or message.get("isAutopilotContinuation"):
+        return
+    if message.get("delivery") == "steering":
+        yield scene.event("steer", text=text)
+        return
+    cursor.pop("lost", None)
+    Pending(cursor).abandon()
+    yield scene.event("prompt", text=text)
+
+
+def _completed(scene: Scene, request: Json, result: Json) -> Iterator[Event]:
+    start = mapping(row_at(scene.shared["transcript"], request["place"]), "data")
+    call = _call(scene, string(start, "toolName"), start.get("arguments"))
+    _take_diffs(call, string(result, "result", "detailedContent"))
+    by_guess = not call.edits and not call.command
+    if by_guess:
+        call.edits, call.text = unfamiliar.written(call.args, call.cwd)
+    if call.edits or call.command:
+        yield scene.end(call, result.get("success") is True, began=request["time"], unfamiliar=by_guess)
 
 
 def _take_diffs(call: Call, shown: str) -> None:

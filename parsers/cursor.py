@@ -1,15 +1,15 @@
-"""Cursor, as its documentation describes it: hooks, and the transcripts under `~/.cursor/projects`.
+"""Cursor's hooks, as its documentation and its users' captures describe them. `cursor_chats` reads its transcripts.
 
-A transcript has no ids, times or results, so hooks do not point to it: they report the agent's words themselves.
+A transcript has no ids or results, so hooks do not point to it: they report the agent's words themselves. They say
+neither which repository a prompt is about nor whose subagent a conversation is; `prov.capture.workspace` finds out.
 """
 
 from __future__ import annotations
 
 import os
 
-from parsers.events import derived_id
 from parsers.tools import Scene, quoted
-from parsers.values import at, files, first, items, placed_rows, prose, required, string, within
+from parsers.values import items, required, string
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,21 +20,32 @@ if TYPE_CHECKING:
 NAME = "cursor"
 RESUME = "cursor-agent --resume {session}"
 
+LAUNCHERS = ("Task", "Subagent")
+
 
 def hook(payload: Json, args: Sequence[str]) -> list[Event]:
+    session = string(payload, "conversation_id") or required(payload, "session_id")
+    roots = [root for root in map(string, items(payload, "workspace_roots")) if os.path.isabs(root)]
+    turn = string(payload, "generation_id")
     scene = Scene(
-        string(payload, "conversation_id") or required(payload, "session_id"),
-        cwd=string(payload, "cwd") or next(map(string, items(payload, "workspace_roots")), ""),
-        turn=string(payload, "generation_id"),
+        session,
+        cwd=string(payload, "cwd") or next(iter(roots), ""),
+        turn="" if turn == session else turn,  # a subagent's start and stop name no turn
         model=string(payload, "model_id") or string(payload, "model"),
+        roots=roots,
     )
-    id = "-".join(string(payload, "tool_use_id").split())  # it can hold a newline
+    id = _id(payload, "tool_use_id")
     call = scene.call(string(payload, "tool_name"), payload.get("tool_input"), id)
     match required(payload, "hook_event_name"):
         case "sessionStart":
             return [scene.event("start", turn="")]
         case "beforeSubmitPrompt":
             return scene.words("prompt", string(payload, "prompt"))
+        case "preToolUse" | "postToolUse" | "postToolUseFailure" as name if call.tool in LAUNCHERS:
+            return [scene.event("spawn", subagent=call.id)] if name == "preToolUse" else []
+        case "subagentStart" | "subagentStop" as name:
+            launch = _id(payload, "tool_call_id") or _id(payload, "subagent_id") or "subagent"
+            return [scene.event("spawn" if name == "subagentStart" else "stop", subagent=launch)]
         case "preToolUse":
             return scene.before(call)
         case "postToolUse" | "postToolUseFailure" as name:
@@ -52,6 +63,10 @@ def hook(payload: Json, args: Sequence[str]) -> list[Event]:
     return []
 
 
+def _id(payload: Json, name: str) -> str:
+    return "-".join(string(payload, name).split())  # it can hold a newline
+
+
 def reply(payload: Json, args: Sequence[str], context: str) -> str:
     """Cursor blocks an action when a hook that may refuse it gives no valid answer."""
     match payload.get("hook_event_name"):
@@ -64,46 +79,13 @@ def reply(payload: Json, args: Sequence[str], context: str) -> str:
     return ""
 
 
-def _folder(name: str, parent: str = "/") -> str:
-    """The folder that a project's name stands for. The name has a dash for all but letters and digits."""
-    import re
-
-    try:
-        entries = sorted(os.listdir(parent))
-    except OSError:
-        return ""
-    for entry in entries:
-        head, path = re.sub("[^A-Za-z0-9]", "-", entry), os.path.join(parent, entry)
-        if name == head or (name.startswith(head + "-") and (path := _folder(name[len(head) + 1 :], path))):
-            return path
-    return ""
-
-
 def transcripts(roots: Sequence[str], since: float = 0) -> Iterator[str]:
-    for project in files(os.path.expanduser("~/.cursor/projects"), "*"):
-        if within(_folder(os.path.basename(project)), roots):
-            for pattern in ("*.jsonl", "*/*.jsonl"):
-                yield from files(project, f"agent-transcripts/{pattern}", since)
+    from parsers import cursor_chats
+
+    return cursor_chats.find(roots, since)
 
 
 def read(transcript: str, cursor: Json) -> Iterator[Event]:
-    session, status = os.path.basename(transcript).removesuffix(".jsonl"), os.stat(transcript)
-    cwd = _folder(os.path.basename(transcript.rpartition("/agent-transcripts/")[0]))
-    for place, row in placed_rows(transcript, cursor):
-        # The file's own time is all there is. The place keeps events in order.
-        cursor.setdefault("time", getattr(status, "st_birthtime", status.st_mtime))
-        time = cursor["time"] + place / 1e6
-        scene = Scene(session, cwd=cwd, time=time, transcript=transcript, turn=cursor.get("turn", ""))
-        content = at(row, "message", "content")
-        if row.get("role") == "user":
-            if text := prose(content).partition("<user_query>")[2].rpartition("</user_query>")[0].strip():
-                cursor["turn"] = derived_id(session, str(place))
-                yield scene.event("prompt", text=text, turn=cursor["turn"])
-        elif row.get("role") == "assistant":
-            yield from scene.words("say", prose(content).replace("[REDACTED]", ""))  # where its reasoning was
-            for block in items(content):
-                if at(block, "type") == "tool_use":
-                    call = scene.call(first(block, "name") or "", block.get("input"))
-                    yield scene.begin(call)
-                    if call.edits or call.command:
-                        yield scene.end(call)
+    from parsers import cursor_chats
+
+    return cursor_chats.read(transcript, cursor)

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from typing import Any, Literal, Protocol
 
     Json = dict[str, Any]
-    Kind = Literal["start", "prompt", "steer", "wake", "spawn", "say", "think", "begin", "end", "stop", "close"]
+    Kind = Literal[
+        "start", "prompt", "steer", "wake", "spawn", "detach", "say", "think", "begin", "end", "stop", "close"
+    ]
 
     class Agent(Protocol):
         """One module of this package."""
@@ -34,6 +36,9 @@ if TYPE_CHECKING:
 
         def read(self, transcript: str, cursor: Json) -> Iterator[Event]:
             """The events after `cursor`, which starts empty and is updated in place. It is saved, so holds no words."""
+
+
+PLAN_HEADING = "Proposed plan:\n\n"  # opens a `say` that the agent's own interface offers for approval
 
 
 def _possible(path: str) -> str:
@@ -67,7 +72,8 @@ class Event:
     | start      | The session starts or resumes.                                                               |
     | prompt     | A person's message, `text`. It starts a turn, or joins it if `turn` has started already.     |
     | steer      | A person's message that joins the running turn.                                              |
-    | wake       | The harness starts `turn` by itself; the work belongs to the turn that made `call`.          |
+    | wake       | `turn` starts with no prompt. It belongs to the turn that launched `task` or made `call`.    |
+    | detach     | A call goes on in the background, as `task`. Its `end` may say so instead.                   |
     | spawn      | `subagent` is launched; all it does belongs to `turn`, or to the running turn.               |
     | say, think | The agent's visible `text`, and its reasoning.                                               |
     | begin      | A call is about to run: a shell `command`, or a tool that will write the paths of `edits`.   |
@@ -81,6 +87,10 @@ class Event:
     slash command expands to on a `prompt`, and a one-line summary of the arguments on a `begin`. `seconds` is how long
     the call ran, permission prompt excluded; `background` says that it goes on after its `end`. `time` is in seconds
     since the epoch, and 0 in a hook. Paths are absolute.
+
+    Any id may repeat, so an `end` in a transcript says when its call `began`, unless its `begin` comes just before it.
+    A `wake` that names no task and no call stands for a prompt that is lost, and its `text` is what is left of that.
+    `roots` are the folders of the agent's workspace, where its hooks do not say which of them a prompt is about.
 
     A call is `unfamiliar` if its tool is not known to be read-only, nor to write just the files that it names: an MCP
     tool, or one that is new. The whole tree is then watched, as for a shell command. Its `edits` are the paths that
@@ -108,6 +118,9 @@ class Event:
         background: bool = False,
         unfamiliar: bool = False,
         agent: str = "",
+        task: str = "",
+        began: float = 0,
+        roots: Sequence[str] = (),
     ) -> None:
         # JSON can hold what no database does: half a character, or a time that is no number.
         names = (session, turn, subagent, model, call, tool, agent)
@@ -118,6 +131,9 @@ class Event:
         self.call, self.tool, self.command, self.edits = call, tool, command, edits
         self.seconds, self.background = seconds, background
         self.unfamiliar = unfamiliar
+        self.task = task.encode(errors="replace").decode()
+        self.began = began
+        self.roots = [_possible(root) for root in roots]
         self.agent = agent  # overrides the adapter's NAME
 
 

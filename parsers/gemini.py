@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 
-from parsers.events import Edit
-from parsers.jsonl import LINE_LIMIT, loads, rows
+from parsers import torn, unfamiliar
+from parsers.events import Edit, derived_id
+from parsers.ids import looks_random
+from parsers.jsonl import LINE_LIMIT, Torn, loads, rows
 from parsers.tools import Call, Scene, quoted, session_context
-from parsers.values import absolute, at, files, home, items, moment, prose, remember, required, string, within
+from parsers.values import absolute, at, files, home, items, logs, moment, prose, remember, required, string, within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -102,8 +104,9 @@ def transcripts(roots: Sequence[str], since: float = 0) -> Iterator[str]:
         hashes = {_hashed(folder.rstrip("/")) for folder in (*roots, *below)}
     for project, folder in projects.items():
         if within(folder, roots) or os.path.basename(project) in hashes:
-            for pattern in ("*.json", "*.jsonl", "*/*.json", "*/*.jsonl"):
-                yield from files(project, f"chats/{pattern}", since)
+            for pattern in ("chats/*", "chats/*/*"):
+                yield from files(project, f"{pattern}.json", since)
+                yield from logs(project, pattern, since)
 
 
 def _whole(transcript: str, cursor: Json) -> Iterable[Any]:
@@ -126,8 +129,14 @@ def _whole(transcript: str, cursor: Json) -> Iterable[Any]:
 
 
 def read(transcript: str, cursor: Json) -> Iterator[Event]:
+    from parsers import formats
+
     folder = os.path.dirname(transcript)
-    for row in _whole(transcript, cursor) if transcript.endswith(".json") else rows(transcript, cursor):
+    whole = formats.is_document(formats.head_of(transcript))
+    for row in _whole(transcript, cursor) if whole else rows(transcript, cursor, torn=True):
+        if isinstance(row, Torn) and "session" not in cursor:
+            row = {name: torn.field(row, name) for name in ("sessionId", "startTime", "kind")}
+            row["sessionId"] = row["sessionId"] or os.path.basename(transcript).removesuffix(".jsonl")
         opening = bool(string(row, "sessionId")) and "session" not in cursor
         if opening:
             side = row.get("kind") == "subagent"
@@ -147,38 +156,62 @@ def read(transcript: str, cursor: Json) -> Iterator[Event]:
         )
         if opening and cursor["subagent"]:
             yield scene.event("spawn")
-        elif at(row, "type") == "user" and not cursor["subagent"] and _new(cursor, row, "prompt"):
-            yield from scene.words("prompt", _typed(prose(row.get("displayContent") or row.get("content"))))
         elif at(row, "type") == "gemini":
+            scene.shared["turn"] = cursor.get("lost", "")
             yield from _answer(scene, row, cursor)
+        elif not cursor["subagent"]:
+            yield from _addressed(scene, row, cursor)
 
 
-def _new(cursor: Json, item: Any, aspect: str) -> bool:
+def _addressed(scene: Scene, row: Any, cursor: Json) -> Iterator[Event]:
+    """A prompt, or a lost row that may have been one. What follows that belongs to no earlier prompt."""
+    if isinstance(row, Torn) and _may_be_prompt(row):
+        cursor["lost"] = torn.turn_name(scene.session, cursor)
+        yield scene.event("wake", turn=cursor["lost"], text=torn.words(row))
+    elif at(row, "type") == "user":
+        text = _typed(prose(row.get("displayContent") or row.get("content")))
+        if text and _new(cursor, row, "prompt", text):
+            cursor.pop("lost", None)
+            yield scene.event("prompt", text=text)
+
+
+def _may_be_prompt(row: Torn) -> bool:
+    is_other = row.text.startswith('{"$') or '"functionResponse"' in row.text  # the former changes the chat's heading
+    return torn.field(row, "type") in ("", "user") and not is_other
+
+
+def _new(cursor: Json, message: Any, aspect: str, content: str) -> bool:
     """A message is written again whenever it grows, so each aspect of it is reported once."""
-    key = f"{string(item, 'id')} {aspect}"
-    seen = string(item, "id") and key in cursor.get("seen", {})
+    name = string(message, "id")
+    key = derived_id(name, string(message, "timestamp"), aspect, "" if looks_random(name) else content)
+    seen = name and key in cursor.get("seen", {})
     remember(cursor, "seen", key, 1)
     return not seen
 
 
 def _answer(scene: Scene, message: Json, cursor: Json) -> Iterator[Event]:
     thoughts = [prose([at(each, "subject"), at(each, "description")]) for each in items(message, "thoughts")]
-    if thoughts and _new(cursor, message, "think"):
+    if thoughts and _new(cursor, message, "think", thoughts[0]):
         yield from scene.words("think", "\n\n".join(thoughts))
     content = [each for each in items(message, "content") if not at(each, "thought")] or string(message, "content")
-    if prose(content) and _new(cursor, message, "say"):
+    if prose(content) and _new(cursor, message, "say", prose(content)):
         yield from scene.words("say", prose(content))
-    for use in items(message, "toolCalls"):
+    for number, use in enumerate(items(message, "toolCalls")):
         call, status = scene.call(string(use, "name"), at(use, "args")), at(use, "status")
-        if _new(cursor, use, "begin"):
+        which = f"{number} {string(use, 'id')}"
+        if _new(cursor, message, f"begin {which}", call.id):
             yield scene.begin(call)
-        if status not in ("success", "error", "cancelled") or not _new(cursor, use, "end"):
+        if status not in ("success", "error", "cancelled") or not _new(cursor, message, f"end {which}", call.id):
             continue
         if not _take_contents(call, use.get("resultDisplay")) and "Successfully created" in str(use.get("result")):
             for edit in call.edits:
                 edit.before = ""
+        by_guess = not call.edits and not call.command
+        if by_guess:
+            call.edits, call.text = unfamiliar.written(call.args, call.cwd)
         if call.edits or call.command:
-            yield scene.end(call, status == "success", time=moment(use.get("timestamp")) or scene.shared["time"])
+            time = moment(use.get("timestamp")) or scene.shared["time"]
+            yield scene.end(call, status == "success", time=time, began=scene.shared["time"], unfamiliar=by_guess)
         # Hooks never name a subagent's chat, so it is read with its parent's.
         name = os.path.basename(string(use, "agentId"))
         child = os.path.join(os.path.dirname(scene.shared["transcript"]), scene.session, f"{name}.jsonl")

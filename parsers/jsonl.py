@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from parsers.events import Json
 
 LINE_LIMIT = 24 << 20  # one emoji makes text take four bytes a character, and parsing copies it
+_TORN_KEPT = 1 << 16  # bytes
+_ATTEMPTS = 200  # failures on one line, after which no whole row is looked for in it
+_BLANK = "\xef\xbb\xbf \t\r\n"  # a byte order mark and white space, as Latin-1
 
 
 class _Options:
@@ -46,19 +49,77 @@ def dumps(value: object) -> str:
     return "".join(encode(value, 0))
 
 
-def rows(path: str, cursor: Json) -> Iterator[Json]:
-    """The objects in a JSON Lines file from `cursor["offset"]` on. Torn and oversized lines are skipped."""
+class Torn(dict[str, object]):
+    """Stands for a row that is cut short or too long. It has no fields, only the `text` that it starts with."""
+
+    def __init__(self, data: bytes) -> None:
+        self.text = data[:_TORN_KEPT].decode(errors="replace")
+
+
+def rows(path: str, cursor: Json, torn: bool = False) -> Iterator[Json]:
+    """The objects in a JSON Lines file from `cursor["offset"]` on; if asked, with a `Torn` for each that is lost."""
     with open(path, "rb") as file:
         if file.seek(0, 2) < cursor.get("offset", 0):
             cursor.clear()  # the file was replaced
-        file.seek(cursor.get("offset", 0))
+        start = file.seek(cursor.get("offset", 0))
         while line := file.readline(LINE_LIMIT):
-            try:
-                row = loads(line)
-            except ValueError:
-                if not line.endswith(b"\n") and len(line) < LINE_LIMIT:
+            complete = line.endswith(b"\n")
+            found: list[tuple[int, Json]] = _rows_in(line)
+            if not complete and len(line) == LINE_LIMIT:
+                while (rest := file.readline(LINE_LIMIT)) and not rest.endswith(b"\n"):
+                    pass
+                found = [(file.tell() - start, Torn(line))]
+                complete = bool(rest)
+            for end, row in found:
+                if isinstance(row, Torn) and not complete:
                     return  # still being written
-                row = None
-            cursor["offset"] = file.tell()
-            if row is not None:
-                yield row
+                cursor["offset"] = start + end
+                if torn or not isinstance(row, Torn):
+                    yield row
+            start = file.tell()
+            if complete:
+                cursor["offset"] = start
+
+
+def _object_at(text: str, start: int) -> tuple[Json | None, int]:
+    """The object that starts there, if one does, and where it ends."""
+    try:
+        value, end = _scan(text, start)
+    except (StopIteration, SystemError, RecursionError, ValueError):
+        return None, start
+    return (value, end) if isinstance(value, dict) else (None, start)
+
+
+def _rows_in(line: bytes) -> list[tuple[int, Json]]:
+    """Each row of a line, with the byte at which it ends. After a crash, an agent writes on where the file stops."""
+    if len(line) == LINE_LIMIT:
+        return []
+    text = line.decode(errors="replace").lstrip("\ufeff \t\r\n")
+    row, end = _object_at(text, 0)
+    if row is not None and not text[end:].strip():
+        return [(len(line), row)]
+    found: list[tuple[int, Json]] = []
+    text = line.decode("latin-1")  # one character for each byte
+    done = 0
+    for start, end in _whole_objects(text):
+        if text[done:start].strip(_BLANK):
+            found.append((start, Torn(line[done:start])))
+        found.append((end, loads(line[start:end])))
+        done = end
+    if text[done:].strip(_BLANK):
+        found.append((len(line), Torn(line[done:])))
+    return found
+
+
+def _whole_objects(text: str) -> Iterator[tuple[int, int]]:
+    """Where rows start and end in a damaged line. An object that a comma or a bracket follows is part of a row."""
+    start = text.find('{"')
+    failures = 0
+    while start >= 0 and failures < _ATTEMPTS:
+        row, end = _object_at(text, start)
+        if row is None:
+            failures += 1
+            end = start + 1
+        elif text[end : end + 1] not in (",", "]", "}"):
+            yield start, end
+        start = text.find('{"', end)

@@ -1,25 +1,23 @@
-"""Transcripts that are not where their agent put them: copies, and those that other tools keep in a repository."""
+"""The transcripts that other tools keep in a repository: Entire's checkpoints, and git-prompt-story's notes."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from parsers.jsonl import LINE_LIMIT, loads, rows
-from parsers.values import string
+from parsers.jsonl import loads
+from parsers.values import moment, string
+
+if TYPE_CHECKING:
+    from parsers.events import Json
 
 ENTIRE = "entire/checkpoints/v1"  # a branch
+ENTIRE_REFS = "refs/entire/checkpoints/"  # one for each checkpoint, or under v2/full for each hundred
 PROMPT_STORY = "refs/notes/prompt-story-transcripts"  # it names a tree, not a commit
-HEAD_SIZE = 1 << 20
-_BOM = b"\xef\xbb\xbf"
-_MARKS = {
-    "codex": rb'"type":\s*"session_meta"',
-    "copilot": rb'"type":\s*"session\.start"',
-    "gemini": rb'"projectHash":|\A\s*\{\s*"sessionId":[^\n]*\n\s*"',
-    "claude": rb'"parentUuid":|"type":\s*"(?:user|assistant|summary|file-history-snapshot|queue-operation)"',
-    "cursor": rb'\A[\s\[]*\{\s*"role":',
-}
+_PIECE = re.compile(r"(.*)/(?:full\.jsonl|full\.log|raw_transcript)(\.\d+)?")
+_SUBAGENT = re.compile(r"(?:(.*)/tasks/)?(?:.*/)?agent-([^/]*)\.jsonl")
+_BEFORE_CHECKPOINT = 600  # seconds; a checkpoint is written after its commit, and the work came before that
 
 
 class Blob(NamedTuple):
@@ -28,65 +26,59 @@ class Blob(NamedTuple):
     size: int
 
 
-def adapter(head: bytes) -> str:
-    """The agent whose transcript starts like this; empty if none does. The earliest sign counts."""
-    head = head.removeprefix(_BOM)
-    if head.startswith(b"SQLite format 3"):
-        return "opencode"
-    signs = [(found.start(), name) for name, mark in _MARKS.items() if (found := re.search(mark, head))]
-    return min(signs, default=(0, ""))[1]
+class Kept(NamedTuple):
+    """One conversation: its `copies`, largest first and each in its pieces, and what the store says `about` it."""
+
+    copies: list[list[Blob]]
+    about: Json
 
 
-def suffix(head: bytes) -> str:
-    """Older Gemini chats are one JSON object, whatever name a copy has."""
-    return ".json" if adapter(head) == "gemini" and re.search(rb'"messages":\s*\[', head[:2000]) else ".jsonl"
-
-
-def fault(path: str) -> str:
-    """Why a transcript's records cannot be read, and what to do about it. Empty if they can, or if it is blank."""
-    with open(path, "rb") as file:
-        lines = (line.removeprefix(_BOM).strip() for line in iter(lambda: file.readline(LINE_LIMIT), b""))
-        if not (first := next(filter(None, lines), b"")):
-            return ""
-        if first.startswith(b"["):
-            return "it is a JSON array; save it as JSON Lines, one record on each line"
-        if path.endswith(".json") and adapter(first + b"\n" + file.read(HEAD_SIZE)) == "gemini":  # one record in all
-            file.seek(0)
-            return "" if _field(file.read(2 * LINE_LIMIT), "sessionId") else "it is cut short, or is not a chat's JSON"
-    if b"\r" in first and b"\0" not in first:  # UTF-16 has a zero between CR and LF
-        return "its lines end in CR alone; save it with LF or CRLF line ends"
-    if next(rows(path, {}), None) is None:
-        return "no line of it is a JSON object; save it as JSON Lines, in UTF-8"
-    return ""
-
-
-def entire(blobs: list[Blob], read: Callable[[list[str]], Iterable[bytes | None]]) -> Iterator[list[list[Blob]]]:
-    """The copies of each session, largest first and each in its pieces; then each subagent's.
+def entire(blobs: list[Blob], read: Callable[[list[str]], Iterable[bytes | None]]) -> Iterator[Kept]:
+    """Each session, then each subagent.
 
     Every checkpoint repeats its session so far, unless the agent has since cut the transcript short.
     """
-    copies: dict[str, list[Blob]] = {}
+    pieces: dict[str, list[Blob]] = {}
     for blob in sorted(blobs):
-        if found := re.fullmatch(r"(.*)/full\.jsonl(\.\d+)?", blob.path):
-            copies.setdefault(found[1], []).append(blob)
-    about = {folder: blob.id for blob in blobs if (folder := blob.path.removesuffix("/metadata.json")) in copies}
-    sessions = dict(zip(about, (_field(data, "session_id") for data in read(list(about.values()))), strict=True))
-    grouped: dict[str, list[list[Blob]]] = {}
-    for folder, pieces in sorted(copies.items(), key=lambda copy: -sum(blob.size for blob in copy[1])):
-        grouped.setdefault(sessions.get(folder) or folder, []).append(pieces)
-    yield from grouped.values()
-    named = ((blob.path.rpartition("/")[2], blob) for blob in sorted(blobs, key=lambda blob: blob.size))
-    yield from {name: [[blob]] for name, blob in named if re.fullmatch(r"agent-.*\.jsonl", name)}.values()
+        if found := _PIECE.fullmatch(blob.path):
+            pieces.setdefault(found[1], []).append(blob)
+    described = {blob.path.removesuffix("/metadata.json"): blob.id for blob in blobs}
+    folders = [folder for folder in pieces if folder in described]
+    about = dict(zip(folders, map(_about, read([described[folder] for folder in folders])), strict=True))
+    sessions: dict[str, list[str]] = {}
+    for folder in sorted(pieces, key=lambda folder: -sum(blob.size for blob in pieces[folder])):
+        sessions.setdefault(about.get(folder, {}).get("session") or folder, []).append(folder)
+    for session, copies in sessions.items():
+        times = [about[folder]["time"] for folder in copies if "time" in about.get(folder, {})]
+        earliest = {"time": min(times)} if times else {}
+        yield Kept([pieces[folder] for folder in copies], {"session": session, **earliest})
+    yield from _subagents(blobs, about)
 
 
-def _field(data: bytes | None, name: str) -> str:
+def _subagents(blobs: list[Blob], about: dict[str, Json]) -> Iterable[Kept]:
+    """The largest copy of each. Its parent is known where its checkpoint holds only one session."""
+    found = {}
+    for blob in sorted(blobs, key=lambda blob: blob.size):
+        if named := _SUBAGENT.fullmatch(blob.path):
+            checkpoint, name = named.groups()
+            parent = {} if f"{checkpoint}/1" in about else about.get(f"{checkpoint}/0", {})
+            found[name] = Kept([[blob]], {"session": name, **parent, "subagent": name})
+    return found.values()
+
+
+def _about(metadata: bytes | None) -> Json:
     try:
-        return string(loads(data or b""), name)
+        fields = loads(metadata or b"")
     except ValueError:
-        return ""
+        return {}
+    about: Json = {"session": string(fields, "session_id")} if string(fields, "session_id") else {}
+    if created := moment(string(fields, "created_at")):
+        about["time"] = created - _BEFORE_CHECKPOINT
+    return about
 
 
-def prompt_story(blobs: list[Blob]) -> Iterator[list[list[Blob]]]:
+def prompt_story(blobs: list[Blob]) -> Iterator[Kept]:
     """One file for each session, in a folder named for its agent; subagents last."""
     wanted = (blob for blob in blobs if blob.path.endswith((".jsonl", ".json")))
-    return ([[blob]] for blob in sorted(wanted, key=lambda blob: ("/agent-" in blob.path, blob.path)))
+    for blob in sorted(wanted, key=lambda blob: ("/agent-" in blob.path, blob.path)):
+        yield Kept([[blob]], {"session": blob.path.rpartition("/")[2].rpartition(".")[0]})

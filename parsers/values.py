@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from parsers.events import Json
 
 REMEMBERED = 128  # entries in each of a cursor's tables
+LOG_ENDINGS = (".jsonl", ".jsonl.gz", ".jsonl.zst", ".jsonl.bz2", ".jsonl.xz")  # prov reads only the first
 
 
 def at(value: Any, *keys: str) -> Any:
@@ -96,9 +97,11 @@ def files(folder: str, pattern: str, since: float = 0) -> list[str]:
 
 
 def placed_rows(path: str, cursor: Json) -> Iterator[tuple[int, Json]]:
-    """Each row with its place. A cursor holds no words, so it keeps the place of a call that awaits its result."""
+    """Each row with its place, torn ones too. A cursor holds no words, so it keeps the places of rows instead."""
     place = cursor.get("offset", 0)
-    for row in rows(path, cursor):
+    for row in rows(path, cursor, torn=True):
+        if place >= cursor["offset"]:  # the file was replaced
+            place = 0
         yield place, row
         place = cursor["offset"]
 
@@ -117,10 +120,26 @@ def cwd_of(path: str) -> str:
 
     try:
         with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-            found = re.search(rb'"cwd"\s*:\s*"(?:[^"\\]|\\.){1,4096}+"', text)
+            pattern = re.compile(rb'"cwd"\s*:\s*"(?:[^"\\]|\\.){1,4096}+"')
+            found = pattern.search(text) or pattern.search(text[: 1 << 20].replace(b"\0", b""))  # or in UTF-16
             return string(loads(b"{%b}" % found[0]), "cwd") if found else ""
     except (OSError, ValueError):  # just moved, or empty
         return ""
+
+
+def logs(folder: str, pattern: str, since: float = 0) -> list[str]:
+    """The JSON Lines files whose names, less the ending, fit a pattern; also compressed ones that are the only copy."""
+    found = [path for path in files(folder, pattern + ".jsonl*", since) if path.endswith(LOG_ENDINGS)]
+    return [path for path in found if path.endswith(".jsonl") or not os.path.exists(path.rpartition(".")[0])]
+
+
+def may_be_within(path: str, roots: Sequence[str]) -> bool:
+    """Whether a log names a folder within these, or is too damaged to tell and so must be named to the user."""
+    from parsers import formats
+
+    if cwd := cwd_of(path):
+        return within(cwd, roots)
+    return bool(formats.fault(path))
 
 
 def last_value(path: str, name: str, start: str = "") -> str:

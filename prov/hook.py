@@ -112,6 +112,14 @@ def _attend(event: Event, args: list[str]) -> str:
     return start.greeting(repo, event, " ".join([sys.argv[0], *args]))
 
 
+def _completed(event: Event, args: list[str]) -> list[Event]:
+    if not event.roots:
+        return [event]
+    from prov.capture import workspace
+
+    return workspace.complete(event, _Scope(args))
+
+
 def run(name: str, args: list[str]) -> int:
     _signal.signal(_signal.SIGALRM, _expire)
     _signal.alarm(DEADLINE)
@@ -124,8 +132,9 @@ def run(name: str, args: list[str]) -> int:
         events = [] if refusal else agent.hook(payload, words)
         for event in events:
             event.time, event.agent, event.cwd = now, event.agent or agent.NAME, event.cwd or os.getcwd()
-            for repo in live.record(name, event, _Scope(args), _failed):
-                _chain(repo)
+            for each in _completed(event, args):
+                for repo in live.record(name, each, _Scope(args), _failed):
+                    _chain(repo)
             context = _attend(event, args)
     except Exception as error:
         if name == "generic" or agent is None:  # someone is wiring up a new agent

@@ -18,7 +18,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import parsers
-from parsers import codex, copilot, cursor, gemini, generic, opencode, patches, stores
+from parsers import codex, copilot, cursor, formats, gemini, generic, opencode, patches
 from prov.capture.transcripts import read as record
 from prov.git.repo import Repo
 from prov.store import db as staging
@@ -224,22 +224,22 @@ def test_rows_of_the_wrong_shape_do_no_harm(case):
 def test_a_resaved_log_is_still_found_and_its_fault_is_told(case):
     found = stored(case)
     logs = {Path(path): load(path) for path in found}
-    assert found and not any(map(stores.fault, found))
+    assert found and not any(map(formats.fault, found))
     for cause, saved in (("CR alone", lambda rows: "\r".join(map(json.dumps, rows))), ("JSON array", json.dumps)):
         for path, rows in logs.items():
             path.write_text(saved(rows))
         assert sorted(adapter(case).transcripts([PROJECT])) == sorted(found)
         assert not list(adapter(case).transcripts([PROJECT + "-2"]))
-        assert all(cause in stores.fault(path) for path in found)
+        assert all(cause in formats.fault(path) for path in found)
 
 
 def test_blank_logs_and_whole_chats_have_no_fault(tmp_path):
     chat, path = json.dumps({"sessionId": "s", "projectHash": "h", "messages": []}, indent=2), tmp_path / "chat.json"
     for text in ("", "\ufeff\r\n\n", chat, chat.replace("\n", "\r")):
         path.write_text(text)
-        assert not stores.fault(str(path))
+        assert not formats.fault(str(path))
     path.write_text(chat[:-5])
-    assert "cut short" in stores.fault(str(path))
+    assert "cut short" in formats.fault(str(path))
 
 
 def test_agents_folders_follow_the_environment(tmp_path, monkeypatch):

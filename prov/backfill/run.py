@@ -7,21 +7,24 @@ at the end; what stays is a digest of the inputs, which tells the next run that 
 from __future__ import annotations
 
 import fcntl
+import json
 import os
 import sqlite3
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 
-from parsers import stores
-from parsers.events import digest
+from parsers import formats
+from parsers.events import Edit, digest
 from prov.backfill import sources
 from prov.backfill.places import Places
 from prov.backfill.tracing import Past
 from prov.blame.change import Change
 from prov.capture import transcripts
+from prov.capture.hooked_calls import HookedCalls, StoredCall
+from prov.capture.ids import agents_name
 from prov.capture.live import withheld
 from prov.capture.replay import replay
 from prov.capture.told import Listener
@@ -38,11 +41,12 @@ from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.lock import locked
 from prov.store.markers import Markers
-from prov.store.note import File, Note
+from prov.store.note import Call, File, Note
 
 Progress = Callable[[str, int, int], None]  # the step, how much of it is done, and of how much
 WINDOW = 30 * 86400  # how long before a commit was authored its lines may have been written
 _BATCH = 100  # commits for each save
+_SAME_CALL = 120  # seconds between a hook's time for a call and the transcript's
 
 
 @dataclass
@@ -53,6 +57,28 @@ class Report:
     commits: list[str] = field(default_factory=list)  # those that gained lines
     other_authors: int = 0  # commits that may match, and were left alone
     warnings: list[str] = field(default_factory=list)
+    unread: dict[str, str] = field(default_factory=dict)  # the cause, by path; they are not among the `transcripts`
+
+    def skip(self, path: str, cause: str) -> None:
+        if path not in self.unread:
+            self.unread[path] = cause
+            self.transcripts -= 1
+            self.warnings.append(f"could not read {path}: {cause}")
+
+
+class _Listener(Listener):
+    """Stages every call in backfill's own database, and lists those that `prov.db` has too."""
+
+    def __init__(self, repo: Repo, db: sqlite3.Connection, hooked: sqlite3.Connection) -> None:
+        super().__init__(db, Places(repo).find)
+        self.hooked = HookedCalls(hooked, db)
+
+    def missed(self, call: StoredCall, edits: list[tuple[Repo, str, Edit]]) -> str:
+        is_recorded = self.hooked.find(call)
+        name = super().missed(call, edits)
+        if is_recorded:
+            self.db.execute("INSERT OR IGNORE INTO recorded (call) VALUES (?)", (name,))
+        return name
 
 
 def backfill(repo: Repo, paths: Sequence[str], cross_author: bool, dry_run: bool, progress: Progress) -> Report:
@@ -71,13 +97,18 @@ def backfill(repo: Repo, paths: Sequence[str], cross_author: bool, dry_run: bool
         return digest(repr((inputs, more)).encode(errors="replace"))
 
     with _alone(repo):
-        if not found or state.read(repo, "backfilled") == stamp(notes.tips(index)):
+        if not found:
+            return report
+        if state.read(repo, "backfilled") == stamp(notes.tips(index)):
+            for path, cause in json.loads(state.read(repo, "backfilled.unread") or "{}").items():
+                report.skip(path, cause)
             return report
         hooked = staging.connect(repo)
         markers = index.markers() | Markers.staged(hooked)
-        recorded = {_bare(name) for (name,) in hooked.execute("SELECT id FROM calls")}
         db = _workspace(repo, "" if dry_run else digest(repr([s[:2] for s in found]).encode(errors="replace")), markers)
-        _read(repo, db, found, report, progress)
+        db.execute("CREATE TABLE IF NOT EXISTS recorded (call TEXT PRIMARY KEY)")
+        is_final = not report.warnings
+        is_final &= _read(repo, _Listener(repo, db, hooked), found, report, progress)
         for done, total in replay(repo, db):
             progress("Ordering edits", done, total)
         report.edits = db.execute("SELECT count(*) FROM changes").fetchone()[0]
@@ -86,12 +117,13 @@ def backfill(repo: Repo, paths: Sequence[str], cross_author: bool, dry_run: bool
         commits = _candidates(repo, db)
         own = [commit for commit in commits if cross_author or commit.author_email.lower() == me]
         report.other_authors = len(commits) - len(own)
-        _note_all(staged, own, recorded, dry_run, report, progress)
+        _note_all(staged, own, hooked, dry_run, report, progress)
         if not dry_run:
             conversations.write(index, db)
             db.close()
             state.drop_backfill(repo)
-            state.write(repo, "backfilled", "" if report.warnings else stamp(notes.tips(index)))
+            state.write(repo, "backfilled.unread", json.dumps(report.unread))
+            state.write(repo, "backfilled", stamp(notes.tips(index)) if is_final else "")
     return report
 
 
@@ -138,26 +170,44 @@ def _workspace(repo: Repo, job: str, markers: Markers) -> sqlite3.Connection:
     return db
 
 
-def _read(repo: Repo, db: sqlite3.Connection, found: list[sources.Source], report: Report, progress: Progress) -> None:
-    listener = Listener(db, Places(repo).find)
+def _read(repo: Repo, listener: Listener, found: list[sources.Source], report: Report, progress: Progress) -> bool:
+    """Read every transcript, and name those that cannot be. Returns whether reading again would give the same."""
+    is_final = True
     seen: dict[str, set[int]] = {}
+    causes: dict[str, str] = {}  # empty for a transcript of which a copy was read
     for done, source in enumerate(found):
         progress("Reading transcripts", done, len(found))
         seen = {source.path: seen.get(source.path, set())}
-        if source.blobs and db.execute("SELECT 1 FROM finished WHERE name = ?", (source.stamp,)).fetchone():
-            continue
         try:
-            with sources.opened(repo, source, seen[source.path]) as (adapter, path):
-                if adapter and os.path.isfile(path) and (cause := stores.fault(path)):
-                    raise ProvError(cause)
-                if adapter:
-                    transcripts.read(repo, db, adapter, path, listener)
+            if _read_one(repo, listener, source, seen[source.path]):
+                causes[source.path] = ""
         except sqlite3.Error:
             raise
         except Exception as error:  # one odd transcript must not cost the others
-            report.warnings.append(f"could not read {source.path}: {state.describe(error)}")
-        else:
-            db.execute("INSERT OR IGNORE INTO finished (name) VALUES (?)", (source.stamp,))
+            causes.setdefault(source.path, state.describe(error))
+            is_final &= isinstance(error, transcripts.Unreadable) and (
+                bool(source.blobs) or os.access(source.path, os.R_OK)
+            )
+    for path, cause in causes.items():
+        if cause:
+            report.skip(path, cause)
+    return is_final
+
+
+def _read_one(repo: Repo, listener: Listener, source: sources.Source, seen: set[int]) -> bool:
+    """False for a copy that holds nothing new."""
+    db = listener.db
+    if source.blobs and db.execute("SELECT 1 FROM finished WHERE name = ?", (source.stamp,)).fetchone():
+        return True
+    with sources.opened(repo, source, seen) as opened:
+        if not opened:
+            return False
+        adapter, path = opened
+        if not transcripts.read(repo, db, adapter, path, listener, source.about):
+            is_foreign = os.path.isfile(path) and formats.is_foreign(path)
+            raise transcripts.Unreadable(formats.UNKNOWN if is_foreign else formats.NO_EVENTS)
+    db.execute("INSERT OR IGNORE INTO finished (name) VALUES (?)", (source.stamp,))
+    return True
 
 
 def _candidates(repo: Repo, db: sqlite3.Connection) -> list[Commit]:
@@ -183,7 +233,7 @@ def _candidates(repo: Repo, db: sqlite3.Connection) -> list[Commit]:
 
 
 def _note_all(
-    staged: Past, commits: list[Commit], recorded: set[str], dry_run: bool, report: Report, progress: Progress
+    staged: Past, commits: list[Commit], hooked: sqlite3.Connection, dry_run: bool, report: Report, progress: Progress
 ) -> None:
     index, db = staged.index, staged.db
     noter = Noter(staged, Words(db, index, "backfilled"))
@@ -197,7 +247,7 @@ def _note_all(
                 for done, change in changes if dry_run else islice(changes, _BATCH):
                     progress("Matching commits", done, len(commits))
                     staged.revisit(change.commit.committed + 1)
-                    if note := _note(noter, change, recorded):
+                    if note := _note(noter, change, hooked):
                         made[change.commit.id] = note
                         report.lines += note.lines()
                         if not index.headers([change.commit.id]):
@@ -212,7 +262,7 @@ def _note_all(
                 db.executemany("REPLACE INTO finished (name) VALUES (?)", names)
 
 
-def _note(noter: Noter, change: Change, recorded: set[str]) -> Note | None:
+def _note(noter: Noter, change: Change, hooked: sqlite3.Connection) -> Note | None:
     """What the transcripts add to a commit's note. Where hooks saw a call, what was made of it then stands."""
     commit, index, db = change.commit, noter.index, noter.words.db
     note = noter.note(change, False, commit.authored - WINDOW, commit.committed + 1, stepping=False)
@@ -220,28 +270,33 @@ def _note(noter: Noter, change: Change, recorded: set[str]) -> Note | None:
     told = {name for name in note.calls if db.execute("SELECT 1 FROM calls WHERE id = ?", (name,)).fetchone()}
     if header and notes.entries(index, commit.id):
         noted = (call for name in told if (call := index.call(name)))
-        told -= {call.id for call in noted if call.evidence == "recorded"} | {n for n in told if _bare(n) in recorded}
+        told -= {call.id for call in noted if call.evidence == "recorded"}
+        told -= {name for name in told if db.execute("SELECT 1 FROM recorded WHERE call = ?", (name,)).fetchone()}
     # Commit times are whole seconds. A call of the same second with no line intact may be what altered the commit.
     intact = {run.origin.call for file in note.files.values() for run in file.runs if not run.origin.edited}
     told = {name for name in told if name in intact or note.calls[name].time < commit.committed}
     files = {}
     for path, file in note.files.items():
         old = index.files(header.id, path).get(path) if header else None
-        taken = {
-            number
-            for number, mark in (old.marks() if old else {}).items()
-            if (call := index.call(mark.origin.call)) and call.evidence != "imported"
-        }
+        noted_calls = {number: index.call(mark.origin.call) for number, mark in (old.marks() if old else {}).items()}
+        taken = {number: call for number, call in noted_calls.items() if call and call.evidence != "imported"}
+        forgotten = _forgotten(hooked, {call.id: call for call in taken.values()}.values())
+        new = {name for name in told if not any(_is_same(note.calls[name], call) for call in forgotten)}
         marks = {
             number: mark._replace(origin=mark.origin._replace(recovered=False))
             for number, mark in file.marks().items()
-            if mark.origin.call in told and number not in taken
+            if mark.origin.call in new and number not in taken
         }
         if marks or file.renamed:
             files[path] = File.of(marks, file.blob, file.renamed)
     return note._replace(files=files).pruned() if any(file.runs for file in files.values()) else None
 
 
-def _bare(call: str) -> str:
-    """A call's id without what tells its repeats apart, which hooks and transcripts count differently."""
-    return call.rpartition(".")[0] if call.startswith("~") and "." in call else call
+def _forgotten(hooked: sqlite3.Connection, calls: Iterable[Call]) -> list[Call]:
+    """The recorded calls that only notes still have."""
+    staged = HookedCalls(hooked, hooked)
+    return [call for call in calls if call.evidence == "recorded" and not staged.has(call.id)]
+
+
+def _is_same(told: Call, noted: Call) -> bool:
+    return agents_name(told.id) == agents_name(noted.id) and abs(told.time - noted.time) < _SAME_CALL

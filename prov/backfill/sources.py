@@ -5,27 +5,38 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import parsers
-from parsers import opencode, stores
+from parsers import formats, opencode_sessions, stores
+from parsers.values import LOG_ENDINGS
 from prov.capture import transcripts
 from prov.errors import ProvError
 from prov.git import refs
 from prov.git.repo import Repo
 from prov.store import state
 
+if TYPE_CHECKING:
+    from parsers.events import Json
+
 _COPY = "backfill.copy"
 _ENDING = 5  # rows
+_ENDINGS = (*LOG_ENDINGS, ".json", ".json.gz", ".db")
+# What agents and Entire keep beside a transcript.
+_COMPANIONS = (".meta.json", "/metadata.json", "/task.json", "/logs.json", "/sessions-index.json", "/manifest.json")
 
 
 class Source(NamedTuple):
-    """A transcript at `path`, or in `blobs`. Its `stamp` changes when it does; its copies share the `path`."""
+    """A transcript at `path`, or in `blobs`. Its `stamp` changes when it does; its copies share the `path`.
+
+    The `adapter` is empty where the file itself must tell. `about` is what the store that keeps a copy says of it.
+    """
 
     adapter: str
     path: str
     stamp: str
     blobs: Sequence[str] = ()
+    about: Json | None = None
 
 
 def find(repo: Repo, paths: Sequence[str]) -> list[Source]:
@@ -43,50 +54,69 @@ def _file(adapter: str, path: str) -> Source:
 
 
 def _given(path: str) -> list[Source]:
-    inside = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
-    files = [file for file in inside if file.endswith((".jsonl", ".json", ".db"))] if os.path.isdir(path) else [path]
-    found = []
-    for file in sorted(files, key=lambda file: (os.path.basename(file).startswith("agent-"), file.count("/"), file)):
-        if not os.path.isfile(file):
-            continue
-        with open(file, "rb") as opened:
-            adapter = stores.adapter(opened.read(stores.HEAD_SIZE))
-        names = list(opencode.sessions_in(file)) if adapter == "opencode" else [file] if adapter else []
-        found += [_file(adapter, name) for name in names]
-    if not found:
-        raise ProvError(f"{path} holds no transcript of an agent that prov knows; name a session's file or its folder")
-    return found
+    files = _files_in(path) if os.path.isdir(path) else [path]
+    found = [source for file in files if os.path.isfile(file) for source in _recognised(file)]
+    if any(source.adapter for source in found):
+        return found
+    if found and (cause := formats.fault(found[0].path)):
+        raise ProvError(f"could not read {found[0].path}: {cause}")
+    raise ProvError(f"{path} holds no transcript of an agent that prov knows; name a session's file or its folder")
+
+
+def _files_in(top: str) -> list[str]:
+    """The files that may be transcripts, subagents' last."""
+    files = []
+    for folder, _, names in os.walk(top):
+        for name in names:
+            path = os.path.join(folder, name)
+            is_summary = name == "transcript.jsonl" and "full.jsonl" in names  # Entire's
+            if name.endswith(_ENDINGS) and not path.endswith(_COMPANIONS) and not is_summary:
+                files.append(path)
+    return sorted(files, key=lambda file: (os.path.basename(file).startswith("agent-"), file.count("/"), file))
+
+
+def _recognised(file: str) -> list[Source]:
+    try:
+        head = formats.head_of(file)
+    except OSError:
+        return [_file("", file)]
+    sessions = opencode_sessions.in_database(file) if formats.is_database(head) else [file]
+    return [_file(formats.adapter(head), name) for name in sessions] or [_file("", file)]
 
 
 def _kept(repo: Repo) -> Iterator[Source]:
     """What Entire and git-prompt-story have stored."""
-    tips = refs.tips(repo, f"refs/heads/{stores.ENTIRE}", f"refs/remotes/*/{stores.ENTIRE}", stores.PROMPT_STORY)
+    branches = (f"refs/heads/{stores.ENTIRE}", f"refs/remotes/*/{stores.ENTIRE}")
+    tips = refs.tips(repo, *branches, stores.ENTIRE_REFS, stores.PROMPT_STORY)
     story = _blobs(repo, tips.pop(stores.PROMPT_STORY)) if stores.PROMPT_STORY in tips else []
-    by_path = {
-        b.path: b for b in sorted((b for tip in {*tips.values()} for b in _blobs(repo, tip)), key=lambda b: b[2])
-    }
-    entire = stores.entire(list(by_path.values()), lambda ids: repo.objects(ids, stores.HEAD_SIZE))
-    for copies in (*entire, *stores.prompt_story(story)):
-        for ids in dict.fromkeys(tuple(piece.id for piece in pieces) for pieces in copies):
-            yield Source("", copies[0][0].path, " ".join(ids), ids)
+    largest: dict[str, stores.Blob] = {}
+    for tip, ref in {tip: ref for ref, tip in tips.items()}.items():
+        is_one_checkpoint = ref.startswith(stores.ENTIRE_REFS) and not ref.startswith(stores.ENTIRE_REFS + "v2/")
+        for blob in _blobs(repo, tip, f"{ref}/" if is_one_checkpoint else ""):
+            largest[blob.path] = max(blob, largest.get(blob.path, blob), key=lambda each: each.size)
+    entire = stores.entire(list(largest.values()), lambda ids: repo.objects(ids, formats.HEAD_SIZE))
+    for kept in (*entire, *stores.prompt_story(story)):
+        for ids in dict.fromkeys(tuple(piece.id for piece in pieces) for pieces in kept.copies):
+            yield Source("", kept.copies[0][0].path, " ".join(ids), ids, kept.about)
 
 
-def _blobs(repo: Repo, tip: str) -> list[stores.Blob]:
-    rows = (row.partition("\t") for row in repo.git("ls-tree", "-r", "-l", "-z", tip).split("\0") if row)
+def _blobs(repo: Repo, tip: str, prefix: str = "") -> list[stores.Blob]:
+    listing = repo.git("ls-tree", "-r", "-l", "-z", "--full-tree", tip, ok=(0, 128))  # a ref may name a blob
+    rows = (row.partition("\t") for row in listing.split("\0") if row)
     fields = ((path, *about.split()[2:]) for about, _, path in rows)
-    return [stores.Blob(path, oid, int(size)) for path, oid, size in fields if size.isdecimal()]
+    return [stores.Blob(prefix + path, oid, int(size)) for path, oid, size in fields if size.isdecimal()]
 
 
 @contextmanager
-def opened(repo: Repo, source: Source, seen: set[int]) -> Iterator[tuple[str, str]]:
+def opened(repo: Repo, source: Source, seen: set[int]) -> Iterator[tuple[str, str] | None]:
     """The adapter and a path to give it. Adapters look back in a file, so a blob is copied out for the while.
 
-    `seen` gathers the rows of a session's copies. One that ends within another has no adapter.
+    `seen` gathers the rows of a session's copies. One that ends within another gives None.
     """
     if not source.blobs:
         yield source.adapter, source.path
         return
-    path = state.path(repo, f"{_COPY}-{source.blobs[-1]}")
+    path = state.path(repo, f"{_COPY}-{source.blobs[-1]}.jsonl")
     try:
         with open(path, "w+b", opener=state.private) as file:
             for blob in source.blobs:
@@ -94,11 +124,10 @@ def opened(repo: Repo, source: Source, seen: set[int]) -> Iterator[tuple[str, st
                 file.write(b"\n")
             file.seek(0)
             rows = [hash(row) for row in file if len(row) > 1]
-            file.seek(0)
-            head = file.read(stores.HEAD_SIZE)
-        os.replace(path, path := path + stores.suffix(head))
-        adapter = "" if seen.issuperset(rows[-_ENDING:]) else stores.adapter(head)
+        head = formats.head_of(path)
+        ending = rows if formats.is_document(head) else rows[-_ENDING:]  # every document ends in the same brackets
+        is_repeat = bool(seen) and seen.issuperset(ending)
         seen.update(rows)
-        yield adapter, path
+        yield None if is_repeat else (formats.adapter(head), path)
     finally:
         state.remove(repo, os.path.basename(path))

@@ -19,3 +19,23 @@ def call_id(session: str, name: str, repeat: int = 0, turn: str = "") -> str:
     scope = digest(f"{session}\0{turn}".encode(errors="replace"))
     unique = f"{name[:_NAME_LIMIT]}@{scope}"
     return f"{unique}.{repeat}" if repeat else unique
+
+
+def transcript_call_id(name: str, time: float, content: str) -> str:
+    """The id of a transcript's call whose own cannot stand alone. It leaves out the session, which a fork changes."""
+    return f"{name[:_NAME_LIMIT]}@t{digest(f'{time!r} {content}'.encode())}"
+
+
+def agents_name(call: str) -> str:
+    """The agent's own id in one of these."""
+    return call.rpartition("@")[0] or call
+
+
+def turn_id(session: str, name: str) -> str:
+    """Stable across hooks, transcripts and machines. A random name is unique by itself, and survives a fork."""
+    return digest((name if looks_random(name) else f"{session}\0{name}").encode(errors="replace"))
+
+
+def first_release_turn_id(session: str, name: str) -> str:
+    """It took any long name to be unique. Markers may still have such an id."""
+    return digest((name if len(name) >= 20 else f"{session}\0{name}").encode(errors="replace"))

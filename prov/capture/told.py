@@ -6,12 +6,14 @@ import json
 import os
 import re
 import sqlite3
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 
 from parsers.events import Edit, Event
+from parsers.ids import looks_random
 from prov.capture import tree
 from prov.capture.calls import add_call
-from prov.capture.ids import call_id
+from prov.capture.hooked_calls import HookedCalls, StoredCall
 from prov.capture.shell import Command
 from prov.git.repo import Repo
 from prov.store import db as staging
@@ -36,12 +38,69 @@ def in_worktree(repo: Repo, path: str) -> tuple[Repo, str] | None:
     return (holder, inside) if inside and ".git" not in inside.split("/") else None
 
 
-class Listener:
-    """Hears the events of transcripts, for `transcripts.read`. Calls that began before `since` are passed over."""
+class CallReader(ABC):
+    """Hears the events of transcripts, for `transcripts.read`, and hands each call that is new to `missed`.
+
+    Calls that began before `since` are passed over.
+    """
 
     def __init__(self, db: sqlite3.Connection, place: Place, since: float = 0) -> None:
-        self.db, self.place, self.since = db, place, since
-        self._began: dict[str, float] = {}
+        self.db = db
+        self.place = place
+        self.since = since
+        self.known = HookedCalls(db, db)
+        self._last_begin = ("", 0.0)
+
+    def __call__(self, event: Event, turn: str) -> None:
+        if event.kind == "begin":
+            self._last_begin = (event.call, event.time)
+        if event.kind != "end":
+            return
+        began = event.began or (self._last_begin[1] if self._last_begin[0] == event.call else 0) or event.time
+        if began < self.since:
+            return
+        edits = event.edits or (list(_written_by(event.command, event.cwd)) if event.command else [])
+        placed = [(place, edit) for edit in edits if (place := self.place(edit.path, event.cwd))]
+        is_off = self.db.execute("SELECT 1 FROM markers WHERE turn = ? AND kind = 'off'", (turn,)).fetchone()
+        if is_off or (looks_random(event.call) and not placed):
+            return
+        call = StoredCall(event, turn, began, {path: edit for (_, path), edit in placed})
+        name = self.known.find(call) if placed or event.command else ""
+        if placed and not name:
+            name = self.missed(call, [(worktree, path, edit) for (worktree, path), edit in placed])
+        if name and name != event.call:
+            self._link(call, name)
+
+    @abstractmethod
+    def missed(self, call: StoredCall, edits: list[tuple[Repo, str, Edit]]) -> str:
+        """Deal with a call that is not on record, and return the id that it has now, if any."""
+
+    def _link(self, call: StoredCall, name: str) -> None:
+        """Tie a call to its own place in the conversation, which gives its turn, reasoning and model."""
+        event = call.event
+        query = """UPDATE messages SET call = ?1 WHERE id = (
+            SELECT id FROM messages WHERE turn = ?2 AND time <= ?3 AND +call = ?4 AND subagent = ?5
+            ORDER BY time DESC, instr(text, ?6) != 1, rowid LIMIT 1
+        ) AND NOT EXISTS (SELECT 1 FROM messages WHERE call = ?1 AND call != '')"""
+        self.db.execute(query, (name, call.turn, call.began, event.call, event.subagent, event.tool))
+
+
+class Witness(CallReader):
+    """Gathers, by worktree, the `lost` files: those whose edits no hook recorded."""
+
+    def __init__(self, db: sqlite3.Connection, place: Place, since: float) -> None:
+        super().__init__(db, place, since)
+        self.lost: dict[str, tuple[Repo, set[str]]] = {}
+
+    def missed(self, call: StoredCall, edits: list[tuple[Repo, str, Edit]]) -> str:
+        if not call.event.command and not call.event.unfamiliar:
+            for worktree, path, _ in edits:
+                self.lost.setdefault(worktree.root, (worktree, set()))[1].add(path)
+        return ""
+
+
+class Listener(CallReader):
+    """Stages the edits that no hook recorded."""
 
     def __call__(self, event: Event, turn: str) -> None:
         if event.kind in ("prompt", "end"):
@@ -50,47 +109,34 @@ class Listener:
                 VALUES (?1, ?2, '', '', ?3, ?4, ?4, 'unhooked', '')
                 ON CONFLICT (id) DO UPDATE SET seen = max(seen, ?4) WHERE ended = 'unhooked'"""
             self.db.execute(query, values)
-        if event.kind == "begin":
-            self._began[event.call] = event.time
-            if len(self._began) > 1000:
-                del self._began[next(iter(self._began))]
-        elif event.kind == "end":
-            # A command may write a file and commit it, so only its start is surely before the commit.
-            began = self._began.pop(event.call, 0)
-            event.time = began if event.command and began else event.time
-            if event.time >= self.since:
-                self._hear(event, turn)
+        super().__call__(event, turn)
 
-    def _hear(self, event: Event, turn: str) -> None:
-        edits = event.edits or (list(_written_by(event.command, event.cwd)) if event.command else ())
-        placed = [(place, edit) for edit in edits if (place := self.place(edit.path, event.cwd))]
-        if not placed or known(self.db, event, turn):
+    def missed(self, call: StoredCall, edits: list[tuple[Repo, str, Edit]]) -> str:
+        event = call.event
+        name = event.call if looks_random(event.call) and not self.known.has(event.call) else call.id()
+        add_call(self.db, name, event, call.turn, edits[0][0])
+        if name == event.call:
+            self.known.pair(name, event.session, call)
+        # A command may write a file and commit it, so only its start is surely before the commit.
+        time = call.began if event.command or event.unfamiliar else event.time
+        self.db.execute("UPDATE calls SET started = ?1, ended = ?1 WHERE id = ?2", (time, name))
+        for _, path, edit in edits:
+            self._stage(name, event, path, edit)
+        return name
+
+    def _stage(self, name: str, event: Event, path: str, edit: Edit) -> None:
+        texts = [None if text is None else text.encode(errors="replace") for text in (edit.before, edit.after)]
+        if not all(tree.fits(text) and tree.is_text(text) for text in texts if text):
             return
-        add_call(self.db, name := _id(event), event, turn, placed[0][0][0])
-        self.db.execute("UPDATE calls SET ended = started WHERE id = ?", (name,))
-        for (_, path), edit in placed:
-            texts = [None if text is None else text.encode(errors="replace") for text in (edit.before, edit.after)]
-            if all(tree.fits(text) and tree.is_text(text) for text in texts if text):
-                parts = [(line, _with_lf(old), _with_lf(new)) for line, old, new in edit.parts]
-                amended = event.text if None not in texts else ""  # a person changed what the agent proposed
-                said = f"{event.command[:_COMMAND_LIMIT]}\n{event.text}" if event.command else amended
-                ids = (text if text is None else staging.put_text(self.db, text) for text in texts)
-                row = (name, os.fsencode(path), *ids, json.dumps({"parts": parts, "said": said}))
-                self.db.execute("INSERT INTO told (call, path, before, after, rest) VALUES (?, ?, ?, ?, ?)", row)
-
-
-def _id(event: Event) -> str:
-    return call_id(event.session, event.call, int(event.time * 1000) if event.call.startswith("~") else 0)
-
-
-def known(db: sqlite3.Connection, event: Event, turn: str) -> bool:
-    """Whether hooks or a fork's copy gave this call already, or its turn is not to be recorded."""
-    query = "SELECT 1 FROM calls WHERE id = ?1 UNION ALL SELECT 1 FROM markers WHERE turn = ?2 AND kind = 'off'"
-    if event.call.startswith("~"):  # such an id repeats, or hooks use another: ask whether they were at work
-        query += """ UNION ALL SELECT 1 FROM calls WHERE session = ?3
-            AND (name NOT LIKE '~%' OR (id NOT LIKE '%.%' AND turn = ?2))"""
-    values = (_id(event), turn, event.session)
-    return bool(db.execute(query, values[: 2 + event.call.startswith("~")]).fetchone())
+        said = ""
+        if event.command:
+            said = f"{event.command[:_COMMAND_LIMIT]}\n{event.text}"
+        elif event.unfamiliar or None not in texts:  # in the latter case, a person changed what the agent proposed
+            said = event.text
+        parts = [(line, _with_lf(old), _with_lf(new)) for line, old, new in edit.parts]
+        ids = (text if text is None else staging.put_text(self.db, text) for text in texts)
+        row = (name, os.fsencode(path), *ids, json.dumps({"parts": parts, "said": said}))
+        self.db.execute("INSERT INTO told (call, path, before, after, rest) VALUES (?, ?, ?, ?, ?)", row)
 
 
 def _with_lf(text: str) -> str:

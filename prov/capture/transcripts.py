@@ -8,12 +8,15 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from typing import Any
 
 import parsers
+from parsers import formats
 from parsers.events import Event
 from prov.capture import tree
 from prov.capture.conversation import Conversation
 from prov.capture.live import withheld
+from prov.errors import ProvError
 from prov.git.repo import Repo
 from prov.store import db as staging
 from prov.store import state
@@ -24,16 +27,40 @@ _ACTIVE = 2 * 86400
 _OLDEST = 14 * 86400  # committed calls expire then, and must not be staged again
 
 
+class Unreadable(ProvError):
+    """A transcript's format is at fault, so it cannot be read until it changes."""
+
+
 def read(
-    repo: Repo, db: sqlite3.Connection, adapter: str, path: str, each: Callable[[Event, str], None] | None = None
-) -> None:
-    """Record a transcript from where it was last read. `each` sees every event with its turn, in the transaction."""
+    repo: Repo,
+    db: sqlite3.Connection,
+    adapter: str,
+    path: str,
+    each: Callable[[Event, str], None] | None = None,
+    about: dict[str, Any] | None = None,
+) -> bool:
+    """Record a transcript from where it was last read, and return whether it has ever had an event.
+
+    `each` sees every event with its turn, in the transaction. `about` is what a store says of its copy.
+    """
     row = db.execute("SELECT cursor, session FROM transcripts WHERE path = ?", (path,)).fetchone() or ("{}", "")
-    saved, session = json.loads(row[0]), row[1]
-    cursor, conversation = saved.get("cursor", {}), Conversation(repo, db, saved.get("turn", ""))
+    saved = json.loads(row[0])
+    session = row[1]
+    last = saved.get("session", "")
+    has_events = saved.get("events", bool(last))
+    cursor = saved.get("cursor", {}) if has_events else {}  # a file that gave nothing may have been saved anew since
+    if (
+        not has_events
+        and os.path.isfile(path)
+        and (cause := formats.fault(path) or ("" if adapter else formats.UNKNOWN))
+    ):
+        raise Unreadable(cause)
+    if about:
+        cursor["about"] = about
+    conversation = Conversation(repo, db, saved.get("turn", ""))
     agent = parsers.agent(adapter)
     events = agent.read(path, cursor)
-    last, homes = saved.get("session", ""), dict[tuple[str, str], float]()
+    homes: dict[tuple[str, str], float] = {}
     while batch := _batch(events):
         conversation.prepare(batch, live=False)
         for event in batch:
@@ -44,13 +71,16 @@ def read(
                 session, event.agent = event.session, event.agent or agent.NAME
                 conversation.forked(event, last)  # a fork's transcript starts with its parent's rows
                 last = session
+                has_events = has_events or event.kind not in ("wake", "spawn")
                 turn = conversation.add(event, live=False, unwatched=event.time < homes[session, event.cwd])
                 if each:
                     each(event, turn)
     # Saved last: a kill before this only means that the same events are recorded again, which changes nothing.
-    if (position := json.dumps({"cursor": cursor, "turn": conversation.running, "session": last})) != row[0]:
+    position = json.dumps({"cursor": cursor, "turn": conversation.running, "session": last, "events": has_events})
+    if position != row[0]:
         query = "REPLACE INTO transcripts (path, adapter, session, cursor) VALUES (?, ?, ?, ?)"
         db.execute(query, (path, adapter, session, position))
+    return bool(has_events)
 
 
 def _obey_home(repo: Repo, db: sqlite3.Connection, event: Event) -> float:
@@ -85,10 +115,11 @@ def roots(repo: Repo) -> list[str]:
     return list(dict.fromkeys([repo.root, *(entry[9:] for entry in entries if entry.startswith("worktree "))]))
 
 
-def top_up(repo: Repo, db: sqlite3.Connection) -> None:
+def top_up(repo: Repo, db: sqlite3.Connection) -> float | None:
     """Read on in the transcripts of recent sessions that have changed files here.
 
     With the user's consent, also in those that no hook has named, and stage the edits that no hook has recorded.
+    Returns the time of the earliest edit staged.
     """
     # A transcript does not say which turns ran with recording off.
     if repo.flag("prov.transcripts") and (since := state.since(repo)) and not withheld():
@@ -100,30 +131,24 @@ def top_up(repo: Repo, db: sqlite3.Connection) -> None:
         changed = max(start, min(state.number(repo, "scanned") or 0, now) - 2)
         found = [(path, name) for name in parsers.AGENTS for path in parsers.agent(name).transcripts(folders, changed)]
         _read_on(repo, db, found, Listener(db, lambda path, _: in_worktree(repo, path), start))
+        earliest: float | None = db.execute("SELECT min(started) FROM told JOIN calls ON calls.id = call").fetchone()[0]
         for _ in replay(repo, db):
             pass
         if state.writable(repo):
             state.write(repo, "scanned", str(int(now)))
-    else:
-        _witness(repo, db)
+        return earliest
+    _witness(repo, db)
+    return None
 
 
 def _witness(repo: Repo, db: sqlite3.Connection) -> None:
     """Read on, and leave a gap for an edit that no hook recorded: a hook that could not start has left none."""
-    missed: dict[str, tuple[Repo, list[str]]] = {}
-    start = max(state.since(repo) or 0, time.time() - _OLDEST)
+    from prov.capture.told import Witness, in_worktree
 
-    def check(event: Event, turn: str) -> None:
-        if event.kind == "end" and event.edits and not event.command and event.time >= start:
-            from prov.capture.told import in_worktree, known
-
-            for edit in event.edits if not known(db, event, turn) else ():
-                if place := in_worktree(repo, edit.path):
-                    missed.setdefault(place[0].root, (place[0], []))[1].append(place[1])
-
-    _read_on(repo, db, [], check)
-    for worktree, paths in missed.values():
-        if lost := sorted(set(paths) - tree.ignored(worktree, paths)):
+    witness = Witness(db, lambda path, _: in_worktree(repo, path), max(state.since(repo) or 0, time.time() - _OLDEST))
+    _read_on(repo, db, [], witness)
+    for worktree, paths in witness.lost.values():
+        if lost := sorted(paths - tree.ignored(worktree, list(paths))):
             state.gap(
                 repo, f"no hook recorded an edit of {lost[0]}" + f" or of {len(lost) - 1:,} more" * bool(lost[1:])
             )
@@ -136,12 +161,29 @@ def _read_on(
         SELECT id FROM sessions WHERE seen > (SELECT min(max(seen), ?) FROM sessions) - ? AND EXISTS (
             SELECT 1 FROM calls JOIN changes ON call = calls.id WHERE session = sessions.id)
     ) ORDER BY length(path)"""  # a subagent's file lies below its parent's
-    for path, adapter in dict(found + db.execute(query, (time.time(), _ACTIVE)).fetchall()).items():
+    named_by_hooks = dict(db.execute(query, (time.time(), _ACTIVE)).fetchall())
+    for path, adapter in (dict(found) | named_by_hooks).items():
         try:
-            read(repo, db, adapter, path, each)
+            if not read(repo, db, adapter, path, each) and os.path.isfile(path):
+                _check_silent(path, had_calls=path in named_by_hooks)
         except (FileNotFoundError, NotADirectoryError):
             pass  # not written yet, or the agent keeps none
         except sqlite3.Error:
             raise
         except Exception as error:
-            state.log_error(repo, f"could not read the transcript {path} at {time.ctime()}: {type(error).__name__}")
+            _name_unread(repo, path, error)
+
+
+def _check_silent(path: str, had_calls: bool) -> None:
+    """A transcript may have no event yet. It is at fault if it has whole rows and is foreign, or hooks saw it work."""
+    if formats.is_foreign(path):
+        raise Unreadable(formats.UNKNOWN)
+    if had_calls and b"\n" in formats.head_of(path).strip():
+        raise Unreadable(formats.NO_EVENTS)
+
+
+def _name_unread(repo: Repo, path: str, error: Exception) -> None:
+    """Tell `prov doctor`, once."""
+    message = " ".join(f"could not read the transcript {path}: {state.describe(error)}".split())
+    if not any(message.startswith(logged) for _, logged in state.errors(repo)):
+        state.log_error(repo, message)

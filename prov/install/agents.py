@@ -184,7 +184,7 @@ _TABLE = (
         project_file=".cursor/hooks.json",
         events=_events(
             "sessionStart sessionEnd beforeSubmitPrompt preToolUse postToolUse postToolUseFailure afterAgentThought "
-            "afterAgentResponse subagentStart stop"
+            "afterAgentResponse subagentStart subagentStop stop"
         ),
         entry=lambda command, _, seconds: {"command": command, "timeout": seconds},
         header={"version": 1},

@@ -12,6 +12,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from parsers.events import PLAN_HEADING
 from prov.privacy import approval, topic
 from prov.privacy.approval import Approval
 from prov.privacy.topic import Change
@@ -28,6 +29,7 @@ EARLIER_TURNS = 6  # how far back a run of approvals is followed to its request
 _LIMIT = 1500  # characters of each part
 _CLOSING = 600  # characters at the end of a reply in which a question still awaits its answer
 _PLEASANTRY = 120  # characters that may come before a proposal without being an answer to something else
+_PLAN_PROMPTS = ("implement the following plan", "please implement this plan:", "a previous agent produced the plan")
 _QUESTION = re.compile(r"[?\uff1f\u061f](?!\w)|[?\uff1f]$|[吗嗎か][。\s]*$")
 _SUGGESTION = re.compile(
     r"\b(?:i(?:['\u2019]d| would| can| could| suggest| recommend| propose)|my (?:plan|proposal|suggestion)"
@@ -94,6 +96,10 @@ def without_quotes(context: str) -> str:
 def _accepted(prompt: str, earlier: Iterator[Exchange], change: Change, steered: bool) -> list[str]:
     """The request and the proposal that a prompt accepts, each under its heading."""
     last = next(earlier, None)
+    if last is not None and _accepts_plan(prompt, last):
+        request = _request(last, last.reply, earlier, change)
+        plan = PROPOSAL + last.reply.removeprefix(PLAN_HEADING)
+        return [REQUEST + _head(request), plan] if request else [plan]
     if last is None or not _accepts(prompt, last, change, steered):
         return []
     proposal = _proposal(prompt, last, change)
@@ -102,6 +108,13 @@ def _accepted(prompt: str, earlier: Iterator[Exchange], change: Change, steered:
     if proposal:
         parts.append(PROPOSAL + _shortened(proposal, approval.choices(prompt)))
     return parts
+
+
+def _accepts_plan(prompt: str, last: Exchange) -> bool:
+    """Whether a prompt tells the agent to carry out what its plan mode has just proposed. All of that is the reason."""
+    if not last.reply.startswith(PLAN_HEADING) or topic.is_correspondence(last.prompt):
+        return False
+    return approval.of(prompt) is Approval.BARE
 
 
 def _accepts(prompt: str, last: Exchange, change: Change, steered: bool) -> bool:
@@ -114,6 +127,8 @@ def _accepts(prompt: str, last: Exchange, change: Change, steered: bool) -> bool
     offered = _offers(last.reply, prompt)
     if _is_plan(prompt):
         return change.is_named_in(last.reply)
+    if _accepts_plan(prompt, last):
+        return True
     if kind is Approval.NONE:
         return False
     if kind is Approval.DOUBTFUL and not (offered and _takes_up(prompt, last.reply)):
@@ -185,7 +200,7 @@ def _is_about_work(passage: str, change: Change) -> bool:
 
 
 def _is_plan(prompt: str) -> bool:
-    return prompt.lower().startswith("implement the following plan")
+    return prompt.lower().startswith(_PLAN_PROMPTS)
 
 
 def _labels(text: str) -> set[str]:

@@ -69,6 +69,12 @@ def looks_secret(line: str) -> bool:
     return len(line) >= _SHORTEST and bool(rules.credentials(line))
 
 
+def without_credentials(text: str) -> str:
+    """For words that wait outside any repository, where only the built-in rules apply."""
+    spans = _apart(text, rules.credentials(_without_markers(text)))
+    return _filled(text, spans, (f"{_OPENING}{kind}]" for kind, _, _ in spans))
+
+
 def _without_markers(text: str) -> str:
     """Markers are blanked, so that no rule matches one or takes its kind for a telling name."""
     markers = []

@@ -12,11 +12,15 @@ from prov.store import erasure_log, notes, state, upgrade
 from prov.store.index import Index
 
 
+def has_unread_journal(repo: Repo) -> bool:
+    journal = state.path(repo, "journal")
+    return os.path.exists(journal) and os.path.getsize(journal) != (state.number(repo, "settled") or 0)
+
+
 def pending(repo: Repo, tips: set[str]) -> bool:
     if state.since(repo) is None:
         return False
-    journal = state.path(repo, "journal")
-    unread = os.path.exists(journal) and os.path.getsize(journal) != (state.number(repo, "settled") or 0)
+    unread = has_unread_journal(repo)
     return unread or os.path.exists(state.path(repo, "due")) or not tips <= set(state.read(repo, "tips").split())
 
 

@@ -11,7 +11,8 @@ from prov.blame.change import Change
 from prov.capture import transcripts, tree
 from prov.capture.calls import Calls
 from prov.git import history
-from prov.settle import expiry, pending, sharing
+from prov.git.repo import Repo
+from prov.settle import expiry, has_unread_journal, pending, sharing
 from prov.settle.attribute import Noter, uninterrupted
 from prov.settle.journal import Work
 from prov.settle.staged import Staged
@@ -34,11 +35,26 @@ def catch_up(index: Index) -> tuple[Staged, Words]:
         with staging.begin(db):
             index.markers().stage(db)
     Calls(repo, db).close_open()
-    transcripts.top_up(repo, db)
+    if earliest := transcripts.top_up(repo, db):
+        _note_again(index, int(earliest) - 1)
     staged = Staged(db, index, lambda path: tree.read(repo, path) or b"")
     staged.advance()
     gaps.take_in(repo)
     return staged, Words(db, index)
+
+
+def _note_again(index: Index, since: int) -> None:
+    """A commit may have been noted before its call was in the transcript, with an agent's lines as a person's."""
+    is_noted = index.db.execute("SELECT 1 FROM notes WHERE authored >= ? AND complete", (since,)).fetchone()
+    if is_noted and state.writable(index.repo):
+        state.append(index.repo, "journal", f"again {since}\n")
+
+
+def _awaits_transcripts(repo: Repo) -> bool:
+    """Without hooks, nothing says when a transcript has caught up with the last commit."""
+    journal = state.path(repo, "journal")
+    is_recent = os.path.exists(journal) and abs(time.time() - os.path.getmtime(journal)) < _TRANSCRIPT_LAG
+    return is_recent and repo.flag("prov.transcripts")
 
 
 def run(index: Index) -> None:
@@ -48,6 +64,8 @@ def run(index: Index) -> None:
         if not pending(repo, state.local_tips(repo)):
             return  # whoever held the lock has done it
         _settle(index)
+        if index.writable and has_unread_journal(repo):
+            _settle(index)
 
 
 def _settle(index: Index) -> None:
@@ -81,7 +99,8 @@ def _settle(index: Index) -> None:
         if work.current():  # or else a file is clean only because of a commit that has no note yet
             gaps.narrow(repo, unfinished)
     query = "SELECT id FROM calls WHERE NOT heard AND ended > ? AND session IN (SELECT session FROM transcripts)"
-    if index.commits_of(call for (call,) in words.db.execute(query, (time.time() - _TRANSCRIPT_LAG,)).fetchall()):
+    unheard = [call for (call,) in words.db.execute(query, (time.time() - _TRANSCRIPT_LAG,))]
+    if index.commits_of(unheard) or _awaits_transcripts(repo):
         state.write(repo, "due", "")
     elif stamp and os.stat(due).st_ino == stamp:  # no hook has asked again meanwhile
         state.remove(repo, "due")

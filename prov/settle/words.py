@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from itertools import dropwhile, takewhile
 
-from prov.capture.conversation import turn_id
+from prov.capture.ids import turn_id
 from prov.privacy import context
 from prov.privacy.context import EARLIER_TURNS, Exchange
 from prov.privacy.topic import Change
@@ -57,10 +57,10 @@ class Words:
         if not (row := self.db.execute(query, (name,)).fetchone()):
             return None
         own_name, session, turn, subagent, tool, model, branch, time, agent = row
-        query = """SELECT turn, subagent, model, time, rowid FROM messages WHERE call = ? AND call != '' AND session = ?
-            ORDER BY abs(time - ?) LIMIT 1"""
+        query = """SELECT turn, subagent, model, time, rowid FROM messages
+            WHERE call IN (?1, ?2) AND call != '' AND session = ?3 ORDER BY call != ?1, abs(time - ?4) LIMIT 1"""
         moment = (time, float("inf"))
-        if told := self.db.execute(query, (own_name, session, time)).fetchone():
+        if told := self.db.execute(query, (name, own_name, session, time)).fetchone():
             self.heard.add(name)
             turn = told[0] if self._prompt(told[0]) and (told[1] or not self._named(session, turn)) else turn or told[0]
             subagent, model, moment = told[1], told[2] or model, told[3:]

@@ -49,7 +49,9 @@ def command(yes: bool, dry_run: bool, cross_author: bool, paths: tuple[str, ...]
         output.print_json(asdict(report) | {"dry_run": dry_run})
         return
     read = wording.count(report.transcripts, "transcript")
-    if not report.transcripts:
+    if not report.transcripts and report.unread:
+        print(f"Read no transcript; {wording.count(len(report.unread), 'file')} could not be read.")
+    elif not report.transcripts:
         print("Found no transcript of this repository. If they are kept elsewhere, pass --transcript-path.")
     elif report.commits:
         gained = f"{wording.count(report.lines, 'line')} in {wording.count(len(report.commits), 'commit')}"
