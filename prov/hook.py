@@ -9,7 +9,7 @@ import time
 
 import parsers
 from parsers import jsonl
-from prov.capture import live
+from prov.capture import live, unexplained
 from prov.errors import ProvError
 from prov.git.repo import Repo
 from prov.install import upkeep
@@ -59,7 +59,7 @@ class _Scope:
         if not welcome or os.path.exists(state.path(repo, "off")) or not state.writable(repo):
             return False
         state.write(repo, "unchained", "")
-        state.start(repo)
+        unexplained.start_recording(repo)
         return True
 
 

@@ -6,6 +6,9 @@ carries a serial number, so that git itself moves the truth around. Run this fil
     python tests/histories.py FIRST_SEED COUNT [--long]
 
 With `--long`, some of the repeated lines are long enough to look distinctive.
+
+Agents work by edit tools, shell commands and tools that prov has never heard of, and sometimes with no hook at all.
+People type between turns, and save while an agent's tests run. `human` and `unknown` are different answers.
 """
 
 import os
@@ -16,6 +19,7 @@ import tempfile
 import time
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 from unittest import mock
 
 from world import WORDS
@@ -30,7 +34,37 @@ from prov.store import state
 COMMON = ["", "", "}", "    return None", "    if not ready:"]
 LONG = ["", "}", "    return None", "    raise ValueError(message_for_user)", "    connection.rollback_transaction()"]
 FILES = ["a.txt", "b.txt"]
-PERSON = ("nobody", None)
+HUMAN, UNKNOWN = ("human", None), ("unknown", None)
+PERSON = {
+    HUMAN,
+    UNKNOWN,
+}  # `unknown` is never wrong of a person's line, but `typed_and_human` says how often it is said
+# How an agent makes a change, with how often, and whether prov must then know that it was this agent.
+WAYS = {
+    "edit tool": (10, True),
+    "own syntax": (2, True),
+    "quick script": (2, True),
+    "unfamiliar tool": (2, True),
+    "slow script": (2, False),
+    "unreported tool": (2, False),
+    "interrupted": (0.3, False),
+    "hooks missing": (0.2, False),
+}
+BLINDING = ("interrupted", "hooks missing")  # after these, prov rightly doubts a person's lines for a while
+
+
+class Wrong(NamedTuple):
+    line: str
+    said: tuple
+    allowed: set
+
+    @property
+    def kind(self):
+        if self.said == HUMAN:
+            return "an agent's line is human" if self.allowed - PERSON else "an unseen line is human"
+        if self.said == UNKNOWN:
+            return "an agent's line is unknown"
+        return "a person's line is an agent's" if self.allowed <= PERSON else "the wrong prompt or status"
 
 
 class Diverged(Exception):
@@ -40,8 +74,10 @@ class Diverged(Exception):
 class Clock:
     """Seeded, so that a history plays the same each time. Some run as fast as a script, with many commits a second."""
 
+    START = 4_000_000_000.0  # later than any file's real time
+
     def __init__(self, seed):
-        self.random, self.now = random.Random(seed), 1_800_000_000.0
+        self.random, self.now = random.Random(seed), self.START
         self.pace = self.random.choice([0.05, 0.5, 60])
 
     def tick(self):
@@ -50,7 +86,13 @@ class Clock:
 
 
 class History:
-    def __init__(self, root, seed, clock, repeats):
+    def __init__(self, root, seed, clock, repeats, varied):
+        """Unless it is `varied`, agents use only an edit tool, and people keep out of their turns."""
+        self.ways = random.Random(f"ways {seed}") if varied else None
+        self.typed = set()  # the serial numbers of the lines that a person typed between turns
+        self.blinded = False
+        self.typed_and_human = Counter()  # by whether prov says so, at the last check
+        self.texts = {}
         self.repeats = repeats
         self.random, self.clock, self.log = random.Random(seed), clock, []
         self.real, self.model = root / "real", root / "model"
@@ -62,7 +104,7 @@ class History:
             folder.mkdir()
         self.git("init", "-qb", "main")
         for name in FILES:
-            self.write(name, [line for _ in range(4) for line in self.block(PERSON)])
+            self.write(name, [line for _ in range(4) for line in self.block({UNKNOWN})])
         self.commit()
         self.repo = Repo.open(str(self.real))
         state.start(self.repo)
@@ -76,9 +118,17 @@ class History:
             subprocess.run(["git", *args], cwd=folder, env=os.environ | env, capture_output=True).returncode == 0
             for folder in (self.real, self.model)
         ]
+        self.date_files()
         if done[0] != done[1]:
             raise Diverged
         return done[0]
+
+    def date_files(self):
+        """Give the files that have changed the time of the seeded clock."""
+        for path in self.real.glob("*.txt"):
+            if self.texts.get(path) != (text := path.read_text()) or path.stat().st_mtime < Clock.START:
+                os.utime(path, (self.clock.now, self.clock.now))
+                self.texts[path] = text
 
     def files(self):
         return sorted(path.name for path in self.model.glob("*.txt"))
@@ -94,12 +144,13 @@ class History:
         self.confuse_neighbours(lines)
         (self.real / name).write_text("".join(f"{text}\n" for _, text in lines))
         (self.model / name).write_text("".join(f"{serial} {text}\n" for serial, text in lines))
+        self.date_files()
 
     def line(self, text, authors):
         self.authors.append(set(authors))
         return len(self.authors) - 1, text
 
-    def block(self, author):
+    def block(self, authors):
         def text():
             if self.random.random() < 0.4:
                 return self.random.choice(self.repeats)
@@ -107,7 +158,7 @@ class History:
                 *self.random.sample(WORDS, 5), self.random.randrange(1000, 9999)
             )
 
-        return [self.line(text(), [author]) for _ in range(self.random.randint(1, 6))]
+        return [self.line(text(), authors) for _ in range(self.random.randint(1, 6))]
 
     def confuse(self, one, other):
         """Nothing in the texts tells these two identical lines apart."""
@@ -150,18 +201,26 @@ class History:
     def edit(self):
         by_agent = self.random.random() < 0.6
         self.prompts += 1
-        author = ("agent", f"prompt {self.prompts}") if by_agent else PERSON
+        prompt = f"prompt {self.prompts}"
+        way = self.choose_way(by_agent)
+        authors = {("agent", prompt)} if by_agent else PERSON
+        if by_agent and not WAYS[way][1]:
+            authors = authors | {UNKNOWN}
+        first_serial = len(self.authors)
         name, other = self.random.choice(self.files()), self.random.choice(self.files())
         texts = {each: self.read(each) for each in (name, other)}
         lines, kind = texts[name], self.random.choice(["insert"] * 4 + ["delete", "alter", "alter", "move", "format"])
         own = [at for at, (_, text) in enumerate(lines) if "=" in text]
         if kind == "insert" or len(own) < 5:
-            self.insert(lines, self.random.randint(0, len(lines)), self.block(author))
+            self.insert(lines, self.random.randint(0, len(lines)), self.block(authors))
         elif kind == "delete":
             self.delete(lines, self.random.randrange(len(lines) - 3), self.random.randint(1, 3))
         elif kind == "alter":
             serial, text = lines[at := self.random.choice(own)]
-            authors = [author] if by_agent else [("edited", p) if p else PERSON for _, p in self.authors[serial]]
+            if not by_agent or UNKNOWN in authors:
+                edited = {("edited", earlier) for _, earlier in self.authors[serial] if earlier}
+                may_be_nobodys = not PERSON.isdisjoint(self.authors[serial])
+                authors = edited | (authors if by_agent or may_be_nobodys else set())
             number = self.random.randrange(1000, 9999)
             lines[at] = self.line(f"{text[:-5]}{number + (number == int(text[-5:-1]))})", authors)
             self.removed[lines[at][0]] = self.removed.get(serial, [])
@@ -171,19 +230,68 @@ class History:
             self.insert(texts[other], self.random.randint(0, len(texts[other])), block)
         else:
             lines[:] = [(serial, text.translate({34: 39, 39: 34})) for serial, text in lines]
-        self.log.append(f"{author[1] or 'person'}: {kind} in {name} ({other})")
-        if by_agent:
-            self.hook("prompt", text=author[1])
-        for each in self.random.sample(sorted(texts), len(texts)):
-            before = (self.real / each).read_text()
-            self.write(each, texts[each])
-            if by_agent:
-                self.hook("end", call=f"{self.prompts}-{each}", edits=[Edit(str(self.real / each), before)])
+        self.log.append(f"{prompt if by_agent else 'person'}: {kind} in {name} ({other}), {way}")
+        if way == "between turns":
+            self.typed.update(range(first_serial, len(self.authors)))
+        self.act(way, prompt, {each: texts[each] for each in self.random.sample(sorted(texts), len(texts))})
 
-    def hook(self, kind, **fields):
-        self.clock.tick()
+    def choose_way(self, by_agent):
+        if not self.ways:
+            return "edit tool" if by_agent else "between turns"
+        if by_agent:
+            return self.ways.choices(list(WAYS), [weight for weight, _ in WAYS.values()])[0]
+        return "during a check" if self.ways.random() < 0.15 else "between turns"
+
+    def act(self, way, prompt, texts):
+        """Write the files, with the events that prov would hear of."""
+        self.blinded |= way in BLINDING
+        self.clock.now += 0.001
+        if way in ("between turns", "hooks missing"):
+            self.write_all(texts)
+            if way == "hooks missing":
+                state.gap(self.repo)  # as when prov notices that a hook file is gone
+            return
+        self.hook("prompt", text=prompt)
+        if way == "edit tool":
+            for name, lines in texts.items():
+                before = (self.real / name).read_text()
+                self.write(name, lines)
+                self.hook("end", call=f"{self.prompts}-{name}", edits=[Edit(str(self.real / name), before)])
+        elif way == "unreported tool":
+            self.write_all(texts)
+        else:
+            self.call(way, texts)
+        has_stop = way == "unreported tool" or (way != "interrupted" and not (self.ways and self.ways.random() < 0.1))
+        if has_stop:
+            self.hook("stop", tick=False)
+
+    def call(self, way, texts):
+        edits = [Edit(str(self.real / name)) for name in texts]
+        fields, seconds = {
+            "own syntax": ({"command": " && ".join(f"generate > {name}" for name in texts)}, 3),
+            "quick script": ({"command": "sh generate.sh"}, 0.2),
+            "slow script": ({"command": "sh generate.sh"}, 8),
+            "interrupted": ({"command": "sh generate.sh"}, 8),
+            "during a check": ({"command": f"pytest {' '.join(texts)}"}, self.ways.choice([0.5, 8])),
+            "unfamiliar tool": ({"tool": "files_save", "unfamiliar": True, "edits": edits}, 0.2),
+        }[way]
+        self.hook("begin", call="call_0", **fields)
+        self.clock.now += seconds / 2
+        self.write_all(texts)
+        self.clock.now += seconds / 2
+        if way != "interrupted":
+            self.hook("end", call="call_0", seconds=seconds, tick=False, **fields)
+
+    def write_all(self, texts):
+        for name, lines in texts.items():
+            self.write(name, lines)
+
+    def hook(self, kind, tick=True, **fields):
+        if tick:
+            self.clock.tick()
         event = Event(kind, "session", cwd=str(self.real), time=time.time(), turn=str(self.prompts), **fields)
-        live.record("generic", event, lambda repo: True, self.fail)
+        with mock.patch.object(state, "settle_later"):
+            live.record("generic", event, lambda repo: True, self.fail)
 
     def fail(self, repo, error):
         raise error
@@ -264,7 +372,7 @@ class History:
             rows = subprocess.run(["git", "grep", "-ho", "^[0-9]*", *where], cwd=self.model, capture_output=True)
             for serial, times in Counter(rows.stdout.split()).items():
                 for each in (int(serial), *self.twins.get(int(serial), ())) if times > 1 else ():
-                    self.authors[each].add(PERSON)
+                    self.authors[each] |= PERSON
 
     def maybe_settle(self):
         if self.random.random() < 0.7:
@@ -273,13 +381,20 @@ class History:
 
     def wrong_lines(self, repo):
         engine, wrong = Engine(repo), []
+        self.typed_and_human.clear()
         for name in self.files():
             lines = self.read(name)
             self.confuse_neighbours(lines)
             for (serial, text), line in zip(lines, engine.blame(engine.source(name)), strict=True):
-                said = (line.status, engine.words(line.origin.call)[0].prompt) if line.origin.by_agent else PERSON
+                said = (
+                    (line.status, engine.words(line.origin.call)[0].prompt)
+                    if line.origin.by_agent
+                    else (line.status, None)
+                )
                 if said not in self.authors[serial]:
-                    wrong.append(f"{name}:{line.number} {text!r}: {said}, not {self.authors[serial]}")
+                    wrong.append(Wrong(f"{name}:{line.number} {text!r}", said, self.authors[serial]))
+                if serial in self.typed and not line.origin.by_agent:
+                    self.typed_and_human[said == HUMAN] += 1
         return wrong
 
     def play(self, steps=6):
@@ -304,30 +419,41 @@ class History:
         return self.wrong_lines(Repo.open(str(copy)))
 
 
-def run(root, seed, repeats=COMMON):
-    """(wrong lines, what was played, whether it was played to its end)."""
+def run(root, seed, repeats=COMMON, varied=True):
+    """(wrong lines, the history, whether it was played to its end)."""
     (root / ".gitconfig").write_text("[user]\nname = Dev\nemail = dev@example.com\n[core]\neditor = true\n")
     clock = Clock(seed)
     with (
         mock.patch.dict(os.environ, HOME=str(root), GIT_CONFIG_NOSYSTEM="1"),
         mock.patch("time.time", lambda: clock.now),
     ):
-        history = History(root, seed, clock, repeats)
+        history = History(root, seed, clock, repeats, varied)
         try:
-            return history.play(), history.log, True
+            return history.play(), history, True
         except Diverged:
-            return [], history.log, False
+            return [], history, False
+
+
+def main(first, count, repeats):
+    seed, played, failed = first, 0, 0
+    kinds = Counter()
+    typed = {False: Counter(), True: Counter()}  # by whether prov was blinded
+    while played < count:
+        with tempfile.TemporaryDirectory() as folder:
+            wrong, history, whole = run(Path(folder).resolve(), seed, repeats)
+        if wrong:
+            print(f"seed {seed}, after {history.log[-1]}: {len(wrong)} wrong; {wrong[0].kind}: {wrong[0]}", flush=True)
+        kinds.update({each.kind for each in wrong})
+        typed[history.blinded] += history.typed_and_human
+        seed, played, failed = seed + 1, played + whole, failed + bool(wrong)
+    for kind, histories in kinds.items():
+        print(f"{histories} histories in which {kind}")
+    for blinded, counts in typed.items():
+        which = "with a call that never ended, or missing hooks" if blinded else "with healthy hooks"
+        print(f"{which}: {counts[True]} of {counts.total()} lines typed between turns are human")
+    print(f"{played - failed} passed, {failed} failed, {seed - first - played} skipped")
+    return bool(failed)
 
 
 if __name__ == "__main__":
-    first, count = map(int, sys.argv[1:3])
-    repeats = LONG if sys.argv[3:] == ["--long"] else COMMON
-    seed, played, failed = first, 0, 0
-    while played < count:
-        with tempfile.TemporaryDirectory() as folder:
-            wrong, log, whole = run(Path(folder).resolve(), seed, repeats)
-        if wrong:
-            print(f"seed {seed}, after {log[-1]}: {len(wrong)} wrong; {wrong[0]}", flush=True)
-        seed, played, failed = seed + 1, played + whole, failed + bool(wrong)
-    print(f"{played - failed} passed, {failed} failed, {seed - first - played} skipped")
-    sys.exit(bool(failed))
+    sys.exit(main(*map(int, sys.argv[1:3]), LONG if sys.argv[3:] == ["--long"] else COMMON))

@@ -151,7 +151,8 @@ class Origins:
                 if step.kind != ALTERED:
                     origins[number] = before.after(step.kind)
                 elif before.by_agent:
-                    origins[number] = self._undone(found[step.line].position, step, depth) or before.after(ALTERED)
+                    edited = before.after(ALTERED) if author == HUMAN else before.after(ALTERED).unwitnessed()
+                    origins[number] = self._undone(found[step.line].position, step, depth) or edited
                 else:
                     origins[number] = author
         return origins
@@ -178,6 +179,8 @@ class Origins:
             complete = whole and header is not None and header.complete
             lines: dict[int, Origin | Step] = {}
             for numbers, origin in runs:
+                if origin.edited and not complete:
+                    origin = origin.unwitnessed()
                 lines.update(dict.fromkeys(numbers, UNKNOWN if origin == CARRIED else origin))
             accounts[place] = Account(lines, {}, HUMAN if complete else UNKNOWN, time)
             carried = {n for numbers, origin in runs if origin == CARRIED for n in numbers}
@@ -190,7 +193,7 @@ class Origins:
             explained |= {number: found.steps[number] for number in carried & found.steps.keys()}
             for number, said in explained.items():
                 if number in carried or (account.default == UNKNOWN and number not in account.lines):
-                    account.lines[number] = said
+                    account.lines[number] = said.unwitnessed() if isinstance(said, Origin) else said
             kept = found.kept if account.default == UNKNOWN else {}
             accounts[place] = account._replace(parents=found.parents, kept=kept)
         return accounts

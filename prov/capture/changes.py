@@ -15,6 +15,13 @@ if TYPE_CHECKING:
 _LARGE = 256 << 10  # bytes; few files that people write are larger, and many logs and build products are
 _LARGE_LOG = 16 << 10
 _CONTEXT = 50  # lines kept on each side of a change to such a file, by which it is found again
+OVER_LIMITS = f"over {tree.FILE_LIMIT >> 20} MB, or too many lines"
+
+
+def within_limits(before: bytes, after: bytes) -> bool:
+    if len(before) + len(after) <= tree.CHANGE_LIMIT:
+        return True
+    return tree.fits(before) and tree.fits(after) and tree.changed_lines(before, after) <= tree.CHANGE_LIMIT
 
 
 class Change:
@@ -57,6 +64,10 @@ class Change:
         before = b"\n".join(old[skipped : len(old) - cut]) + ending
         after = b"\n".join(new[skipped : len(new) - cut]) + ending
         return cls(path, before, after, earned, excerpt=True)
+
+    def is_saved(self, db: sqlite3.Connection, call: str) -> bool:
+        query = "SELECT 1 FROM changes WHERE call = ? AND path = ? AND before = ? AND after = ?"
+        return not self._texts or bool(db.execute(query, (call, self._path, *self._texts)).fetchone())
 
     def save(self, db: sqlite3.Connection, call: str) -> None:
         if not self._texts:

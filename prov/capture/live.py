@@ -8,18 +8,21 @@ from prov.capture import tree
 from prov.capture.calls import Calls
 from prov.capture.conversation import Conversation
 from prov.capture.snapshots import Snapshots
+from prov.capture.watch import Watches
 from prov.git.repo import Repo
 from prov.store import db as staging
 from prov.store import state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sqlite3
     from collections.abc import Callable
 
     from parsers.events import Edit, Event
 
 _WAIT = 6  # seconds, for another process's transaction, which may be a migration
 _COMMAND_LIMIT = 200_000
+_AT_WORK = ("prompt", "wake", "spawn", "begin", "end")  # the events that show a turn to be under way
 
 
 def withheld() -> str:
@@ -32,7 +35,9 @@ def withheld() -> str:
 def concerned(event: Event) -> dict[str, tuple[Repo, dict[str, Edit]]]:
     """By root, each repository and the event's edits in it. A plainly read-only command concerns none."""
     places: list[tuple[str, Edit | None]] = [(edit.path, edit) for edit in event.edits] or [(event.cwd, None)]
-    if event.command:
+    if event.unfamiliar:
+        places.append((event.cwd, None))
+    elif event.command:
         from prov.capture.shell import Command
 
         if (command := Command(event.command)).read_only():
@@ -90,11 +95,32 @@ def _running_at_home(repo: Repo, event: Event) -> bool:
     return bool(home and staging.connect(home, _WAIT).execute(query, (event.session,)).fetchone())
 
 
+def _watch(repo: Repo, db: sqlite3.Connection, event: Event, turn: str) -> None:
+    """Keep the event's turn watched. Any program that it runs may write in a submodule, so those are watched too."""
+    if event.kind not in _AT_WORK:
+        return
+    watches = [Watches(repo, db)]
+    if event.kind != "end":
+        watches += [Watches(inner, staging.connect(inner, _WAIT)) for inner in _recorded_submodules(repo)]
+    for each in watches:
+        if not each.touch(event.session, turn, event.time):
+            each.start(event.session, turn, event.time)
+
+
+def _recorded_submodules(repo: Repo) -> list[Repo]:
+    found = []
+    for path in tree.submodules(repo):
+        inner = Repo.holding(root := os.path.join(repo.root, path))
+        if inner and inner.root == root and state.since(inner) is not None and state.writable(inner):
+            found += [inner, *_recorded_submodules(inner)]
+    return found
+
+
 def _record_in(calls: Calls, adapter: str, event: Event, edits: dict[str, Edit], roots: list[str]) -> bool:
     repo, db, marker = calls.repo, calls.db, withheld()
     skipped = tree.ignored(repo, list(edits))
     edits = {path: edit for path, edit in edits.items() if path not in skipped}
-    if event.edits and not edits:
+    if event.edits and not edits and not event.unfamiliar:
         return False
     branch = tree.branch(repo)
     conversation = Conversation(repo, db)
@@ -122,12 +148,15 @@ def _record_in(calls: Calls, adapter: str, event: Event, edits: dict[str, Edit],
         if event.kind in ("begin", "end"):
             state.gap(repo)
         return False
-    if event.kind == "begin" and (edits or event.command):
-        said = (
-            ""
-            if marker
-            else conversation.keep(event.command or event.text * event.tool.startswith("mcp"), _COMMAND_LIMIT)
-        )
+    ends_turn = event.kind in ("stop", "close") or (event.kind == "prompt" and turn != row[0])
+    if ends_turn and not event.subagent:
+        calls.end_turn(event.session, event.kind)
+        for inner in _recorded_submodules(repo):
+            Calls(inner, staging.connect(inner, _WAIT)).end_turn(event.session, event.kind)
+    _watch(repo, db, event, turn)
+    if event.kind == "begin" and (edits or event.command or event.unfamiliar):
+        words = event.text if event.unfamiliar else event.command
+        said = "" if marker else conversation.keep(words, _COMMAND_LIMIT)
         calls.begin(event, turn, list(edits), said, roots)
         if home := _home(repo, event):
             Snapshots(home, staging.connect(home, _WAIT), event.session).visit([repo.root])
@@ -135,10 +164,6 @@ def _record_in(calls: Calls, adapter: str, event: Event, edits: dict[str, Edit],
         calls.end(event, turn, edits)
         if not (conversation.running or _running_at_home(repo, event)):  # no end of a turn will follow
             calls.release(event.session)
-    elif (
-        event.kind in ("prompt", "stop", "close") and not event.subagent and (turn != row[0] or event.kind != "prompt")
-    ):
-        calls.end_turn(event.session, with_subagents=event.kind == "close")
     over = event.kind in ("stop", "close")
     if calls.committed or over:
         state.write(repo, "due", "")

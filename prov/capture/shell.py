@@ -40,12 +40,15 @@ _LONGEST = 50_000
 class Command:
     """`parts` are the words of each simple command. `opaque` says that it also redirects to a file or substitutes.
 
-    `sets` says that it sets a variable, which may name a program for a reader to run.
+    `sets` says that it sets a variable, which may name a program for a reader to run. `steps` pairs the words of each
+    simple command with the files that it redirects its output to.
     """
 
     def __init__(self, text: str) -> None:
         self.text, self.opaque = text, len(text) > _LONGEST
         self.parts: list[list[str]] = [[]]
+        self._outputs: dict[int, list[str]] = {}  # by the index of their part
+        self._redirect = ""  # the sign that the next word follows
         self.sets, text = False, text[:_LONGEST]
         word, quoted, quote, at, heredocs = "", False, "", 0, []
         while at < len(text):
@@ -66,8 +69,11 @@ class Command:
             elif quote or char not in _BREAKS:
                 word += char
             else:
-                self.parts[-1] += [word] if word or quoted else []
+                if quoted or (word and not (char in "<>" and word.isdigit())):  # `2>` names a stream
+                    self._add(word)
                 word, quoted = "", False
+                if char in "<>(":
+                    self._redirect = char.strip("(")
                 if text.startswith("<<", at - 1) and (rest := text[at + 1 : at + 80].lstrip("-").split()):
                     heredocs.append(rest[0].rstrip(";)").strip("'\"\\"))
                     self.opaque, at = True, at + 1
@@ -77,16 +83,25 @@ class Command:
                     heredocs, at = heredocs[text[at:end].strip() == heredocs[0] :], end
                 if char in "\n;|&()":
                     self.parts.append([])
-        self.parts[-1] += [word] if word or quoted else []
+        if word or quoted:
+            self._add(word)
         self.opaque |= bool(quote)
         for part in self.parts:
             while part and (part[0] in _KEYWORDS or ("=" in part[0] and part[0].partition("=")[0].isidentifier())):
                 self.sets |= "=" in part[0] and not part[0].startswith(("LC_", "LANG=", "NO_COLOR="))
                 del part[0]
+        self.steps = [(part, self._outputs.get(number, [])) for number, part in enumerate(self.parts)]
         self.parts = [part for part in self.parts if part]
 
+    def _add(self, word: str) -> None:
+        if self._redirect == ">":
+            self._outputs.setdefault(len(self.parts) - 1, []).append(word)
+        elif not self._redirect:
+            self.parts[-1].append(word)
+        self._redirect = ""
+
     def read_only(self) -> bool:
-        return not (self.opaque or self.sets) and all(map(_only_reads, self.parts))
+        return not (self.opaque or self.sets) and all(map(only_reads, self.parts))
 
     def git_commands(self, depth: int = 2) -> list[list[str]]:
         """The words from the subcommand on, wherever git is run."""
@@ -112,13 +127,12 @@ class Command:
 
     def substitutes(self) -> bool:
         """Whether it runs `sed -i` or `perl -i`, whose files often come from a glob or a pipe, and so go unnamed."""
-        return any(
-            {"sed", "perl"} & set(part) and any(word.startswith(_IN_PLACE) for word in part) for part in self.parts
-        )
+        return any({"sed", "gsed", "perl"} & set(part) and edits_in_place(part) for part in self.parts)
 
     def paths(self) -> list[str]:
         """Words that may lead into another repository."""
         words = [word for part in self.parts for word in part[1:] if "/" in word or part[0] in ("cd", "pushd", "git")]
+        words += [word for _, outputs in self.steps for word in outputs if "/" in word]
         return [os.path.expanduser(word) for word in dict.fromkeys(words) if len(word) < 500 and "\0" not in word][:40]
 
     def names(self, path: str) -> bool:
@@ -135,6 +149,11 @@ class Command:
         return False
 
 
+def edits_in_place(words: list[str]) -> bool:
+    """Whether these arguments make `sed` or `perl` rewrite their files."""
+    return any(word.startswith(_IN_PLACE) for word in words)
+
+
 def _subcommand(words: list[str]) -> list[str]:
     at = 0
     while at < len(words) and words[at].startswith("-"):
@@ -142,7 +161,7 @@ def _subcommand(words: list[str]) -> list[str]:
     return words[at:]
 
 
-def _only_reads(words: list[str]) -> bool:
+def only_reads(words: list[str]) -> bool:
     name, args = words[0], words[1:]
     if any(arg.startswith(_WRITING_OPTIONS) for arg in args):
         return False

@@ -53,13 +53,24 @@ class Details:
     """What else was so when a call began."""
 
     def __init__(
-        self, *, scan: bool, head: str, traces: list[Signature], others: list[str], text: str, ready: float = 0
+        self,
+        *,
+        scan: bool,
+        head: str,
+        traces: list[Signature],
+        others: list[str],
+        text: str,
+        cwd: str = "",
+        targets: list[str] | None = None,
+        ready: float = 0,
     ) -> None:
         self.scan = scan  # whether every dirty file is watched, or only those that a tool names
         self.head = head  # the commit that has the other files' texts
         self.traces = traces  # see `tree.git_traces`
         self.others = others  # the roots of all the worktrees that the call concerns
         self.text = text  # what the call says it writes
+        self.cwd = cwd
+        self.targets = targets  # for an unfamiliar tool, the files that its arguments say it writes
         self.ready = ready  # when the last file had been read
 
     @classmethod

@@ -9,6 +9,8 @@ from prov.git.repo import FILE_LIMIT as FILE_LIMIT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Collection
+
     from prov.git.repo import Repo
 
     Signature = tuple[int, int, int]  # when the file last changed, in nanoseconds; its size; its inode
@@ -26,6 +28,14 @@ def signature(repo: Repo, path: str) -> Signature:
     except OSError:
         return 0, 0, 0
     return (info.st_ctime_ns, info.st_size, info.st_ino) if stat.S_ISREG(info.st_mode) else (0, 0, 0)
+
+
+def modified(repo: Repo, path: str) -> float:
+    """When a file's text last changed; 0 if it is gone."""
+    try:
+        return os.lstat(os.path.join(repo.root, path)).st_mtime
+    except OSError:
+        return 0
 
 
 def is_text(data: bytes) -> bool:
@@ -76,6 +86,27 @@ def ignored(repo: Repo, paths: list[str]) -> set[str]:
             found = repo.git("check-ignore", "-z", "--stdin", *options, stdin=names, env=env, ok=(0, 1))
             paths = [path[2:] for path in found.split("\0") if path]
     return set(paths)
+
+
+def filtered(repo: Repo, paths: Collection[str]) -> set[str]:
+    """The files that git runs through a filter, such as LFS or git-crypt, so that its text is not theirs."""
+    if not paths:
+        return set()
+    names = b"".join(os.fsencode(path) + b"\0" for path in paths)
+    fields = repo.git("check-attr", "-z", "--stdin", "filter", stdin=names).split("\0")
+    filters = zip(fields[::3], fields[2::3], strict=False)
+    return {path for path, name in filters if name not in ("unspecified", "unset")}
+
+
+def submodules(repo: Repo) -> list[str]:
+    """Their paths, as `.gitmodules` gives them. It starts no process, since hooks ask at each turn."""
+    paths = []
+    for line in (read(repo, ".gitmodules") or b"").split(b"\n"):
+        name, _, value = line.partition(b"=")
+        path = os.path.normpath(os.fsdecode(value.strip().strip(b'"')))
+        if name.strip().lower() == b"path" and not path.startswith(("/", "../")) and path not in (".", ".."):
+            paths.append(path)
+    return paths
 
 
 def branch(repo: Repo) -> str:

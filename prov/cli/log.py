@@ -145,7 +145,8 @@ class _Screen:
         yield from field("Status", ", ".join(notes))
         for line in edited:
             if edit := self.rows[line.number].get("edit"):
-                by = f"by {edit['author']} in {edit['commit'][:8]}" if edit["commit"] else "in the working tree"
+                by = f"in {edit['commit'][:8]}" if edit["commit"] else "in the working tree"
+                by = f"by {edit['author']} {by}" if edit["author"] else by
                 yield from field(
                     "Edited", f"line {line.number} {by}" + ("; the agent wrote:" if edit["original"] else "")
                 )
@@ -158,7 +159,8 @@ class _Screen:
             yield from ("", paint("History, newest first", "bold"))
         for version in versions:
             origin = version["origin"]
-            who = origin["agent"] if origin else version["author"] or "someone"
+            person = version["author"] if version["by_person"] else None
+            who = origin["agent"] if origin else person or "someone"
             when = ((origin or version)["timestamp"] or "")[:10]
             yield ""
             yield from field(

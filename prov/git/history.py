@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 LIVE = ("--exclude=entire/*", "--branches", "--exclude=*/entire/*", "--remotes", "--tags", "HEAD")
 _PATCH_LIMIT = 16 << 20  # past this much of one commit's patch, only the files asked for are kept
 _ROWS_LIMIT = 130_000  # likewise, in lines; and no one file's diff that is longer is read at all
+_MOST_PATHS = 500  # on one command line
 _FORMAT = "--format=%H%x00%P%x00%at%x00%ct%x00%an%x00%ae%x00%ce%x00%s"
 _PATCH = ("-r", "-p", "-U3", "-M", "--full-index", "--no-ext-diff", "--no-textconv", "--ignore-submodules")
 _QUIET = ("-c", "core.quotePath=false", "-c", f"core.bigFileThreshold={FILE_LIMIT}", "-c", "diff.indentHeuristic=true")
@@ -43,6 +44,17 @@ class Position(NamedTuple):
     line: int
 
 
+class FileChange(NamedTuple):
+    """What a commit did to one file. A blob is empty where there is no file."""
+
+    commit: str
+    parent: str  # the first
+    time: int
+    path: str
+    old_blob: str
+    new_blob: str
+
+
 def log(repo: Repo, revisions: Iterable[str], *options: str) -> list[Commit]:
     """`git rev-list` over revisions such as `A` and `^B`. Missing ones are passed over, and never fetched."""
     args = ("rev-list", "--ignore-missing", "--missing=allow-any", "--no-commit-header", _FORMAT, "--stdin", *options)
@@ -51,6 +63,12 @@ def log(repo: Repo, revisions: Iterable[str], *options: str) -> list[Commit]:
         oid, parents, authored, committed, *words = row.decode(errors="replace").split("\0", 7)
         found.append(Commit(oid, parents.split(), int(authored or 0), int(committed or 0), *words))
     return found
+
+
+def ids(repo: Repo, revisions: Iterable[str], *options: str) -> list[str]:
+    """As `log`, for the commits' ids alone."""
+    request = "".join(each + "\n" for each in revisions).encode()
+    return repo.git("rev-list", "--ignore-missing", "--missing=allow-any", "--stdin", *options, stdin=request).split()
 
 
 def commits(repo: Repo, ids: Iterable[str]) -> dict[str, Commit]:
@@ -78,18 +96,29 @@ def tip_at(repo: Repo, branch: str, time: int) -> str:
     return next((commits[0].id for commits in found if commits), "")
 
 
-def touched(repo: Repo, since: float) -> Iterator[tuple[str, int, str, str, str]]:
+def touched(repo: Repo, since: float, among: Sequence[str] = LIVE) -> Iterator[tuple[str, int, str, str, str]]:
     """(commit, its time, path, old blob, new blob) for each file that a live commit changed, newest commit first."""
-    listed = b"".join(repo.stream("rev-list", "--ignore-missing", "--date-order", f"--max-age={int(since)}", *LIVE))
-    args = ("--stdin", "-r", "-c", "-z", "--root", "--raw", "--no-abbrev", "--no-renames", "--format=%H %ct")
-    fields, oid, time = split(repo.stream("diff-tree", *args, stdin=listed), b"\0"), "", "0"
+    for each in file_changes(repo, ids(repo, [], "--date-order", f"--max-age={int(since)}", *among)):
+        yield each.commit, each.time, each.path, each.old_blob, each.new_blob
+
+
+def file_changes(repo: Repo, commits: Sequence[str], paths: Sequence[str] = ()) -> list[FileChange]:
+    """What each commit did to these files, or to all. A merge counts only where it differs from every parent."""
+    limit = paths if len(paths) <= _MOST_PATHS else ()
+    args = ("--stdin", "-r", "-c", "-z", "--root", "--raw", "--no-abbrev", "--no-renames", "--format=%H %ct %P")
+    request = "".join(commit + "\n" for commit in commits).encode()
+    fields = split(repo.stream("diff-tree", *args, "--", *limit, stdin=request), b"\0")
+    found = []
+    header: list[str] = []
     for field in fields:
         words = field.decode().split()
         if words and words[0].startswith(":"):  # a merge has a colon, a mode and a blob for each parent
             old, new = (each if each.strip("0") else "" for each in (words[len(words) // 2], words[-2]))
-            yield oid, int(time), os.fsdecode(next(fields)), old, new
+            commit, time, parent, *_ = *header, ""
+            found.append(FileChange(commit, parent, int(time), os.fsdecode(next(fields)), old, new))
         elif words:
-            oid, time = words
+            header = words
+    return found
 
 
 def paths(repo: Repo, batch: Sequence[Commit]) -> set[str]:

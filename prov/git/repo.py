@@ -50,6 +50,16 @@ class Repo:
                 return None
             path = parent
 
+    def worktrees(self) -> list[Repo]:
+        """This worktree, then the repository's others that are still there."""
+        found = [self]
+        for entry in self.git("worktree", "list", "--porcelain", "-z").split("\0"):
+            root = entry.removeprefix("worktree ")
+            other = Repo.holding(root) if root not in (entry, self.root) else None
+            if other and other.root == root and other.common == self.common:
+                found.append(other)
+        return found
+
     def stream(
         self,
         *args: str,
@@ -80,6 +90,11 @@ class Repo:
 
     def flag(self, name: str, default: bool = False) -> bool:
         return self.config(name, str(default)).lower() not in ("false", "no", "off", "0", "")
+
+    def is_partial(self) -> bool:
+        """Whether git fetches some objects only when they are asked for."""
+        self.config("")
+        return any(key.endswith((".promisor", ".partialclone")) for key in self._config or ())
 
     def configure(self, name: str, value: str | None) -> None:
         """Set a value in the repository's own configuration, or remove it."""

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from prov.capture import unexplained
 from prov.errors import ProvError
 from prov.git import guard
 from prov.git.repo import Repo
@@ -51,7 +52,7 @@ def install(
     if transcripts is not None:
         changes.configure(repo, "prov.transcripts", str(transcripts).lower())
     if state.since(repo) is None:
-        changes.then(lambda: state.start(repo), lambda: state.remove(repo, "since"))
+        changes.then(lambda: unexplained.start_recording(repo), lambda: state.remove(repo, "since"))
     with upkeep.Lock(repo):
         githooks.plan(changes, repo, githooks.recording(repo, trailer))
         changed = changes.apply()

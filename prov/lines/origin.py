@@ -17,12 +17,13 @@ class Origin(NamedTuple):
     reformatted: bool = False
     recovered: bool = False
     earlier: tuple[str, ...] = ()  # calls whose versions of the line were never committed, newest first
+    unseen_edit: bool = False  # it is `edited`, and prov cannot say that a person did that
 
     @classmethod
     def from_json(cls, fields: Sequence[Any]) -> Origin:
         """The origin that was written as a JSON array."""
-        call, edited, reformatted, recovered, earlier = fields
-        return cls(call, edited, reformatted, recovered, tuple(earlier))
+        call, edited, reformatted, recovered, earlier, *later_fields = fields
+        return cls(call, edited, reformatted, recovered, tuple(earlier), *later_fields)
 
     @property
     def by_agent(self) -> bool:
@@ -32,7 +33,18 @@ class Origin(NamedTuple):
         """The origin once a person, or a formatter, has changed the line."""
         if kind == SAME or not self.by_agent:
             return self
-        return self._replace(edited=True) if kind == ALTERED else self._replace(reformatted=True)
+        return self._replace(edited=True, unseen_edit=False) if kind == ALTERED else self._replace(reformatted=True)
+
+    @property
+    def by_person(self) -> bool:
+        """Whether a person is known to have typed the line as it stands."""
+        return self == HUMAN or (self.edited and not self.unseen_edit)
+
+    def unwitnessed(self) -> Origin:
+        """The origin, less any claim that a person typed the line."""
+        if self == HUMAN:
+            return UNKNOWN
+        return self._replace(unseen_edit=True) if self.edited else self
 
     def replacing(self, previous: Origin | None) -> Origin:
         if previous is None or not previous.by_agent:

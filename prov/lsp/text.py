@@ -22,7 +22,10 @@ def hover(engine: Engine, line: Line, markdown: bool) -> str:
         ("Reasoning", origin["reasoning"], _OTHER),
         ("Agent", " · ".join(filter(None, facts)), _OTHER),
     ]
-    blocks = ["A person has edited this line since the agent wrote it."] if line.status == "edited" else []
+    blocks = []
+    if line.status == "edited":
+        editor = "A person" if line.origin.by_person else "Someone"
+        blocks.append(f"{editor} has edited this line since the agent wrote it.")
     for label, words, length in parts:
         if words:
             words = plain(words[:length].strip() + "…" * (len(words) > length))

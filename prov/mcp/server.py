@@ -85,7 +85,7 @@ def why(
     rev: Annotated[str | None, Field(description="A commit, in place of the working tree.", max_length=500)] = None,
 ) -> Json:
     """The prompt and reasoning behind a line, the lines from `line` to `end_line`, a symbol, or a whole file.
-    Each row is a run of lines. Its status is `agent`, `edited` (a person has since changed it, so the prompt may no
+    Each row is a run of lines. Its status is `agent`, `edited` (someone has since changed it, so the prompt may no
     longer apply), `human`, or `unknown` (no record: do not guess)."""
     if (symbol and line) or (end_line and not (line and line <= end_line)):
         raise ProvError("give `line`, `line` and a later `end_line`, or `symbol`")

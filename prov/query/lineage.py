@@ -18,7 +18,8 @@ class Version(NamedTuple):
     what: str  # wrote, changed, moved or reformatted
     commit: str | None
     text: str | None
-    origin: Origin | None = None  # None if it was the commit's author
+    origin: Origin | None = None  # None if no recorded call did it
+    by_person: bool = False  # whether it is known that the commit's author did
 
 
 def versions(engine: Engine, line: Line) -> Iterator[Version]:
@@ -37,7 +38,7 @@ def versions(engine: Engine, line: Line) -> Iterator[Version]:
             ]
             for rank, author in enumerate(authors):
                 what = "changed" if before or rank < len(authors) - 1 else "wrote"
-                yield Version(what, commit, None if rank else line.text, author)
+                yield Version(what, commit, None if rank else line.text, author, not author and origin.by_person)
         if before is None:
             return
         line = before
@@ -66,6 +67,7 @@ def as_json(engine: Engine, found: list[Version]) -> list[dict[str, Any]]:
             "what": version.what,
             "commit": version.commit,
             "author": commit.author if (commit := commits.get(version.commit or "")) else None,
+            "by_person": version.by_person,
             "timestamp": timestamp(commit.authored) if commit else None,
             "text": version.text,
             "origin": version.origin and engine.describe(version.origin),
@@ -83,4 +85,10 @@ def edit(engine: Engine, line: Line) -> dict[str, Any]:
             break
         change = change or (version if version.what == "changed" else None)
     [last] = as_json(engine, [change or Version("changed", line.commit, None)])
-    return {"commit": last["commit"], "author": last["author"], "timestamp": last["timestamp"], "original": original}
+    return {
+        "commit": last["commit"],
+        "author": last["author"] if line.origin.by_person else None,
+        "by_person": line.origin.by_person,
+        "timestamp": last["timestamp"],
+        "original": original,
+    }

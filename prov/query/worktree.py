@@ -5,19 +5,21 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Collection, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 
 from prov.blame.change import Change
 from prov.capture import tree
 from prov.git import history, refs
 from prov.git.history import FILE_LIMIT, Commit
 from prov.lines.diff import Diff, between
-from prov.lines.origin import CARRIED, HUMAN, UNKNOWN, Origin, Step
+from prov.lines.origin import CARRIED, UNKNOWN, Origin, Step
 from prov.lines.text import Text, split
 from prov.settle.attribute import origins_of, uninterrupted
+from prov.settle.earlier_versions import EarlierVersions
 from prov.settle.run import catch_up
 from prov.settle.staged import Staged
 from prov.settle.versions import Scope
+from prov.settle.witness import Witness
 from prov.settle.words import Words
 from prov.store import state
 from prov.store.index import Index
@@ -69,15 +71,23 @@ class Worktree:
             return catch_up(self.index)
 
     @cached_property
-    def _author(self) -> Origin:
-        watched = state.since(self.repo) is not None and uninterrupted(self.repo, self.change.commit, self.texts)
-        return HUMAN if watched else UNKNOWN
+    def _witness(self) -> Witness | None:
+        if state.since(self.repo) is None or not uninterrupted(self.repo, self.change.commit, self.texts):
+            return None
+        return Witness(self.evidence[0].db, EarlierVersions(self.index))
+
+    @cached_property
+    def _filtered(self) -> set[str]:
+        """Git has another text for these, such as an LFS pointer, so old lines cannot be told from new ones."""
+        return tree.filtered(self.repo, self.texts)
 
     def origins(self, path: str) -> dict[int, Origin]:
         scope = Scope(
             self.repo.worktree, lambda other: tree.read(self.repo, other) or b"", lambda: "".join(self.parents[:1])
         )
-        found = origins_of(self.change, path, lambda: Text.of(self.texts[path]), self.evidence[0], scope, self._author)
+        staged = self.evidence[0]  # first, since it takes in gaps
+        witness = None if path in self._filtered else self._witness
+        found = origins_of(self.change, path, cache(lambda: Text.of(self.texts[path])), staged, scope, witness)
         return {number: UNKNOWN if origin == CARRIED else origin for number, origin in found.items()}
 
     def step(self, path: str, number: int) -> tuple[str, Step] | None:

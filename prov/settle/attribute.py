@@ -17,12 +17,14 @@ from prov.git.history import Commit
 from prov.git.repo import Repo
 from prov.git.run import GitError
 from prov.lines.align import HELD
-from prov.lines.origin import CARRIED, HUMAN, UNKNOWN, Origin, Step
+from prov.lines.origin import ALTERED, CARRIED, HUMAN, UNKNOWN, Origin, Step
 from prov.lines.survival import Known
 from prov.lines.text import Text
 from prov.privacy.redact import looks_secret
+from prov.settle.earlier_versions import EarlierVersions
 from prov.settle.staged import Staged
 from prov.settle.versions import Scope
+from prov.settle.witness import Witness
 from prov.settle.words import Words
 from prov.store import gaps, state
 from prov.store.db import text_id
@@ -35,10 +37,26 @@ def origins_of(
     text: Callable[[], Text],
     staged: Staged,
     scope: Scope,
-    author: Origin,
+    witness: Witness | None,
     stepping: bool = True,
 ) -> dict[int, Origin]:
-    """The origin of each line that a change may have written. `author` gets the lines that nothing explains."""
+    """The origin of each line that a change may have written.
+
+    The lines that nothing explains are a person's as far as the `witness` vouches for them, and otherwise unknown.
+    """
+    if not witness:
+        origins = _explained(change, path, text, staged, scope, UNKNOWN, stepping)
+        steps = change.followed[path].lines
+        new = {number for number, step in steps.items() if not step or step.kind == ALTERED}
+        return origins | {number: origins[number].unwitnessed() for number in new & origins.keys()}
+    origins = _explained(change, path, text, staged, scope, HUMAN, stepping)
+    return witness.checked(change, path, text, origins, scope)
+
+
+def _explained(
+    change: Change, path: str, text: Callable[[], Text], staged: Staged, scope: Scope, author: Origin, stepping: bool
+) -> dict[int, Origin]:
+    """`author` gets the lines that nothing explains."""
 
     def versions(text: Callable[[], Text], wanted: set[int]) -> list[Known]:
         return staged.versions(path, text(), wanted, scope, change.diffs[path].old_path)
@@ -91,10 +109,11 @@ def uninterrupted(repo: Repo, commit: Commit, paths: Iterable[str]) -> bool:
 
 
 class Noter:
-    def __init__(self, staged: Staged, words: Words) -> None:
+    def __init__(self, staged: Staged, words: Words, earlier: EarlierVersions | None = None) -> None:
+        self.witness = Witness(staged.db, earlier or EarlierVersions(staged.index))
         self.staged, self.words, self.index, self.repo = staged, words, staged.index, staged.index.repo
         self._ahead: Sequence[Commit] = ()
-        self._filters: dict[str, str] = {}
+        self._filters: dict[str, bool] = {}
 
     def changes(self, commits: Sequence[Commit], sources: Mapping[str, Iterable[str]]) -> Iterator[Change]:
         """One at a time, so that each sees the notes made before it."""
@@ -113,7 +132,8 @@ class Noter:
 
         Without `stepping`, moved and altered lines are left out, for blame to follow; such a note is not `complete`.
         """
-        commit, author = change.commit, HUMAN if complete else UNKNOWN
+        commit = change.commit
+        witness = self.witness if complete else None
 
         @cache
         def current() -> bool:
@@ -132,7 +152,7 @@ class Noter:
         files, implied = {}, (HUMAN,) if complete else (UNKNOWN, CARRIED)
         for diff, data in zip(diffs, self.repo.objects([d.blob for d in diffs], history.FILE_LIMIT), strict=True):
             text = cache(lambda data=data: Text.of(data or b""))
-            origins = origins_of(change, diff.path, text, self.staged, scope, author, stepping) if data else {}
+            origins = origins_of(change, diff.path, text, self.staged, scope, witness, stepping) if data else {}
             added, marks = change.followed[diff.path].added, {}
             kept = self._positions(commit.id, diff.path, origins.keys() - added)
             for number, origin in origins.items():
@@ -161,7 +181,6 @@ class Noter:
         if new := set(paths) - self._filters.keys():
             # Asked for the coming commits too, since git loads its whole index each time.
             new, self._ahead = new | history.paths(self.repo, self._ahead), ()
-            names = b"".join(os.fsencode(path) + b"\0" for path in new)
-            fields = self.repo.git("check-attr", "-z", "--stdin", "filter", stdin=names).split("\0")
-            self._filters.update(zip(fields[::3], fields[2::3], strict=False))
-        return [path for path in paths if self._filters.get(path) not in ("unspecified", "unset")]
+            filtered = tree.filtered(self.repo, new)
+            self._filters |= {path: path in filtered for path in new}
+        return [path for path in paths if self._filters[path]]

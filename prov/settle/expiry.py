@@ -12,7 +12,7 @@ from prov.capture.calls import Calls
 from prov.git import history
 from prov.git.repo import Repo
 from prov.store import db as staging
-from prov.store import state
+from prov.store import doubts, state
 from prov.store.index import Index
 
 DAY = 86400
@@ -36,9 +36,8 @@ def now_and_then(index: Index, db: sqlite3.Connection) -> None:
 def unfinished(repo: Repo) -> Iterator[tuple[Repo, str, str | None]]:
     """(worktree, path, None) for each dirty file, and (worktree, path, its object's name) for each stashed one."""
     yield from ((repo, path, name) for path, blobs in history.stashed(repo).items() for _, name in blobs)
-    for entry in repo.git("worktree", "list", "--porcelain", "-z").split("\0"):
-        if entry.startswith("worktree ") and (other := Repo.holding(entry[9:])) and other.root == entry[9:]:
-            yield from ((other, path, None) for path in tree.dirty(other, seconds=None)[1])
+    for worktree in repo.worktrees():
+        yield from ((worktree, path, None) for path in tree.dirty(worktree, seconds=None)[1])
 
 
 def expire(index: Index, db: sqlite3.Connection, dry_run: bool = False) -> int:
@@ -50,7 +49,7 @@ def expire(index: Index, db: sqlite3.Connection, dry_run: bool = False) -> int:
         FROM changes JOIN calls ON calls.id = call ORDER BY changes.id DESC"""
     rows = db.execute(query).fetchall()
     committed = index.commits_of(row[1] for row in rows)
-    waiting = {os.fsencode(path) for _, path, _ in unfinished(index.repo)} if rows else set()
+    waiting = {os.fsencode(path) for _, path, _ in unfinished(index.repo)}
     old, size = [], 0
     for number, call, path, started, length in sorted(rows, key=lambda row: row[1] in committed):
         days = COMMITTED_DAYS if call in committed else PENDING_DAYS
@@ -69,6 +68,7 @@ def expire(index: Index, db: sqlite3.Connection, dry_run: bool = False) -> int:
         db.execute("DELETE FROM sessions WHERE seen < ? AND id NOT IN (SELECT session FROM calls)", (cutoff,))
         for table in ("turns", "messages", "bindings", "transcripts"):
             db.execute(f"DELETE FROM {table} WHERE session NOT IN (SELECT id FROM sessions)")
+        doubts.expire(db, waiting, cutoff)
         db.execute("DELETE FROM told WHERE call NOT IN (SELECT id FROM calls)")
         db.execute("DELETE FROM snapshot_texts WHERE call NOT IN (SELECT id FROM calls WHERE ended IS NULL)")
     staging.drop_unused_texts(db)

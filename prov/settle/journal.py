@@ -43,6 +43,12 @@ class Work:
                 case ["again", time] if time.isdecimal():
                     query = "SELECT oid FROM notes WHERE authored >= ? AND complete"
                     self._named += [oid for (oid,) in self.index.db.execute(query, (int(time),))]
+                case ["recheck", oid] if notes.annotated(oid):
+                    self._named += [oid for oid, header in self.index.headers([oid]).items() if header.complete]
+
+    def unsettled(self) -> set[str]:
+        """The commits that were made here, and have no note yet."""
+        return set(self._unnoted([*self.announced, *(commit.id for commit in self.commits)]))
 
     def _unnoted(self, commits: list[str]) -> list[str]:
         return [oid for oid in commits if not notes.entries(self.index, oid)]

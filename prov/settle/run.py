@@ -8,16 +8,18 @@ import time
 from functools import partial
 
 from prov.blame.change import Change
-from prov.capture import transcripts, tree
+from prov.capture import spelling, transcripts, tree
 from prov.capture.calls import Calls
+from prov.capture.watch import Watches
 from prov.git import history
 from prov.git.repo import Repo
 from prov.settle import expiry, has_unread_journal, pending, sharing
 from prov.settle.attribute import Noter, uninterrupted
+from prov.settle.earlier_versions import EarlierVersions, recent_commits
 from prov.settle.journal import Work
 from prov.settle.staged import Staged
 from prov.settle.words import Words
-from prov.store import conversations, gaps, notes, state
+from prov.store import conversations, doubts, gaps, notes, state
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.lock import locked
@@ -34,9 +36,11 @@ def catch_up(index: Index) -> tuple[Staged, Words]:
     if not index.markers().all.keys() <= Markers.staged(db).all.keys():
         with staging.begin(db):
             index.markers().stage(db)
+    Watches(repo, db).look_at_all()
     Calls(repo, db).close_open()
     if earliest := transcripts.top_up(repo, db):
         _note_again(index, int(earliest) - 1)
+    spelling.respell(repo, db)
     staged = Staged(db, index, lambda path: tree.read(repo, path) or b"")
     staged.advance()
     gaps.take_in(repo)
@@ -72,9 +76,12 @@ def _settle(index: Index) -> None:
     repo = index.repo
     due = state.path(repo, "due")
     stamp = os.path.exists(due) and os.stat(due).st_ino
+    began = time.time()
+    earlier = EarlierVersions(index, recent_commits(index))  # before the work is listed, so that none of these is newer
     work = Work(index)
+    earlier.unsettled = work.unsettled()
     staged, words = catch_up(index)
-    noter = Noter(staged, words)
+    noter = Noter(staged, words, earlier)
     made: dict[str, Note] = {}
     for change in noter.changes(work.commits, work.sources):
         if note := _note(noter, work, change):
@@ -82,6 +89,7 @@ def _settle(index: Index) -> None:
             made[oid] = note
             with index.writing():  # for the commits after it
                 index.put(oid, merge(note, old) if old else note)
+        earlier.unsettled.discard(change.commit.id)
     for oid in work.passing & made.keys():
         del made[oid]
         with index.writing():
@@ -94,10 +102,11 @@ def _settle(index: Index) -> None:
     with staging.begin(words.db):
         words.db.executemany("UPDATE calls SET heard = 1 WHERE id = ?", [(call,) for call in noted])
     work.done()
-    if state.read(repo, "doubted"):
-        unfinished = [path for _, path, _ in expiry.unfinished(repo)]
+    if state.read(repo, "doubted") or doubts.whole_files(words.db):
+        unfinished = {path for _, path, _ in expiry.unfinished(repo)}
         if work.current():  # or else a file is clean only because of a commit that has no note yet
             gaps.narrow(repo, unfinished)
+            doubts.clear_whole_files(words.db, unfinished, began)
     query = "SELECT id FROM calls WHERE NOT heard AND ended > ? AND session IN (SELECT session FROM transcripts)"
     unheard = [call for (call,) in words.db.execute(query, (time.time() - _TRANSCRIPT_LAG,))]
     if index.commits_of(unheard) or _awaits_transcripts(repo):
@@ -142,6 +151,8 @@ def _watched(work: Work, change: Change) -> bool:
     commit, repo = change.commit, work.repo
     if commit.id in work.published:
         return False
+    if any(header.complete for header in work.index.headers([commit.id]).values()):
+        return True  # it is being noted again, with more evidence
     if sources := set(work.sources.get(commit.id, ())):
         if len(change.sources) < len(sources) or not all(header.complete for header in change.sources):
             return False

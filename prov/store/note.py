@@ -15,7 +15,7 @@ from prov.store import unknown_fields
 VERSION = 2
 SIZE_LIMIT = 8 << 20
 _LINES_LIMIT = 2_000_000
-_FLAGS = "efr"  # edited, formatted, recovered
+_FLAGS = "efru"  # edited, formatted, recovered, edited unseen
 _EVIDENCE = ("imported", "backfilled", "recorded")
 _NUMBER = (int, float)
 _NOBODY = {origin.call: origin for origin in (HUMAN, UNKNOWN, CARRIED)}
@@ -190,8 +190,9 @@ def encode(note: Note) -> bytes:
         return known | later
 
     def run_json(run: Run) -> list[Any]:
-        call, edited, reformatted, recovered, earlier = run.origin
-        flags = "".join(flag for flag, on in zip(_FLAGS, (edited, reformatted, recovered), strict=True) if on)
+        call, edited, reformatted, recovered, earlier, unseen_edit = run.origin
+        states = (edited, reformatted, recovered, unseen_edit)
+        flags = "".join(flag for flag, on in zip(_FLAGS, states, strict=True) if on)
         row = [run.start, run.size, calls.get(call, call), flags, [calls[each] for each in earlier], run.kept]
         while len(row) > 3 and not row[-1]:
             row.pop()
@@ -310,7 +311,8 @@ def _from_json(body: dict[str, Any]) -> Note:
     ) -> Run:
         origin = _NOBODY[who] if isinstance(who, str) else Origin(calls[who].id)
         if origin.by_agent and (flags or earlier):
-            origin = Origin(origin.call, "e" in flags, "f" in flags, "r" in flags, tuple(calls[n].id for n in earlier))
+            earlier_calls = tuple(calls[n].id for n in earlier)
+            origin = Origin(origin.call, "e" in flags, "f" in flags, "r" in flags, earlier_calls, "u" in flags)
         return Run(checked(start, int), checked(size, int), origin, _word(kept))
 
     files = {}

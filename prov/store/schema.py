@@ -139,6 +139,21 @@ def mark_excerpts(db: Database) -> None:
     db.execute("ALTER TABLE changes ADD COLUMN excerpt INTEGER NOT NULL DEFAULT 0")
 
 
+@migration
+def watch_turns(db: Database) -> None:
+    """See `capture.watch` and `store.doubts`."""
+    db.executescript("""
+    ALTER TABLE calls ADD COLUMN request TEXT;  -- a digest of its arguments, which tells calls with one name apart
+    CREATE TABLE watches (
+        id INTEGER PRIMARY KEY, session TEXT, turn TEXT, worktree TEXT, root BLOB,
+        started REAL, seen REAL, looked REAL, head TEXT, traces TEXT,
+        UNIQUE (session, turn, worktree)
+    );
+    CREATE TABLE watched_files (watch INTEGER, path BLOB, signature TEXT, outline BLOB, PRIMARY KEY (watch, path));
+    CREATE TABLE doubts (path BLOB, digest TEXT, time REAL, spots BLOB, PRIMARY KEY (path, digest));
+    """)
+
+
 def create_index(connection: sqlite3.Connection, index_version: int) -> None:
     db = _database(connection)
     db.executescript("""

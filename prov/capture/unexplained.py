@@ -1,0 +1,93 @@
+"""Turns changes that prov cannot vouch for into doubts."""
+
+from __future__ import annotations
+
+import time
+
+from prov.capture import tree
+from prov.lines import outline
+from prov.lines.outline import Outline
+from prov.store import db as staging
+from prov.store import doubts, state
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
+    from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+    from prov.git.repo import Repo
+    from prov.lines.outline import Spot
+    from prov.store.doubts import Doubt
+
+    Versions = tuple[str, Outline, Outline | None]  # a path, before and after; None if the file could not be read
+
+_MOST_FILES = 1000  # that are compared at once; any others are doubted whole
+_MOST_BYTES = 16 << 20
+_MOST_MOVES = 50  # files that are searched for lines which have left the others
+
+
+def doubts_of(changes: Iterable[Versions]) -> list[Doubt]:
+    """The new lines of some files. Those that were only moved or rewrapped keep the standing that they had."""
+    found: list[Doubt] = []
+    gone: list[Spot] = []
+    added: list[tuple[str, Outline, list[int]]] = []
+    for path, before, after in changes:
+        if after is None:
+            found.append((path, None))
+            continue
+        left, rows = outline.compare(before, after)
+        rewrapped = outline.rewrapped(left, after, rows)
+        gone += left
+        added.append((path, after, [row for row in rows if row not in rewrapped]))
+    for number, (path, after, rows) in enumerate(added):
+        moved = outline.find(gone, after, rows) if number < _MOST_MOVES else {}
+        if not any(outline.is_long(gone[index]) for index in moved.values()):
+            moved = {}  # short lines alone match by chance
+        found.append((path, [after.spot(row) for row in rows if row not in moved]))
+    return found
+
+
+def doubt(db: sqlite3.Connection, changes: Sequence[tuple[str, bytes, bytes]]) -> None:
+    """Doubt what is new in each (path, before, after)."""
+    versions = ((path, Outline.of(before), Outline.of(after)) for path, before, after in changes)
+    doubts.add(db, doubts_of(versions), time.time())
+
+
+def in_tree(repo: Repo, paths: Sequence[str], head: str, known: Mapping[str, Outline]) -> Iterator[Versions]:
+    """Each file as it is now, and before: as it is `known`, or else as it is in `head`."""
+    compared = paths[:_MOST_FILES]
+    names = [f"{head}:{path}" for path in compared if path not in known] if head else []
+    blobs = repo.objects(names, tree.FILE_LIMIT)
+    room = _MOST_BYTES
+    for path in compared:
+        before = known[path] if path in known else Outline.of(next(blobs, None) or b"")
+        data = tree.read(repo, path) if room > 0 else None
+        room -= len(data or b"")
+        yield path, before, None if data is None else Outline.of(data)
+    for path in paths[_MOST_FILES:]:
+        yield path, Outline.of(b""), None
+
+
+def in_blobs(repo: Repo, blobs: Sequence[tuple[str, str, str]], known: Mapping[str, Outline]) -> Iterator[Versions]:
+    """As `in_tree`, for (path, old blob, new blob). An empty id stands for no file."""
+    blobs = blobs[:_MOST_FILES]
+    texts = repo.objects([blob or ":" for _, old, new in blobs for blob in (old, new)], tree.FILE_LIMIT)
+    for path, _, _ in blobs:
+        old = next(texts) or b""
+        new = next(texts) or b""
+        if tree.is_text(new):
+            yield path, known.get(path) or Outline.of(old), Outline.of(new)
+
+
+def start_recording(repo: Repo) -> None:
+    """prov has seen none of the work that is in the worktrees and in stashes by now."""
+    from prov.git import history
+
+    state.start(repo)
+    stashed = [(path, old, new) for path, pairs in history.stashed(repo).items() for old, new in pairs]
+    found = doubts_of(in_blobs(repo, stashed, {}))
+    for worktree in repo.worktrees():
+        head, paths = tree.dirty(worktree, seconds=None)
+        found += doubts_of(in_tree(worktree, paths, head, {}))
+    if found:
+        doubts.add(staging.connect(repo), found, time.time())

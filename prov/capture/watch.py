@@ -1,0 +1,186 @@
+"""Watches a worktree while an agent's turn lasts, so that nothing written meanwhile is taken for a person's.
+
+A watch starts with the outlines of the dirty files, and at the turn's end whatever is new becomes a doubt. It needs to
+know nothing of the agent's tools. A turn that reports no end is taken to have ended at its last event, and a file's
+modification time says on which side of that it changed.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from parsers import jsonl
+from prov.capture import tree, unexplained
+from prov.git.repo import Repo
+from prov.git.run import GitError
+from prov.lines.outline import Outline
+from prov.store import db as staging
+from prov.store import doubts, state
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
+    from collections.abc import Iterable
+    from typing import Any
+
+    from prov.capture.tree import Signature
+
+ABANDONED = 3600  # seconds without a sign of life, after which a call or a turn is over
+_MOST_FILES = 200  # dirty files that are outlined at a turn's start, the latest first; a person has no more under way
+_MOST_BYTES = 8 << 20
+_COLUMNS = "id, session, turn, worktree, root, started, seen, looked, head, traces"
+
+
+class Watch:
+    """One turn in one worktree."""
+
+    def __init__(self, row: tuple[Any, ...]) -> None:
+        self.id: int = row[0]
+        self.session: str = row[1]
+        self.turn: str = row[2]
+        self.worktree: str = row[3]
+        self.root = os.fsdecode(row[4])
+        self.started: float = row[5]
+        self.seen: float = row[6]  # the time of its last event
+        self.looked: float = row[7]  # its changes are on record up to then
+        self.head: str = row[8]
+        self.traces: str = row[9]  # see `_traces`
+
+
+class Watches:
+    def __init__(self, repo: Repo, db: sqlite3.Connection) -> None:
+        self.repo = repo
+        self.db = db
+
+    def touch(self, session: str, turn: str, now: float) -> bool:
+        """The turn is still at work. Returns whether it is being watched."""
+        query = "UPDATE watches SET seen = max(seen, ?) WHERE session = ? AND turn = ? AND worktree = ?"
+        return self.db.execute(query, (now, session, turn, self.repo.worktree)).rowcount > 0
+
+    def start(self, session: str, turn: str, now: float) -> None:
+        traces = _traces(self.repo)
+        try:
+            head, paths = tree.dirty(self.repo)
+        except GitError:
+            head, paths = "", []  # all uncommitted work is then doubted at the turn's end
+        files = _outlined(self.repo, paths)
+        with staging.begin(self.db):
+            query = """INSERT OR IGNORE INTO watches
+                (session, turn, worktree, root, started, seen, looked, head, traces)
+                VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?5, ?6, ?7)"""
+            values = (session, turn, self.repo.worktree, os.fsencode(self.repo.root), now, head, traces)
+            added = self.db.execute(query, values)
+            if added.rowcount:  # or else a second copy of the hook has done it
+                query = "INSERT INTO watched_files (watch, path, signature, outline) VALUES (?, ?, ?, ?)"
+                self.db.executemany(query, [(added.lastrowid, *file) for file in files])
+
+    def end(self, session: str, until_now: bool) -> None:
+        """End a session's watches: now if it has just stopped, or else at the last event of each."""
+        for watch in self._all("WHERE session = ?", session):
+            self._look(watch, until_now)
+            self._drop(watch)
+
+    def look_at_all(self) -> None:
+        """Put on record what has changed so far in the turns that have not ended."""
+        for watch in self._all():
+            self._look(watch, until_now=False)
+            if abs(time.time() - watch.seen) > ABANDONED:
+                self._drop(watch)
+
+    def signature_at_start(self, call: str, path: str) -> Signature | None:
+        """That of a file when the call's turn began; None if it was clean."""
+        query = """SELECT signature FROM calls JOIN watches USING (session, turn, worktree)
+            JOIN watched_files ON watch = watches.id WHERE calls.id = ? AND path = ?"""
+        row = self.db.execute(query, (call, os.fsencode(path))).fetchone()
+        if not row:
+            return None
+        changed, size, inode = map(int, row[0].split())
+        return changed, size, inode
+
+    def _all(self, where: str = "", *values: str) -> list[Watch]:
+        return [Watch(row) for row in self.db.execute(f"SELECT {_COLUMNS} FROM watches {where}", values)]
+
+    def _drop(self, watch: Watch) -> None:
+        with staging.begin(self.db):
+            self.db.execute("DELETE FROM watched_files WHERE watch = ?", (watch.id,))
+            self.db.execute("DELETE FROM watches WHERE id = ?", (watch.id,))
+
+    def _look(self, watch: Watch, until_now: bool) -> None:
+        query = "SELECT 1 FROM calls WHERE ended IS NULL AND session = ? AND turn = ? AND worktree = ?"
+        has_open_call = self.db.execute(query, (watch.session, watch.turn, watch.worktree)).fetchone()
+        until = None if until_now or has_open_call else watch.seen
+        repo = self.repo if watch.worktree == self.repo.worktree else Repo.holding(watch.root)
+        if until == watch.looked or not repo or (repo.common, repo.worktree) != (self.repo.common, watch.worktree):
+            return  # nothing is new, or the worktree is gone
+        try:
+            self._doubt_changes(repo, watch, until)
+        except GitError as error:
+            state.gap(self.repo, f"what a turn changed was not recorded: {error}")
+        self.db.execute("UPDATE watches SET looked = ? WHERE id = ?", (watch.seen, watch.id))
+
+    def _doubt_changes(self, repo: Repo, watch: Watch, until: float | None) -> None:
+        """Doubt the new lines of the files that changed by `until`, or with None at any time."""
+        query = "SELECT path, signature, outline FROM watched_files WHERE watch = ?"
+        signatures: dict[str, str] = {}
+        outlines: dict[str, bytes] = {}
+        for name, signature, packed in self.db.execute(query, (watch.id,)):
+            signatures[os.fsdecode(name)] = signature
+            if packed is not None:
+                outlines[os.fsdecode(name)] = packed
+
+        def in_time(path: str) -> bool:
+            return until is None or tree.modified(repo, path) <= until
+
+        head, dirty = tree.dirty(repo)
+        changed = [
+            path
+            for path in dict.fromkeys([*dirty, *signatures])
+            if signatures.get(path) != _signature(repo, path) and in_time(path)
+        ]
+        has_committed = head != watch.head or _traces(repo) != watch.traces
+        committed = [each for each in _committed(repo, watch) if in_time(each[1])] if has_committed else []
+        wanted = {*changed, *(path for _, path, _, _ in committed)}
+        known = {path: Outline.unpack(outlines[path]) for path in wanted & outlines.keys()}
+
+        found = unexplained.doubts_of(unexplained.in_tree(repo, changed, head, known))
+        found += unexplained.doubts_of(unexplained.in_blobs(repo, [each[1:] for each in committed], known))
+        doubts.add(self.db, found, time.time())
+        if committed and state.writable(repo):  # their notes may have been made without these doubts
+            commits = dict.fromkeys(commit for commit, *_ in committed)
+            state.append(repo, "journal", "".join(f"recheck {commit}\n" for commit in commits))
+
+
+def _signature(repo: Repo, path: str) -> str:
+    return " ".join(map(str, tree.signature(repo, path)))
+
+
+def _traces(repo: Repo) -> str:
+    """What changes when git commits or stashes in a worktree, even if HEAD comes back to where it was."""
+    logs = (os.path.join(repo.git_dir, "logs", "HEAD"), os.path.join(repo.git_dir, "reftable", "tables.list"))
+    return jsonl.dumps([*tree.git_traces(repo), *(tree.signature(repo, path) for path in logs)])
+
+
+def _outlined(repo: Repo, paths: Iterable[str]) -> list[tuple[bytes, str, bytes | None]]:
+    """The path, signature and packed outline of each file. One without an outline is later compared with HEAD."""
+    signatures = {path: tree.signature(repo, path) for path in paths}
+    files = []
+    room = _MOST_BYTES
+    for number, path in enumerate(sorted(signatures, key=signatures.__getitem__, reverse=True)):
+        size = signatures[path][1]
+        data = tree.read(repo, path) if number < _MOST_FILES and size <= room else None
+        room -= len(data or b"")
+        packed = None if data is None else Outline.of(data).pack()
+        files.append((os.fsencode(path), " ".join(map(str, signatures[path])), packed))
+    return files
+
+
+def _committed(repo: Repo, watch: Watch) -> list[tuple[str, str, str, str]]:
+    """(commit, path, old blob, new blob) for each file of the commits and stashes made since the watch began."""
+    from prov.git import history
+
+    revisions = ["--branches", "--glob=refs/stas[h]", "HEAD"]
+    if watch.head:
+        revisions.append("^" + watch.head)
+    touched = history.touched(repo, watch.started, ["--exclude=entire/*", *revisions])
+    return [(commit, path, old, new) for commit, _, path, old, new in touched]

@@ -1,0 +1,191 @@
+"""Remembers lines without their text, and finds them again in a later version of the file.
+
+This is how prov keeps a line from being called a person's when it cannot say whose it is. It is cruder than `align`,
+on purpose: hooks run it, so it imports nothing slow, and a false match costs only an `unknown`.
+
+A long line is known by its text. A short one, such as `}`, is known by the long lines around it, its landmarks.
+"""
+
+from __future__ import annotations
+
+import struct
+import zlib
+from bisect import bisect_left, bisect_right
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Sequence
+
+    # A line's key and size, then the keys of the two landmarks above it and of the two below, nearest first.
+    Spot = tuple[int, int, int, int, int, int]
+    Likeness = Callable[[Spot], list[tuple[int, ...]]]  # two spots are alike if their lists have an item in common
+
+LANDMARK = 14  # characters; `return nil, err` and `if not ready:` are shorter
+EDGE = 1  # stands for a landmark beyond either end of the file
+_LAYOUT = b" \t\r\f\v'\"`,;"
+_SPOT = struct.Struct("<6I")
+_MOST_REWRAPPED = 2000  # lines; each is tried against every length of line
+
+
+class Outline:
+    """A text as the key and the size of each line, without its layout. Rows count from 0."""
+
+    def __init__(self, keys: Sequence[int], sizes: Sequence[int], lines: Sequence[bytes] = ()) -> None:
+        self.keys = keys
+        self.sizes = sizes
+        self.lines = lines  # empty once it has been stored
+        self._landmarks: list[int] | None = None
+
+    @classmethod
+    def of(cls, data: bytes) -> Outline:
+        text = data.removeprefix(b"\xef\xbb\xbf").removesuffix(b"\n")
+        lines = text.translate(None, _LAYOUT).split(b"\n") if data else []
+        return cls(list(map(zlib.crc32, lines)), list(map(len, lines)), lines)
+
+    def pack(self) -> bytes:
+        return struct.pack(f"<{2 * len(self.keys)}I", *self.keys, *self.sizes)
+
+    @classmethod
+    def unpack(cls, data: bytes) -> Outline:
+        numbers = list(struct.unpack(f"<{len(data) // 4}I", data))
+        return cls(numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :])
+
+    def landmarks(self) -> list[int]:
+        if self._landmarks is None:
+            self._landmarks = [row for row, size in enumerate(self.sizes) if size >= LANDMARK]
+        return self._landmarks
+
+    def spot(self, row: int) -> Spot:
+        landmarks = self.landmarks()
+        above = bisect_left(landmarks, row) - 1
+        below = bisect_right(landmarks, row)
+        key = self._landmark_key
+        return self.keys[row], self.sizes[row], key(above), key(above - 1), key(below), key(below + 1)
+
+    def _landmark_key(self, number: int) -> int:
+        landmarks = self.landmarks()
+        return self.keys[landmarks[number]] if 0 <= number < len(landmarks) else EDGE
+
+
+def pack_spots(spots: Iterable[Spot]) -> bytes:
+    return b"".join(_SPOT.pack(*spot) for spot in spots)
+
+
+def unpack_spots(data: bytes) -> list[Spot]:
+    return list(_SPOT.iter_unpack(data))
+
+
+def is_long(spot: Spot) -> bool:
+    return spot[1] >= LANDMARK
+
+
+def same_place(spot: Spot) -> list[tuple[int, ...]]:
+    key, _, above, _, below, _ = spot
+    return [(key, above, below)]
+
+
+def same_neighbour(spot: Spot) -> list[tuple[int, ...]]:
+    key, _, above, _, below, _ = spot
+    return [(key, -1, above), (key, 1, below)]
+
+
+def nearby(spot: Spot) -> list[tuple[int, ...]]:
+    key, _, above, higher, below, lower = spot
+    return [(key, -1, above), (key, -1, higher), (key, 1, below), (key, 1, lower)]
+
+
+def same_long_text(spot: Spot) -> list[tuple[int, ...]]:
+    return [(spot[0],)] if is_long(spot) else []
+
+
+CLOSE = (same_place, same_neighbour, same_long_text)
+LOOSE = (same_place, same_neighbour, same_long_text, nearby)
+
+
+def find(spots: Sequence[Spot], text: Outline, rows: Iterable[int], ways: Sequence[Likeness] = CLOSE) -> dict[int, int]:
+    """Pair spots with rows of a text, one to one. Returns, for each row that is paired, the index of its spot.
+
+    Each of the `ways` pairs what the ones before it have left. Of rows that fit alike, the first in `rows` is taken.
+    """
+    keys = {spot[0] for spot in spots}
+    free = {row: text.spot(row) for row in rows if text.keys[row] in keys}
+    rank = {row: number for number, row in enumerate(free)}
+    pairs: dict[int, int] = {}
+    left = list(range(len(spots)))
+    for likeness in ways:
+        if not left or not free:
+            break
+        fitting: dict[tuple[int, ...], list[int]] = {}  # with the best row last
+        for row in reversed(free):
+            for trait in likeness(free[row]):
+                fitting.setdefault(trait, []).append(row)
+        unpaired = []
+        for index in left:
+            offers = []
+            for trait in likeness(spots[index]):
+                queue = fitting.get(trait, [])
+                while queue and queue[-1] not in free:
+                    queue.pop()
+                offers += queue[-1:]
+            if offers:
+                row = min(offers, key=rank.__getitem__)
+                pairs[row] = index
+                del free[row]
+            else:
+                unpaired.append(index)
+        left = unpaired
+    return pairs
+
+
+def compare(before: Outline, after: Outline) -> tuple[list[Spot], list[int]]:
+    """The spots of the lines that are gone, and the rows that are new. Of two that could be the new one, both are."""
+    start = _alike(before.keys, after.keys)
+    while start and after.sizes[start - 1] < LANDMARK:
+        start -= 1
+    end = _alike(before.keys[start:][::-1], after.keys[start:][::-1])
+    while end and after.sizes[-end] < LANDMARK:
+        end -= 1
+    old = [before.spot(row) for row in range(start, len(before.keys) - end)]
+    rows = range(start, len(after.keys) - end)
+    pairs = find(old, after, rows)
+    new = [row for row in rows if row not in pairs]
+    if pairs and new:
+        surely_old = pairs.keys() & find(old, after, reversed(rows)).keys()
+        new = [row for row in rows if row not in surely_old]
+    kept = set(pairs.values())
+    return [spot for index, spot in enumerate(old) if index not in kept], new
+
+
+def rewrapped(spots: Iterable[Spot], text: Outline, rows: Sequence[int]) -> set[int]:
+    """Those of the rows that hold these lines, split or joined as a formatter does."""
+    known = {(size, key) for key, size, *_ in spots if size}
+    sizes = sorted({size for size, _ in known}, reverse=True)
+    if not sizes or len(rows) > _MOST_REWRAPPED:
+        return set()
+    rows = sorted(rows)
+    stream = b"".join(text.lines[row] for row in rows)
+    starts = [0]
+    for row in rows:
+        starts.append(starts[-1] + text.sizes[row])
+    row_ends = set(starts)
+
+    def end_of_line(start: int) -> int:
+        """Where a known line that starts here ends; 0 if none does."""
+        return next((start + size for size in sizes if (size, zlib.crc32(stream[start : start + size])) in known), 0)
+
+    found: set[int] = set()
+    for first, start in enumerate(starts[:-1]):
+        end = end_of_line(start) if rows[first] not in found and text.sizes[rows[first]] else 0
+        while end and end not in row_ends:
+            end = end_of_line(end)
+        if end - start >= LANDMARK:
+            found.update(rows[first : bisect_left(starts, end)])
+    return found
+
+
+def _alike(one: Sequence[int], other: Sequence[int]) -> int:
+    """How many keys are equal from the start."""
+    for count, (key, other_key) in enumerate(zip(one, other, strict=False)):
+        if key != other_key:
+            return count
+    return min(len(one), len(other))

@@ -1,0 +1,60 @@
+"""The lines that came into a working tree when prov could not vouch for a person. They are kept without their text.
+
+A doubt says nothing against a recorded call. It only keeps a line that no call explains from being `human`.
+"""
+
+from __future__ import annotations
+
+import os
+
+from parsers.events import digest
+from prov.lines import outline
+from prov.store import db as staging
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
+    from collections.abc import Collection, Iterable, Iterator
+
+    from prov.lines.outline import Spot
+
+    Doubt = tuple[str, list[Spot] | None]  # a path, and the lines of one change to it; None for the whole file
+
+_MOST_BYTES = 1 << 20  # for one file, about 40,000 lines; past that it is a log or generated, and is doubted whole
+
+
+def add(db: sqlite3.Connection, doubts: Iterable[Doubt], now: float) -> None:
+    rows = [(os.fsencode(path), spots and outline.pack_spots(spots)) for path, spots in doubts if spots != []]
+    if not rows:
+        return
+    with staging.begin(db):
+        for path, packed in rows:
+            query = "SELECT total(length(spots)), total(spots IS NULL) FROM doubts WHERE path = ?"
+            size, is_whole = db.execute(query, (path,)).fetchone()
+            if packed and (is_whole or size + len(packed) > _MOST_BYTES):
+                packed = None
+            query = "REPLACE INTO doubts (path, digest, time, spots) VALUES (?, ?, ?, ?)"
+            db.execute(query, (path, digest(packed) if packed else "", now, packed))
+
+
+def whole_files(db: sqlite3.Connection) -> set[str]:
+    return {os.fsdecode(path) for (path,) in db.execute("SELECT path FROM doubts WHERE spots IS NULL")}
+
+
+def lines(db: sqlite3.Connection) -> Iterator[tuple[str, list[Spot]]]:
+    for path, packed in db.execute("SELECT path, spots FROM doubts WHERE spots NOTNULL"):
+        yield os.fsdecode(path), outline.unpack_spots(packed)
+
+
+def clear_whole_files(db: sqlite3.Connection, unfinished: Collection[str], before: float) -> None:
+    """A file is no longer doubted whole once its work has been committed and noted, or dropped."""
+    finished = [(os.fsencode(path), before) for path in whole_files(db) if path not in unfinished]
+    with staging.begin(db):
+        db.executemany("DELETE FROM doubts WHERE path = ? AND spots IS NULL AND time < ?", finished)
+
+
+def expire(db: sqlite3.Connection, unfinished: Collection[bytes], before: float) -> None:
+    """Drop the old doubts of files that have no uncommitted work. The caller has begun a transaction."""
+    paths = {path for (path,) in db.execute("SELECT path FROM doubts WHERE time < ?", (before,))}
+    rows = [(path, before) for path in paths if path not in unfinished]
+    db.executemany("DELETE FROM doubts WHERE path = ? AND time < ?", rows)
