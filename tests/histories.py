@@ -74,7 +74,7 @@ class Diverged(Exception):
 class Clock:
     """Seeded, so that a history plays the same each time. Some run as fast as a script, with many commits a second."""
 
-    START = 4_000_000_000.0  # later than any file's real time
+    START = 2_000_000_000.0  # later than any file's real time
 
     def __init__(self, seed):
         self.random, self.now = random.Random(seed), self.START
@@ -92,6 +92,7 @@ class History:
         self.typed = set()  # the serial numbers of the lines that a person typed between turns
         self.blinded = False
         self.typed_and_human = Counter()  # by whether prov says so, at the last check
+        self.untellable = 0  # how many of the others cannot be told from a line that someone else wrote
         self.texts = {}
         self.repeats = repeats
         self.random, self.clock, self.log = random.Random(seed), clock, []
@@ -382,6 +383,7 @@ class History:
     def wrong_lines(self, repo):
         engine, wrong = Engine(repo), []
         self.typed_and_human.clear()
+        self.untellable = 0
         for name in self.files():
             lines = self.read(name)
             self.confuse_neighbours(lines)
@@ -394,6 +396,7 @@ class History:
                 if said not in self.authors[serial]:
                     wrong.append(Wrong(f"{name}:{line.number} {text!r}", said, self.authors[serial]))
                 if serial in self.typed and not line.origin.by_agent:
+                    self.untellable += said != HUMAN and not self.twins.get(serial, set()) <= self.typed
                     self.typed_and_human[said == HUMAN] += 1
         return wrong
 
@@ -437,6 +440,7 @@ def run(root, seed, repeats=COMMON, varied=True):
 def main(first, count, repeats):
     seed, played, failed = first, 0, 0
     kinds = Counter()
+    untellable = 0
     typed = {False: Counter(), True: Counter()}  # by whether prov was blinded
     while played < count:
         with tempfile.TemporaryDirectory() as folder:
@@ -445,12 +449,14 @@ def main(first, count, repeats):
             print(f"seed {seed}, after {history.log[-1]}: {len(wrong)} wrong; {wrong[0].kind}: {wrong[0]}", flush=True)
         kinds.update({each.kind for each in wrong})
         typed[history.blinded] += history.typed_and_human
+        untellable += 0 if history.blinded else history.untellable
         seed, played, failed = seed + 1, played + whole, failed + bool(wrong)
     for kind, histories in kinds.items():
         print(f"{histories} histories in which {kind}")
     for blinded, counts in typed.items():
         which = "with a call that never ended, or missing hooks" if blinded else "with healthy hooks"
         print(f"{which}: {counts[True]} of {counts.total()} lines typed between turns are human")
+    print(f"of the others with healthy hooks, {untellable} cannot be told from a line that someone else wrote")
     print(f"{played - failed} passed, {failed} failed, {seed - first - played} skipped")
     return bool(failed)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property, partial
 
 from prov.git import history
@@ -12,7 +12,7 @@ from prov.git.run import GitError
 from prov.lines.decide import Answers, Had, Round, decide
 from prov.lines.diff import Diff
 from prov.lines.follow import Followed, follow, merged
-from prov.lines.origin import UNKNOWN
+from prov.lines.origin import ALTERED, UNKNOWN, Origin
 from prov.lines.survival import Known
 from prov.lines.text import COMMON, DISTINCTIVE, DISTINCTIVE_ELSEWHERE, GAP, Text, key, weight
 from prov.store import notes
@@ -45,7 +45,8 @@ class Change:
         paths = set.intersection(*({diff.path for diff in diffs} for diffs in by_parent))  # a merge's own work
         self._by_parent = [[diff for diff in diffs if diff.path in paths] for diffs in by_parent]
         self.diffs = {diff.path: diff for diff in self._by_parent[0]}
-        self.sources = list(index.headers(set(sources) - {commit.id}).values())
+        self.source_ids = tuple(sorted(set(sources) - {commit.id}))
+        self.sources = list(index.headers(self.source_ids).values())
         # Rebases, cherry-picks and patches keep the author's time, which links them to the original without a hook.
         self.rewritten = commit.authored != commit.committed
         twins = [] if self.sources or not commit.id else index.headers_at(commit.authored)
@@ -72,6 +73,13 @@ class Change:
     ) -> Answers:
         rounds = partial(self._linked, path), staged, partial(self._unlinked, path)
         return decide(self.followed[path], cache(text), filter(None, rounds), had)
+
+    def new_lines(self, path: str, origins: Mapping[int, Origin]) -> set[int]:
+        """Those of the lines with origins that were written or altered, and not merely moved or reformatted."""
+        steps = self.followed[path].lines
+        new = {number for number, step in steps.items() if not step or step.kind == ALTERED}
+        # A line that git calls unchanged has an origin only if it has been found to be another line.
+        return (new & origins.keys()) | (origins.keys() - steps.keys())
 
     def text(self, path: str) -> Text:
         return Text.of(next(self.index.repo.objects([self.diffs[path].blob or ":"], history.FILE_LIMIT)) or b"")

@@ -13,7 +13,7 @@ from prov.store import doubts, state
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
-    from collections.abc import Iterable, Iterator, Mapping, Sequence
+    from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
     from prov.git.repo import Repo
     from prov.lines.outline import Spot
@@ -26,8 +26,12 @@ _MOST_BYTES = 16 << 20
 _MOST_MOVES = 50  # files that are searched for lines which have left the others
 
 
-def doubts_of(changes: Iterable[Versions]) -> list[Doubt]:
-    """The new lines of some files. Those that were only moved or rewrapped keep the standing that they had."""
+def doubts_of(changes: Iterable[Versions], dirty: Container[str] = ()) -> list[Doubt]:
+    """The new lines of some files.
+
+    Files that were `dirty` may hold a person's uncommitted lines, which stay theirs if they are moved or rewrapped.
+    A committed line needs no such care, since its commit's note speaks for it.
+    """
     found: list[Doubt] = []
     gone: list[Spot] = []
     added: list[tuple[str, Outline, list[int]]] = []
@@ -36,6 +40,8 @@ def doubts_of(changes: Iterable[Versions]) -> list[Doubt]:
             found.append((path, None))
             continue
         left, rows = outline.compare(before, after)
+        if path not in dirty:
+            left = []
         rewrapped = outline.rewrapped(left, after, rows)
         gone += left
         added.append((path, after, [row for row in rows if row not in rewrapped]))
@@ -50,7 +56,7 @@ def doubts_of(changes: Iterable[Versions]) -> list[Doubt]:
 def doubt(db: sqlite3.Connection, changes: Sequence[tuple[str, bytes, bytes]]) -> None:
     """Doubt what is new in each (path, before, after)."""
     versions = ((path, Outline.of(before), Outline.of(after)) for path, before, after in changes)
-    doubts.add(db, doubts_of(versions), time.time())
+    doubts.add(db, doubts_of(versions, dirty={path for path, _, _ in changes}), time.time())
 
 
 def in_tree(repo: Repo, paths: Sequence[str], head: str, known: Mapping[str, Outline]) -> Iterator[Versions]:

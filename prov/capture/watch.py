@@ -143,8 +143,8 @@ class Watches:
         wanted = {*changed, *(path for _, path, _, _ in committed)}
         known = {path: Outline.unpack(outlines[path]) for path in wanted & outlines.keys()}
 
-        found = unexplained.doubts_of(unexplained.in_tree(repo, changed, head, known))
-        found += unexplained.doubts_of(unexplained.in_blobs(repo, [each[1:] for each in committed], known))
+        found = unexplained.doubts_of(unexplained.in_tree(repo, changed, head, known), known)
+        found += unexplained.doubts_of(unexplained.in_blobs(repo, [each[1:] for each in committed], known), known)
         doubts.add(self.db, found, time.time())
         if committed and state.writable(repo):  # their notes may have been made without these doubts
             commits = dict.fromkeys(commit for commit, *_ in committed)

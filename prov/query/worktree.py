@@ -74,7 +74,7 @@ class Worktree:
     def _witness(self) -> Witness | None:
         if state.since(self.repo) is None or not uninterrupted(self.repo, self.change.commit, self.texts):
             return None
-        return Witness(self.evidence[0].db, EarlierVersions(self.index))
+        return Witness(self.evidence[0], EarlierVersions(self.index))
 
     @cached_property
     def _filtered(self) -> set[str]:

@@ -17,7 +17,7 @@ from prov.git.history import Commit
 from prov.git.repo import Repo
 from prov.git.run import GitError
 from prov.lines.align import HELD
-from prov.lines.origin import ALTERED, CARRIED, HUMAN, UNKNOWN, Origin, Step
+from prov.lines.origin import CARRIED, HUMAN, UNKNOWN, Origin, Step
 from prov.lines.survival import Known
 from prov.lines.text import Text
 from prov.privacy.redact import looks_secret
@@ -46,9 +46,7 @@ def origins_of(
     """
     if not witness:
         origins = _explained(change, path, text, staged, scope, UNKNOWN, stepping)
-        steps = change.followed[path].lines
-        new = {number for number, step in steps.items() if not step or step.kind == ALTERED}
-        return origins | {number: origins[number].unwitnessed() for number in new & origins.keys()}
+        return origins | {number: origins[number].unwitnessed() for number in change.new_lines(path, origins)}
     origins = _explained(change, path, text, staged, scope, HUMAN, stepping)
     return witness.checked(change, path, text, origins, scope)
 
@@ -110,7 +108,7 @@ def uninterrupted(repo: Repo, commit: Commit, paths: Iterable[str]) -> bool:
 
 class Noter:
     def __init__(self, staged: Staged, words: Words, earlier: EarlierVersions | None = None) -> None:
-        self.witness = Witness(staged.db, earlier or EarlierVersions(staged.index))
+        self.witness = Witness(staged, earlier or EarlierVersions(staged.index))
         self.staged, self.words, self.index, self.repo = staged, words, staged.index, staged.index.repo
         self._ahead: Sequence[Commit] = ()
         self._filters: dict[str, bool] = {}

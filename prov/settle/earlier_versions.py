@@ -6,14 +6,18 @@ versions that recent commits have of the same file.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from prov.blame.change import Change
 from prov.blame.origins import Origins
 from prov.git import history, objects
+from prov.git.history import FileChange
+from prov.git.repo import Repo
 from prov.git.run import GitError
 from prov.lines import outline
+from prov.lines.diff import between
 from prov.lines.origin import Origin
 from prov.lines.outline import Outline
 from prov.store import state
@@ -21,107 +25,155 @@ from prov.store.index import Index
 
 _MOST_OUTSIDE = 1000  # commits that are not in HEAD's history
 _MOST_INSIDE = 100  # and that are
+_MOST_LEFT = 10  # commits that HEAD has lately left
 _MOST_VERSIONS = 40  # of one file
+_MOVED = 3  # long lines from which they are taken to have come from another file, and not to be boilerplate
+
+
+class Recent(NamedTuple):
+    """The commits that git could have taken lines from, newest first."""
+
+    commits: list[str]
+    left: list[str]  # those that HEAD was at, as before a reset, whose files may have been renamed or split since
+
+    @classmethod
+    def of(cls, repo: Repo) -> Recent:
+        args = ("rev-list", "--walk-reflogs", "-n200", "--ignore-missing", "HEAD", "--")
+        visited = repo.git(*args, ok=(0, 128)).split()
+        # `settle` remembers the branches that it last saw, since one may be deleted as soon as it is squashed.
+        roots = [*visited, *state.read(repo, "tips").split(), "FETCH_HEAD", "ORIG_HEAD", "^HEAD"]
+        outside = history.ids(repo, roots, f"-n{_MOST_OUTSIDE}", *history.LIVE)
+        inside = history.ids(repo, ["HEAD"], f"-n{_MOST_INSIDE}")
+        left = set(outside).intersection(visited)
+        return cls(outside + inside, [commit for commit in dict.fromkeys(visited) if commit in left][:_MOST_LEFT])
+
+
+class Version(NamedTuple):
+    commit: str
+    path: str
+    blob: str
 
 
 class EarlierVersions:
-    """`unsettled` are the commits that have yet to get their notes, and so say nothing yet."""
-
-    def __init__(self, index: Index, commits: Sequence[str] | None = None) -> None:
-        """`commits` are those to search, if they have been listed already."""
+    def __init__(self, index: Index, recent: Recent | None = None) -> None:
         self.index = index
         self.repo = index.repo
-        self.unsettled: set[str] = set()
-        self._listed = commits
-        self._changes: dict[tuple[str, ...], list[history.FileChange]] = {}
+        self.unsettled: set[str] = set()  # commits that have yet to get their notes, and so say nothing yet
+        self._given = recent
+        self._file_changes = lru_cache(maxsize=2)(self._read_file_changes)
 
     @cached_property
-    def _commits(self) -> Sequence[str]:
-        return recent_commits(self.index) if self._listed is None else self._listed
+    def _recent(self) -> Recent:
+        return self._given or Recent.of(self.repo)
 
-    def origins(self, change: Change, path: str, file: Outline, rows: Collection[int]) -> dict[int, Origin]:
-        """For those of the rows that an earlier version has, and the change's parent has not, their origin there."""
-        try:
-            return self._origins(change, path, file, rows)
-        except GitError:
-            return {}  # a partial clone that may not fetch; git had none of those versions to bring in either
+    def origins(
+        self,
+        change: Change,
+        path: str,
+        file: Outline,
+        rows: list[int],
+        other_rows: list[int],
+        holds: Callable[[str], bytes],
+    ) -> dict[int, Origin]:
+        """For those of the `rows` of a file that an earlier version has, their origin there.
 
-    def _origins(self, change: Change, path: str, file: Outline, rows: Collection[int]) -> dict[int, Origin]:
+        `other_rows` are its other new rows, and `holds` gives the text that another file has now.
+        """
         old_path = change.diffs[path].old_path
-        versions = list(self._versions(change, {path, old_path}))
-        if not versions:
-            return {}
+        versions = self._versions(change, {path, old_path})
         parent = f"{change.commit.parents[0]}:{old_path}" if change.commit.parents else ":"
-        texts = self.repo.objects([parent, *(blob for _, _, blob in versions)], history.FILE_LIMIT)
-        base = Outline.of(next(texts) or b"")
         found: dict[int, Origin] = {}
-        for (commit, name, _), data in zip(versions, texts, strict=True):
-            pairs = _brought(base, Outline.of(data or b""), file, rows)
-            lines = {row: old_row + 1 for row, old_row in pairs.items() if row not in found}
-            if lines:
-                found |= self._said_of(commit, name, lines, change.commit.id)
-            if len(found) == len(rows):
-                break
+        try:
+            texts = self.repo.objects([parent, *(each.blob for each in versions)], history.FILE_LIMIT)
+            base = (next(texts) or b"") if versions else b""
+            for version, data in zip(versions, texts, strict=False):
+                open_rows = [row for row in rows if row not in found]
+                candidates = [*other_rows, *rows]
+                if not open_rows:
+                    break
+                if version.path in (path, old_path):
+                    pairs = _brought(base, data or b"", file, candidates)
+                else:
+                    pairs = _moved(holds(version.path), data or b"", file, candidates)
+                if lines := {row: pairs[row] + 1 for row in open_rows if row in pairs}:
+                    found |= self._said_of(version, lines, change.commit.id)
+        except GitError:
+            pass  # a partial clone that may not fetch; git had none of those versions to bring in either
         return found
 
-    def _said_of(self, commit: str, path: str, lines: dict[int, int], noting: str) -> dict[int, Origin]:
+    def _said_of(self, version: Version, lines: dict[int, int], noting: str) -> dict[int, Origin]:
         """For each row, the origin of its line in a version. One that comes from the commit being noted has none."""
-        blamed = Origins(self.index).at(commit, path, set(lines.values()))
+        blamed = Origins(self.index).at(version.commit, version.path, set(lines.values()))
         silent = {noting, *self.unsettled}
         return {row: blamed[line].origin for row, line in lines.items() if blamed[line].commit not in silent}
 
-    def _versions(self, change: Change, paths: set[str]) -> Iterator[tuple[str, str, str]]:
-        """(commit, path, blob) for each text that the file has lately had. Noted ones come first, as they know most."""
-        commit = change.commit
-        edits = [
-            edit
-            for edit in self._changes_of(change)
-            if edit.path in paths and edit.time <= commit.committed and edit.commit not in (commit.id, *self.unsettled)
-        ]
+    def _versions(self, change: Change, paths: set[str]) -> list[Version]:
+        """Each text that the file has lately had, and then the other files of commits that were left or rewritten."""
+        # A rewritten commit comes from its sources alone.
+        searched = change.source_ids or tuple(self._recent.commits)
+        all_paths = sorted({name for diff in change.diffs.values() for name in (diff.path, diff.old_path)})
+        own = [edit for edit in self._earlier(change, searched, tuple(all_paths)) if edit.path in paths]
+        others = self._earlier(change, change.source_ids or tuple(self._recent.left), ())
+
+        versions = [Version(edit.commit, edit.path, edit.new_blob) for edit in own]
+        versions += [Version(edit.parent, edit.path, edit.old_blob) for edit in own if edit.parent]
+        renamed = [Version(edit.commit, edit.path, edit.new_blob) for edit in others if edit.path not in paths]
+        versions = _distinct(versions)[:_MOST_VERSIONS] + _distinct(renamed)[:_MOST_VERSIONS]
+        if versions and self.repo.is_partial():
+            present = objects.held_by(self.repo, [version.blob for version in versions])
+            return [version for version in versions if version.blob in present]
+        return versions
+
+    def _earlier(self, change: Change, commits: tuple[str, ...], paths: tuple[str, ...]) -> list[FileChange]:
+        """What the commits before a change did to some files. Noted ones come first, as they know most."""
+        silent = {change.commit.id, *self.unsettled}
+        edits = self._file_changes(commits, paths)
+        edits = [edit for edit in edits if edit.time <= change.commit.committed and edit.commit not in silent]
         noted = self.index.headers(edit.commit for edit in edits)
-        edits.sort(key=lambda edit: edit.commit not in noted)
-        places: dict[str, tuple[str, str]] = {}
-        for edit in edits:
-            places.setdefault(edit.new_blob, (edit.commit, edit.path))
-        for edit in edits:
-            places.setdefault(edit.old_blob, (edit.parent, edit.path))
-        blobs = [blob for blob, (holder, _) in places.items() if blob and holder][:_MOST_VERSIONS]
-        present = objects.held_by(self.repo, blobs) if blobs and self.repo.is_partial() else blobs
-        yield from ((*places[blob], blob) for blob in blobs if blob in present)
+        return sorted(edits, key=lambda edit: edit.commit not in noted)
 
-    def _changes_of(self, change: Change) -> list[history.FileChange]:
-        """What the commits to search did to the change's files. A rewritten commit comes from its sources alone."""
-        paths = sorted({name for diff in change.diffs.values() for name in (diff.path, diff.old_path)})
-        sources = [header.commit for header in change.sources]
-        name = (*sources, "", *paths)
-        if name not in self._changes:
-            self._changes = {name: history.file_changes(self.repo, sources or self._commits, paths)}
-        return self._changes[name]
+    def _read_file_changes(self, commits: tuple[str, ...], paths: tuple[str, ...]) -> list[FileChange]:
+        try:
+            return history.file_changes(self.repo, commits, paths) if commits else []
+        except GitError:
+            return []  # a partial clone that may not fetch its trees
 
 
-def recent_commits(index: Index) -> list[str]:
-    """The latest commits that git could have taken lines from, newest first within and outside HEAD's history."""
-    repo = index.repo
-    visited = repo.git("rev-list", "--walk-reflogs", "-n200", "--ignore-missing", "HEAD", "--", ok=(0, 128)).split()
-    # `settle` remembers the branches that it last saw, since one may be deleted as soon as it is squashed.
-    roots = [*visited, *state.read(repo, "tips").split(), "FETCH_HEAD", "ORIG_HEAD", "^HEAD"]
-    outside = history.ids(repo, roots, f"-n{_MOST_OUTSIDE}", *history.LIVE)
-    return outside + history.ids(repo, ["HEAD"], f"-n{_MOST_INSIDE}")
+def _distinct(versions: list[Version]) -> list[Version]:
+    """The first version with each text."""
+    by_blob: dict[str, Version] = {}
+    for version in versions:
+        if version.blob:
+            by_blob.setdefault(version.blob, version)
+    return list(by_blob.values())
 
 
-def _brought(base: Outline, version: Outline, file: Outline, rows: Collection[int]) -> dict[int, int]:
-    """For those of a file's rows that may come from a version, the row there. `base` is what the file builds on.
-
-    Short lines match by chance, so one counts only in its very place, or if it comes with a long line.
-    """
-    rows = set(rows)
-    if {file.keys[row] for row in rows}.isdisjoint(version.keys):
+def _brought(base: bytes, data: bytes, file: Outline, rows: Sequence[int]) -> dict[int, int]:
+    """For those of a file's rows that may come from a version of it, the row there. `base` is what it builds on."""
+    version = Outline.of(data)
+    _, extra = outline.compare(Outline.of(base), version)
+    if not _paired(version, extra, file, rows):
         return {}
-    _, extra = outline.compare(base, version)
+    # Of equal lines, git's diff names the one that `git blame` will take for new. It is too slow to ask first.
+    return _paired(version, [number - 1 for number in between("", base, data).added()], file, rows)
+
+
+def _moved(stayed: bytes, data: bytes, file: Outline, rows: Sequence[int]) -> dict[int, int]:
+    """As `_brought`, for a version of another file. What has `stayed` in that file was not moved."""
+    version = Outline.of(data)
+    if {file.keys[row] for row in rows}.isdisjoint(version.keys[row] for row in version.landmarks()):
+        return {}
+    _, gone = outline.compare(Outline.of(stayed), version)
+    pairs = _paired(version, gone, file, rows)
+    long_lines = {row for row in gone if version.sizes[row] >= outline.LANDMARK}
+    here = long_lines.intersection(pairs.values())
+    return pairs if len(here) >= _MOVED or 2 * len(here) > len(long_lines) else {}
+
+
+def _paired(version: Outline, extra: Sequence[int], file: Outline, rows: Sequence[int]) -> dict[int, int]:
+    """Short lines match by chance, so one counts only in its very place, or if it comes with a long line."""
     spots = [version.spot(row) for row in extra]
-    _, new_rows = outline.compare(base, file)
-    others = [row for row in new_rows if row not in rows]
-    pairs = outline.find(spots, file, [*sorted(rows), *others])
+    pairs = outline.find(spots, file, rows)
     if not any(outline.is_long(spots[index]) for index in pairs.values()):
-        pairs = outline.find(spots, file, [*sorted(rows), *others], [outline.same_place])
-    return {row: extra[index] for row, index in pairs.items() if row in rows}
+        pairs = outline.find(spots, file, rows, [outline.same_place])
+    return {row: extra[index] for row, index in pairs.items()}

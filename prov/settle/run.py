@@ -15,7 +15,7 @@ from prov.git import history
 from prov.git.repo import Repo
 from prov.settle import expiry, has_unread_journal, pending, sharing
 from prov.settle.attribute import Noter, uninterrupted
-from prov.settle.earlier_versions import EarlierVersions, recent_commits
+from prov.settle.earlier_versions import EarlierVersions, Recent
 from prov.settle.journal import Work
 from prov.settle.staged import Staged
 from prov.settle.words import Words
@@ -77,7 +77,7 @@ def _settle(index: Index) -> None:
     due = state.path(repo, "due")
     stamp = os.path.exists(due) and os.stat(due).st_ino
     began = time.time()
-    earlier = EarlierVersions(index, recent_commits(index))  # before the work is listed, so that none of these is newer
+    earlier = EarlierVersions(index, Recent.of(repo))  # before the work is listed, so that none of these is newer
     work = Work(index)
     earlier.unsettled = work.unsettled()
     staged, words = catch_up(index)
@@ -154,11 +154,18 @@ def _watched(work: Work, change: Change) -> bool:
     if any(header.complete for header in work.index.headers([commit.id]).values()):
         return True  # it is being noted again, with more evidence
     if sources := set(work.sources.get(commit.id, ())):
-        if len(change.sources) < len(sources) or not all(header.complete for header in change.sources):
+        complete = [header for header in change.sources if header.complete]
+        if len(complete) < len(sources) and not _is_amended(change):
             return False
     elif change.rewritten and not (change.twins and all(header.complete for header in change.twins)):
         return False
     return uninterrupted(repo, commit, (path for diff in change.diffs.values() for path in (diff.path, diff.old_path)))
+
+
+def _is_amended(change: Change) -> bool:
+    """Whether a commit only adds work in the tree to its source, whose lines are then known one by one."""
+    sources = history.commits(change.index.repo, change.source_ids).values()
+    return len(change.source_ids) == 1 and [source.parents for source in sources] == [change.commit.parents]
 
 
 def _topped_up(index: Index, words: Words, made: dict[str, Note]) -> dict[str, Note]:

@@ -8,50 +8,55 @@
 
 from __future__ import annotations
 
-import sqlite3
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from prov.blame.change import Change
 from prov.lines import outline
-from prov.lines.origin import ALTERED, Origin
+from prov.lines.origin import Origin
 from prov.lines.outline import Outline
 from prov.lines.text import Text
 from prov.settle.earlier_versions import EarlierVersions
+from prov.settle.staged import Staged
 from prov.settle.versions import Scope
 from prov.store import doubts
 
 if TYPE_CHECKING:
-    from prov.lines.outline import Spot
+    from prov.lines.outline import Likeness, Spot
 
 _ELSEWHERE = 0  # stands for the edge of another file, which is no landmark in this one
 
 
+class Rows(NamedTuple):
+    """A file's rows, which count from 0, by what is said of them so far."""
+
+    claimed: list[int]  # new, and taken for a person's
+    credited: list[int]  # new, and explained otherwise
+    old: list[int]
+
+
 class Witness:
-    def __init__(self, db: sqlite3.Connection, earlier: EarlierVersions) -> None:
-        self.db = db
+    def __init__(self, staged: Staged, earlier: EarlierVersions) -> None:
+        self.staged = staged
         self.earlier = earlier
 
     def checked(
         self, change: Change, path: str, text: Callable[[], Text], origins: Mapping[int, Origin], scope: Scope
     ) -> dict[int, Origin]:
         """The origins of a change's lines, without each claim of a person's that prov cannot vouch for."""
-        steps = change.followed[path].lines
-        new = {number for number, step in steps.items() if not step or step.kind == ALTERED}
-        # A line that git calls unchanged is among the origins only if it has been found to be another.
-        new |= {number for number, origin in origins.items() if number not in steps and not origin.by_agent}
-        claimed = {number for number in new & origins.keys() if origins[number].by_person}
+        new = change.new_lines(path, origins)
+        claimed = sorted(number - 1 for number in new if origins[number].by_person)
         if not claimed:
             return dict(origins)
         file = Outline.of(b"\n".join(text().lines[1:]))
-        credited = {number for number in new & origins.keys() if number not in claimed}
-        rows = _Rows(claimed, credited, len(file.keys))
+        credited = sorted(number - 1 for number in new if not origins[number].by_person)
+        rows = Rows(claimed, credited, [row for row in range(len(file.keys)) if row + 1 not in new])
 
-        in_git = self.earlier.origins(change, path, file, rows.claimed)
+        in_git = self.earlier.origins(change, path, file, claimed, credited, scope.holds)
         doubted = self._doubted([path, change.diffs[path].old_path], file, rows, scope)
         checked = dict(origins)
-        for row in rows.claimed:
+        for row in claimed:
             origin = origins[row + 1]
             before = in_git.get(row)
             is_vouched = row not in doubted if before is None else before.by_person and before.edited == origin.edited
@@ -60,52 +65,59 @@ class Witness:
         return checked
 
     @cached_property
-    def _doubts(self) -> list[tuple[str, list[Spot]]]:
-        return list(doubts.lines(self.db))
+    def _doubts(self) -> list[tuple[str, float, list[Spot]]]:
+        return list(doubts.lines(self.staged.db))
 
-    def _doubted(self, paths: Collection[str], file: Outline, rows: _Rows, scope: Scope) -> set[int]:
-        if not doubts.whole_files(self.db).isdisjoint(paths):
+    def _doubted(self, paths: Collection[str], file: Outline, rows: Rows, scope: Scope) -> set[int]:
+        if not doubts.whole_files(self.staged.db).isdisjoint(paths):
             return set(rows.claimed)
         found: set[int] = set()
-        for spots in self._doubts_about(paths, file, rows, scope):
-            pairs = outline.find(spots, file, rows.likeliest_first(spots, file), outline.LOOSE)
-            paired = set(pairs.values())
-            vanished = [spot for index, spot in enumerate(spots) if index not in paired]
-            found |= pairs.keys() | outline.rewrapped(vanished, file, rows.claimed)
+        for time, spots in self._doubts_about(paths, file, rows, scope):
+            is_old = time < self.staged.standing.time(scope.base()) + 1  # commits are timed in whole seconds
+            found |= _doubted_rows(spots, file, rows, is_old)
         return found
 
-    def _doubts_about(self, paths: Collection[str], file: Outline, rows: _Rows, scope: Scope) -> Iterator[list[Spot]]:
+    def _doubts_about(
+        self, paths: Collection[str], file: Outline, rows: Rows, scope: Scope
+    ) -> Iterator[tuple[float, list[Spot]]]:
         """The file's own doubts, and those of lines that have left other files and may have come here."""
         keys = {file.keys[row] for row in rows.claimed}
         landmarks = {file.keys[row] for row in file.landmarks()}
         others: dict[str, Outline] = {}
-        for path, spots in self._doubts:
+        for path, time, spots in self._doubts:
             if path in paths:
-                yield spots
+                yield time, spots
             elif any(spot[0] in keys and not landmarks.isdisjoint(spot[:1] + spot[2:]) for spot in spots):
                 if path not in others:
                     others[path] = Outline.of(scope.holds(path))
                 stayed = set(outline.find(spots, others[path], range(len(others[path].keys))).values())
-                yield [_without_edges(spot) for index, spot in enumerate(spots) if index not in stayed]
+                yield time, [_without_edges(spot) for index, spot in enumerate(spots) if index not in stayed]
 
 
-class _Rows:
-    """A file's rows by what is said of them: `claimed` for a person, `credited` to others, and `old`."""
+def _doubted_rows(spots: list[Spot], file: Outline, rows: Rows, is_old: bool) -> set[int]:
+    """The claimed rows that are the lines of one doubt. A line that is found among the other rows takes none of them.
 
-    def __init__(self, claimed: set[int], credited: set[int], count: int) -> None:
-        """It is given line numbers, which count from 1."""
-        self.claimed = sorted(number - 1 for number in claimed)
-        self.credited = sorted(number - 1 for number in credited)
-        self.old = [row for row in range(count) if row + 1 not in claimed and row + 1 not in credited]
+    A doubt that `is_old`, from before the last commit, has most likely been committed or dropped. Its lines may then
+    be old rows, and a short one is not looked for far from its place.
+    """
+    left = list(spots)
+    taken: set[int] = set()
 
-    def likeliest_first(self, spots: list[Spot], file: Outline) -> list[int]:
-        """Where a doubted line fits several rows alike, it is an old one only if its work has been committed."""
-        old_keys = {file.keys[row] for row in self.old}
-        long_lines = [spot for spot in spots if outline.is_long(spot)]
-        is_committed = 2 * sum(spot[0] in old_keys for spot in long_lines) > len(long_lines)
-        if is_committed:
-            return [*self.credited, *self.old, *self.claimed]
-        return [*self.credited, *self.claimed, *self.old]
+    def take(candidates: Sequence[int], ways: Sequence[Likeness]) -> None:
+        pairs = outline.find(left, file, [row for row in candidates if row not in taken], ways)
+        taken.update(pairs)
+        paired = set(pairs.values())
+        left[:] = [spot for index, spot in enumerate(left) if index not in paired]
+
+    new_keys = {file.keys[row] for row in (*rows.claimed, *rows.credited)}
+    is_spent = is_old and not any(outline.is_long(spot) and spot[0] in new_keys for spot in spots)
+    is_committed = is_spent and any(map(outline.is_long, spots))
+    explained = [*rows.credited, *rows.old] if is_committed else rows.credited
+    take([*explained, *rows.claimed, *rows.old], [outline.same_place])
+    take([*rows.credited, *rows.old] if is_spent else rows.credited, outline.CLOSE)
+    if not is_committed:
+        take(rows.claimed, outline.CLOSE if is_spent else outline.LOOSE)
+    return taken.intersection(rows.claimed) | outline.rewrapped(left, file, rows.claimed)
 
 
 def _without_edges(spot: Spot) -> Spot:

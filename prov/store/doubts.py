@@ -41,9 +41,10 @@ def whole_files(db: sqlite3.Connection) -> set[str]:
     return {os.fsdecode(path) for (path,) in db.execute("SELECT path FROM doubts WHERE spots IS NULL")}
 
 
-def lines(db: sqlite3.Connection) -> Iterator[tuple[str, list[Spot]]]:
-    for path, packed in db.execute("SELECT path, spots FROM doubts WHERE spots NOTNULL"):
-        yield os.fsdecode(path), outline.unpack_spots(packed)
+def lines(db: sqlite3.Connection) -> Iterator[tuple[str, float, list[Spot]]]:
+    """The path, time and lines of each doubt that is not about a whole file."""
+    for path, time, packed in db.execute("SELECT path, time, spots FROM doubts WHERE spots NOTNULL"):
+        yield os.fsdecode(path), time, outline.unpack_spots(packed)
 
 
 def clear_whole_files(db: sqlite3.Connection, unfinished: Collection[str], before: float) -> None:
