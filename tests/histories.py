@@ -57,14 +57,12 @@ class Wrong(NamedTuple):
     line: str
     said: tuple
     allowed: set
+    writer: str  # who really wrote it: "an agent's", "a person's" or "an older"
+    has_twin: bool  # whether different edits could have put an equal line in its place
 
     @property
     def kind(self):
-        if self.said == HUMAN:
-            return "an agent's line is human" if self.allowed - PERSON else "an unseen line is human"
-        if self.said == UNKNOWN:
-            return "an agent's line is unknown"
-        return "a person's line is an agent's" if self.allowed <= PERSON else "the wrong prompt or status"
+        return f"{self.writer} line is {self.said[0]}" + (", and has a twin" if self.has_twin else "")
 
 
 class Diverged(Exception):
@@ -94,6 +92,7 @@ class History:
         self.typed_and_human = Counter()  # by whether prov says so, at the last check
         self.untellable = 0  # how many of the others cannot be told from a line that someone else wrote
         self.texts = {}
+        self.writers, self.writer = [], "an older"
         self.repeats = repeats
         self.random, self.clock, self.log = random.Random(seed), clock, []
         self.real, self.model = root / "real", root / "model"
@@ -149,6 +148,7 @@ class History:
 
     def line(self, text, authors):
         self.authors.append(set(authors))
+        self.writers.append(self.writer)
         return len(self.authors) - 1, text
 
     def block(self, authors):
@@ -203,6 +203,7 @@ class History:
         by_agent = self.random.random() < 0.6
         self.prompts += 1
         prompt = f"prompt {self.prompts}"
+        self.writer = "an agent's" if by_agent else "a person's"
         way = self.choose_way(by_agent)
         authors = {("agent", prompt)} if by_agent else PERSON
         if by_agent and not WAYS[way][1]:
@@ -394,7 +395,8 @@ class History:
                     else (line.status, None)
                 )
                 if said not in self.authors[serial]:
-                    wrong.append(Wrong(f"{name}:{line.number} {text!r}", said, self.authors[serial]))
+                    truth = self.authors[serial], self.writers[serial], serial in self.twins
+                    wrong.append(Wrong(f"{name}:{line.number} {text!r}", said, *truth))
                 if serial in self.typed and not line.origin.by_agent:
                     self.untellable += said != HUMAN and not self.twins.get(serial, set()) <= self.typed
                     self.typed_and_human[said == HUMAN] += 1

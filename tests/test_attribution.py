@@ -496,7 +496,7 @@ def test_copy_beside_its_original_is_not_credited_twice(w):
     assert statuses(r, "app.py").count("agent") == source.count("\n")
 
 
-def test_text_of_a_long_deleted_file_is_new_work(w):
+def test_text_of_a_long_deleted_file_is_neither_the_agents_nor_a_persons(w):
     r = w.repo()
     r.agent().adds("retry", file="retry.py")
     text = r.read("retry.py")
@@ -506,7 +506,7 @@ def test_text_of_a_long_deleted_file_is_new_work(w):
     r.commit("--allow-empty")
     r.write("other.py", text)
     r.commit()
-    assert set(statuses(r, "other.py")) == {"human"}
+    assert set(statuses(r, "other.py")) == {"unknown"}
 
 
 def test_move_whose_two_halves_are_committed_apart(w):
@@ -545,7 +545,8 @@ def test_boilerplate_does_not_inherit_from_an_abandoned_branch(w):
     r.git("branch", "-qD", "abandoned")
     r.write("net.py", header + w.function("audit"))
     r.commit()
-    assert set(statuses(r, "net.py")) == {"human"}
+    assert set(statuses(r, "net.py")[:5]) <= {"human", "unknown"}  # it may also have been checked out from there
+    assert set(statuses(r, "net.py")[5:12]) == {"human"}
 
 
 UNFORMATTED = {
@@ -824,7 +825,7 @@ def test_import_from_an_abandoned_branch_is_not_inherited_though_the_file_is_the
     time.sleep(1)  # two commits of one second with a file in common are one commit, filtered
     r.write("app.py", text.replace("def load(", "import logging\ndef load("))
     r.commit()
-    assert statuses(r, "app.py")[0] == "human"
+    assert statuses(r, "app.py")[0] == "unknown"  # `git checkout attempt -- app.py` would leave the same
 
 
 def test_recording_in_a_blobless_clone_needs_no_older_text(w):

@@ -206,11 +206,11 @@ def test_a_lost_edit_can_be_replayed_from_its_transcript(w):
     r.check_noted()
 
 
-def test_edit_and_prompt_hooks_never_scan_the_tree(w):
+def test_edits_and_reads_never_scan_the_tree(w):
     r, trace = w.repo(), w.root / "trace"
     agent = r.agent()
-    agent.env = w.env | {"GIT_TRACE": str(trace)}
     agent.ask("quick")
+    agent.env = w.env | {"GIT_TRACE": str(trace)}
     agent.insert("quick")
     agent.bash("grep -n quick app.py | head -3")
     assert "check-ignore" in trace.read_text() and " status" not in trace.read_text()

@@ -312,6 +312,7 @@ def test_slow_work_is_done_outside_transactions(r, slow_work):
 
 def test_a_turns_later_commands_read_only_what_has_changed(r, slow_work):
     hear(r, "prompt", text="Go")
+    slow_work.clear()
     for call in "123":
         r.write("changing.txt", call)
         hear(r, "begin", call=call, command="make")
@@ -322,6 +323,8 @@ def test_a_turns_later_commands_read_only_what_has_changed(r, slow_work):
 def test_the_files_that_a_command_names_are_copied_first(r, slow_work, monkeypatch):
     r.write("newer.txt", "text")
     monkeypatch.setattr(tree, "READ_LIMIT", 1)
+    hear(r, "prompt", text="Go")
+    slow_work.clear()
     hear(r, "begin", call="1", command="sed -i s/a/b/ diary.txt")
     assert [path for name, path in slow_work if name == "read"] == ["diary.txt"]
 

@@ -9,7 +9,7 @@ from prov.capture.shell import held_lines
 
 QUICK = 1.0  # seconds; nobody is likely to save a file in so short a run
 QUICK_FOR_NEW_FILES = 5.0  # nor to create one in this
-_TELLING = 12  # characters; two calls may well write the same shorter line
+_TELLING = 12  # characters; a shorter line is held only beside a longer one
 
 
 class Run:
@@ -42,7 +42,7 @@ class ChangedFile:
         self.is_contested = False  # a call that overlapped may write it too
         self.is_filtered = False  # git holds another text for it, as with LFS, so `before` is not what it was
         self.was_changing = False  # something other than a call had changed it earlier in the turn
-        self.others_lines: set[bytes] = set()  # what other recorded calls added to it meanwhile
+        self.others_lines: list[bytes] = []  # what other recorded calls added to it meanwhile
 
 
 def earned(file: ChangedFile, run: Run, text: str) -> list[int] | None:
@@ -59,10 +59,12 @@ def earned(file: ChangedFile, run: Run, text: str) -> list[int] | None:
 
 
 def _held_by_its_text(file: ChangedFile, text: str) -> list[int]:
-    lines = file.after.split(b"\n")
-    taken = {line for line in file.others_lines if len(line.strip()) >= _TELLING}
     held = held_lines(file.before, file.after, text, file.is_named or file.is_target)
-    own = [number for number in held if lines[number - 1].rstrip(b"\r") not in taken]
+    if not held or not file.others_lines:
+        return held
+    lines = split(file.after)
+    may_be_own = set(added_lines(split(file.before) + file.others_lines, lines))
+    own = [number for number in held if lines[number - 1] in may_be_own]
     if len(own) < len(held) and all(len(lines[number - 1].strip()) < _TELLING for number in own):
         return []  # these short lines counted only by standing beside the other call's
     return own
@@ -84,5 +86,16 @@ def _nobody_else_could_have(file: ChangedFile, run: Run) -> bool:
 def _not_by_other_calls(file: ChangedFile) -> list[int] | None:
     if not file.others_lines:
         return None
-    lines = file.after.replace(b"\r\n", b"\n").split(b"\n")
-    return [number for number, line in enumerate(lines, 1) if line not in file.others_lines]
+    others = set(file.others_lines)
+    return [number for number, line in enumerate(split(file.after), 1) if line not in others]
+
+
+def split(data: bytes) -> list[bytes]:
+    return data.replace(b"\r\n", b"\n").split(b"\n")
+
+
+def added_lines(old: list[bytes], new: list[bytes]) -> list[bytes]:
+    """The lines of which the new text has more, each as many times as it has more."""
+    from collections import Counter
+
+    return list((Counter(new) - Counter(old)).elements())

@@ -75,7 +75,7 @@ class Outcome:
             file.is_contested = any(_may_write(command, full) for command in overlapping)
             file.is_filtered = path in filtered
             file.was_changing = self._was_changing(file)
-            file.others_lines = self._others_lines(path) if overlapping else set()
+            file.others_lines = self._others_lines(path) if overlapping else []
             source = self.effects.source_of(full)
             if self.is_shell and not (run.writes_anywhere or file.is_target or self.by_git):
                 found[path] = []  # a check's words, such as a test's name, may be in anyone's line
@@ -196,18 +196,18 @@ class Outcome:
         query = "SELECT 1 FROM changes WHERE path = ? AND after = ?"
         return not self.db.execute(query, (os.fsencode(file.path), staging.text_id(file.before))).fetchone()
 
-    def _others_lines(self, path: str) -> set[bytes]:
+    def _others_lines(self, path: str) -> list[bytes]:
         query = """SELECT before, after, earned FROM changes JOIN calls ON calls.id = call
             WHERE path = ? AND call != ? AND worktree = ? AND ended > ?"""
         values = (os.fsencode(path), self.snapshot.call, self.repo.worktree, self.started)
-        found: set[bytes] = set()
+        found: list[bytes] = []
         for before, after, earned in self.db.execute(query, values).fetchall():
             old = (staging.get_text(self.db, before) or b"").split(b"\n")
             new = (staging.get_text(self.db, after) or b"").split(b"\n")
             if earned is None:
-                found |= _added(old, new)
+                found += credit.added_lines(old, new)
             else:
-                found |= {new[number - 1] for number in map(int, earned.split()) if number <= len(new)}
+                found += [new[number - 1] for number in map(int, earned.split()) if number <= len(new)]
         return found
 
     def _filtered(self) -> set[str]:
@@ -234,13 +234,6 @@ def _may_write(text: str, path: str) -> bool:
     """Whether another call's command names a file, and is more than a check or a reader."""
     command = Command(text)
     return command.names(path) and Effects(command, os.path.dirname(path)).writes_anything()
-
-
-def _added(old: list[bytes], new: list[bytes]) -> set[bytes]:
-    """The lines of which the new text has more."""
-    from collections import Counter
-
-    return set(Counter(new) - Counter(old))
 
 
 def _read(path: str) -> str:

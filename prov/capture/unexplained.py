@@ -40,6 +40,9 @@ def doubts_of(changes: Iterable[Versions], dirty: Container[str] = ()) -> list[D
             found.append((path, None))
             continue
         left, rows = outline.compare(before, after)
+        if len(rows) > doubts.MOST_LINES:
+            found.append((path, None))
+            continue
         if path not in dirty:
             left = []
         rewrapped = outline.rewrapped(left, after, rows)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 ABANDONED = 3600  # seconds without a sign of life, after which a call or a turn is over
 _MOST_FILES = 200  # dirty files that are outlined at a turn's start, the latest first; a person has no more under way
 _MOST_BYTES = 8 << 20
+_LARGEST = 1 << 20  # bytes of one file
 _COLUMNS = "id, session, turn, worktree, root, started, seen, looked, head, traces"
 
 
@@ -168,7 +169,7 @@ def _outlined(repo: Repo, paths: Iterable[str]) -> list[tuple[bytes, str, bytes 
     room = _MOST_BYTES
     for number, path in enumerate(sorted(signatures, key=signatures.__getitem__, reverse=True)):
         size = signatures[path][1]
-        data = tree.read(repo, path) if number < _MOST_FILES and size <= room else None
+        data = tree.read(repo, path) if number < _MOST_FILES and size <= min(room, _LARGEST) else None
         room -= len(data or b"")
         packed = None if data is None else Outline.of(data).pack()
         files.append((os.fsencode(path), " ".join(map(str, signatures[path])), packed))

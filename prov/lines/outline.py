@@ -24,6 +24,7 @@ LANDMARK = 14  # characters; `return nil, err` and `if not ready:` are shorter
 EDGE = 1  # stands for a landmark beyond either end of the file
 _LAYOUT = b" \t\r\f\v'\"`,;"
 _SPOT = struct.Struct("<6I")
+SPOT_SIZE = _SPOT.size
 _MOST_REWRAPPED = 2000  # lines; each is tried against every length of line
 
 

@@ -17,7 +17,7 @@ from prov.git.history import FileChange
 from prov.git.repo import Repo
 from prov.git.run import GitError
 from prov.lines import outline
-from prov.lines.diff import between
+from prov.lines.diff import Diff, between
 from prov.lines.origin import Origin
 from prov.lines.outline import Outline
 from prov.store import state
@@ -51,7 +51,7 @@ class Recent(NamedTuple):
 class Version(NamedTuple):
     commit: str
     path: str
-    blob: str
+    blob: str  # its id, or another name that git knows it by
 
 
 class EarlierVersions:
@@ -80,18 +80,20 @@ class EarlierVersions:
         `other_rows` are its other new rows, and `holds` gives the text that another file has now.
         """
         old_path = change.diffs[path].old_path
-        versions = self._versions(change, {path, old_path})
+        versions = self._versions(change, {path, old_path}) + _in_parent(change)
         parent = f"{change.commit.parents[0]}:{old_path}" if change.commit.parents else ":"
         found: dict[int, Origin] = {}
         try:
             texts = self.repo.objects([parent, *(each.blob for each in versions)], history.FILE_LIMIT)
-            base = (next(texts) or b"") if versions else b""
+            base = next(texts) or b""
             for version, data in zip(versions, texts, strict=False):
                 open_rows = [row for row in rows if row not in found]
                 candidates = [*other_rows, *rows]
                 if not open_rows:
                     break
-                if version.path in (path, old_path):
+                if version.blob == parent:
+                    pairs = _kept(base, change.diffs[path], file, candidates)
+                elif version.path in (path, old_path):
                     pairs = _brought(base, data or b"", file, candidates)
                 else:
                     pairs = _moved(holds(version.path), data or b"", file, candidates)
@@ -139,6 +141,12 @@ class EarlierVersions:
             return []  # a partial clone that may not fetch its trees
 
 
+def _in_parent(change: Change) -> list[Version]:
+    """The files that lose lines in a change. Where a block has moved, the matcher may have left a short line behind."""
+    losing = [diff.old_path for diff in change.diffs.values() if diff.removed()][:_MOST_VERSIONS]
+    return [Version(parent, path, f"{parent}:{path}") for parent in change.commit.parents[:1] for path in losing]
+
+
 def _distinct(versions: list[Version]) -> list[Version]:
     """The first version with each text."""
     by_blob: dict[str, Version] = {}
@@ -156,6 +164,15 @@ def _brought(base: bytes, data: bytes, file: Outline, rows: Sequence[int]) -> di
         return {}
     # Of equal lines, git's diff names the one that `git blame` will take for new. It is too slow to ask first.
     return _paired(version, [number - 1 for number in between("", base, data).added()], file, rows)
+
+
+def _kept(base: bytes, diff: Diff, file: Outline, rows: Sequence[int]) -> dict[int, int]:
+    """As `_brought`, for the short lines that the change seems to take out of the file and put in again."""
+    version = Outline.of(base)
+    short = [number - 1 for number in diff.removed() if number <= len(version.sizes)]
+    short = [row for row in short if version.sizes[row] < outline.LANDMARK]
+    pairs = outline.find([version.spot(row) for row in short], file, rows)
+    return {row: short[index] for row, index in pairs.items()}
 
 
 def _moved(stayed: bytes, data: bytes, file: Outline, rows: Sequence[int]) -> dict[int, int]:

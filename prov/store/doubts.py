@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     Doubt = tuple[str, list[Spot] | None]  # a path, and the lines of one change to it; None for the whole file
 
-_MOST_BYTES = 1 << 20  # for one file, about 40,000 lines; past that it is a log or generated, and is doubted whole
+MOST_LINES = 40_000  # of one file; past that it is a log or generated, and is doubted whole
 
 
 def add(db: sqlite3.Connection, doubts: Iterable[Doubt], now: float) -> None:
@@ -31,7 +31,7 @@ def add(db: sqlite3.Connection, doubts: Iterable[Doubt], now: float) -> None:
         for path, packed in rows:
             query = "SELECT total(length(spots)), total(spots IS NULL) FROM doubts WHERE path = ?"
             size, is_whole = db.execute(query, (path,)).fetchone()
-            if packed and (is_whole or size + len(packed) > _MOST_BYTES):
+            if packed and (is_whole or size + len(packed) > MOST_LINES * outline.SPOT_SIZE):
                 packed = None
             query = "REPLACE INTO doubts (path, digest, time, spots) VALUES (?, ?, ?, ?)"
             db.execute(query, (path, digest(packed) if packed else "", now, packed))
