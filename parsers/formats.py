@@ -72,9 +72,12 @@ def fault(path: str) -> str:
         return "it is a JSON array; save it as JSON Lines, one record on each line"
     if is_document(head):
         return _document_fault(path)
-    if b"\r" in first_line:
+    if head.count(b"}\r{") > head.count(b"\n{") or (b"\r" in first_line and b"\n" not in head.strip()):
         return "its lines end in CR alone; save it with LF or CRLF line ends"
-    if first_line == b"{" or next(rows(path, {}), None) is None:
+    if head.startswith(b"{") and b"\n" not in head:
+        return ""  # its first row may still be being written
+    is_indented = re.match(rb'\s*\{\s*\n[ \t]+"', head)
+    if is_indented or next(rows(path, {}), None) is None:
         return "no line of it is a JSON object; save it as JSON Lines, in UTF-8"
     return ""
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 LINE_LIMIT = 24 << 20  # one emoji makes text take four bytes a character, and parsing copies it
 _TORN_KEPT = 1 << 16  # bytes
 _ATTEMPTS = 200  # failures on one line, after which no whole row is looked for in it
-_BLANK = "\xef\xbb\xbf \t\r\n"  # a byte order mark and white space, as Latin-1
+_SIGNS_OF_A_ROW = (b"{", b'"', b"\0")  # a file system leaves zeros where it has lost data
 
 
 class _Options:
@@ -102,13 +102,18 @@ def _rows_in(line: bytes) -> list[tuple[int, Json]]:
     text = line.decode("latin-1")  # one character for each byte
     done = 0
     for start, end in _whole_objects(text):
-        if text[done:start].strip(_BLANK):
+        if _is_remnant(line[done:start]):
             found.append((start, Torn(line[done:start])))
         found.append((end, loads(line[start:end])))
         done = end
-    if text[done:].strip(_BLANK):
+    if _is_remnant(line[done:]):
         found.append((len(line), Torn(line[done:])))
     return found
+
+
+def _is_remnant(data: bytes) -> bool:
+    """Whether this is what is left of a row, rather than white space or a stray line such as a comment."""
+    return any(sign in data for sign in _SIGNS_OF_A_ROW)
 
 
 def _whole_objects(text: str) -> Iterator[tuple[int, int]]:
@@ -120,6 +125,6 @@ def _whole_objects(text: str) -> Iterator[tuple[int, int]]:
         if row is None:
             failures += 1
             end = start + 1
-        elif text[end : end + 1] not in (",", "]", "}"):
+        elif start == 0 or text[end : end + 1] not in (",", "]", "}"):
             yield start, end
         start = text.find('{"', end)

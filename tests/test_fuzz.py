@@ -174,7 +174,10 @@ def test_transcripts(repo, name, tmp_path):
         rows = mutated(data, seeds[data.draw(st.integers(0, len(seeds) - 1))])
         text = "".join(json.dumps(row) + "\n" for row in rows).encode()
         path.write_bytes(spliced(data, text) if data.draw(st.booleans()) else text)
-        record(repo, name, str(path))
+        try:
+            record(repo, name, str(path))
+        except transcripts.Unreadable:
+            assert path.read_bytes() != text or not all(isinstance(row, dict) for row in rows)
 
     run()
 

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from stored import LOGS, WRITERS, Step, backfill, jsonl, origin, past, place
 
 import parsers
+from parsers import formats
 from parsers.jsonl import Torn, rows
 from prov.capture.pasted import without_binary_data
 
@@ -61,6 +62,14 @@ def test_a_row_torn_anywhere_costs_at_most_its_own_edit_or_prompt(agent, newline
             assert all(prompt in (right[file], None) for file, prompt in found.items()), line[:length]
             if length == len(line) - 2 and "First" not in line and "Second" not in line:
                 assert None not in found.values(), line
+
+
+@pytest.mark.parametrize("agent", LOGS)
+def test_stray_lines_and_commas_cost_nothing(agent, tmp_path):
+    lines = jsonl(WRITERS[agent]("/p", [("First", [Step("a", "/p/a.py", "a = 1\n")])])).splitlines()
+    path = tmp_path / "s.jsonl"
+    path.write_text("```jsonl\n" + ",\n// a\rcomment\n".join(lines) + "\n```\n")
+    assert not formats.fault(str(path)) and credits(agent, path) == {"/p/a.py": "First"}
 
 
 @given(st.lists(st.tuples(st.text(max_size=8), st.sampled_from(["\n", "", "\r\n", "\0\0\0", '{"a":"é', '{"b":[1,']))))
