@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from parsers import patches, torn, unfamiliar
+from parsers.events import derived_id
 from parsers.jsonl import Torn, loads
 from parsers.pending import Pending
 from parsers.tools import Call, Scene, quoted
@@ -126,8 +127,8 @@ def read(transcript: str, cursor: Json) -> Iterator[Event]:
             subagent=subagent,
             model=string(data, "model") or cursor.get("model", ""),
         )
-        if cursor.get("lost") and not subagent and kind != "user.message":
-            scene.shared["turn"] = cursor["lost"]
+        if cursor.get("unprompted") and not subagent and kind != "user.message":
+            scene.shared["turn"] = cursor["unprompted"]
         id = string(data, "toolCallId")
         match kind:
             case _ if isinstance(row, Torn):
@@ -136,11 +137,16 @@ def read(transcript: str, cursor: Json) -> Iterator[Event]:
                 yield scene.event("spawn")
             case "user.message" if not subagent and data.get("source") in (None, "user"):
                 yield from _addressed(scene, data, cursor)
+            case "system.notification" if not subagent:
+                yield from _notified(scene, mapping(data, "kind"), cursor)
             case "assistant.message":
                 yield from scene.words("think", string(data, "reasoningText"))
                 yield from scene.words("say", string(data, "content"))
                 if not data.get("toolRequests") and not subagent and not data.get("parentToolCallId"):
+                    cursor["idle"] = True
                     yield scene.event("stop", text=string(data, "content"))
+                elif not subagent:
+                    cursor.pop("idle", None)
             case "tool.execution_start":
                 if cursor.pop("unanswered", None):
                     Pending(cursor).abandon(subagent)
@@ -154,10 +160,28 @@ def _torn(scene: Scene, row: Torn, cursor: Json) -> Iterator[Event]:
     """If the lost row may have been a prompt, what follows belongs to no earlier one."""
     kind = torn.field(row, "type")
     if kind in ("", "user.message") and torn.field(row, "delivery") != "steering":
-        cursor["lost"] = torn.turn_name(scene.session, cursor)
-        yield scene.event("wake", turn=cursor["lost"], text=torn.words(row))
+        cursor["unprompted"] = torn.turn_name(scene.session, cursor)
+        yield scene.event("wake", turn=cursor["unprompted"], text=torn.words(row))
     elif kind == "tool.execution_complete":
         cursor["unanswered"] = True  # unless the row is written again
+
+
+def _notified(scene: Scene, about: Json, cursor: Json) -> Iterator[Event]:
+    """A background task's end sets an idle agent to work again, for the prompt that launched the task."""
+    task = string(about, "agentId") or string(about, "shellId")
+    if task and cursor.pop("idle", None):
+        cursor["unprompted"] = derived_id(scene.session, str(cursor["offset"]))
+        yield scene.event("wake", turn=cursor["unprompted"], task=task)
+
+
+def _launched_task(result: str) -> str:
+    """The id by which a call's result says that it goes on in the background."""
+    import re
+
+    found = re.search(
+        r"(?:in (?:detached )?background with (?:agent_id|shellId)|<command with shellId): ([\w-]+)", result
+    )
+    return found[1] if found else ""
 
 
 def _addressed(scene: Scene, message: Json, cursor: Json) -> Iterator[Event]:
@@ -167,7 +191,8 @@ def _addressed(scene: Scene, message: Json, cursor: Json) -> Iterator[Event]:
     if message.get("delivery") == "steering":
         yield scene.event("steer", text=text)
         return
-    cursor.pop("lost", None)
+    cursor.pop("unprompted", None)
+    cursor.pop("idle", None)
     Pending(cursor).abandon()
     yield scene.event("prompt", text=text)
 
@@ -176,6 +201,8 @@ def _completed(scene: Scene, request: Json, result: Json) -> Iterator[Event]:
     start = mapping(row_at(scene.shared["transcript"], request["place"]), "data")
     call = _call(scene, string(start, "toolName"), start.get("arguments"))
     _take_diffs(call, string(result, "result", "detailedContent"))
+    if (call.command or call.tool == "task") and (task := _launched_task(string(result, "result", "content"))):
+        yield scene.event("detach", task=task)
     by_guess = not call.edits and not call.command
     if by_guess:
         call.edits, call.text = unfamiliar.written(call.args, call.cwd)

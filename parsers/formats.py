@@ -18,7 +18,7 @@ _MARKS = {
     "gemini": rb'"projectHash":|\A\s*\{\s*"sessionId":[^\n]*\n\s*"',
     "opencode": rb'\A[^{]{0,200}\{\s*"(?:info":\s*\{|messages":\s*\[\s*\{\s*"(?:info|parts)":)',
     "claude": rb'"parentUuid":|"type":\s*"(?:user|assistant|summary|file-history-snapshot|queue-operation)"',
-    "cursor": rb'(?m)^[\s\[]{0,40}\{\s*"role":\s*"\w+",\s*"message":',
+    "cursor": rb'(?m)^[\s\[]{0,40}\{\s*(?:"role":\s*"\w+",\s*"message":|"message":.*,\s*"role":\s*"\w+"\}\s*$)',
 }
 
 

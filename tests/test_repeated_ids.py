@@ -159,3 +159,28 @@ def test_codex_work_after_a_subagents_notification(w):
     place("codex", repo).write_text(jsonl(stored.rollout(str(repo.path), rows)))
     backfill(repo)
     assert origin(repo, "one")["prompt"] == "Delegate it"
+
+
+def test_copilots_work_after_a_notification(w):
+    repo, steps = past(w, "one", "two", "stray")
+    launch = [
+        ("tool.execution_start", {"toolCallId": "c", "toolName": "task", "arguments": {"mode": "background"}}),
+        ("tool.execution_complete", {"toolCallId": "c", "result": {"content": "in background with agent_id: a-0."}}),
+    ]
+    build = [
+        ("tool.execution_start", {"toolCallId": "c", "toolName": "bash", "arguments": {"command": "make"}}),
+        ("tool.execution_complete", {"toolCallId": "c", "result": {"content": "<command with shellId: 7 is running>"}}),
+    ]
+    done = ("assistant.message", {"content": "Done."})
+    rows = [("session.start", {"sessionId": stored.fresh(), "context": {"cwd": str(repo.path)}})]
+    for prompt, work in (("Delegate", launch), ("Build", build), ("What time is it?", [])):
+        rows += [("user.message", {"content": prompt}), *work, done]
+    for step, about in zip(steps, ({"agentId": "a-0"}, {"shellId": "7"}, {"shellId": "8"}), strict=True):
+        edit = stored.copilot("", [("", [step])])[2:]
+        rows += [("system.notification", {"kind": about}), *((row["type"], row["data"]) for row in edit), done]
+    times = (stored.iso(stored.START + n) for n in range(len(rows)))
+    place("copilot", repo).write_text(
+        jsonl({"type": kind, "data": data, "timestamp": next(times)} for kind, data in rows)
+    )
+    backfill(repo)
+    assert [origin(repo, step.name)["prompt"] for step in steps] == ["Delegate", "Build", None]
