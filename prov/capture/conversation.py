@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import os
+
 from parsers.events import digest
 from parsers.ids import looks_random
 from prov.capture.ids import turn_id
 from prov.capture.pasted import without_binary_data
 from prov.capture.turns import Turns, is_placed_only
+from prov.git.repo import Repo
 from prov.privacy.mark import privacy
+from prov.store import state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +19,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
     from parsers.events import Event
-    from prov.git.repo import Repo
 
 PROMPT_LIMIT, MESSAGE_LIMIT, LINE_LIMIT = 20_000, 8_000, 200
 
@@ -31,19 +34,30 @@ def _words(event: Event, live: bool) -> list[tuple[str, int]]:
     return []
 
 
+def _home(folder: str) -> Repo | None:
+    """The repository around a folder, if it may have patterns of its own."""
+    repo = Repo.holding(os.path.realpath(folder)) if folder else None
+    if repo and (state.since(repo) is not None or os.path.exists(os.path.join(repo.root, ".provignore"))):
+        return repo
+    return None
+
+
 class Conversation(Turns):
     """Writes events into `db`, inside the caller's transaction. `running` is the turn that is under way."""
 
     def __init__(self, repo: Repo, db: sqlite3.Connection, running: str = "") -> None:
         super().__init__(db, running)
         self.repo = repo
-        self._redact: Callable[[str], str] | None = None
+        self._homes: dict[str, Repo | None] = {}  # by the folder that an agent runs in; see `_home`
+        self._redactors: dict[str, Callable[[str], str]] = {}  # by git directory
         self._prepared: dict[tuple[str, int], str] = {}
 
     def prepare(self, events: Iterable[Event], live: bool) -> None:
         """Redact these events' words before the transaction that adds them, since that is slow and may run git."""
         self._prepared = {}
         for event in events:
+            if event.cwd not in self._homes:
+                self._homes[event.cwd] = _home(event.cwd)
             for text, limit in _words(event, live):
                 self._prepared[text, limit] = self.keep(text, limit)
 
@@ -53,14 +67,21 @@ class Conversation(Turns):
             return ""
         if (text, limit) in self._prepared:
             return self._prepared[text, limit]
-        if self._redact is None:
-            from prov.privacy.redact import Redactor
-
-            self._redact = Redactor(self.repo, storing=True)
         if limit <= PROMPT_LIMIT:  # a command is kept to be compared with files, data and all
             text = without_binary_data(text)
         kept = self._redact(text[: limit + 20_000].encode(errors="replace").decode())
         return kept if len(kept) <= limit and len(text) <= limit + 20_000 else kept[:limit] + "…"
+
+    def _redact(self, text: str) -> str:
+        """By the patterns of this repository, and of any other that the words were typed in."""
+        from prov.privacy.redact import Redactor
+
+        repos = {repo.common: repo for repo in (*self._homes.values(), self.repo) if repo}
+        for name, repo in repos.items():
+            if name not in self._redactors:
+                self._redactors[name] = Redactor(repo, storing=True)
+            text = self._redactors[name](text)
+        return text
 
     def mark(self, turn: str, kind: str, event: Event) -> None:
         row = self.db.execute("SELECT time FROM turns WHERE id = ?", (turn,)).fetchone()

@@ -7,11 +7,12 @@ import os
 from prov.capture import tree
 from prov.capture.calls import Calls
 from prov.capture.conversation import Conversation
+from prov.capture.ids import turn_id
 from prov.capture.snapshots import Snapshots
 from prov.capture.watch import Watches
 from prov.git.repo import Repo
 from prov.store import db as staging
-from prov.store import state
+from prov.store import state, user_markers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,6 +64,9 @@ def record(
             places[root] = repo, edits
         elif event.kind in ("begin", "end") and state.foreign(repo):
             state.gap(repo)
+    if not places and event.kind == "prompt" and (kind := withheld()):  # a later backfill must know of it
+        turn = turn_id(event.session, event.turn or repr(event.time))
+        user_markers.add([(turn, kind, event.session, round(event.time, 3), 0)])
     queue, edited = list(places.values()), []
     for repo, edits in queue:
         try:

@@ -19,7 +19,8 @@ from prov.capture.live import withheld
 from prov.errors import ProvError
 from prov.git.repo import Repo
 from prov.store import db as staging
-from prov.store import state
+from prov.store import state, user_markers
+from prov.store.markers import Markers
 
 _BATCH = 200  # events per transaction, so that hooks never wait long
 _BATCH_SIZE = 2 << 20  # characters
@@ -83,19 +84,23 @@ def read(
     return bool(has_events)
 
 
+def _stage_session(db: sqlite3.Connection, markers: Markers, session: str) -> None:
+    own = Markers(marker for marker in markers.all.values() if marker.session == session)
+    if own.all:
+        with staging.begin(db):
+            own.stage(db)
+
+
 def _obey_home(repo: Repo, db: sqlite3.Connection, event: Event) -> float:
-    """Take over the markers of the repository that the agent ran in, and return since when that one has recorded.
+    """Take over the user's markers and those of the repository that the agent ran in; return since when it records.
 
     Prompts reach only that repository's hooks, while edits may go to any.
     """
+    _stage_session(db, user_markers.read(), event.session)
     home = Repo.holding(os.path.realpath(event.cwd)) if event.cwd and "\0" not in event.cwd else repo
     if home and home.common != repo.common and os.path.exists(staging.path(home)):
-        from prov.store.markers import Markers
-
         with closing(staging.connect(home)) as other:
-            markers = Markers(m for m in Markers.staged(other).all.values() if m.session == event.session)
-        with staging.begin(db):
-            markers.stage(db)
+            _stage_session(db, Markers.staged(other), event.session)
     return (home and state.since(home)) or float("inf")
 
 

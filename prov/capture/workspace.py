@@ -64,8 +64,7 @@ def _file(event: Event, homes: list[Repo], has_plain_folder: bool) -> str:
     if not has_plain_folder:
         state.make_folder(homes[0], "workspaces")
         return state.path(homes[0], f"workspaces/{name}")
-    base = os.environ.get("XDG_STATE_HOME", "")
-    folder = os.path.join(base if os.path.isabs(base) else os.path.expanduser("~/.local/state"), "prov/workspaces")
+    folder = os.path.join(state.user_folder(), "workspaces")
     os.makedirs(folder, 0o700, exist_ok=True)
     return os.path.join(folder, name)
 

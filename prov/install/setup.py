@@ -13,8 +13,9 @@ from prov.git.repo import Repo
 from prov.install import agenthooks, githooks, skills, upkeep
 from prov.install.agents import AGENTS, Agent
 from prov.install.changes import Changes
-from prov.store import state
-from prov.store.lock import locked
+from prov.store import erasure, state
+from prov.store.index import Index
+from prov.store.lock import locked, transferring
 from prov.sync import settings as sharing
 
 _ANYWHERE = Repo("/", "", "")  # for git's global settings
@@ -129,9 +130,8 @@ def uninstall_global(names: Sequence[str]) -> bool:
 
 def purge(repo: Repo) -> None:
     """Delete all that prov recorded here. Only the mark that keeps user-level hooks out stays."""
-    with locked(repo):  # a settle that is still running would write notes again
-        deletions = "".join(f"delete {ref}\n" for ref in guard.present(repo))
-        repo.git("update-ref", "--stdin", stdin=os.fsencode(deletions))
+    with transferring(repo), locked(repo):  # a settle that is still running would write notes again
+        erasure.forget(Index(repo), stale=guard.present(repo))
         _withdraw(Changes(), repo)
         for key in set(
             repo.git("config", "--local", "--name-only", "--get-regexp", r"^prov\.", ok=(0, 1)).splitlines()

@@ -8,7 +8,7 @@ import os
 from prov.git import refs
 from prov.git.repo import Repo
 from prov.settle import sharing
-from prov.store import erasure_log, notes, state, upgrade
+from prov.store import erasure_log, notes, state, upgrade, user_markers
 from prov.store.index import Index
 
 
@@ -40,6 +40,10 @@ def settle(index: Index, patient: bool = False) -> list[str]:
         from prov.settle.heal import heal
 
         heal(index)
+    if index.writable and user_markers.size() != (state.number(index.repo, "obeyed") or 0):
+        from prov.settle.obey import obey_user_markers
+
+        obey_user_markers(index)
     if pending(index.repo, state.local_tips(index.repo)):
         from prov.settle.run import run
 

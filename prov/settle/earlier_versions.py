@@ -96,7 +96,8 @@ class EarlierVersions:
                 elif version.path in (path, old_path):
                     pairs = _brought(base, data or b"", file, candidates)
                 else:
-                    pairs = _moved(holds(version.path), data or b"", file, candidates)
+                    least = 1 if version.commit in change.source_ids else _MOVED
+                    pairs = _moved(holds(version.path), data or b"", file, candidates, least)
                 if lines := {row: pairs[row] + 1 for row in open_rows if row in pairs}:
                     found |= self._said_of(version, lines, change.commit.id)
         except GitError:
@@ -175,8 +176,11 @@ def _kept(base: bytes, diff: Diff, file: Outline, rows: Sequence[int]) -> dict[i
     return {row: short[index] for row, index in pairs.items()}
 
 
-def _moved(stayed: bytes, data: bytes, file: Outline, rows: Sequence[int]) -> dict[int, int]:
-    """As `_brought`, for a version of another file. What has `stayed` in that file was not moved."""
+def _moved(stayed: bytes, data: bytes, file: Outline, rows: Sequence[int], least: int) -> dict[int, int]:
+    """As `_brought`, for a version of another file. What has `stayed` in that file was not moved.
+
+    Most of the long lines that have left it must be here, or at `least` so many.
+    """
     version = Outline.of(data)
     if {file.keys[row] for row in rows}.isdisjoint(version.keys[row] for row in version.landmarks()):
         return {}
@@ -184,7 +188,7 @@ def _moved(stayed: bytes, data: bytes, file: Outline, rows: Sequence[int]) -> di
     pairs = _paired(version, gone, file, rows)
     long_lines = {row for row in gone if version.sizes[row] >= outline.LANDMARK}
     here = long_lines.intersection(pairs.values())
-    return pairs if len(here) >= _MOVED or 2 * len(here) > len(long_lines) else {}
+    return pairs if len(here) >= least or 2 * len(here) > len(long_lines) else {}
 
 
 def _paired(version: Outline, extra: Sequence[int], file: Outline, rows: Sequence[int]) -> dict[int, int]:

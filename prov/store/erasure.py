@@ -26,7 +26,7 @@ def forget(index: Index, stale: Collection[str] = ()) -> None:
     with locked(repo):
         tips = refs.tips(repo, notes.SHARED, "refs/prov/")
         erasure_log.add(repo, [*refs.past_tips(repo, tips), *state.read(repo, "replaced").split()])
-        if notes.SHARED in tips:
+        if notes.SHARED in tips and notes.SHARED not in stale:
             refs.update(repo, {notes.SHARED: refs.orphan(repo, tips[notes.SHARED], notes.MESSAGE)})
         refs.update(repo, dict.fromkeys(stale))
         refs.clear_logs(repo, tips.keys() - set(stale))

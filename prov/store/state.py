@@ -19,6 +19,8 @@ account it looks empty and read-only.
 | scanned | when `settle` last looked for transcripts that no hook had named         |
 | hooks*  | the files that decide which hooks git runs, as they were when in order   |
 | patterns| a cache of the committed `.provignore`; see `privacy.committed`          |
+| obeyed  | how much of the user's own markers has been applied here                 |
+| erase   | see `erasure_log`                                                        |
 | lock    | held by whoever writes notes or the index                                |
 """
 
@@ -85,6 +87,12 @@ def _mode(file: str) -> int:
 def foreign(repo: Repo) -> bool:
     """Whether prov's folder is another account's."""
     return os.path.isdir(repo.state) and not os.access(repo.state, os.R_OK | os.X_OK)
+
+
+def user_folder() -> str:
+    """Where prov keeps what belongs to no one repository."""
+    base = os.environ.get("XDG_STATE_HOME", "")
+    return os.path.join(base if os.path.isabs(base) else os.path.expanduser("~/.local/state"), "prov")
 
 
 def read(repo: Repo, name: str) -> str:

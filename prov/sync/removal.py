@@ -15,8 +15,9 @@ from prov.git import refs
 from prov.privacy import approval
 from prov.privacy.redact import Redactor
 from prov.settle import settle, sharing
+from prov.settle.obey import recorded_here
 from prov.settle.run import catch_up
-from prov.store import conversations, erasure, notes, state, unknown_fields
+from prov.store import conversations, erasure, notes, state, unknown_fields, user_markers
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.lock import locked
@@ -70,6 +71,7 @@ def make_private(index: Index, turn_ids: Iterable[str]) -> list[str]:
                     if index.turn(earlier.id):
                         break
                     new.append(Marker(earlier.id, "private", session, earlier.time))
+        user_markers.add(recorded_here(index, db, Markers(new)).all.values())
         with staging.begin(db):
             Markers(new).stage(db)
         before, markers = index.markers(), Markers.staged(db)
@@ -157,6 +159,7 @@ def redact(index: Index, change: Change, sources: bool = False, dry_run: bool = 
         done = Removed(sorted(found), sorted(revised), dropped, bool(stale), transcripts)
         if dry_run:
             return done
+        own_markers = recorded_here(index, db, Markers(markers.since(before)))
         versions = [turn.local(before) for turn in conversations.own(index, found.values())]
         versions += [turn.shared(before) for turn in conversations.fetched(index, found.values())]
         said = [
@@ -173,6 +176,7 @@ def redact(index: Index, change: Change, sources: bool = False, dry_run: bool = 
             fullest[turn.id] = conversations.fullest([turn, fullest.get(turn.id)]) or turn
         conversations.save(index, fullest.values())
         conversations.remark(index, found.values())  # after a run that was killed, a turn may have no version left
+        user_markers.add(own_markers.all.values())  # only now, or a killed run would lose these turns' other words
         erasure.forget(index, stale)
         notes.refresh(index, rebuild=True)
         scrub.files(index, db)

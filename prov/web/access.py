@@ -18,6 +18,7 @@ from html import escape
 from pathlib import Path
 
 from prov.git.repo import Repo
+from prov.store import state
 
 _SECRET_BYTES = 24
 _COOKIE_SECONDS = 400 * 86400  # the longest that browsers keep one
@@ -69,9 +70,7 @@ def new_secret() -> str:
 
 def stored_secret(repo: Repo) -> str:
     """The repository's secret, made on first use. It is kept in the user's home, since `.git` may be read-only."""
-    state = os.environ.get("XDG_STATE_HOME", "")
-    home = Path(state if os.path.isabs(state) else os.path.expanduser("~/.local/state"))
-    path = home / "prov/serve" / hashlib.sha256(os.fsencode(repo.common)).hexdigest()[:32]
+    path = Path(state.user_folder(), "serve", hashlib.sha256(os.fsencode(repo.common)).hexdigest()[:32])
     if path.is_file() and not path.stat().st_mode & 0o077:  # one that others could read is a secret no more
         kept = path.read_text("ascii", "replace").strip()
         if re.fullmatch(f"[0-9a-f]{{{2 * _SECRET_BYTES}}}", kept):

@@ -44,7 +44,7 @@ def command(names: tuple[str, ...], everywhere: bool, shared: bool, purge: bool,
         notes = [f"{name} keeps the team's committed hooks; --shared removes them." for name in kept]
         if purge:
             setup.purge(repo)
-            notes.append("Deleted the notes, the database and the settings. Git keeps the notes' objects until its gc.")
+            notes.append("Deleted the notes, the database and the settings.")
         elif not names and guard.present(repo):
             notes.append("The notes stay, with a hook that keeps `git push --mirror` off them; --purge deletes both.")
     if as_json:

@@ -1,0 +1,241 @@
+"""`human` is earned: prov was watching when the line came in, and no agent was at work."""
+
+import json
+from collections import Counter
+
+import pytest
+from faults import HUMAN, UNKNOWN, quiet, said
+from hypothesis import given
+from hypothesis import strategies as st
+from staged import sql
+from world import Repo
+
+from prov.lines import outline
+from prov.lines.outline import Outline
+
+
+def unseen(r, name, **place):
+    """A write that no hook tells of. Only its time says whose it may be."""
+    r.person_adds(name, **place)
+
+
+def test_a_turn_takes_nothing_from_what_a_person_typed_before_and_after(w):
+    r = w.repo()
+    r.person_adds("before")
+    a = r.agent()
+    a.ask("retry")
+    unseen(r, "during")
+    a.insert("retry")
+    a.stop()
+    r.person_adds("after")
+    for _ in range(2):
+        assert [said(r, name) for name in ("before", "during", "after")] == [HUMAN, UNKNOWN, HUMAN]
+        r.commit("--allow-empty")
+
+
+@pytest.mark.parametrize("afterwards", ["formatted", "renamed", "moved", "stashed", "amended"])
+def test_an_unseen_line_stays_unknown(w, afterwards):
+    r, file = w.repo(), "app.py"
+    a = r.agent()
+    a.ask("retry")
+    unseen(r, "during")
+    a.stop()
+    if afterwards == "formatted":
+        r.format("app.py")
+    elif afterwards == "renamed":
+        r.git("mv", "app.py", file := "core.py")
+    elif afterwards == "moved":
+        r.write(file := "net.py", r.source("during"))
+        r.git("checkout", "-q", "app.py")
+    elif afterwards == "stashed":
+        r.git("stash", "-q")
+        r.commit("--allow-empty")
+        r.git("stash", "pop", "-q")
+    else:
+        r.commit()
+    r.person_adds("after", file="after.py")
+    r.commit(*(["--amend"] if afterwards == "amended" else []))
+    text = r.source("during", file).strip().split("\n")
+    statuses = {row["status"] for row in json.loads(r.prov("blame", file, "--json"))["lines"] if row["text"] in text}
+    assert statuses == {"unknown"} and said(r, "after", "after.py") == HUMAN
+
+
+def test_a_persons_uncommitted_lines_stay_theirs_when_an_agent_formats_stashes_and_commits_them(w):
+    r = w.repo()
+    r.person_adds("audit")
+    a = r.agent()
+    a.ask("the tidying")
+    for command in ("git stash -q", "git stash pop -q", f"python3 {w.root}/format.py app.py", "git commit -qam Tidy"):
+        a.bash(command)
+    a.stop()
+    assert said(r, "audit") == HUMAN
+
+
+def test_a_turn_with_no_end_ends_at_its_last_event(w):
+    r = w.repo()
+    a = r.agent()
+    a.ask("retry")
+    unseen(r, "during", file="during.py")
+    a.insert("retry")
+    r.person_adds("after")
+    a._open_turn = False  # as after Esc
+    a.adds("next", file="next.py")
+    r.commit()
+    assert said(r, "during", "during.py") == UNKNOWN and said(r, "after") == HUMAN
+
+
+def test_a_commit_during_a_turn_is_corrected_when_the_turn_ends(w):
+    r = w.repo()
+    a = r.agent()
+    a.ask("retry")
+    unseen(r, "during")
+    r.commit()
+    r.prov("settle")
+    a.stop()
+    assert said(r, "during") == UNKNOWN
+
+
+def test_what_a_command_commits_and_leaves_behind_is_no_persons(w):
+    r = w.repo()
+    (w.root / "payload").write_text(w.function("generated"))
+    a = r.agent()
+    a.ask("the client")
+    a.bash("git switch -qc side && cat ../pay* >> app.py && git commit -qam Generate && git switch -q main")
+    a.stop()
+    r.git("merge", "-q", "--squash", "side")
+    r.commit()
+    assert said(r, "generated") in (UNKNOWN, {("agent", a.prompt)})
+
+
+@pytest.mark.parametrize("where", ["tree", "stash", "another worktree"])
+def test_work_from_before_the_install_is_unknown_and_later_work_beside_it_is_not(w, where):
+    first = r = w.repo(install=False)
+    if where == "another worktree":
+        r.git("worktree", "add", "-qb", "side", str(w.root / "side"))
+        r = Repo(w, w.root / "side")
+    unseen(r, "older")
+    if where == "stash":
+        r.git("stash", "-q")
+    first.install()
+    if where == "stash":
+        r.git("stash", "pop", "-q")
+    r.person_adds("later")
+    r.commit()
+    assert said(r, "older") == UNKNOWN and said(r, "later") == HUMAN
+
+
+BRINGING = {
+    "squash": ["merge -q --squash topic"],
+    "squash of a deleted branch": ["merge -q --squash topic", "branch -qD topic"],
+    "pick": ["cherry-pick -n main..topic"],
+    "checkout": ["checkout -q topic -- ."],
+    "reset": ["merge -q --ff-only topic", "branch -qD topic", "reset -q --soft HEAD~2"],
+    "reset and rename": ["merge -q --ff-only topic", "reset -q --soft HEAD~2", "mv theirs.py renamed.py"],
+}
+
+
+@pytest.mark.parametrize("how", BRINGING)
+def test_lines_that_git_brings_keep_their_status(w, how):
+    r = w.repo(install=False)
+    r.git("switch", "-qc", "topic")
+    unseen(r, "theirs", file="theirs.py")
+    r.commit()
+    r.install()
+    r.person_adds("mine")
+    r.commit()
+    r.git("switch", "-q", "main")
+    r.prov("settle")
+    for command in BRINGING[how]:
+        r.git(*command.split())
+    file = "renamed.py" if "rename" in how else "theirs.py"
+    r.person_adds("added", "theirs", file)
+    for _ in range(2):
+        assert [said(r, "theirs", file), said(r, "mine"), said(r, "added", file)] == [UNKNOWN, HUMAN, HUMAN]
+        r.commit("--allow-empty")
+
+
+def test_an_old_line_that_a_revert_restores_is_no_persons(w):
+    r = w.repo()
+    r.write("app.py", r.read("app.py").replace(r.source("price"), ""))
+    r.commit()
+    r.git("revert", "--no-edit", "HEAD")
+    assert said(r, "price") == UNKNOWN
+
+
+def test_amending_a_commit_from_before_the_install(w):
+    r = w.repo(install=False)
+    unseen(r, "older")
+    r.commit()
+    r.install()
+    r.person_adds("later")
+    r.commit("--amend")
+    assert said(r, "older") == UNKNOWN and said(r, "later") == HUMAN
+
+
+def test_a_recorded_submodule_is_watched_with_its_parent(w):
+    library, r = w.repo("library", install=False), w.repo()
+    r.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library.path), "vendor")
+    r.commit()
+    inner = Repo(w, r.path / "vendor")
+    inner.prov("install")
+    a = r.agent()
+    a.ask("the library")
+    unseen(inner, "during")
+    a.stop()
+    inner.person_adds("after")
+    inner.commit()
+    assert said(inner, "during") == UNKNOWN and said(inner, "after") == HUMAN
+
+
+@pytest.mark.parametrize("during_a_turn", [False, True])
+def test_a_person_is_named_as_the_editor_only_if_the_change_would_be_human(w, during_a_turn):
+    r = w.repo()
+    a = r.agent().adds("retry", file="retry.py")
+    r.commit()
+    if during_a_turn:
+        a.ask("the numbers")
+    r.person_changes("retry", "retry.py")
+    a.stop()
+    r.commit()
+    r.commit("--amend", "-m", "Reworded")
+    r.prov("settle")
+    for each in (r, r.refs_only()):
+        [row] = json.loads(each.prov("log", "retry.py:2", "--json"))["lines"]
+        assert row["status"] == "edited" and row["edit"]["author"] == (None if during_a_turn else "Dev")
+        assert ("by Dev" in each.prov("log", "retry.py:2")) != during_a_turn
+
+
+def test_no_copy_is_kept_of_a_file_that_a_person_saved_during_a_command(w):
+    r = w.repo()
+    a = r.agent()
+    a.ask("the tests")
+    a.bash("true; pytest --version", while_asking=lambda: r.write("local.yaml", "door: the combination is here\n"))
+    a.stop()
+    quiet(r)
+    with open(r.path / ".git/prov.db", "rb") as file:
+        assert b"combination" not in file.read()
+    assert sql(r, "SELECT count(*) FROM texts") == [(0,)]
+
+
+def test_a_file_with_too_many_new_lines_is_unknown_until_it_is_committed(w):
+    r = w.repo()
+    a = r.agent()
+    a.ask("the table")
+    r.write("table.py", w.function("table") + "".join(f"row_{n} = {n}\n" for n in range(41_000)))
+    a.stop()
+    r.commit()
+    assert json.loads(r.prov("log", "table.py:1", "--json"))["lines"][0]["status"] == "unknown"
+    r.person_adds("later", "table", "table.py")
+    r.commit()
+    assert json.loads(r.prov("log", "table.py:1", "--json"))["lines"][0]["status"] == "human"
+
+
+LINES = st.lists(st.sampled_from(["", "}", "return None"]) | st.integers(0, 99).map("long_line_number_{}".format))
+
+
+@given(LINES, LINES, st.integers(0, 50))
+def test_an_inserted_line_is_always_among_the_new_ones(old, inserted, at):
+    before = Outline.of("".join(line + "\n" for line in old).encode())
+    lines = [*old[:at], *inserted, *old[at:]]
+    _, rows = outline.compare(before, Outline.of("".join(line + "\n" for line in lines).encode()))
+    assert not Counter(inserted) - Counter(lines[row] for row in rows)
