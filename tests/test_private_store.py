@@ -183,3 +183,33 @@ def test_erasure_spares_lost_work_whatever_it_looks_like(w, subject, packed):
     assert r.git("show", f"{lost}:copy-of-a-note.json") + "\n" == saved_note
     r.git("branch", "found", lost)
     sound(r)
+
+
+def test_a_teammates_mark_takes_no_words_from_their_author(w):
+    r = w.team(*SHARE)
+    turn(r.agent(), f"Fix the outage at {WORD}", "hidden", "The pool ran dry.")
+    commit = settled(r)
+    publish(r)
+    (r.path / ".git/prov.db").unlink()  # as when the conversation has expired there
+    mate = w.clone("mate")
+    mate.prov("fetch")
+    mate.prov("mark-private", commit)
+    mate.prov("push")
+    r.prov("fetch")
+    assert "The pool ran dry." in r.prov("log", "hidden.py:1", "--full")
+    assert origin_of(r.refs_only(), "hidden.py") is None
+
+
+@pytest.mark.parametrize("pattern_first", [True, False])
+def test_an_issue_is_redacted_like_the_branch_that_names_it(w, pattern_first):
+    r = w.team(*SHARE)
+    r.write(".git/info/exclude", ".claude/\n.provignore\n")
+    r.write(".provignore", r"INITECH-\d+$|INITECH-42-" if pattern_first else "")
+    r.git("switch", "-qc", "feature/INITECH-42-retry")
+    r.agent().adds("retry", file="retry.py")
+    settled(r)
+    r.write(".provignore", r"INITECH-\d+$")
+    r.git("push", "-q", "--no-verify", "origin", "HEAD:main")
+    r.run("prov", "push", check=False)
+    assert not bare(w).git_holds("INITECH")
+    assert bool(bare(w).git("for-each-ref", NOTES)) == pattern_first

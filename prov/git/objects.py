@@ -8,10 +8,12 @@ import shutil
 from collections.abc import Collection
 from contextlib import suppress
 
+from prov.git import history
 from prov.git.repo import Repo
 from prov.git.run import split
 
-_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_NO_REPLACE_OBJECTS": "1"}
+_WALK = ("rev-list", "--objects", "--no-object-names", "--ignore-missing", "--missing=allow-any")
 
 
 def size(repo: Repo) -> int:
@@ -28,19 +30,22 @@ def unreachable(repo: Repo) -> dict[str, str]:
         if row.startswith(b"unreachable "):
             _, kind, oid = row.decode().split()
             found[oid] = kind
+    # fsck names too many. It stops at what a partial clone has fetched, and before git 2.41 it reads only one index.
+    for row in split(repo.stream(*_WALK, "--all", "--reflog", "--indexed-objects", env=_OFFLINE)):
+        found.pop(row.decode(), None)
     return found
 
 
 def held_by(repo: Repo, roots: Collection[str]) -> set[str]:
     """These commits, trees or tags, with the trees and blobs in them. Parents are not followed."""
-    args = ("--objects", "--no-walk", "--no-object-names", "--ignore-missing", "--missing=allow-any", "--stdin")
-    rows = split(repo.stream("rev-list", *args, stdin=_lines(roots), env=_OFFLINE))
+    rows = split(repo.stream(*_WALK, "--no-walk", "--stdin", stdin=_lines(roots), env=_OFFLINE))
     return {row.decode() for row in rows}
 
 
 def erase(repo: Repo, doomed: set[str]) -> None:
     """Take objects out of the store, loose or packed. Nothing may reach them."""
     folder = repo.git("rev-parse", "--path-format=absolute", "--git-path", "objects")
+    _drop_shallow(repo, doomed)
     had_graph = bool(doomed) and _remove(folder, "info/commit-graph*")  # it may name doomed commits
     for listing in glob.glob(f"{glob.escape(folder)}/pack/*.idx"):
         held = _packed(repo, listing)
@@ -55,6 +60,19 @@ def erase(repo: Repo, doomed: set[str]) -> None:
             os.unlink(f"{folder}/{oid[:2]}/{oid[2:]}")
     if had_graph:
         repo.git("commit-graph", "write", "--reachable", "--no-progress")
+
+
+def _drop_shallow(repo: Repo, doomed: set[str]) -> None:
+    """As `git prune` does. `git fetch --unshallow` fails if the file `shallow` names a commit that is gone."""
+    if doomed.isdisjoint(history.shallow(repo)):
+        return
+    path = os.path.join(repo.common, "shallow")
+    with open(path + ".lock", "xb") as draft:  # git's own lock on the file
+        kept = sorted(set(history.shallow(repo)) - doomed)
+        draft.write(_lines(kept))
+    os.replace(path + ".lock", path)
+    if not kept:
+        os.unlink(path)  # an empty file would still make the clone a shallow one
 
 
 def _lines(names: Collection[str]) -> bytes:
@@ -73,8 +91,11 @@ def _remove(folder: str, pattern: str) -> bool:
 
 
 def _packed(repo: Repo, listing: str) -> list[str]:
+    """A pack's objects in the order of their offsets, which git chose so that history reads fast."""
     with open(listing, "rb") as file:
-        return [row.split()[1].decode() for row in split(repo.stream("show-index", stdin=file.read()))]
+        rows = (row.split() for row in split(repo.stream("show-index", stdin=file.read())))
+        by_offset = sorted((int(row[0]), row[1].decode()) for row in rows)
+    return [oid for _, oid in by_offset]
 
 
 def _repack(repo: Repo, pack: str, kept: list[str]) -> None:
@@ -91,7 +112,8 @@ def _repack(repo: Repo, pack: str, kept: list[str]) -> None:
 
 def _remove_pack(pack: str) -> None:
     """The renamed index goes last, so that a killed run leaves it to show what is unfinished."""
+    came_again = os.path.exists(pack + ".idx")  # a fetch after a kill can bring the very same pack
     for path in glob.glob(glob.escape(pack) + ".*"):
-        if not path.endswith(".erased"):
+        if not came_again and not path.endswith(".erased"):
             os.unlink(path)
     os.unlink(pack + ".erased")

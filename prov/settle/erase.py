@@ -11,10 +11,10 @@ _QUICK_SIZE = 50 << 20  # bytes of git objects; walking and repacking more would
 
 
 def erase_when_free(index: Index, patient: bool) -> list[str]:
-    """Returns warnings. It never waits for a push or a fetch, so a later call may have to do the work."""
+    """Returns warnings. It never waits for a push, a fetch or a merge, so a later call may have to do the work."""
     repo = index.repo
     with lock.transferring(repo, wait=False) as free:
-        if not free or not erasure_log.due(repo):
+        if not free or not erasure_log.due(repo) or erasure.must_wait(repo):
             return []
         if patient or objects.size(repo) <= _QUICK_SIZE:
             try:

@@ -130,6 +130,9 @@ def _obey(index: Index, markers: Markers) -> None:
     with staging.begin(db):
         markers.stage(db)
     own = {session for (session,) in db.execute("SELECT id FROM sessions UNION SELECT session FROM turns")}
+    # `prov.db` expires, and never has backfilled sessions. A teammate's turn is in the store only once it is redacted.
+    stored = conversations.own(index, {marker.session for marker in new})
+    own |= {turn.session for turn in stored if not turn.revision}
     foreign = Markers(marker for marker in new if marker.session not in own)
     found = notes.load(index, notes.marked(index, before, markers))
     cut = {oid: kept for oid, note in found if note and (kept := foreign.shared(note)) != note}

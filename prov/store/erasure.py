@@ -8,13 +8,19 @@ from collections.abc import Collection, Mapping
 from prov.git import history, objects, refs
 from prov.git.history import Commit
 from prov.git.repo import Repo
-from prov.store import erasure_log, notes, state
+from prov.store import conversations, erasure_log, notes, state
 from prov.store.index import Index
 from prov.store.lock import locked
 
 _MESSAGES = (notes.MESSAGE, "Update prov's conversations")
+_PULLED = (notes.PULLED, conversations.PULLED)
 _NOTE_PATH = r"(?:[0-9a-f]{2}/?){20}|(?:[0-9a-f]{2}/?){32}"
 _TURN_PATH = r"[0-9a-f]{2}/[0-9a-f]{14}/[0-9a-f]{16}"
+
+
+def must_wait(repo: Repo) -> bool:
+    """Whether a `git notes merge` has stopped at conflicts. It needs commits that no ref holds."""
+    return bool(repo.resolve("NOTES_MERGE_PARTIAL"))
 
 
 def forget(index: Index, stale: Collection[str] = ()) -> None:
@@ -31,11 +37,24 @@ def forget(index: Index, stale: Collection[str] = ()) -> None:
         refs.update(repo, dict.fromkeys(stale))
         refs.clear_logs(repo, tips.keys() - set(stale))
         notes.refresh(index)
+        pulled = refs.tips(repo, *_PULLED)
         doomed = _abandoned(repo, erasure_log.listed(repo))
         erasure_log.add(repo, doomed)
         objects.erase(repo, doomed)
+        _drop_moved(repo, pulled)
         state.remove(repo, "replaced")
         erasure_log.clear(repo)
+
+
+def _drop_moved(repo: Repo, before: Mapping[str, str]) -> None:
+    """Delete the refs that a plain `git fetch` has set meanwhile; the next one brings them again.
+
+    That fetch takes no lock of prov's, and may have counted on objects that are now gone. Such a ref stops every fetch.
+    """
+    for ref in _PULLED:
+        tip = repo.git("rev-parse", "-q", "--verify", ref, ok=(0, 1))  # `for-each-ref` fails on a missing object
+        if tip and tip != before.get(ref):
+            refs.update(repo, {ref: None})
 
 
 def _abandoned(repo: Repo, listed: set[str]) -> set[str]:

@@ -153,6 +153,7 @@ class Note(NamedTuple):
                 also=tuple(map(change, turn.also)),
                 context=turn.context and change(turn.context),
                 branch=turn.branch and change(turn.branch),
+                issue=turn.issue and change(turn.issue),
             )
             for name, turn in self.turns.items()
         }

@@ -59,7 +59,7 @@ class Shareable:
         """A turn and one of its calls, as any other outlet may show them."""
         turn, call = self.markers.shared_words(self._with_context(turn, call), call)
         note = Note({}, {turn.id: turn}, {call.id: call}).reworded(self.redacted)
-        return note.turns[turn.id]._replace(issue=self.redacted(turn.issue)), note.calls[call.id]
+        return note.turns[turn.id], note.calls[call.id]
 
     def hides(self, turn: Turn) -> bool:
         """Whether nothing is to be told of a turn, so that its lines are unknown."""

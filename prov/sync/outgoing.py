@@ -66,7 +66,7 @@ class Gate:
 def note_texts(note: Note | None) -> Iterator[tuple[str, str]]:
     for turn in note.turns.values() if note else ():
         yield from (("prompt", text) for text in (turn.prompt or "", *turn.also))
-        yield from (("context", turn.context), ("branch", turn.branch))
+        yield from (("context", turn.context), ("branch", turn.branch), ("issue", turn.issue))
     yield from (("reasoning", call.reasoning) for call in (note.calls.values() if note else ()))
     for part in note.unknown_parts() if note else ():
         yield from (("other text", text) for text in unknown_fields.texts(part))

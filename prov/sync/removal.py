@@ -54,7 +54,7 @@ def on_remote(index: Index, turn_ids: Iterable[str]) -> bool:
 def make_private(index: Index, turn_ids: Iterable[str]) -> list[str]:
     """As if these turns' prompts had said `# prov:private`. Returns the commits whose notes changed."""
     repo = index.repo
-    _need_writable(index)
+    _need_erasable(index)
     settle(index)
     with transfer.alone(repo), locked(repo):
         db = catch_up(index)[1].db
@@ -131,9 +131,7 @@ def redact_text(index: Index, turn_id: str, text: str) -> Removed:
 def redact(index: Index, change: Change, sources: bool = False, dry_run: bool = False) -> Removed:
     """Apply `change` to all words on this machine, and with `sources` to the staged copies of files too."""
     repo = index.repo
-    _need_writable(index)
-    if repo.resolve("NOTES_MERGE_PARTIAL"):
-        raise ProvError("a `git notes merge` is under way; finish it with `prov notes-resolve` first")
+    _need_erasable(index)
     settle(index)
     with transfer.alone(repo), locked(repo):
         db = catch_up(index)[1].db
@@ -183,9 +181,11 @@ def redact(index: Index, change: Change, sources: bool = False, dry_run: bool = 
     return done
 
 
-def _need_writable(index: Index) -> None:
+def _need_erasable(index: Index) -> None:
     if not state.writable(index.repo):
         raise ProvError(f"{index.repo.common} is read-only; run this where it can be written")
+    if erasure.must_wait(index.repo):
+        raise ProvError("a `git notes merge` is under way; finish it with `prov notes-resolve` first")
 
 
 def _holding(note: Note, change: Change) -> dict[str, str]:
@@ -210,7 +210,7 @@ def _revised(note: Note, change: Change, revisions: dict[str, int] | dict[str, N
         own = Note({}, {name: turns[name]}, {key: call for key, call in calls.items() if call.turn == name})
         own = own.reworded(lambda text: change(name, text))  # noqa: B023
         turn = own.turns[name]
-        turns[name] = turn._replace(issue=change(name, turn.issue), revision=revisions[name] or turn.revision)
+        turns[name] = turn._replace(revision=revisions[name] or turn.revision)
         calls |= own.calls
     return note._replace(turns=turns, calls=calls)
 
