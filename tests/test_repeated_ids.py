@@ -77,14 +77,11 @@ def test_hooked_calls_with_one_id_are_neither_doubled_nor_missed(w, consent):
         agent.insert(name, file=f"{name}.py")
     agent.stop()
     repo.commit()
-    assert origin(repo, "one")["reasoning"] == "Writing one."
-    if consent:
-        repo.check()
-        assert origin(repo, "two")["reasoning"] == "Writing two."
-        assert staged_calls(repo) == 2
-        assert backfill(repo)["commits"] == []
-    errors = repo.path / ".git/prov/errors"
-    assert not errors.exists() or "one.py" not in errors.read_text()
+    repo.check()
+    assert [origin(repo, name)["reasoning"] for name in ("one", "two")] == ["Writing one.", "Writing two."]
+    assert staged_calls(repo) == 2
+    assert backfill(repo)["commits"] == []
+    assert not (repo.path / ".git/prov/errors").exists()
 
 
 def test_hooks_that_reuse_a_turns_id(w):

@@ -174,3 +174,14 @@ def test_the_background_names_an_unreadable_file_once_and_reads_it_when_mended(w
     assert len(logged) == 1 and cause in logged[0]
     agent.transcript.write_text(text)
     assert origin(repo, "retry")["reasoning"] == "Three tries are enough."
+
+
+def test_an_unreadable_file_does_not_stop_a_redaction(w):
+    repo, steps = past(w, "one")
+    text = jsonl(stored.claude(str(repo.path), [("The zebra merger", steps)]))
+    place("claude", repo).write_text(text)
+    for cause, saved in UNREADABLE.items():
+        place("claude", repo, cause.replace(" ", "-")).write_bytes(saved(text))
+    backfill(repo)
+    done = repo.run(str(w.prov), "redact-history", "zebra")
+    assert "CR-alone.jsonl" in done.stdout + done.stderr and not repo.holds("zebra")

@@ -59,9 +59,10 @@ def in_transcripts(repo: Repo, db: sqlite3.Connection, change: Change) -> tuple[
 
     for path, adapter in (known | others).items():
         with suppress(OSError):
-            if path in known:
-                transcripts.read(repo, db, adapter, path)
-            transcripts.read(repo, scratch, adapter, path, look)
+            with suppress(transcripts.Unreadable):  # its lines may hold the text all the same
+                if path in known:
+                    transcripts.read(repo, db, adapter, path)
+                transcripts.read(repo, scratch, adapter, path, look)
             with open(path, encoding="utf-8", errors="replace", newline="\n") as file:  # tools' outputs are there too
                 if path not in holding and any(in_json(line, change) is not None for line in file):
                     holding[path] = None
