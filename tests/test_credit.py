@@ -112,16 +112,20 @@ def test_a_file_that_was_already_changing_is_not_earned_by_timing(r):
     assert said(r, "audit") == said(r, "notify") == UNKNOWN
 
 
-def test_another_calls_edit_is_never_earned(r):
+@pytest.mark.parametrize("has_text", [True, False])
+def test_another_calls_edit_is_never_earned(r, w, has_text):
     one, other = Session(r), Session(r, "other", "Add an audit")
+    audit = w.function("audit")
 
     def edit():
-        other.call(lambda: r.person_adds("audit"), tool="edit", edits=[Edit(str(r.path / "app.py"))])
+        fields = {"tool": "edit", "edits": [Edit(str(r.path / "app.py"))], "text": audit if has_text else ""}
+        other.call(lambda: r.write("app.py", r.read("app.py") + audit), **fields)
 
     one.run("cat ../payload >> app.py", edit, seconds=2)
     other.hear("stop")
     finished(r, one)
-    assert said(r, "generated") == AGENT and said(r, "audit") == {("agent", "Add an audit")}
+    assert said(r, "generated") == AGENT
+    assert said(r, "audit") == ({("agent", "Add an audit")} if has_text else UNKNOWN)
 
 
 @pytest.mark.parametrize(("seconds", "named", "answer"), [(0.2, False, AGENT), (9, True, AGENT), (9, False, UNKNOWN)])

@@ -102,8 +102,8 @@ class Calls:
                 return
             name = self._new_id(event, turn)
             add_call(self.db, name, event, turn, self.repo, branch)
-            query = "UPDATE calls SET command = ?, request = ? WHERE id = ?"
-            self.db.execute(query, (command, _request(event), name))
+            query = "UPDATE calls SET command = ?, request = ?, targets = ? WHERE id = ?"
+            self.db.execute(query, (command, _request(event), os.fsencode("\0".join(paths)), name))
         details = Details(
             scan=scan,
             head=head,

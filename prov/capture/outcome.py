@@ -72,15 +72,15 @@ class Outcome:
             full = os.path.join(self.repo.root, path)
             file.is_target = self._is_target(path)
             file.is_named = self.command.names(full) or self.command.substitutes()
-            file.is_contested = any(_may_write(command, full) for command in overlapping)
+            file.is_contested = any(path in targets or _may_write(command, full) for command, targets in overlapping)
             file.is_filtered = path in filtered
             file.was_changing = self._was_changing(file)
             file.others_lines = self._others_lines(path) if overlapping else []
-            source = self.effects.source_of(full)
             if self.is_shell and not (run.writes_anywhere or file.is_target or self.by_git):
                 found[path] = []  # a check's words, such as a test's name, may be in anyone's line
             else:
-                found[path] = credit.earned(file, run, f"{text}\n{_read(source)}" if source else text)
+                sources = [_read(source) for source in self.effects.sources_of(full) if source != full]
+                found[path] = credit.earned(file, run, "\n".join([text, *sources]))
         return found
 
     def _scan(self) -> tuple[str, list[str]]:
@@ -174,12 +174,13 @@ class Outcome:
             writes_anywhere=self.effects.writes_elsewhere if self.is_shell else self.details.scan,
         )
 
-    def _overlapping(self) -> list[str]:
-        """The text of each other call that has run in this worktree since this one was announced."""
-        query = """SELECT ifnull(command, '') FROM calls WHERE id != ? AND worktree = ?
+    def _overlapping(self) -> list[tuple[str, list[str]]]:
+        """The text and the targets of each other call that has run in this worktree since this one was announced."""
+        query = """SELECT ifnull(command, ''), ifnull(targets, '') FROM calls WHERE id != ? AND worktree = ?
             AND (ended > ? OR (ended IS NULL AND started > ?))"""
         values = (self.snapshot.call, self.repo.worktree, self.started, self.ended - _STILL_RUNNING)
-        return [command for (command,) in self.db.execute(query, values)]
+        rows = self.db.execute(query, values)
+        return [(command, os.fsdecode(targets).split("\0")) for command, targets in rows]
 
     def _is_target(self, path: str) -> bool:
         if not self.details.scan:

@@ -91,20 +91,21 @@ class Effects:
             self._write(outputs)
             if words := _program(written):
                 self._run(words, written)
+            if words[:1] == ["cat"]:
+                sources = [path for word in _operands(words) for path in self._files(word)]
+                self._copies += [(source, self._path(output)) for source in sources for output in outputs]
 
     def writes(self, path: str) -> bool:
         """Whether it writes this file by its own syntax or arguments. Naming a file is not writing it."""
-        return path in self._targets or bool(self.source_of(path))
+        return path in self._targets or bool(self.sources_of(path))
 
     def writes_anything(self) -> bool:
         return self.writes_elsewhere or bool(self._targets)
 
-    def source_of(self, path: str) -> str:
-        """The file that it copies to this one, if any."""
-        for source, copy in self._copies:
-            if (path + "/").startswith(copy + "/") and os.path.isfile(found := source + path[len(copy) :]):
-                return found
-        return ""
+    def sources_of(self, path: str) -> list[str]:
+        """The files that it copies to this one."""
+        found = [source + path[len(copy) :] for source, copy in self._copies if (path + "/").startswith(copy + "/")]
+        return list(filter(os.path.isfile, found))[:_MOST_INPUTS]
 
     def _run(self, words: list[str], written: list[str]) -> None:
         name = words[0]

@@ -144,6 +144,7 @@ def watch_turns(db: Database) -> None:
     """See `capture.watch` and `store.doubts`."""
     db.executescript("""
     ALTER TABLE calls ADD COLUMN request TEXT;  -- a digest of its arguments, which tells calls with one name apart
+    ALTER TABLE calls ADD COLUMN targets BLOB;  -- the files that a tool's arguments name, with a NUL between them
     CREATE TABLE watches (
         id INTEGER PRIMARY KEY, session TEXT, turn TEXT, worktree TEXT, root BLOB,
         started REAL, seen REAL, looked REAL, head TEXT, traces TEXT,

@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from prov.store.markers import Markers
+    from prov.store.markers import Marker, Markers
 
 _FIELDS = ("turn", "kind", "session", "time", "revision")
 
@@ -43,7 +43,7 @@ def read() -> Markers:
 
     if not size():
         return Markers()
-    found = []
+    found: list[Marker] = []
     with open(_path(), "rb") as file:
         for line in file:
             try:
