@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from parsers.events import Agent
 
-AGENTS = ("claude", "codex", "gemini", "opencode", "copilot", "cursor", "generic")
+AGENTS = ("claude", "codex", "gemini", "opencode", "copilot", "cursor", "vscode", "generic")
 
 
 def agent(name: str) -> Agent:

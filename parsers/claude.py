@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from parsers.events import Edit, Event
+from parsers.events import Event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,20 +28,10 @@ NOTIFICATIONS = (
     "<teammate-message",
     '{"task_id"',
 )
-MCP_PATH_LIMIT = 20
 _INJECTED = ("system-reminder", "system_instruction", "ide_opened_file", "ide_selection", "ide_diagnostics")
-_PATH_WORDS = ("path", "file", "dest", "target", "output", "uri")
-_CURSOR_REPLIES = {
-    "pretooluse": '{"permission": "allow"}',
-    "subagentstart": '{"permission": "allow"}',
-    "userpromptsubmit": '{"continue": true}',
-    "beforesubmitprompt": '{"continue": true}',
-}
 
 
 def hook(payload: Json, args: Sequence[str]) -> list[Event]:
-    if _borrowed(payload):
-        return []
     name, session = string(payload, "hook_event_name"), string(payload, "session_id")
     if not name or not session:
         raise ValueError("the payload has no hook_event_name or no session_id")
@@ -66,10 +56,11 @@ def hook(payload: Json, args: Sequence[str]) -> list[Event]:
         case "SubagentStart":
             return event("spawn") if subagent else []
         case "PreToolUse" | "PostToolUse" | "PostToolUseFailure":
-            if (fields := _call(name, payload, transcript)) is None:
-                return []
-            ids = {"tool": string(payload, "tool_name"), "call": string(payload, "tool_use_id")}
-            return event("begin" if name == "PreToolUse" else "end", **ids, **fields)
+            fields = _call(name, payload, transcript)
+            events = [] if fields is None else event("begin" if name == "PreToolUse" else "end", **fields)
+            if payload.get("is_interrupt") is True and not subagent:  # no Stop follows
+                events += event("stop")
+            return events
         case "Stop" | "StopFailure" | "Interrupt":
             return event("stop", text=string(payload, "last_assistant_message") if name == "Stop" else "")
         case "SessionEnd":
@@ -78,10 +69,9 @@ def hook(payload: Json, args: Sequence[str]) -> list[Event]:
 
 
 def reply(payload: Json, args: Sequence[str], context: str) -> str:
-    name = string(payload, "hook_event_name")
-    if "cursor_version" in payload:  # Cursor may block the action if a permission hook prints nothing
-        return _CURSOR_REPLIES.get(name.lower(), "")
-    return context if name == "SessionStart" and not _borrowed(payload) else ""
+    if not payload and "CURSOR_VERSION" in os.environ:  # Cursor has sent something that could not be read
+        return "{}"
+    return context if payload.get("hook_event_name") == "SessionStart" else ""
 
 
 def transcripts(roots: Sequence[str], since: float = 0) -> Iterator[str]:
@@ -136,66 +126,56 @@ def _without(text: str, opening: str, closing: str) -> str:
     return first + "".join(part.partition(closing)[2] if closing in part else opening + part for part in rest)
 
 
-def _borrowed(payload: Json) -> bool:
-    """Cursor and Copilot also run the hooks in Claude Code's settings. Copilot alone stamps each payload."""
-    return "cursor_version" in payload or ("timestamp" in payload and "prompt_id" not in payload)
-
-
 def _call(name: str, payload: Json, transcript: str) -> Json | None:
     """The fields of a tool event, if the call can change files."""
-    tool, cwd = string(payload, "tool_name"), string(payload, "cwd")
-    arguments, response = mapping(payload, "tool_input"), mapping(payload, "tool_response")
+    tool = string(payload, "tool_name")
+    if not tool:
+        raise ValueError("the payload names no tool")
+    if tool == "Bash":
+        fields: Json | None = _command(payload)
+    elif tool in EDIT_TOOLS:
+        fields = _edit(tool, payload, transcript) if name == "PostToolUse" else None
+    else:
+        fields = _other(name, tool, payload)
+    if fields is None:
+        return None
     duration = payload.get("duration_ms")
     seconds = duration / 1000 if isinstance(duration, int | float) and 0 <= duration < 1e12 else None
-    if tool == "Bash":
-        background = bool(arguments.get("run_in_background") or response.get("backgroundTaskId"))
-        task = string(response, "backgroundTaskId")
-        return {"command": string(arguments, "command"), "seconds": seconds, "background": background, "task": task}
-    if tool in EDIT_TOOLS and name == "PostToolUse":
-        from parsers import claude_edits
-
-        if not (edit := claude_edits.of_tool(tool, arguments, response, cwd)):
-            return None
-        text = ""
-        if response.get("userModified"):
-            from parsers import claude_rows
-
-            # The hook's arguments may be the ones that the person approved; the transcript has the model's own.
-            proposed = claude_rows.arguments_of(transcript, string(payload, "tool_use_id"))
-            text = claude_edits.proposal(proposed or arguments)
-        return {"edits": [edit], "text": text, "seconds": seconds}
-    if tool.startswith("mcp__"):
-        values = list(_strings(arguments))
-        paths = list(dict.fromkeys(path for key, value in values if (path := _as_path(key, value, cwd))))
-        if paths:
-            edits = [Edit(path) for path in paths[:MCP_PATH_LIMIT]]
-            return {"edits": edits, "text": "\n".join(value for _, value in values), "seconds": seconds}
-    return None
+    return fields | {"tool": tool, "call": string(payload, "tool_use_id"), "seconds": seconds}
 
 
-def _strings(arguments: Json) -> Iterator[tuple[str, str]]:
-    """Each string in the arguments, in order, with the name that it stands under."""
-    stack = list(reversed(arguments.items()))
-    while stack:
-        key, value = stack.pop()
-        if isinstance(value, str):
-            yield key, value
-        elif isinstance(value, dict):
-            stack += reversed(value.items())
-        elif isinstance(value, list):
-            stack += ((key, each) for each in reversed(value))
+def _command(payload: Json) -> Json:
+    arguments = mapping(payload, "tool_input")
+    response = mapping(payload, "tool_response")
+    background = bool(arguments.get("run_in_background") or response.get("backgroundTaskId"))
+    task = string(response, "backgroundTaskId")
+    return {"command": string(arguments, "command"), "background": background, "task": task}
 
 
-def _as_path(key: str, value: str, cwd: str) -> str:
-    """The file that an argument names, going by the argument's name or by the look of its value."""
-    value = value.removeprefix("file://")
-    if not 0 < len(value) < 1024 or not value.isprintable() or "://" in value:
-        return ""
-    path = os.path.normpath(os.path.join(cwd, os.path.expanduser(value)))
-    stem, extension = os.path.splitext(os.path.basename(value))
-    has_extension = bool(stem) and extension[1:].isalnum() and not extension[1:].isdigit()
-    if any(word in key.lower() for word in _PATH_WORDS):
-        plausible = has_extension or "/" in value or key.lower().endswith(("path", "paths", "file", "filename"))
-    else:
-        plausible = has_extension and "/" in value and " " not in value
-    return path if os.path.isfile(path) or (plausible and not os.path.isdir(path)) else ""
+def _edit(tool: str, payload: Json, transcript: str) -> Json | None:
+    from parsers import claude_edits
+
+    arguments = mapping(payload, "tool_input")
+    response = mapping(payload, "tool_response")
+    edit = claude_edits.of_tool(tool, arguments, response, string(payload, "cwd"))
+    if not edit:
+        return None
+    if not response.get("userModified"):
+        return {"edits": [edit]}
+    from parsers import claude_rows
+
+    # The hook's arguments may be the ones that the person approved; the transcript has the model's own.
+    proposed = claude_rows.arguments_of(transcript, string(payload, "tool_use_id"))
+    return {"edits": [edit], "text": claude_edits.proposal(proposed or arguments)}
+
+
+def _other(name: str, tool: str, payload: Json) -> Json | None:
+    from parsers import unwatched
+    from parsers.tools import Scene
+
+    scene = Scene("", cwd=string(payload, "cwd"))
+    call = scene.hooked_call(unwatched.CLAUDE, tool, payload.get("tool_input"))
+    events = scene.before(call) if name == "PreToolUse" else scene.after(call, ok=name == "PostToolUse")
+    if not events:
+        return None
+    return {field: getattr(events[0], field) for field in ("command", "edits", "text", "unfamiliar", "background")}

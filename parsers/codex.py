@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from parsers import unwatched
 from parsers.tools import Scene, session_context
 from parsers.values import (
     last_value,
@@ -45,7 +46,7 @@ def hook(payload: Json, args: Sequence[str]) -> list[Event]:
         case "PreToolUse" | "PostToolUse" as name if not payload.get("tool_target_is_remote"):
             # A patch sent through the shell begins twice, and only the inner call ends. The rollout knows the outer.
             id = string(payload, "parent_tool_use_id") or string(payload, "tool_use_id")
-            call = scene.call(string(payload, "tool_name"), payload.get("tool_input"), id)
+            call = scene.hooked_call(unwatched.CODEX, string(payload, "tool_name"), payload.get("tool_input"), id)
             return scene.before(call) if name == "PreToolUse" else scene.after(call)
         case "SubagentStart":
             return [scene.event("spawn", turn="")]  # so far its rollout may hold only a copy of its parent's

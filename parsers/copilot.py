@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 
-from parsers import patches, torn, unfamiliar
+from parsers import patches, torn, unfamiliar, unwatched
 from parsers.events import derived_id
 from parsers.jsonl import Torn, loads
 from parsers.pending import Pending
-from parsers.tools import Call, Scene, quoted
+from parsers.tools import Call, Scene, after_unseen_start, quoted
 from parsers.values import (
     at,
     files,
@@ -36,14 +36,27 @@ RESUME = "copilot --resume={session}"
 
 INJECTED = ("<system_notification>", "<skill-context", "<system_reminder>")
 
+# Through Claude Code's hook files, it sends these names in place of its own.
+_CLAUDES_EVENTS = {"UserPromptSubmit": "userPromptSubmitted", "Stop": "agentStop", "": "subagentStart"}
+_CLAUDES_TOOLS = {"Write": "create", "Edit": "edit", "Bash": "bash"}
+_CLAUDES_FIELDS = {
+    "session_id": "sessionId",
+    "agent_id": "agentId",
+    "parent_agent_id": "parentAgentId",
+    "transcript_path": "transcriptPath",
+    "tool_name": "toolName",
+    "tool_input": "toolArgs",
+}
+
 
 def _sessions() -> str:
     return os.path.join(home("COPILOT_HOME", "~/.copilot"), "session-state")
 
 
 def hook(payload: Json, args: Sequence[str]) -> list[Event]:
-    if not args:
-        raise ValueError("Copilot's hooks need the event's name: prov hook copilot EVENT")
+    is_borrowed = not args
+    if is_borrowed:
+        payload, args = _from_claudes_form(payload)
     session, subagent = required(payload, "sessionId"), string(payload, "agentId")
     transcript = string(payload, "transcriptPath")
     if subagent:
@@ -51,14 +64,16 @@ def hook(payload: Json, args: Sequence[str]) -> list[Event]:
         session = os.path.basename(os.path.dirname(transcript)) or _holding(parent)
     transcript = transcript or os.path.join(_sessions(), session, "events.jsonl")
     scene = Scene(session, cwd=string(payload, "cwd"), transcript=transcript, subagent=subagent)
-    call = _call(scene, string(payload, "toolName"), payload.get("toolArgs"))
     match args[0]:
         case "preToolUse":
-            return scene.before(call)
+            return scene.before(_hooked_call(scene, payload))
+        case "postToolUse" if is_borrowed:
+            return _after_borrowed(scene, _hooked_call(scene, payload))
         case "postToolUse":
-            return scene.after(call, at(payload, "toolResult", "resultType") in ("success", None))
+            ok = at(payload, "toolResult", "resultType") in ("success", None)
+            return scene.after(_hooked_call(scene, payload), ok)
         case "postToolUseFailure":
-            return scene.after(call, ok=False)
+            return scene.after(_hooked_call(scene, payload), ok=False)
         case "subagentStart" | "userPromptSubmitted" if subagent:  # a subagent's prompt is a model's text
             return [scene.event("spawn")]
         case _ if subagent:
@@ -74,6 +89,32 @@ def hook(payload: Json, args: Sequence[str]) -> list[Event]:
     return []
 
 
+def _from_claudes_form(payload: Json) -> tuple[Json, list[str]]:
+    """The payload and the arguments that Copilot's own hook would have had."""
+    name = string(payload, "hook_event_name")
+    if not name and "agent_id" not in payload:
+        raise ValueError("Copilot's hooks need the event's name: prov hook copilot EVENT")
+    own = {_CLAUDES_FIELDS.get(field, field): value for field, value in payload.items()}
+    tool = string(own, "toolName")
+    is_patch = patches.BEGIN in (string(own, "toolArgs") or string(own, "toolArgs", "input"))
+    own["toolName"] = "apply_patch" if is_patch else _CLAUDES_TOOLS.get(tool, tool)
+    return own, [_CLAUDES_EVENTS.get(name) or name[0].lower() + name[1:]]
+
+
+def _hooked_call(scene: Scene, payload: Json) -> Call:
+    table = unwatched.COPILOT | unwatched.CLAUDE
+    return scene.hooked_call(table, string(payload, "toolName"), _arguments(payload.get("toolArgs")))
+
+
+def _after_borrowed(scene: Scene, call: Call) -> list[Event]:
+    if call.unfamiliar or call.command:
+        return scene.after(call)
+    if call.tool == "create":  # it refuses a file that exists
+        for edit in call.edits:
+            edit.before = ""
+    return after_unseen_start(scene, call)
+
+
 def _holding(parent: str) -> str:
     """The main session of a subagent's parent. If that is a subagent too, it is one of the sessions in use."""
     if os.path.isdir(os.path.join(_sessions(), parent)):
@@ -85,19 +126,26 @@ def _holding(parent: str) -> str:
 
 
 def reply(payload: Json, args: Sequence[str], context: str) -> str:
-    return f'{{"additionalContext": {quoted(context)}}}' if context and "sessionStart" in args else ""
+    return f'{{"additionalContext": {quoted(context)}}}' if context and _is_start(payload, args) else ""
+
+
+def _is_start(payload: Json, args: Sequence[str]) -> bool:
+    return "sessionStart" in args or payload.get("hook_event_name") == "SessionStart"
 
 
 def _typed(message: str) -> str:
     return "" if message.lstrip().startswith(INJECTED) else message
 
 
-def _call(scene: Scene, tool: str, args: Any) -> Call:
+def _arguments(args: Any) -> Any:
     try:
-        args = loads(args) if string(args).startswith("{") else args  # older releases send JSON in a string
+        return loads(args) if string(args).startswith("{") else args  # older releases send JSON in a string
     except ValueError:
-        pass
-    return scene.call(tool, args)
+        return args
+
+
+def _call(scene: Scene, tool: str, args: Any) -> Call:
+    return scene.call(tool, _arguments(args))
 
 
 def transcripts(roots: Sequence[str], since: float = 0) -> Iterator[str]:

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import os
 
-from parsers.tools import Scene, quoted
+from parsers import unwatched
+from parsers.tools import Call, Scene, quoted
 from parsers.values import items, required, string
 
 TYPE_CHECKING = False
@@ -20,7 +21,13 @@ if TYPE_CHECKING:
 NAME = "cursor"
 RESUME = "cursor-agent --resume {session}"
 
-LAUNCHERS = ("Task", "Subagent")
+LAUNCHERS = unwatched.CURSOR_LAUNCHERS
+
+
+def _event_name(payload: Json) -> str:
+    """Cursor's own name for the event, even if a payload for Claude Code's hooks has that agent's."""
+    name = string(payload, "hook_event_name")
+    return "beforeSubmitPrompt" if name == "UserPromptSubmit" else name[:1].lower() + name[1:]
 
 
 def hook(payload: Json, args: Sequence[str]) -> list[Event]:
@@ -34,24 +41,24 @@ def hook(payload: Json, args: Sequence[str]) -> list[Event]:
         model=string(payload, "model_id") or string(payload, "model"),
         roots=roots,
     )
-    id = _id(payload, "tool_use_id")
-    call = scene.call(string(payload, "tool_name"), payload.get("tool_input"), id)
-    match required(payload, "hook_event_name"):
+    match _event_name(payload):
+        case "":
+            raise ValueError("the payload has no hook_event_name")
         case "sessionStart":
             return [scene.event("start", turn="")]
         case "beforeSubmitPrompt":
             return scene.words("prompt", string(payload, "prompt"))
-        case "preToolUse" | "postToolUse" | "postToolUseFailure" as name if call.tool in LAUNCHERS:
-            return [scene.event("spawn", subagent=call.id)] if name == "preToolUse" else []
+        case "preToolUse" | "postToolUse" | "postToolUseFailure" as name if string(payload, "tool_name") in LAUNCHERS:
+            return [scene.event("spawn", subagent=_call(scene, payload).id)] if name == "preToolUse" else []
         case "subagentStart" | "subagentStop" as name:
             launch = _id(payload, "tool_call_id") or _id(payload, "subagent_id") or "subagent"
             return [scene.event("spawn" if name == "subagentStart" else "stop", subagent=launch)]
         case "preToolUse":
-            return scene.before(call)
+            return scene.before(_call(scene, payload))
         case "postToolUse" | "postToolUseFailure" as name:
             took = payload.get("duration")
             seconds = took / 1000 if isinstance(took, int | float) else None
-            return scene.after(call, name == "postToolUse", seconds=seconds)
+            return scene.after(_call(scene, payload), name == "postToolUse", seconds=seconds)
         case "afterAgentThought":
             return scene.words("think", string(payload, "text"))
         case "afterAgentResponse":
@@ -63,20 +70,20 @@ def hook(payload: Json, args: Sequence[str]) -> list[Event]:
     return []
 
 
+def _call(scene: Scene, payload: Json) -> Call:
+    tool = string(payload, "tool_name")
+    return scene.hooked_call(unwatched.CURSOR, tool, payload.get("tool_input"), _id(payload, "tool_use_id"))
+
+
 def _id(payload: Json, name: str) -> str:
     return "-".join(string(payload, name).split())  # it can hold a newline
 
 
 def reply(payload: Json, args: Sequence[str], context: str) -> str:
-    """Cursor blocks an action when a hook that may refuse it gives no valid answer."""
-    match payload.get("hook_event_name"):
-        case "preToolUse" | "subagentStart":
-            return '{"permission": "allow"}'
-        case "beforeSubmitPrompt":
-            return '{"continue": true}'
-        case "sessionStart" if context:
-            return f'{{"additional_context": {quoted(context)}}}'
-    return ""
+    """Cursor takes silence for a failure. An empty object gives no verdict, so its own approvals stand."""
+    if context and _event_name(payload) == "sessionStart":
+        return f'{{"additional_context": {quoted(context)}}}'
+    return "{}"
 
 
 def transcripts(roots: Sequence[str], since: float = 0) -> Iterator[str]:

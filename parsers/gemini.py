@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from parsers import torn, unfamiliar
+from parsers import torn, unfamiliar, unwatched
 from parsers.events import Edit, derived_id
 from parsers.ids import looks_random
 from parsers.jsonl import LINE_LIMIT, Torn, loads, rows
@@ -30,23 +30,27 @@ def hook(payload: Json, args: Sequence[str]) -> list[Event]:
     scene = Scene(
         required(payload, "session_id"), cwd=string(payload, "cwd"), transcript=string(payload, "transcript_path")
     )
-    call = scene.call(string(payload, "tool_name"), payload.get("tool_input"))
     match required(payload, "hook_event_name"):
         case "SessionStart":
             return [scene.event("start", transcript="")]  # after a resume it names the wrong file
         case "BeforeAgent":
             return scene.words("prompt", _typed(string(payload, "prompt")))
         case "BeforeTool":
-            return scene.before(call)
+            return scene.before(_hooked_call(scene, payload))
         case "AfterTool":
+            call = _hooked_call(scene, payload)
             ok = not at(payload, "tool_response", "error")
-            exact = _take_contents(call, at(payload, "tool_response", "returnDisplay"))
+            exact = not call.unfamiliar and _take_contents(call, at(payload, "tool_response", "returnDisplay"))
             return [scene.end(call, ok)] if exact else scene.after(call, ok)
         case "AfterAgent":
             return [scene.event("stop", text=string(payload, "prompt_response"))]
         case "SessionEnd":
             return [scene.event("close", text=string(payload, "reason"))]
     return []
+
+
+def _hooked_call(scene: Scene, payload: Json) -> Call:
+    return scene.hooked_call(unwatched.GEMINI, string(payload, "tool_name"), payload.get("tool_input"))
 
 
 def reply(payload: Json, args: Sequence[str], context: str) -> str:
@@ -62,7 +66,7 @@ def pending_command(payload: Json) -> tuple[str, str]:
 
 
 def refuse(reason: str) -> str:
-    """The reply that stops a tool. An exit status would not do, since the hook's command ends in `|| true`."""
+    """The reply that stops a tool. An exit status would not do, since the hook's command always succeeds."""
     return f'{{"decision": "deny", "reason": {quoted(reason)}}}'
 
 
@@ -209,6 +213,8 @@ def _answer(scene: Scene, message: Json, cursor: Json) -> Iterator[Event]:
         by_guess = not call.edits and not call.command
         if by_guess:
             call.edits, call.text = unfamiliar.written(call.args, call.cwd)
+        elif call.amended:  # without both texts, this is what limits it to the lines that it proposed
+            by_guess = any(edit.before is None for edit in call.edits)
         if call.edits or call.command:
             time = moment(use.get("timestamp")) or scene.shared["time"]
             yield scene.end(call, status == "success", time=time, began=scene.shared["time"], unfamiliar=by_guess)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from parsers import unwatched
 from parsers.tools import Scene
 from parsers.values import at, files, home, items, prose, required, string, within
 
@@ -30,12 +31,11 @@ def hook(payload: Json, args: Sequence[str]) -> list[Event]:
     session, subagent = required(payload, "session"), string(payload, "subagent")
     shared = {name: string(payload, name) for name in ("cwd", "turn", "model")}
     scene = Scene(session, subagent=subagent, transcript=f"{_database()}#{subagent or session}", **shared)
-    call = scene.call(string(payload, "tool"), payload.get("args"), string(payload, "call"))
     match required(payload, "event"):
-        case "before":
-            return scene.before(call)
-        case "after" | "failed" as name:
-            return scene.after(call, name == "after")
+        case "before" | "after" | "failed" as name:
+            tool = string(payload, "tool")
+            call = scene.hooked_call(unwatched.OPENCODE, tool, payload.get("args"), string(payload, "call"))
+            return scene.before(call) if name == "before" else scene.after(call, name == "after")
         case "message":
             return [scene.event("spawn")] if subagent else scene.words("prompt", typed(items(payload, "parts")))
         case "created" if not subagent:

@@ -1,9 +1,11 @@
-"""What a stored call of an MCP tool, or of any other that prov does not know, says that it writes."""
+"""What a call of an MCP tool, or of any other that prov does not know, says that it writes."""
 
 from __future__ import annotations
 
+import os
+
 from parsers.events import Edit
-from parsers.values import absolute
+from parsers.values import absolute, at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +15,67 @@ if TYPE_CHECKING:
 _PATH_NAMES = ("path", "file", "filename", "destination", "target", "uri")
 _TEXT_NAMES = ("content", "contents", "text", "body", "code", "source", "newstring", "newstr", "replacement", "repl")
 _PATH_LIMIT = 20
+_OUTPUT_STARTS = ("output", "outfile", "outpath", "dest", "saveas", "saveto", "savepath", "newpath", "topath")
+_REMOTE_NAMES = ("owner", "repo", "repository", "projectid", "bucket", "host", "hostname", "container")
+_WRITING_VERBS = """write save edit create replace insert append prepend update patch apply modify overwrite rewrite put
+    delete remove rename move""".split()  # noqa: SIM905
+_READING_VERBS = """read get list view show open search find grep query fetch describe check lint test run analyze
+    preview diff upload""".split()  # noqa: SIM905
+
+
+def targets(tool: str, arguments: Any, cwd: str) -> list[Edit]:
+    """The files that a call says it writes. One that it merely names is not among them.
+
+    mcp__fs__write_file {path}      ->  path
+    mcp__fs__read_file {path}       ->  nothing
+    convert {path, output_path}     ->  output_path
+    """
+    strings = list(_strings(arguments))
+    if _is_dry_run(arguments) or any(name in _REMOTE_NAMES and not os.path.isdir(value) for name, value in strings):
+        return []
+    paths = [value for name, value in strings if name.startswith(_OUTPUT_STARTS) and _is_output(name)]
+    if not paths and _writes(tool, has_text=any(_is_new_text(name) for name, _ in strings)):
+        paths = [value for name, value in strings if _names_own_file(name)]
+    found = dict.fromkeys(_local(path, cwd) for path in paths)
+    return [Edit(path) for path in found if path][:_PATH_LIMIT]
+
+
+def text(arguments: Any) -> str:
+    return "\n".join(value for _, value in _strings(arguments))
+
+
+def _is_dry_run(arguments: Any) -> bool:
+    return at(arguments, "dryRun") is True or at(arguments, "dry_run") is True
+
+
+def _is_output(name: str) -> bool:
+    """Not `output_format`, for one."""
+    return name in _OUTPUT_STARTS or name.endswith(_PATH_NAMES)
+
+
+def _names_own_file(name: str) -> bool:
+    return name.removesuffix("s").endswith(_PATH_NAMES) and not name.startswith(("source", "src", "input", "template"))
+
+
+def _is_new_text(name: str) -> bool:
+    return name.endswith(_TEXT_NAMES) and not name.startswith(("old", "search", "find", "expected"))
+
+
+def _writes(tool: str, has_text: bool) -> bool:
+    """Going by the verbs in its name; or, if there are none, by whether it is given a text."""
+    own_name = tool.rpartition("__")[2]
+    spaced = "".join(" " + char if char.isupper() else char if char.isalpha() else " " for char in own_name)
+    verbs = [word for word in spaced.lower().split() if word in _WRITING_VERBS or word in _READING_VERBS]
+    if not verbs:
+        return has_text
+    return verbs[0] in _WRITING_VERBS or (has_text and verbs[-1] in _WRITING_VERBS)  # as in `find_and_replace`
+
+
+def _local(value: str, cwd: str) -> str:
+    path = value.removeprefix("file://")
+    if len(path) > 1024 or not path.isprintable() or "://" in path:
+        return ""
+    return absolute(os.path.expanduser(path), cwd)
 
 
 def written(arguments: Any, cwd: str) -> tuple[list[Edit], str]:
@@ -25,7 +88,7 @@ def written(arguments: Any, cwd: str) -> tuple[list[Edit], str]:
     for name, value in _strings(arguments):
         if name.endswith(_PATH_NAMES):
             paths.append(absolute(value.removeprefix("file://"), cwd) if value.isprintable() else "")
-        elif name.endswith(_TEXT_NAMES) and not name.startswith(("old", "search", "find", "expected")):
+        elif _is_new_text(name):
             texts.append(value)
     edits = [Edit(path) for path in dict.fromkeys(paths) if path]
     if not edits or not any(texts):

@@ -8,7 +8,7 @@ import sys
 import time
 
 import parsers
-from parsers import jsonl
+from parsers import jsonl, senders
 from prov.capture import live, unexplained
 from prov.errors import ProvError
 from prov.git.repo import Repo
@@ -120,6 +120,13 @@ def _completed(event: Event, args: list[str]) -> list[Event]:
     return workspace.complete(event, _Scope(args))
 
 
+def _folder(payload: Json) -> str:
+    """Where the agent works, by a payload that may be unreadable. Cursor starts user-level hooks elsewhere."""
+    roots = payload.get("workspace_roots")
+    named = [payload.get("cwd"), *(roots if isinstance(roots, list) else []), os.environ.get("CURSOR_PROJECT_DIR")]
+    return next((each for each in named if isinstance(each, str) and os.path.isdir(each)), ".")
+
+
 def run(name: str, args: list[str]) -> int:
     _signal.signal(_signal.SIGALRM, _expire)
     _signal.alarm(DEADLINE)
@@ -128,18 +135,21 @@ def run(name: str, args: list[str]) -> int:
     try:
         agent = parsers.agent(name)
         payload = jsonl.loads(_payload())
+        sender = senders.sender(name, payload)
+        agent = parsers.agent(sender)
         refusal = _refusal(agent, payload)
-        events = [] if refusal else agent.hook(payload, words)
+        is_repeat = sender != name and senders.has_own_hooks(sender, payload)
+        events = [] if refusal or is_repeat else agent.hook(payload, words)
         for event in events:
             event.time, event.agent, event.cwd = now, event.agent or agent.NAME, event.cwd or os.getcwd()
             for each in _completed(event, args):
-                for repo in live.record(name, each, _Scope(args), _failed):
+                for repo in live.record(sender, each, _Scope(args), _failed):
                     _chain(repo)
             context = _attend(event, args)
     except Exception as error:
         if name == "generic" or agent is None:  # someone is wiring up a new agent
             print(f"prov: {error}", file=sys.stderr)
-        here = Repo.holding(os.path.realpath(cwd if os.path.isdir(cwd := str(payload.get("cwd") or ".")) else "."))
+        here = Repo.holding(os.path.realpath(_folder(payload)))
         if here and state.since(here) is not None:
             _failed(here, error)
     finally:

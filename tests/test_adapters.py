@@ -394,7 +394,7 @@ def test_cursor_hooks():
     assert {(event.session, event.turn, event.model, event.cwd) for event in events} == {("s", "t", "m", PROJECT)}
     assert (events[3].call, events[3].text, events[3].edits[0].path) == ("c-1", "A\n", f"{PROJECT}/a.py")
     assert "example.com" not in repr(flat(events))
-    assert json.loads(cursor.reply({"hook_event_name": "preToolUse"}, [], "")) == {"permission": "allow"}
+    assert cursor.reply({"hook_event_name": "preToolUse"}, [], "") == "{}"
 
 
 def test_cursor_transcripts(tmp_path):
@@ -418,7 +418,9 @@ def test_context_is_given_only_at_the_start(agent):
     assert json.dumps('say "é"\n') in json.dumps(
         json.loads(agent.reply({"hook_event_name": name}, [name], 'say "é"\n'))
     )
-    assert agent.reply({"hook_event_name": name}, [name], "") == agent.reply({"hook_event_name": "x"}, ["x"], "y") == ""
+    silence = "{}" if agent is cursor else ""
+    assert agent.reply({"hook_event_name": name}, [name], "") == silence
+    assert agent.reply({"hook_event_name": "x"}, ["x"], "y") == silence
 
 
 @pytest.mark.parametrize(

@@ -446,7 +446,7 @@ def test_commit_between_an_edit_and_its_hook(w):
 def test_hooks_that_fire_twice_record_once(w):
     r = w.repo()
     settings = r.read(".claude/settings.local.json")
-    r.write(".claude/settings.json", settings.replace("|| true", "|| true "))
+    r.write(".claude/settings.json", settings.replace(" || ", "  || "))
     a = r.agent().adds("retry")
     a.ask("backoff")
     a.bash(a.heredoc("backoff"))

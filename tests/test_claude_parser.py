@@ -10,7 +10,7 @@ from claude import structured_patch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parsers import claude, claude_edits
+from parsers import claude, claude_edits, senders
 
 CAPTURES = Path(__file__).parent / "captures/claude-code"
 TRANSCRIPTS = sorted(CAPTURES.glob("*/transcripts/**/*.jsonl"))
@@ -156,21 +156,29 @@ def test_writes_that_are_staged_huge_or_changed_by_a_person(tmp_path):
     assert write(type="create", content="mine", userModified=True)[0].text == "proposed"
 
 
-def test_mcp_calls_count_if_they_name_files():
-    def paths(**arguments):
-        events = fire("PreToolUse", tool_name="mcp__fs__do", tool_input=arguments)
-        return [[edit.path for edit in event.edits] for event in events]
+@pytest.mark.parametrize(
+    ("tool", "arguments", "written"),
+    [
+        ("do", {"files": [{"path": "Makefile", "content": "a b"}], "see": "src/b.py"}, ["/p/Makefile"]),
+        ("search", {"query": "what is a.b", "url": "https://a.org/b.html"}, []),
+        ("read_file", {"path": "a.py"}, []),
+        ("run_tests", {"path": "a.py", "code": "x"}, []),
+        ("convert", {"path": "a.md", "output_path": "a.html", "output_format": "html"}, ["/p/a.html"]),
+        ("edit_file", {"path": "a.py", "newText": "x", "dryRun": True}, []),
+        ("create_or_update_file", {"repo": "a/b", "path": "a.py", "content": "x"}, []),
+        ("deleteFiles", {"paths": [f"{n}.py" for n in range(50)]}, [f"/p/{n}.py" for n in range(20)]),
+    ],
+)
+def test_an_mcp_call_is_watched_and_targets_only_what_it_says_it_writes(tool, arguments, written):
+    [begin] = fire("PreToolUse", tool_name=f"mcp__fs__{tool}", tool_input=arguments)
+    assert begin.unfamiliar and [edit.path for edit in begin.edits] == written
 
-    assert paths(files=[{"path": "Makefile", "content": "a b"}], to="src/b.py") == [["/p/Makefile", "/p/src/b.py"]]
-    assert paths(query="what is a.b", url="https://a.org/b.html", version="1.2", repo="a/b") == []
-    assert len(paths(paths=[f"{n}.py" for n in range(50)])[0]) == 20
 
-
-def test_other_agents_payloads_and_replies():
-    for payload in load(CAPTURES / "copilot-look-alike.jsonl"):
-        assert claude.hook(payload, []) == [] and claude.reply(payload, [], "hello") == ""
-    cursor = {"hook_event_name": "preToolUse", "cursor_version": "3", "conversation_id": "s"}
-    assert claude.hook(cursor, []) == [] and json.loads(claude.reply(cursor, [], "")) == {"permission": "allow"}
+def test_other_agents_payloads_and_replies(monkeypatch):
+    monkeypatch.setenv("COPILOT_CLI", "1")
+    assert {senders.sender("claude", each) for each in load(CAPTURES / "copilot-look-alike.jsonl")} == {"copilot"}
+    own = [payload for path in CAPTURES.glob("*/hooks.jsonl") for payload in load(path)]
+    assert {senders.sender("claude", payload) for payload in own} == {"claude"}
     replies = {p["hook_event_name"]: claude.reply(p, [], "hello") for p in load(CAPTURES / "basic/hooks.jsonl")}
     assert {name: text for name, text in replies.items() if text} == {"SessionStart": "hello"}
     with pytest.raises(ValueError):

@@ -12,13 +12,14 @@ from prov.store import state
 PERSONAL = ".claude/settings.local.json"
 # As Codex 0.177.4 lists them. A change to these hooks makes every user approve them again.
 CODEX_HASHES = {
-    "pre_tool_use": "7425c65ac396296fad37dd521715598bd224cdd218cdce17cd28230369bc0e32",
-    "post_tool_use": "9c74b8ce047a1c43ed90a1edf9512e21397dd25ee681ff6887e8036a8bd710ec",
-    "session_start": "16c0dbad842466ad2f7e1c378970fb2874d65f899dc9a31ad2a9f6716758b3eb",
-    "session_end": "9571d43d2ad15a7288d22d18c7c374c5acf6c966d99522025c423f5cbe865671",
-    "user_prompt_submit": "cb1a05eb83e390bef28a978772cb532ba0fdeec8d2d072dae594589021d5844d",
-    "subagent_start": "11b430c1d5a9b9d66223b4ad37930675adc3080c9fbc6475469092e9102eae6b",
-    "stop": "9faa0a2035f80ebf8d3017f8d3ed8efcaf254da9d02ab4a41ae9c53bdd62f8a8",
+    "pre_tool_use": "352b0d7dbd98ef7c9106bca150713cbb7f81c694fcb7ac3e46bca3be30c9debf",
+    "post_tool_use": "34b0d799a42c9206bacf5b996e6fc007b49e23eb72840a2d34503b5c9ba4812f",
+    "session_start": "4811c182828db83dcff31ebbcd62854fecfdad7768b16c18fce9c7fcd5ed1c04",
+    "session_end": "5d967803b04d6f7d13a9931d5f9c3a1176740f75deace394bbff468a7032bb11",
+    "user_prompt_submit": "e5526ebba7cc8e0dbd6789aa2cc2990b48d6d12b11045b311a1fb33dbace6c33",
+    "subagent_start": "e4bb66338eb79b8b1b699bb8ec1d3048c0c372f960d1ae1c324c70f1278d92ca",
+    "stop": "fea931c538a6a3a1ebd860284b67d3a79f8e59117a33c10805147b82df755fd5",
+    "interrupt": "a1d0d3e29c35c15272439db5cbf55647e7c58ee675bd5bef0a68e867884d1e98",
 }
 
 
@@ -98,7 +99,7 @@ FAULTS = {
     "post-rewrite, pre-push: missing": lambda r: r.git("config", "core.hooksPath", ".husky/_"),
     "post-commit: /moved is gone": lambda r: replace(r, ".git/hooks/post-commit", state.BOOT[0], "/moved"),
     f"{PERSONAL}: /moved is gone": lambda r: replace(r, PERSONAL, state.BOOT[0], "/moved"),
-    "missing or changed": lambda r: replace(r, PERSONAL, "Write|Edit|", ""),
+    "missing or changed": lambda r: replace(r, PERSONAL, "|WebFetch", "|Bash"),
     "not valid JSON": lambda r: replace(r, PERSONAL, '"Stop"', "Stop"),
     "without comments": lambda r: r.write(PERSONAL, "// mine\n" + r.read(PERSONAL)),
     "disableAllHooks": lambda r: r.write("../home/.claude/settings.json", '{"disableAllHooks": true}'),

@@ -259,7 +259,7 @@ def test_shared_files_hold_no_path_and_are_quiet_without_prov(w):
         assert "boot.py" not in text and "--adopt" in text
         for hook in settings.hooks(agent, "file", text) if agent.events else []:
             done = r.run("/bin/sh", "-c", hook.command, PATH="/nowhere")
-            assert (done.stdout.strip(), done.stderr) == (agent.replies.get(hook.event, ""), "")
+            assert (done.stdout.strip(), done.stderr) == ("{}" if agent.serves_cursor else "", "")
     r.commit()
     r.prov("install", "--agent", "all")
     assert "--shared" in r.prov("uninstall")

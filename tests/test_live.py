@@ -35,6 +35,11 @@ def origins(repo, file):
     return {line["text"].strip(): line["origin"] for line in lines if line["text"].strip()}
 
 
+def statuses(repo, file):
+    count = len(repo.read(file).splitlines())
+    return [line["status"] for line in json.loads(repo.prov("log", f"{file}:1-{count}", "--json"))["lines"]]
+
+
 def assert_written(repo, file, text, agent, prompt, reasoning):
     found = origins(repo, file)
     for line in filter(None, map(str.strip, text.splitlines())):
@@ -71,6 +76,19 @@ def test_each_line_gets_its_own_prompt(w, name):
         assert_written(copy, "limiter.py", RECENT, agent, SECOND, "Filter by age first.")
         assert_written(copy, "window.py", WINDOW, agent, SECOND, "The window is a setting.")
         assert origins(copy, "limiter.py")["import time_of_a_person"] is None
+
+
+@each_agent
+def test_a_file_written_through_an_mcp_server_gets_its_prompt(w, name):
+    repo, agent = installed(w, name)
+    agent.add_server()
+    agent.ask(FIRST, {"think": "A constant will do.", "calls": [agent.save_by_mcp("limiter.py", LIMITER)]})
+    repo.write("limiter.py", "import time_of_a_person\n" + LIMITER)
+    agent.ask(SECOND, {"think": "It may fail.", "calls": [agent.save_by_mcp("broken.py", WINDOW)]})
+    repo.commit()
+    assert_written(repo, "limiter.py", LIMITER, agent, FIRST, "A constant will do.")
+    assert_written(repo, "broken.py", WINDOW, agent, SECOND, "It may fail.")
+    assert statuses(repo, "limiter.py")[0] == "human"
 
 
 @each_agent
@@ -131,15 +149,38 @@ def test_the_agent_still_works_once_prov_is_gone(w, name):
     )
     assert repo.git("show", "HEAD:limiter.py") == LIMITER.strip()
     assert str(gone) not in json.dumps(dataclasses.asdict(outcome)), "the user or the model saw an error"
+    assert set(statuses(repo, "limiter.py")) <= {"agent", "unknown"}
 
 
 def test_copilot_is_recorded_once_though_it_also_runs_claude_codes_hooks(w):
     repo, agent = installed(w, "copilot", "claude")
     agent.ask(FIRST, {"think": "A constant will do.", "calls": [agent.write("limiter.py", LIMITER)]})
+    repo.write("window.py", WINDOW)
     repo.commit()
+    assert statuses(repo, "window.py") == ["human"]
     assert_written(repo, "limiter.py", LIMITER, agent, FIRST, "A constant will do.")
     assert repo.git("notes", "--ref=prompts", "show", "HEAD").count(FIRST) == 1
     assert "claude-code" not in repo.run("grep", "-ah", "claude-code", ".git/prov.db", check=False).stdout
+
+
+def test_copilot_is_recorded_through_claude_codes_hooks_alone(w):
+    repo = w.repo(install=False)
+    agent = live.start("copilot", repo)
+    repo.prov("install", "--agent=claude")
+    agent.ask(FIRST, {"think": "A constant will do.", "calls": [agent.write("limiter.py", LIMITER)]})
+    repo.write("limiter.py", "import time_of_a_person\n" + LIMITER)
+    head, old = LIMITER.rstrip().rsplit("\n", 1)
+    calls = [
+        agent.read("limiter.py"),
+        agent.edit("limiter.py", old, RECENT),
+        agent.shell(f"echo '{WINDOW}' > window.py"),
+    ]
+    agent.ask(SECOND, *({"think": "Filter by age first.", "calls": [call]} for call in calls))
+    repo.commit()
+    assert_written(repo, "limiter.py", head, agent, FIRST, "A constant will do.")
+    assert_written(repo, "limiter.py", RECENT, agent, SECOND, "Filter by age first.")
+    assert_written(repo, "window.py", WINDOW, agent, SECOND, "Filter by age first.")
+    assert statuses(repo, "limiter.py")[0] == "human"
 
 
 def test_queries_work_inside_the_codex_sandbox(w):

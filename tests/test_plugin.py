@@ -26,7 +26,7 @@ def fire(repo, event, fields=(), **env):
     common = {"hook_event_name": event, "session_id": "one", "cwd": str(repo.path), "prompt": PROMPT}
     payload = json.dumps(common | dict(fields))
     argv = ["/bin/sh", "-c", HOOKS[event][0]["hooks"][0]["command"]]
-    done = subprocess.run(argv, input=payload, env=env, text=True, capture_output=True)
+    done = subprocess.run(argv, input=payload, cwd=repo.path, env=env, text=True, capture_output=True)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
 
@@ -45,7 +45,7 @@ def test_the_plugin_keeps_step_with_the_package():
 def test_without_prov_it_records_nothing_and_says_so_once(w):
     repo = w.repo(install=False)
     said = [fire(repo, event, PATH="/usr/bin:/bin") for event in ("SessionStart", *HOOKS)]
-    assert "records nothing" in json.loads(said[0])["systemMessage"] and not any(said[1:])
+    assert "records nothing" in json.loads(said[0])["systemMessage"] and set(said[1:]) == {"{}\n"}
     assert not list(repo.path.glob(".git/prov*"))
 
 
@@ -160,4 +160,14 @@ def test_with_prov_installed_too_nothing_happens_twice(claude):
 
 @pytest.mark.parametrize("event", HOOKS)
 def test_its_hooks_succeed_when_its_script_is_missing(w, event):
-    assert fire(w.repo(install=False), event, CLAUDE_PLUGIN_ROOT=str(w.root / "removed by an update")) == ""
+    assert fire(w.repo(install=False), event, CLAUDE_PLUGIN_ROOT=str(w.root / "removed by an update")) == "{}\n"
+
+
+def test_work_done_while_prov_is_missing_is_not_a_persons(w):
+    repo = w.repo(install=False)
+    fire(repo, "SessionStart")
+    (w.root / "plugin data/boot").write_text("/gone/python\n/gone/boot.py\n")
+    fire(repo, "UserPromptSubmit", PATH="/usr/bin:/bin")
+    repo.write("limiter.py", LIMITER)
+    fire(repo, "Stop", PATH="/usr/bin:/bin")
+    assert json.loads(repo.prov("log", "limiter.py:1", "--json"))["lines"][0]["status"] == "unknown"

@@ -129,7 +129,9 @@ class Calls:
         elif has_texts:
             self._end_reported(name, event, turn, edits)
         elif (edits or event.command or event.unfamiliar) and not self._namesakes(event):
-            state.gap(self.repo, "a call was not recorded, since no hook saw it start")
+            state.log_error(self.repo, "a call was not recorded, since no hook saw it start")
+            if not Watches(self.repo, self.db).was_watching(event.session, turn, event.time):
+                state.gap(self.repo)
 
     def _end_watched(self, name: str, event: Event) -> None:
         snapshot = self._snapshots(event.session).load(name)

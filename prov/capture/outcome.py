@@ -171,8 +171,14 @@ class Outcome:
             waited=self._began() > max(self.details.ready, self.started),
             overlapped=overlapped,
             reported=self.event is not None and not self.by_git,
-            writes_anywhere=self.effects.writes_elsewhere if self.is_shell else self.details.scan,
+            writes_anywhere=self._writes_anywhere(),
         )
+
+    def _writes_anywhere(self) -> bool:
+        """A tool that says which files it writes is taken at its word, as `cp` is."""
+        if self.is_shell:
+            return self.effects.writes_elsewhere
+        return self.details.scan and not self.details.targets
 
     def _overlapping(self) -> list[tuple[str, list[str]]]:
         """The text and the targets of each other call that has run in this worktree since this one was announced."""

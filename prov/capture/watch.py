@@ -59,6 +59,11 @@ class Watches:
         query = "UPDATE watches SET seen = max(seen, ?) WHERE session = ? AND turn = ? AND worktree = ?"
         return self.db.execute(query, (now, session, turn, self.repo.worktree)).rowcount > 0
 
+    def was_watching(self, session: str, turn: str, now: float) -> bool:
+        """Whether an earlier event has started the turn's watch, which then finds what the turn has changed since."""
+        query = "SELECT 1 FROM watches WHERE session = ? AND turn = ? AND worktree = ? AND started < ?"
+        return bool(self.db.execute(query, (session, turn, self.repo.worktree, now)).fetchone())
+
     def start(self, session: str, turn: str, now: float) -> None:
         traces = _traces(self.repo)
         try:

@@ -119,6 +119,8 @@ def _agents(repo: Repo) -> Iterator[Check]:
                 _inspect(agent, repo, path, hooks)
                 _prove(agent, repo, hooks)
                 yield Check(agent.title, "ok", f"{_shown(repo, path)}: a test edit was traced to its prompt")
+                if settings.is_first_form(agent, path, Changes().read(path) or ""):
+                    yield Check(agent.title, "note", f"its hooks are from an older prov; {_repair(agent, hooks)}")
                 if agent.project_advice and path != agent.user_path():
                     yield Check(agent.title, "note", agent.project_advice)
         except (ProvError, OSError) as error:
@@ -128,17 +130,22 @@ def _agents(repo: Repo) -> Iterator[Check]:
         yield Check("agents", "broken", "none has prov's hooks; run `prov install --agent NAME`")
 
 
+def _repair(agent: Agent, hooks: list[settings.Hook]) -> str:
+    flag = " --shared" if hooks[0].program == ["prov"] else " --global" if hooks[0].adopts else ""
+    return f"run `prov install --agent {agent.name}{flag}`"
+
+
 def _inspect(agent: Agent, repo: Repo, path: str, hooks: list[settings.Hook]) -> None:
     """Raise if the agent would not run these hooks, or if they are not what prov writes."""
     program, adopts, text = hooks[0].program, hooks[0].adopts, Changes().read(path) or ""
-    flag = " --shared" if program == ["prov"] else " --global" if adopts else ""
-    repair = f"run `prov install --agent {agent.name}{flag}`"
+    repair = _repair(agent, hooks)
     if gone := scripts.missing(program):
         raise ProvError("prov is not on PATH; add it" if gone == "prov" else f"{path}: {gone} is gone; {repair}")
     # The proof runs the command, so it must not be one of a cloned repository's choosing.
     if program != ["prov"] and path != agent.user_path() and agenthooks.is_projects(repo, path, personal=True):
         raise ProvError(f"{path} is tracked but names a program on one machine; untrack it, or use --shared")
-    if settings.including(agent, path, text, program, adopts) != text:
+    is_current = settings.including(agent, path, text, program, adopts) == text
+    if not is_current and not settings.is_first_form(agent, path, text):
         raise ProvError(f"{path}: some of prov's hooks are missing or changed; {repair}")
     for keys, off in agent.off_switches.items():
         for each in agenthooks.paths(agent, repo):
@@ -170,7 +177,9 @@ def _prove(agent: Agent, repo: Repo, hooks: list[settings.Hook]) -> None:
         conversation.shell(f"echo {shlex.quote(_LINE)} > probe.txt")
         [line] = json.loads(stage.prov("log", "probe.txt:1", "--json"))["lines"]
         if not line["origin"]:
-            raise ProvError(f"its hooks did not record a test edit{_why(scratch)}; run `prov install` again")
+            raise ProvError(f"its hooks did not record a test edit{_why(scratch)}; {_repair(agent, hooks)}")
+        if agent.name == "cursor" and conversation.replies != {"{}"}:
+            raise ProvError(f"its hooks must answer `{{}}`, which approves nothing; {_repair(agent, hooks)}")
         stage.commit("Probe")
         deadline = time.monotonic() + _NOTE_WAIT
         while not (noted := scratch.git(*_NOTE, ok=(0, 1))) and time.monotonic() < deadline:

@@ -71,11 +71,16 @@ def _margin(text: str, at: int) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
+def _unit(text: str) -> str:
+    """One level of the text's indentation."""
+    indented = re.search(r'(?m)^([ \t]+)"', text)
+    return indented[1] if indented else "  "
+
+
 def append(text: str, path: Path, value: object) -> str:
     """Add `value` to the array at `path`, or, if `path` ends in a missing key, make it that key's value."""
     bare, newline = _bare(text), "\r\n" if "\r\n" in text else "\n"
-    indented = re.search(r'(?m)^([ \t]+)"', text)
-    unit = indented[1] if indented else "  "
+    unit = _unit(text)
     opening, missing = _find(bare, path) if bare.strip() else (-1, path)
     for key in reversed(missing):
         value = {key: value}
@@ -89,6 +94,15 @@ def append(text: str, path: Path, value: object) -> str:
         return text[: members[-1].end] + "," + addition + text[members[-1].end :]
     tail = text[opening + 1 :].lstrip(" \t")
     return text[: len(text) - len(tail)] + addition + newline + margin + tail
+
+
+def replace(text: str, path: Path, value: object) -> str:
+    """The text with `value` in place of the one at `path`."""
+    bare = _bare(text)
+    start, _ = _find(bare, path)
+    margin = ("\r\n" if "\r\n" in text else "\n") + _margin(text, start)
+    lines = json.dumps(value, indent=_unit(text)).split("\n")
+    return text[:start] + margin.join(lines) + text[_decode(bare, start)[1] :]
 
 
 def remove(text: str, path: Path) -> str | None:

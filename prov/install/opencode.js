@@ -1,8 +1,20 @@
 // Written by `prov install`, and removed by `prov uninstall`. It tells prov which prompt led to each edit.
 import { spawnSync } from "node:child_process"
+import { writeFileSync } from "node:fs"
 
 const ARGV = __PROV_ARGV__
-const WRITERS = new Set(["write", "edit", "multiedit", "patch", "apply_patch", "bash"])
+// Any other tool may write files.
+const UNWATCHED = new Set(
+  "read glob grep list lsp webfetch websearch codesearch question skill todoread todowrite plan_enter plan_exit invalid task".split(" "),
+)
+
+// prov is gone, so lines that are written now must not be taken for a person's once it is back.
+const leaveGap = (cwd) => {
+  const git = spawnSync("git", ["rev-parse", "--path-format=absolute", "--git-common-dir"], { cwd, encoding: "utf8" })
+  try {
+    if (git.status === 0) writeFileSync(`${git.stdout.slice(0, -1)}/prov/gap.absent`, "", { mode: 0o600 })
+  } catch {} // prov does not record here
+}
 
 // An exception in a hook cancels the agent's tool call, so none may escape.
 const quietly = (hook) => async (input, output) => {
@@ -25,7 +37,9 @@ export const Prov = async ({ directory }) => {
     const place = { session, subagent, turn: turns.get(id), model: models.get(id), cwd: directory }
     const input = JSON.stringify({ event, ...place, ...fields })
     const stdio = ["pipe", event === "created" ? "pipe" : "ignore", "ignore"]
-    return spawnSync(ARGV[0], ARGV.slice(1), { input, stdio, encoding: "utf8", timeout: 10000 }).stdout
+    const { status, stdout } = spawnSync(ARGV[0], ARGV.slice(1), { input, stdio, encoding: "utf8", timeout: 10000 })
+    if (status !== 0) leaveGap(directory)
+    return stdout
   }
   const adopt = (child, parent) => parents.set(child, parents.get(parent) ?? parent)
 
@@ -38,7 +52,7 @@ export const Prov = async ({ directory }) => {
     }),
     "tool.execute.before": quietly(({ tool, sessionID, callID }, { args }) => {
       if (tool === "task" && args.task_id && args.task_id !== sessionID) adopt(args.task_id, sessionID)
-      if (!WRITERS.has(tool)) return
+      if (UNWATCHED.has(tool)) return
       running.add(callID)
       send("before", sessionID, { tool, call: callID, args })
     }),

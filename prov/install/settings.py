@@ -12,7 +12,7 @@ from prov.install import jsontext
 from prov.install.agents import COMMENTS, MARK, Agent, Json
 from prov.install.changes import BOM
 
-_OURS = re.compile(r"(?:^prov|/prov/boot\.py'?) hook \w+[\w -]* 2>/dev/null \|\| ")
+_OURS = re.compile(r"(?:^(?:\{ )?prov|/prov/boot\.py'?) hook \w+[\w -]* 2>/dev/null \|\| ")
 _PLUGIN_ARGV = re.compile(r'\[(?:"(?:[^"\\]|\\.)*",\s*)+"hook",\s*"\w+"(?:,\s*"--adopt")?\]')
 
 
@@ -23,7 +23,7 @@ class Hook(NamedTuple):
 
     @property
     def program(self) -> list[str]:
-        words = shlex.split(self.command)
+        words = shlex.split(self.command.removeprefix("{ "))
         return words[: words.index("hook")]
 
     @property
@@ -107,13 +107,40 @@ def including(agent: Agent, path: str, text: str | None, program: list[str], ado
     current = all(entry in present.get(event, []) for event, entry in entries.items())
     if text and current and len(hooks(agent, path, text)) == len(entries):
         return text  # not even the order may change: Codex ties its trust to a hook's position
-    text = without(agent, path, text)
+    text = _renewed(agent, path, text, entries)
     if text is None:
         return json.dumps({**agent.header, "hooks": {event: [entries[event]] for event in entries}}, indent=2) + "\n"
     settings = parse(path, text)
     if not settings:
         for key, value in agent.header.items():
             text = jsontext.append(text, (key,), value)
+    kept = {hook.event for hook in hooks(agent, path, text)}
     for event, entry in entries.items():
-        text = jsontext.append(text, ("hooks", event), entry if event in settings.get("hooks", {}) else [entry])
+        if event not in kept:
+            text = jsontext.append(text, ("hooks", event), entry if event in settings.get("hooks", {}) else [entry])
     return text
+
+
+def _renewed(agent: Agent, path: str, text: str | None, entries: Json) -> str | None:
+    """The text with today's `entries` in the places of prov's earlier ones, so that nobody else's hook moves."""
+    found = hooks(agent, path, text)
+    events = [hook.event for hook in found]
+    are_whole_items = all(len(hook.place) == 3 for hook in found)
+    if not (are_whole_items and len(set(events)) == len(events) and set(events) <= entries.keys()):
+        return without(agent, path, text)
+    for hook in found:
+        text = jsontext.replace(text or "", hook.place, entries[hook.event])
+    return text
+
+
+def is_first_form(agent: Agent, path: str, text: str) -> bool:
+    """Whether prov's hooks in a file are just as its first release wrote them."""
+    found = hooks(agent, path, text)
+    if not agent.events:
+        return bool(found) and "const WRITERS = " in text
+    if sorted(hook.event for hook in found) != sorted(agent.first_events):
+        return False
+    present = parse(path, text)["hooks"]
+    return all(
+        agent.first_item(found[0].program, found[0].adopts, event) in present[event] for event in agent.first_events
+    )

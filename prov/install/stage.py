@@ -72,6 +72,7 @@ class Conversation:
         self.stage, self.agent, self.hooks = stage, agent, hooks
         self.id, self._turn = str(uuid.uuid4()), ""
         self._last_row: str | None = None
+        self.replies: set[str] = set()  # what the hooks have printed
         project = re.sub(r"[^A-Za-z0-9]", "-", str(stage.root))[:200]
         self._transcript = stage.home / ".claude/projects" / project / f"{self.id}.jsonl"
         self._transcript.parent.mkdir(parents=True, exist_ok=True)
@@ -126,7 +127,15 @@ class Conversation:
     def _fire(self, event: str, **fields: object) -> None:
         fields |= {"hook_event_name": event, "session_id": self.id, "prompt_id": self._turn}
         fields |= {"cwd": str(self.stage.root), "transcript_path": str(self._transcript)}
-        payload = json.dumps({self.agent.dialect.keys.get(key, key): value for key, value in fields.items()})
+        dialect = self.agent.dialect
+        named = {dialect.keys.get(key, key): value for key, value in fields.items()}
+        named.pop("", None)
+        payload = json.dumps({**named, **dialect.fields})
         for hook in self.hooks:
-            if hook.event in (event, ""):
-                self.stage.run("sh", "-c", hook.command, stdin=payload)
+            if hook.event not in (event, ""):
+                continue
+            if dialect.here_document:
+                reply = self.stage.run(dialect.runner, "-c", f"{hook.command} <<'PAYLOAD'\n{payload}\nPAYLOAD")
+            else:
+                reply = self.stage.run(dialect.runner, "-c", hook.command, stdin=payload)
+            self.replies.add(reply.strip())

@@ -21,6 +21,8 @@ from live.model import URL
 
 HERE = Path(__file__).parent
 UNSHARE = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
+SERVER = [sys.executable, "-I", str(HERE / "files_server.py")]
+STDIO_SERVER = {"command": SERVER[0], "args": SERVER[1:]}
 
 
 @dataclass
@@ -80,6 +82,10 @@ class Program:
     def path(self, file):
         return str(self.repo.path / file)
 
+    def save_by_mcp(self, file, text):
+        """A call of the server that `add_server` has set up. It reports a failure for a name with "broken" in it."""
+        return tool(self.mcp_save, path=self.path(file), content=text)
+
     def report(self):
         """A subagent's last step."""
         return {"say": "Finished."}
@@ -87,14 +93,19 @@ class Program:
 
 class Claude(Program):
     name, model = "claude-code", "claude-sonnet-4-5"
+    mcp_save = "mcp__files__save"
 
     def configure(self):
         self.env |= {"ANTHROPIC_BASE_URL": URL, "ANTHROPIC_API_KEY": "dummy"}
         off = "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DISABLE_TELEMETRY DISABLE_ERROR_REPORTING DISABLE_AUTOUPDATER"
         self.env |= dict.fromkeys(off.split(), "1")
 
+    def add_server(self):
+        self.save(".claude.json", {"mcpServers": {"files": STDIO_SERVER}})
+        self.env["ENABLE_TOOL_SEARCH"] = "false"  # or else its tools must be looked up first
+
     def arguments(self, prompt, flags):
-        allowed = ["--permission-mode", "acceptEdits", "--allowedTools", "Bash,Read,Write,Edit,Agent,Skill"]
+        allowed = ["--permission-mode", "acceptEdits", "--allowedTools", "Bash,Read,Write,Edit,Agent,Skill,mcp__files"]
         return ["-p", prompt, "--model", self.model, *["--continue"] * self.resume, *allowed, *flags]
 
     def write(self, file, text):
@@ -136,6 +147,14 @@ class Codex(Program):
         ]
         self.save(".codex/config.toml", "\n".join(settings) + "\n")
 
+    def add_server(self):
+        settings = STDIO_SERVER | {"default_tools_approval_mode": "approve", "required": True}
+        lines = [f"mcp_servers.files.{name} = {json.dumps(value)}\n" for name, value in settings.items()]
+        self.save(".codex/config.toml", "".join(lines))
+
+    def save_by_mcp(self, file, text):
+        return self.script("mcp__files__save", {"path": self.path(file), "content": text})
+
     def allow_commits(self):
         """Let `git commit` out of the sandbox, in which .git is read-only."""
         self.save(".codex/rules/default.rules", 'prefix_rule(pattern=["git", ["add", "commit"]], decision="allow")\n')
@@ -170,6 +189,7 @@ class Codex(Program):
 
 class Gemini(Program):
     name, model = "gemini-cli", "gemini-2.5-pro"
+    mcp_save = "mcp_files_save"
 
     def configure(self):
         self.env |= {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": URL}
@@ -181,6 +201,9 @@ class Gemini(Program):
         }
         self.save(".gemini/settings.json", settings)
         self.save(".gemini/trustedFolders.json", {str(self.repo.path): "TRUST_FOLDER"})
+
+    def add_server(self):
+        self.save(".gemini/settings.json", {"mcpServers": {"files": STDIO_SERVER}})
 
     def arguments(self, prompt, flags):
         return ["--approval-mode=yolo", "-m", self.model, *flags, *["--resume=latest"] * self.resume, "-p", prompt]
@@ -206,6 +229,7 @@ class Gemini(Program):
 
 class OpenCode(Program):
     name, model = "opencode", "mock-coder"
+    mcp_save = "files_save"
 
     def configure(self):
         options = {"baseURL": f"{URL}/v1", "apiKey": "dummy"}
@@ -215,6 +239,9 @@ class OpenCode(Program):
         off = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
         self.env |= {f"OPENCODE_DISABLE_{name}": "1" for name in off}
         self.env["npm_config_offline"] = "true"  # it tries to install its plugin kit at start
+
+    def add_server(self):
+        self.save(".config/opencode/opencode.json", {"mcp": {"files": {"type": "local", "command": SERVER}}})
 
     def arguments(self, prompt, flags):
         return ["run", "-m", f"mock/{self.model}", *flags, *["--continue"] * self.resume, prompt]
@@ -237,11 +264,16 @@ class OpenCode(Program):
 
 class Copilot(Program):
     name, model = "copilot-cli", "mock-coder"
+    mcp_save = "files-save"
 
     def configure(self):
         self.env |= {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false", "COPILOT_ALLOW_ALL": "true"}
         self.env |= {"COPILOT_PROVIDER_BASE_URL": f"{URL}/v1", "COPILOT_PROVIDER_API_KEY": "dummy"}
         self.env["COPILOT_MODEL"] = self.model
+
+    def add_server(self):
+        server = STDIO_SERVER | {"type": "local", "tools": ["*"]}
+        self.save(".copilot/mcp-config.json", {"mcpServers": {"files": server}})
 
     def arguments(self, prompt, flags):
         return ["--allow-all-tools", "--disable-client-telemetry", *flags, *["--continue"] * self.resume, "-p", prompt]
