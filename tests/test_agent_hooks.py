@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 import release
-from other_agents import AGENTS, Codex, Cursor, Gemini, VSCode
+from other_agents import AGENTS, ClaudeCode, Codex, Cursor, Gemini, VSCode
 
 from parsers import unwatched
 from prov.errors import ProvError
@@ -175,17 +175,50 @@ def test_what_a_person_adds_to_geminis_proposal_is_not_the_agents(w, tool):
     assert answers(repo, "limits.py")[-2:] == [("agent", PROMPT), ("unknown", None)]
 
 
-@pytest.mark.parametrize("name", ["claude", "codex"])
-def test_an_interrupt_ends_the_turn(w, name):
+def put_claude_on_path(w, place, version):
+    program = w.root / place.format(version)
+    program.parent.mkdir(parents=True)
+    program.touch(0o755)
+    (program.parent.parent / "package.json").write_text(json.dumps({"version": version}))
+    (w.root / "path").mkdir()
+    (w.root / "path/claude").symlink_to(program)
+    w.env["PATH"] = f"{w.root}/path:{w.env['PATH']}"
+
+
+@pytest.mark.parametrize(
+    ("place", "version", "is_asked"),
+    [
+        ("share/claude/versions/{}", "2.1.358", True),
+        ("share/claude/versions/{}", "2.1.99", False),
+        ("Caskroom/claude-code/{}/claude", "2.2.0", True),
+        ("node/22.1.0/@anthropic-ai/claude-code/bin/claude.exe", "2.1.400", True),
+        ("node/22.1.0/@anthropic-ai/claude-code/bin/claude.exe", "2.1.100", False),
+        ("shims/bin/claude", "3.0.0", False),
+    ],
+)
+def test_only_a_claude_code_that_knows_interrupts_is_asked_for_them(w, place, version, is_asked):
+    put_claude_on_path(w, place, version)
+    repo = installed(w, "claude")
+    assert ("Interrupt" in repo.read(ClaudeCode.file)) == is_asked
+    assert json.loads(repo.prov("doctor", "--json"))["ok"]
+    repo.prov("install", "--agent=claude", "--shared")
+    assert "Interrupt" not in repo.read(".claude/settings.json")
+
+
+@pytest.mark.parametrize(
+    ("name", "event"), [("claude", "Interrupt"), ("claude", "PostToolUseFailure"), ("codex", "Interrupt")]
+)
+def test_an_interrupt_ends_the_turn(w, name, event):
+    put_claude_on_path(w, "share/claude/versions/{}", "2.1.358")
     repo = installed(w, name)
     agent = AGENTS[name](repo).say(PROMPT)
     call = agent.call_fields("Bash", {"command": "sh generate.sh"})
     agent.fire("before", **call)
     types(repo, "generated")
-    if name == "codex":
-        agent.fire("Interrupt")
+    if event == "Interrupt":
+        agent.fire(event)
     else:
-        agent.fire("PostToolUseFailure", **call, is_interrupt=True, duration_ms=8000)
+        agent.fire(event, **call, is_interrupt=True, duration_ms=8000)
     types(repo, "typed")
     repo.commit()
     assert verdict(repo, "generated") == ("unknown", None)

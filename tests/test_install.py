@@ -126,7 +126,7 @@ def test_settings_survive_as_they_were_saved(w, text):
     before = snapshot(w.root)
     r.prov("install", "--agent", "claude")
     now, was = jsontext.load(r.read(PERSONAL)), jsontext.load(text)
-    assert set(now["hooks"]) == set(AGENTS["claude"].events)
+    assert set(now["hooks"]) - {"Interrupt"} == set(AGENTS["claude"].events)
     assert now | {"hooks": 0} == was | {"hooks": 0}
     assert now["hooks"]["Stop"][:-1] == was.get("hooks", {}).get("Stop", [])
     assert "\r\n" not in text or "\n" not in r.read(PERSONAL).replace("\r\n", "")

@@ -24,7 +24,8 @@ WINDOW = "WINDOW_SECONDS = 60  # how long an attempt counts"
 def installed(w, name, *also):
     repo = w.repo(install=False)
     agent = live.start(name, repo)
-    repo.prov("install", *(f"--agent={each}" for each in (name, *also)))
+    path = f"{w.env['PATH']}:{agent.binary.parent}"  # so that prov sees which release it is
+    repo.run(str(w.prov), "install", *(f"--agent={each}" for each in (name, *also)), PATH=path)
     return repo, agent
 
 

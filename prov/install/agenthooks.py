@@ -27,7 +27,8 @@ def _hooks(changes: Changes, agent: Agent, path: str) -> list[settings.Hook]:
 
 
 def _add(changes: Changes, agent: Agent, path: str, program: list[str], adopt: bool) -> None:
-    changes.write(path, settings.including(agent, path, changes.read(path), program, adopt))
+    recent = program != ["prov"] and agent.is_recent()  # a teammate may have any release
+    changes.write(path, settings.including(agent, path, changes.read(path), program, adopt, recent))
 
 
 def _remove(changes: Changes, agent: Agent, path: str) -> None:

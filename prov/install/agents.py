@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from parsers import unwatched
 from parsers.claude import EDIT_TOOLS
+from prov.install import claude_release
 
 Json = dict[str, Any]
 COMMENTS, MARK = "comments", "a byte order mark"
@@ -67,6 +68,8 @@ class Agent(NamedTuple):
     names_event: bool = False  # whether the command must say which event it is for
     serves_cursor: bool = False  # Cursor runs its hooks, and needs an answer even when prov is gone
     first_events: Mapping[str, str] = {}  # `events` as prov's first release wrote them, if those hooks still work
+    recent_events: tuple[str, ...] = ()  # wanted too, but its older releases object to their names
+    is_recent: Callable[[], bool] = lambda: False  # whether the release on this machine knows those
     off_switches: Mapping[tuple[str, ...], object] = {}  # settings that stop every hook
     refuses: tuple[str, ...] = ()  # what makes it give up on a hook file
     dialect: Dialect = Dialect()
@@ -101,7 +104,8 @@ class Agent(NamedTuple):
         return f"{run} || /bin/sh -c '{_leave_gap('git')}; true'"
 
     def item(self, program: list[str], adopt: bool, event: str) -> Json:
-        return self.entry(self.command(program, adopt, event), self.events[event], self.timeouts.get(event, _TIMEOUT))
+        matcher = self.events.get(event, "")
+        return self.entry(self.command(program, adopt, event), matcher, self.timeouts.get(event, _TIMEOUT))
 
     def first_item(self, program: list[str], adopt: bool, event: str) -> Json:
         """What prov's first release wrote for an event."""
@@ -113,7 +117,6 @@ def _events(names: str, **matchers: str) -> dict[str, str]:
     return dict.fromkeys(names.split(), "") | matchers
 
 
-# Older releases of Claude Code skip a whole settings file that names Interrupt or StopFailure.
 _CLAUDE_EVENTS = "SessionStart UserPromptSubmit SubagentStart Stop SessionEnd"
 _GEMINI_EVENTS = "SessionStart BeforeAgent AfterAgent SessionEnd"
 _COPILOT_EVENTS = (
@@ -142,6 +145,8 @@ _TABLE = (
             PostToolUse=_all_but(unwatched.CLAUDE),
             PostToolUseFailure=_all_but(unwatched.CLAUDE, EDIT_TOOLS),
         ),
+        recent_events=("Interrupt",),
+        is_recent=claude_release.knows_interrupt,
         first_events=_events(
             _CLAUDE_EVENTS,
             PreToolUse="Bash|mcp__.*",

@@ -144,7 +144,8 @@ def _inspect(agent: Agent, repo: Repo, path: str, hooks: list[settings.Hook]) ->
     # The proof runs the command, so it must not be one of a cloned repository's choosing.
     if program != ["prov"] and path != agent.user_path() and agenthooks.is_projects(repo, path, personal=True):
         raise ProvError(f"{path} is tracked but names a program on one machine; untrack it, or use --shared")
-    is_current = settings.including(agent, path, text, program, adopts) == text
+    recent = any(hook.event in agent.recent_events for hook in hooks)
+    is_current = settings.including(agent, path, text, program, adopts, recent) == text
     if not is_current and not settings.is_first_form(agent, path, text):
         raise ProvError(f"{path}: some of prov's hooks are missing or changed; {repair}")
     for keys, off in agent.off_switches.items():

@@ -92,14 +92,15 @@ def without(agent: Agent, path: str, text: str | None) -> str | None:
     return text
 
 
-def including(agent: Agent, path: str, text: str | None, program: list[str], adopt: bool) -> str:
+def including(agent: Agent, path: str, text: str | None, program: list[str], adopt: bool, recent: bool = False) -> str:
     """The text with prov's hooks in it, once each."""
     if not agent.events:
         if text and not hooks(agent, path, text):
             raise ProvError(f"{path} is not prov's plugin; rename it and try again")
         with open(os.path.join(os.path.dirname(__file__), f"{agent.name}.js"), encoding="utf-8") as file:
             return file.read().replace("__PROV_ARGV__", json.dumps(agent.argv(program, adopt)))
-    entries = {event: agent.item(program, adopt, event) for event in agent.events}
+    events = [*agent.events, *agent.recent_events] if recent else agent.events
+    entries = {event: agent.item(program, adopt, event) for event in events}
     present = parse(path, text or "").get("hooks", {})
     for event in entries:
         if not isinstance(present.get(event, []), list):
