@@ -88,6 +88,20 @@ def test_a_reader_is_not_watched_and_a_launcher_overlaps_nothing(w, name):
     assert [tool for _, tool in recorded_calls(repo)] == [MCP_SAVE[name]]
 
 
+def test_a_patch_that_codex_begins_as_a_command_and_ends_as_an_edit(w):
+    repo = installed(w, "codex")
+    codex = Codex(repo).say(PROMPT)
+    text = w.function("retry")
+    patch = "*** Begin Patch\n*** Add File: retry.py\n" + re.sub(r"(?m)^(?=.*\n)", "+", text) + "*** End Patch"
+    outer = codex.call_fields("Bash", {"command": f"apply_patch <<'END'\n{patch}\nEND"})
+    inner = codex.call_fields("apply_patch", {"command": patch}) | {"parent_tool_use_id": outer["tool_use_id"]}
+    codex.fire("before", **outer)
+    codex.fire("before", **inner)
+    repo.write("retry.py", text)
+    codex.fire("after", **inner)
+    assert verdict(repo, "retry") == ("agent", PROMPT)
+
+
 def test_an_edit_by_claude_code_takes_one_hook():
     events = agents.AGENTS["claude"].events
     for tool in ("Write", "Edit", "MultiEdit", "NotebookEdit"):

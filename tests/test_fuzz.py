@@ -106,6 +106,12 @@ def payloads(name, root):
             "sessionEnd",
         ]
         return [common | call | {"hook_event_name": each} for each in names for call in (write, shell)]
+    if name == "vscode":
+        common = {"session_id": "s", "cwd": root, "timestamp": "t", "prompt": "P", "transcript_path": f"{root}/a"}
+        edit = {"filePath": f"{root}/a", "oldString": "A", "newString": "B"}
+        calls = [{"tool_name": tool, "tool_input": edit} for tool in ("replace_string_in_file", "mcp_fs_edit")]
+        names = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop")
+        return [common | call | {"hook_event_name": each} for each in names for call in calls]
     if name == "generic":
         common = {"agent": "a", "session": "s", "text": "T", "files": [{"path": "a", "before": "", "after": "A"}, "b"]}
         return [common | {"event": each} for each in ("prompt", "begin", "end")]

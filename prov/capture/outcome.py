@@ -191,7 +191,10 @@ class Outcome:
     def _is_target(self, path: str) -> bool:
         if not self.details.scan:
             return True
-        return path in (self.details.targets or ()) or self.effects.writes(os.path.join(self.repo.root, path))
+        full = os.path.join(self.repo.root, path)
+        if self.is_shell and self.event and self.event.edits:  # Codex ends a patch sent through the shell as an edit
+            return any(os.path.realpath(edit.path) == full for edit in self.event.edits)
+        return path in (self.details.targets or ()) or self.effects.writes(full)
 
     def _was_changing(self, file: ChangedFile) -> bool:
         """Whether the file changed between the turn's start and this call's, and no recorded call left it so."""
