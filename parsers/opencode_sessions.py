@@ -58,6 +58,17 @@ def in_database(database: str, since: float = 0) -> dict[str, str]:
         return {}
 
 
+def last_change(transcript: str) -> float:
+    """When the messages of a session in a database last changed; 0 if that cannot be read."""
+    database, _, session = transcript.rpartition("#")
+    query = "SELECT max(time_updated) FROM part WHERE session_id = ?"
+    try:
+        with _open(database) as db:
+            return float(db.execute(query, [session]).fetchone()[0] or 0) / 1000
+    except sqlite3.Error:
+        return 0
+
+
 def read(transcript: str, cursor: Json) -> Iterator[Event]:
     if os.path.isfile(transcript):
         yield from _exported(transcript, cursor)

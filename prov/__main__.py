@@ -6,16 +6,26 @@ import sys
 
 from prov.errors import ProvError
 from prov.git import guard
+from prov.store import gaps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sqlite3
+
     from prov.git.repo import Repo
+    from prov.settle.outages import Wiring
 
 
 def _install_guard(repo: "Repo") -> None:
     from prov.install import upkeep
 
     upkeep.keep(repo, writing=True)
+
+
+def _inspect_hooks(worktrees: "list[Repo]", db: "sqlite3.Connection", restore: bool) -> "Wiring":
+    from prov.install import wiring
+
+    return wiring.inspect(worktrees, db, restore)
 
 
 def _dispatch(args: list[str]) -> int:
@@ -69,6 +79,7 @@ def main() -> None:
         env = os.environ | {"PYTHONIOENCODING": sys.stdout.encoding}
         os.execve(sys.executable, [sys.executable, "-Xutf8", *sys.orig_argv[1:]], env)
     guard.installers.append(_install_guard)
+    gaps.hook_inspectors.append(_inspect_hooks)
     try:
         status = _mending(sys.argv[1:])
         sys.stdout.flush()

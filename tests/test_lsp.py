@@ -113,3 +113,15 @@ def test_a_prompt_stays_text_and_other_buffers_get_no_answer(w):
         assert editor.shown.empty()
 
     edit(repo, story)
+
+
+def test_a_hover_says_which_agent_a_commit_declares(w):
+    repo = w.repo()
+    repo.person_adds("theirs", file="new.py")
+    repo.commit("-m", "Co-authored-by: Cursor Agent <cursoragent@cursor.com>")
+
+    async def story(editor):
+        editor.open(repo.path / "new.py", repo.read("new.py"))
+        assert "The commit names cursor in its message." in await editor.hover(0)
+
+    edit(repo, story)

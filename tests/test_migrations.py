@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import release
-from faults import HUMAN, UNKNOWN, errors, quiet, said
+from faults import UNKNOWN, errors, quiet, said
 from staged import IDLE, begin, copies, own_files, sql
 from world import World
 
@@ -77,7 +77,8 @@ def busy(old):
 
 
 def assert_whole(r):
-    assert said(r, "running", LATIN) == {("agent", r.agent_at_work.prompt)} and said(r, "by_hand", LATIN) == HUMAN
+    assert said(r, "running", LATIN) == {("agent", r.agent_at_work.prompt)}
+    assert said(r, "by_hand", LATIN) == UNKNOWN  # it was uncommitted while a conversation ran without hooks
     for name, file in (("traced", "app.py"), ("untraced", "app.py"), ("told", "long.py")):
         assert said(r, name, file) == {("agent", r.world.functions[name].prompt)}
     assert not errors(r)

@@ -125,6 +125,13 @@ def repo(w):
     return repo
 
 
+def test_what_a_commit_declares_is_shown_as_text(w, serve):
+    repo = w.repo()
+    repo.person_adds("theirs", file="new.py")
+    repo.commit("-m", "Generated-by: tool> &lt;b&gt;")
+    assert "The commit names tool> &lt;b&gt; in its message." in serve(repo).text("/why/new.py?line=1")
+
+
 def test_pick_a_line_read_its_story_and_follow_its_links(repo, serve, tab):
     served, line = serve(repo), line_of(repo, "rounding")
     page = tab(served.address("/file/app.py"))

@@ -17,6 +17,7 @@ from prov.query.wording import (
     clip,
     context_parts,
     count,
+    declaration,
     local_time,
     plain,
     prompt_of,
@@ -51,11 +52,12 @@ class _Screen:
         self.rows = {row["line"]: row for row in rows}
 
     def _groups(self) -> list[list[Line]]:
-        """The lines of each turn, and those of each other status."""
+        """The lines of each turn, and those of each other status by what their commits declare."""
         groups: dict[str, list[Line]] = {}
         for line in self.lines:
-            origin = self.rows[line.number]["origin"]
-            groups.setdefault(origin["turn"] if origin else line.status, []).append(line)
+            row = self.rows[line.number]
+            name = row["origin"]["turn"] if row["origin"] else f"{line.status} {row.get('declared')}"
+            groups.setdefault(name, []).append(line)
         return list(groups.values())
 
     def overview(self, file: str) -> Iterator[str]:
@@ -67,6 +69,11 @@ class _Screen:
         yield paint(file, "bold") + paint(f"  {count(len(statuses), 'line')}: {', '.join(shares) or 'empty'}", "dim")
         if not groups:
             yield from ("", "No recorded prompt wrote any line of this file.")
+        for group in self._groups():
+            if declared := self.rows[group[0].number].get("declared"):
+                yield ""
+                yield from field("Declared", declaration(declared), 3)
+                yield from field("Lines", ranges([line.number for line in group]), 3)
         for group in sorted(groups, key=lambda group: -self.engine.words(group[0].origin.call)[1].time):
             origin, (_, call) = self.rows[group[0].number]["origin"], self.engine.words(group[0].origin.call)
             yield ""
@@ -93,6 +100,8 @@ class _Screen:
                 yield from self._words(group)
             else:
                 yield from field("Prompt", NOBODY[row["status"]])
+            if row.get("declared"):
+                yield from field("Declared", declaration(row["declared"]))
             yield from self._facts(group, commits)
             yield from self._history(row.get("history", ()))
             if self.full and row["origin"]:

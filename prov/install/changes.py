@@ -69,6 +69,11 @@ def worktrees(repo: Repo) -> list[Repo]:
     return [repo, *(other for other in others if other and other.common == repo.common)]
 
 
+def _exclusion(repo: Repo, name: str) -> tuple[str, str]:
+    """The file, and the lines in it, by which prov hides a file from `git status`."""
+    return os.path.join(repo.common, "info", "exclude"), f"# added by prov install\n/{name}\n"
+
+
 class Changes:
     """Reads see what has been planned so far. Nothing touches the disk before `apply`."""
 
@@ -103,9 +108,13 @@ class Changes:
         if old != value:
             self.then(lambda: repo.configure(name, value), lambda: repo.configure(name, old))
 
+    def is_excluded(self, repo: Repo, name: str) -> bool:
+        path, lines = _exclusion(repo, name)
+        return lines in (self.read(path) or "")
+
     def exclude(self, repo: Repo, name: str, hidden: bool) -> None:
         """Keep a file out of `git status`, or stop doing so. The lines go first, where no last newline matters."""
-        path, lines = os.path.join(repo.common, "info", "exclude"), f"# added by prov install\n/{name}\n"
+        path, lines = _exclusion(repo, name)
         text = self.read(path) or ""
         if hidden and lines not in text:
             self.write(path, BOM * text.startswith(BOM) + lines + text.removeprefix(BOM))

@@ -10,18 +10,30 @@ from prov.git.repo import Repo
 from prov.install.agents import Json
 
 
+def _config(folder: str) -> Json:
+    try:
+        with open(os.path.join(folder, "config.toml"), encoding="utf-8-sig") as file:
+            return tomllib.loads(file.read())
+    except FileNotFoundError:
+        return {}
+
+
+def switch(folder: str) -> str | None:
+    """The setting that turns all of Codex's hooks off, in words."""
+    features = _config(folder).get("features", {})
+    if features.get("hooks", features.get("codex_hooks")) is False:
+        return f"hooks are turned off under [features] in {folder}/config.toml; turn them on"
+    return None
+
+
 def problem(folder: str, repo: Repo, path: str, settings: Json, commands: set[str]) -> str | None:
     """Why Codex, whose own files are in `folder`, would skip these commands from the hook file at `path`."""
     try:
-        with open(os.path.join(folder, "config.toml"), encoding="utf-8-sig") as file:
-            config = tomllib.loads(file.read())
-    except FileNotFoundError:
-        config = {}
+        config = _config(folder)
     except ValueError as error:
         return f"{folder}/config.toml is not valid TOML ({error}); fix it"
-    features = config.get("features", {})
-    if features.get("hooks", features.get("codex_hooks")) is False:
-        return f"hooks are turned off under [features] in {folder}/config.toml; turn them on"
+    if turned_off := switch(folder):
+        return turned_off
     files = {path, os.path.realpath(path)}
     if os.path.dirname(path) != folder.rstrip("/"):
         roots = {repo.root, os.path.dirname(repo.common)}  # a linked worktree has its main checkout's trust

@@ -1,7 +1,6 @@
 """The checks of `prov doctor`. They change nothing: the proof of capture runs in a scratch repository."""
 
 import contextlib
-import functools
 import json
 import os
 import re
@@ -11,15 +10,16 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from prov.errors import ProvError
 from prov.git.repo import Repo
-from prov.install import agenthooks, codex_trust, githooks, scripts, settings, upkeep
+from prov.install import agenthooks, codex_trust, githooks, scripts, settings, upkeep, wiring
 from prov.install.agents import AGENTS, Agent
 from prov.install.changes import Changes
 from prov.install.stage import Conversation, Stage
 from prov.privacy.redact import Redactor
+from prov.settle import outages
 from prov.store import db, schema, state
 from prov.store.private import PrivateStore
 
@@ -50,7 +50,7 @@ def checks(repo: Repo) -> Iterator[Check]:
     for name in ("PROV_RECORD", "PROV_RECORD_PROMPTS"):
         if os.environ.get(name) == "0":
             yield Check("recording", "note", f"{name}=0 is set in this shell")
-    yield from _agents(repo)
+    yield from _with_outages(repo, list(_agents(repo)))
     problem = Redactor(repo).problem()
     yield Check("redaction", "broken", problem) if problem else Check("redaction", "ok", "its rules load")
     yield from _database(repo)
@@ -84,12 +84,8 @@ def _installed(agent: Agent, repo: Repo) -> dict[str, list[settings.Hook]]:
 
 def _plugin(repo: Repo) -> bool:
     """Whether Claude Code's settings enable prov's plugin, from whichever marketplace."""
-    for path in agenthooks.paths(AGENTS["claude"], repo):
-        with contextlib.suppress(ProvError, OSError, AttributeError):
-            for name, enabled in settings.parse(path, Changes().read(path) or "").get("enabledPlugins", {}).items():
-                if name.startswith("prov@"):
-                    return bool(enabled) and not os.path.exists(state.path(repo, "off"))
-    return False
+    claude = AGENTS["claude"]
+    return wiring.Setup(claude, repo, claude.folder()).has_plugin() and not os.path.exists(state.path(repo, "off"))
 
 
 def _adopted_later(repo: Repo) -> bool:
@@ -99,6 +95,38 @@ def _adopted_later(repo: Repo) -> bool:
                 if any(hooks[0].adopts for hooks in _installed(agent, repo).values()):
                     return True
     return False
+
+
+def _read_only_database(repo: Repo) -> sqlite3.Connection:
+    file = Path(db.path(repo))
+    if file.exists():
+        return sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)
+    empty = sqlite3.connect(":memory:", isolation_level=None)
+    schema.upgrade(empty)
+    return empty
+
+
+def _with_outages(repo: Repo, checks: list[Check]) -> list[Check]:
+    """The agents' checks, with the hooks that have gone missing and the conversations that no hook reported."""
+    if state.since(repo) is None:
+        return checks
+    worktrees = repo.worktrees()
+    last = outages.last_look(repo)
+    try:
+        with contextlib.closing(_read_only_database(repo)) as staging:
+            found = wiring.inspect(worktrees, staging, restore=False)
+            silent = last.unreported | outages.unreported(worktrees, staging, found, last)
+    except sqlite3.Error:
+        return checks  # `_database` reports it
+    broken = {check.name for check in checks if check.status == "broken"}
+    for each in found.missing:
+        title = AGENTS[each.agent].title
+        problem = each.problem.removeprefix(f"{title}: ")
+        if each.root != repo.root:
+            checks.append(Check(title, "note", f"in {_shown(repo, each.root)}, {problem}"))
+        elif title not in broken:
+            checks = [*(check for check in checks if check.name != title), Check(title, "broken", problem)]
+    return checks + [Check("recording", "note", each.problem) for each in outages.latest(silent)]
 
 
 def _agents(repo: Repo) -> Iterator[Check]:
@@ -148,14 +176,8 @@ def _inspect(agent: Agent, repo: Repo, path: str, hooks: list[settings.Hook]) ->
     is_current = settings.including(agent, path, text, program, adopts, recent) == text
     if not is_current and not settings.is_first_form(agent, path, text):
         raise ProvError(f"{path}: some of prov's hooks are missing or changed; {repair}")
-    for keys, off in agent.off_switches.items():
-        for each in agenthooks.paths(agent, repo):
-            value: Any = settings.parse(each, Changes().read(each) or "")
-            value = functools.reduce(lambda held, key: held.get(key) if isinstance(held, dict) else None, keys, value)
-            if value == off or (isinstance(value, list) and off in value):
-                raise ProvError(f"{'.'.join(keys)} in {each} turns the hooks off; remove it")
-            if isinstance(value, bool):
-                break
+    if switch := wiring.Setup(agent, repo, agent.folder()).switch():
+        raise ProvError(switch)
     if refusal := settings.refusal(agent, text):
         raise ProvError(f"{path}: {refusal}")
     if agent.name == "codex":

@@ -3,16 +3,20 @@
 import glob
 import os
 import shutil
-from collections.abc import Sequence
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from prov.capture import unexplained
 from prov.errors import ProvError
 from prov.git import guard
 from prov.git.repo import Repo
-from prov.install import agenthooks, githooks, skills, upkeep
+from prov.install import agenthooks, githooks, skills, upkeep, wiring
 from prov.install.agents import AGENTS, Agent
 from prov.install.changes import Changes
+from prov.settle import outages
+from prov.store import db as staging
 from prov.store import erasure, state
 from prov.store.index import Index
 from prov.store.lock import locked, transferring
@@ -37,6 +41,34 @@ def _chosen(names: Sequence[str], repo: Repo | None) -> list[Agent]:
     return _named(names) or [agent for agent in AGENTS.values() if agent.present(repo.root if repo else None)]
 
 
+@contextmanager
+def _rewiring(repo: Repo | None, installed: Sequence[Agent] = (), removed: Sequence[Agent] = ()) -> Iterator[None]:
+    """Around a change to agents' hooks, which would hide that they had been missing."""
+    if repo and state.since(repo) is not None and state.writable(repo):
+        with locked(repo):
+            try:
+                outages.look(Index(repo), staging.connect(repo), restore=False)
+            except (ProvError, sqlite3.Error) as error:
+                state.gap(repo, f"prov could not tell whether hooks had been missing: {state.describe(error)}")
+            yield
+            _remember(repo, installed, removed)
+    else:
+        yield
+        if repo and state.since(repo) is not None and state.writable(repo):
+            outages.forget(repo)
+            wiring.forget(repo)
+            _remember(repo, installed, removed)
+
+
+def _remember(repo: Repo, installed: Sequence[Agent], removed: Sequence[Agent]) -> None:
+    wiring.remember(repo, [agent.name for agent in installed], [agent.name for agent in removed])
+    outages.mended(repo)
+
+
+def _here() -> Repo | None:
+    return Repo.holding(os.getcwd())
+
+
 def install(
     repo: Repo,
     names: Sequence[str],
@@ -54,7 +86,7 @@ def install(
         changes.configure(repo, "prov.transcripts", str(transcripts).lower())
     if state.since(repo) is None:
         changes.then(lambda: unexplained.start_recording(repo), lambda: state.remove(repo, "since"))
-    with upkeep.Lock(repo):
+    with _rewiring(repo, installed=_chosen(names, repo)), upkeep.Lock(repo):
         githooks.plan(changes, repo, githooks.recording(repo, trailer))
         changed = changes.apply()
         state.remove(repo, "unchained")
@@ -71,7 +103,8 @@ def install_global(names: Sequence[str], transcripts: bool | None = None, with_s
     if transcripts is not None:
         _consent_everywhere(changes, str(transcripts).lower())
     placed = skills.add(changes, _chosen(names, None), None) if with_skills else {}
-    return Installed(changes.apply(), wired, None, [], placed)
+    with _rewiring(_here(), installed=_chosen(names, None)):
+        return Installed(changes.apply(), wired, None, [], placed)
 
 
 def consent(repo: Repo | None) -> str:
@@ -97,7 +130,8 @@ def uninstall(repo: Repo, names: Sequence[str], shared: bool = False) -> tuple[b
     changes = Changes()
     kept = [name for agent in _named(names or ["all"]) for name in agenthooks.remove(changes, agent, repo, shared)]
     if names:
-        return changes.apply(), kept
+        with _rewiring(repo, removed=_named(names)):
+            return changes.apply(), kept
     skills.remove(changes, _named(["all"]), repo, shared)
     if repo.config("prov.remote"):
         changes.then(lambda: sharing.disable(repo), lambda: None)
@@ -125,7 +159,8 @@ def uninstall_global(names: Sequence[str]) -> bool:
     if not names:
         _consent_everywhere(changes, None)
         skills.remove(changes, _named(["all"]), None)
-    return changes.apply()
+    with _rewiring(_here(), removed=_named(names or ["all"])):
+        return changes.apply()
 
 
 def purge(repo: Repo) -> None:

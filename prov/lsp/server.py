@@ -16,6 +16,7 @@ from prov.errors import ProvError
 from prov.git.history import FILE_LIMIT
 from prov.git.repo import Repo
 from prov.lsp import text
+from prov.query import declared
 from prov.query.engine import Engine, Line, Source, run_by_agent
 from prov.query.resident import Engines
 from prov.query.why import symbols_of
@@ -74,7 +75,7 @@ def _as_saved(data: bytes, path: str) -> bytes:
 
 
 def _line(uri: str, row: int) -> tuple[Engine, Line] | None:
-    """The line, if an agent wrote it."""
+    """The line, if an agent wrote it or its commit declares one."""
     try:
         buffer = Buffer(uri)
         if (number := buffer.number(row)) > len(buffer.source.lines):
@@ -83,7 +84,7 @@ def _line(uri: str, row: int) -> tuple[Engine, Line] | None:
     except _UNANSWERED as error:
         _log.warning("%s", error)
         return None
-    return (buffer.engine, line) if line.origin.by_agent else None
+    return (buffer.engine, line) if line.origin.by_agent or declared.of_lines(buffer.engine, [line]) else None
 
 
 @server.feature(types.TEXT_DOCUMENT_HOVER)

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from prov.query import declared
 from prov.query.engine import Engine, Line
-from prov.query.wording import clip, count, local_time, plain, prompt_of
+from prov.query.wording import clip, count, declaration, local_time, plain, prompt_of
 from prov.work.brief import fenced
 
 _PROMPT, _OTHER = 1500, 600
 
 
 def hover(engine: Engine, line: Line, markdown: bool) -> str:
+    if not line.origin.by_agent:
+        said = plain(declaration(declared.of_lines(engine, [line])[line.number]))
+        return "No prompt is on record for this line.\n\n" + _block("Declared", said, markdown)
     origin, (_, call) = engine.describe(line.origin), engine.words(line.origin.call)
     assert origin is not None
     facts = [origin["agent"], origin["model"], local_time(call.time) if call.time else ""]
@@ -29,8 +33,12 @@ def hover(engine: Engine, line: Line, markdown: bool) -> str:
     for label, words, length in parts:
         if words:
             words = plain(words[:length].strip() + "…" * (len(words) > length))
-            blocks.append("\n".join([f"**{label}**", *fenced([words])]) if markdown else f"{label}: {words}")
+            blocks.append(_block(label, words, markdown))
     return "\n\n".join(blocks)
+
+
+def _block(label: str, words: str, markdown: bool) -> str:
+    return "\n".join([f"**{label}**", *fenced([words])]) if markdown else f"{label}: {words}"
 
 
 def lens(engine: Engine, main: Line, code: Sequence[Line], others: int) -> str:

@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Any
 
 from prov.lines.text import runs as runs_of
-from prov.query import lineage
+from prov.query import declared, lineage
 from prov.query.engine import Engine, Line, Source
 from prov.query.why import why as full_answer
 
@@ -20,10 +20,14 @@ _ROWS = 100
 
 
 def why(engine: Engine, source: Source, numbers: Collection[int] | None) -> Json:
-    """`prov log --json`, with one row for each run of like lines. For a whole file, only agents' runs are listed."""
+    """`prov log --json`, with one row for each run of like lines. For a whole file, only agents' runs are listed.
+
+    Those include the unknown runs whose commits declare an agent.
+    """
     lines = engine.blame(source, numbers)
+    declarations = declared.of_lines(engine, lines)
     runs = [list(run) for _, run in groupby(lines, lambda line: (line.origin, line.commit))]
-    runs = [run for run in runs if numbers is not None or run[0].origin.by_agent]
+    runs = [run for run in runs if numbers is not None or run[0].origin.by_agent or run[0].number in declarations]
     shown = runs[:_ROWS]
     heads = [next((line for line in run if line.text.strip()), run[0]).number for run in shown]
     rows, told = full_answer(engine, source, heads)[1]["lines"], set()

@@ -12,7 +12,7 @@ from parsers import symbols
 from parsers.events import digest
 from parsers.symbols import Symbol
 from prov.errors import ProvError
-from prov.query import links
+from prov.query import declared, links
 from prov.query.engine import Engine, Line, Source
 
 _EDITS_EXPLAINED = 20  # each costs a walk through history
@@ -106,8 +106,11 @@ def why(
     edits = _EDITS_EXPLAINED if numbers is not None else 0
     asked = [(line.commit, engine.words(line.origin.call)[0] if line.origin.by_agent else None) for line in lines]
     stories = links.stories(engine, set(asked))
+    declarations = declared.of_lines(engine, lines)
     for line, row, each in zip(lines, rows, asked, strict=True):
         row |= {"symbol": names.get(line.number), **stories[each]}
+        if line.status == "unknown":
+            row["declared"] = declarations.get(line.number)
         if history or (line.origin.edited and edits):
             from prov.query import lineage
 

@@ -57,6 +57,12 @@ def prompt_of(origin: dict[str, Any]) -> str:
     return str(origin["prompt"] or f"(the prompt was {_REMOVED.get(origin.get('removed') or '', 'not recorded')})")
 
 
+def declaration(declared: Sequence[dict[str, str]]) -> str:
+    """What a commit says of agents, from an answer's `declared`."""
+    named = (f"{each['agent']} {'in' if each['in'] == 'message' else 'as'} its {each['in']}" for each in declared)
+    return f"The commit names {' and '.join(named)}."
+
+
 def resume_command(agent: str, session: str) -> str:
     import shlex
 

@@ -68,7 +68,7 @@ class Worktree:
     @cached_property
     def evidence(self) -> tuple[Staged, Words]:
         with locked(self.repo):
-            return catch_up(self.index)
+            return catch_up(self.index, self.texts)
 
     @cached_property
     def _witness(self) -> Witness | None:

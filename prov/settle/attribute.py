@@ -45,10 +45,13 @@ def origins_of(
     The lines that nothing explains are a person's as far as the `witness` vouches for them, and otherwise unknown.
     """
     if not witness:
-        origins = _explained(change, path, text, staged, scope, UNKNOWN, stepping)
-        return origins | {number: origins[number].unwitnessed() for number in change.new_lines(path, origins)}
+        return _unwitnessed(change, path, _explained(change, path, text, staged, scope, UNKNOWN, stepping))
     origins = _explained(change, path, text, staged, scope, HUMAN, stepping)
     return witness.checked(change, path, text, origins, scope)
+
+
+def _unwitnessed(change: Change, path: str, origins: dict[int, Origin]) -> dict[int, Origin]:
+    return origins | {number: origins[number].unwitnessed() for number in change.new_lines(path, origins)}
 
 
 def _explained(
@@ -124,11 +127,18 @@ class Noter:
             yield Change(self.index, commit, by_parent, sources.get(commit.id, ()))
 
     def note(
-        self, change: Change, complete: bool, since: float = 0, until: float = float("inf"), stepping: bool = True
+        self,
+        change: Change,
+        complete: bool,
+        since: float = 0,
+        until: float = float("inf"),
+        stepping: bool = True,
+        by_person: bool = True,
     ) -> Note:
         """`since` and `until` limit the recorded calls that count, by when they started.
 
         Without `stepping`, moved and altered lines are left out, for blame to follow; such a note is not `complete`.
+        Without `by_person`, no new line is a person's, and nor is any edit.
         """
         commit = change.commit
         witness = self.witness if complete else None
@@ -151,6 +161,8 @@ class Noter:
         for diff, data in zip(diffs, self.repo.objects([d.blob for d in diffs], history.FILE_LIMIT), strict=True):
             text = cache(lambda data=data: Text.of(data or b""))
             origins = origins_of(change, diff.path, text, self.staged, scope, witness, stepping) if data else {}
+            if not by_person:
+                origins = _unwitnessed(change, diff.path, origins)
             added, marks = change.followed[diff.path].added, {}
             kept = self._positions(commit.id, diff.path, origins.keys() - added)
             for number, origin in origins.items():

@@ -5,16 +5,18 @@ from __future__ import annotations
 import os
 import sqlite3
 import time
+from collections.abc import Collection
 from functools import partial
 
 from prov.blame.change import Change
 from prov.capture import spelling, transcripts, tree
 from prov.capture.calls import Calls
 from prov.capture.watch import Watches
-from prov.git import history
+from prov.git import declared, history
 from prov.git.repo import Repo
-from prov.settle import expiry, has_unread_journal, pending, sharing
+from prov.settle import expiry, has_unread_journal, outages, pending, sharing
 from prov.settle.attribute import Noter, uninterrupted
+from prov.settle.declared import names_unrecorded_agent
 from prov.settle.earlier_versions import EarlierVersions, Recent
 from prov.settle.journal import Work
 from prov.settle.staged import Staged
@@ -29,13 +31,15 @@ from prov.store.note import Note, merge, with_unknown_of
 _TRANSCRIPT_LAG = 300  # seconds for which reads keep looking for a call's words
 
 
-def catch_up(index: Index) -> tuple[Staged, Words]:
-    """The staged evidence, with everything in it that is known by now. The caller holds the lock."""
+def catch_up(index: Index, paths: Collection[str] | None = None) -> tuple[Staged, Words]:
+    """The staged evidence, with all that is known by now of some files, or of all. The caller holds the lock."""
     repo = index.repo
     db = staging.connect(repo)
     if not index.markers().all.keys() <= Markers.staged(db).all.keys():
         with staging.begin(db):
             index.markers().stage(db)
+    if paths is None or outages.is_due(repo, paths):
+        outages.look(index, db)
     Watches(repo, db).look_at_all()
     Calls(repo, db).close_open()
     if earliest := transcripts.top_up(repo, db):
@@ -83,8 +87,9 @@ def _settle(index: Index) -> None:
     staged, words = catch_up(index)
     noter = Noter(staged, words, earlier)
     made: dict[str, Note] = {}
+    declarations = declared.of_commits(repo, [commit.id for commit in work.commits])
     for change in noter.changes(work.commits, work.sources):
-        if note := _note(noter, work, change):
+        if note := _note(noter, work, change, declarations[change.commit.id]):
             [(oid, old)] = notes.load(index, [change.commit.id], indexing=True)
             made[oid] = note
             with index.writing():  # for the commits after it
@@ -129,14 +134,17 @@ def _save(index: Index, made: dict[str, Note], db: sqlite3.Connection) -> None:
             sharing.later(index.repo, "push")
 
 
-def _note(noter: Noter, work: Work, change: Change) -> Note | None:
+def _note(noter: Noter, work: Work, change: Change, declarations: list[declared.Declaration]) -> Note | None:
     commit, index = change.commit, noter.index
     if commit.id in work.unrecorded:
         return None
     announced, sources = commit.id in work.announced, work.sources.get(commit.id, [])
     until = float("inf") if announced else commit.committed + 1
-    unread = any(diff.blob and not diff.hunks and noter.staged.has(path) for path, diff in change.diffs.items())
-    note = noter.note(change, _watched(work, change) and not unread, until=until)
+    unread = [path for path, diff in change.diffs.items() if diff.blob and not diff.hunks]
+    hides_work = any(noter.staged.has(path) or doubts.has(noter.staged.db, path) for path in unread)
+    note = noter.note(change, _watched(work, change) and not hides_work, until=until)
+    if note.complete and names_unrecorded_agent(declarations, change, note, noter.staged.db):
+        note = noter.note(change, complete=not unread, until=until, by_person=False)
     note = note._replace(sources=tuple(old for old in sources if old not in index.headers(sources)))
     for _, source in notes.load(index, index.flagged("unknown fields", among=sources)):
         note = with_unknown_of(note, source) if source else note

@@ -37,6 +37,10 @@ def add(db: sqlite3.Connection, doubts: Iterable[Doubt], now: float) -> None:
             db.execute(query, (path, digest(packed) if packed else "", now, packed))
 
 
+def has(db: sqlite3.Connection, path: str) -> bool:
+    return db.execute("SELECT 1 FROM doubts WHERE path = ?", (os.fsencode(path),)).fetchone() is not None
+
+
 def whole_files(db: sqlite3.Connection) -> set[str]:
     return {os.fsdecode(path) for (path,) in db.execute("SELECT path FROM doubts WHERE spots IS NULL")}
 

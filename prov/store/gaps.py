@@ -9,13 +9,20 @@ from __future__ import annotations
 import fcntl
 import os
 import time
-from collections.abc import Iterable
 
 from parsers.events import digest
-from prov.git.repo import Repo
 from prov.store import state
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+    from typing import Any
+
+    from prov.git.repo import Repo
+
 _ALL = "*"
+# `install.wiring.inspect`, which lies above `settle.outages` that calls it. The entry point puts it here.
+hook_inspectors: list[Callable[..., Any]] = []
 
 
 def _name(path: str) -> str:

@@ -18,6 +18,8 @@ account it looks empty and read-only.
 | staged  | present once `prov.db` has been made, so that its loss is noticed        |
 | scanned | when `settle` last looked for transcripts that no hook had named         |
 | hooks*  | the files that decide which hooks git runs, as they were when in order   |
+| wiring  | the agents whose hooks should be in place; see `install.wiring`          |
+| outages | what the last look at those hooks found; see `settle.outages`            |
 | patterns| a cache of the committed `.provignore`; see `privacy.committed`          |
 | obeyed  | how much of the user's own markers has been applied here                 |
 | erase   | see `erasure_log`                                                        |

@@ -13,7 +13,7 @@ from prov.git import history
 from prov.query import links
 from prov.query.engine import Engine, Line, Source
 from prov.query.why import why
-from prov.query.wording import clip
+from prov.query.wording import clip, declaration
 from prov.web import tree
 from prov.web.highlight import highlight
 from prov.web.render import label
@@ -96,4 +96,6 @@ class Files:
         [line], answer = why(self.engine, source, [number], history=True)
         turn = self.engine.words(line.origin.call)[0] if line.origin.by_agent else None
         made = self.engine.commits([line]).get(line.commit or "")
-        return {**answer["lines"][0], **links.story(self.engine, line.commit, turn), "made": made}
+        [row] = answer["lines"]
+        said = declaration(row["declared"]) if row.get("declared") else ""
+        return {**row, **links.story(self.engine, line.commit, turn), "made": made, "declaration": said}

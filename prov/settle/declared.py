@@ -1,0 +1,50 @@
+"""Tells whether an agent that a commit names worked unseen, and so may have written any of its new lines."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+
+from prov.blame.change import Change
+from prov.git import declared, history
+from prov.store.note import Note
+
+
+def names_unrecorded_agent(
+    declarations: list[declared.Declaration], change: Change, note: Note, db: sqlite3.Connection
+) -> bool:
+    if not declarations:
+        return False
+    recorded = _writers(change, note) | _editors(change, db) | _committers(change, db)
+    return not all(declared.is_among(each.agent, recorded) for each in declarations)
+
+
+def _writers(change: Change, note: Note) -> set[str]:
+    """The agents that wrote some of the commit's new lines on record."""
+    found = set()
+    for path, file in note.files.items():
+        origins = {number: mark.origin for number, mark in file.marks().items() if mark.origin.by_agent}
+        for number in change.new_lines(path, origins):
+            origin = origins[number]
+            is_older = origin.edited and change.followed[path].lines.get(number)
+            if not is_older and origin.call in note.calls:
+                found.add(note.turns[note.calls[origin.call].turn].agent)
+    return found
+
+
+def _editors(change: Change, db: sqlite3.Connection) -> set[str]:
+    """The agents that have changed its files since its parent, perhaps only to remove lines."""
+    parents = history.commits(change.index.repo, change.commit.parents).values()
+    start = max((parent.committed + 1 for parent in parents), default=0)  # git counts in whole seconds
+    paths = {os.fsencode(path) for path in change.diffs}
+    query = """SELECT DISTINCT agent, path FROM changes JOIN calls ON calls.id = call
+        JOIN sessions ON sessions.id = session WHERE calls.started BETWEEN ? AND ?"""
+    return {agent for agent, path in db.execute(query, (start, change.commit.committed + 1)) if path in paths}
+
+
+def _committers(change: Change, db: sqlite3.Connection) -> set[str]:
+    """The agents whose recorded command made it. They sign even a commit that holds only a person's work."""
+    query = """SELECT agent FROM calls JOIN sessions ON sessions.id = session
+        WHERE calls.started < ?1 + 1 AND coalesce(calls.ended, ?1) >= ?1 AND instr(command, 'commit')"""
+    times = {change.commit.authored, change.commit.committed}  # a rebase keeps the first
+    return {agent for time in times for (agent,) in db.execute(query, (time,))}

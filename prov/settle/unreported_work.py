@@ -1,0 +1,78 @@
+"""Finds the conversations that ran here with no hook firing, as under `claude --bare` or in an untrusted folder.
+
+It goes by each transcript's name, its time and the folder that it names. No prompt or reply is looked at.
+"""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from typing import NamedTuple
+
+import parsers
+from parsers import values
+from prov.git.repo import Repo
+from prov.settle.outages import Unreported, Wiring
+
+_LAST_WORDS = 10  # seconds for which an agent may write on after a hook
+
+
+class Session(NamedTuple):
+    """A conversation that hooks have reported."""
+
+    id: str
+    seen: float
+    has_ended: bool
+
+
+def find(worktrees: list[Repo], db: sqlite3.Connection, wiring: Wiring, since: float) -> dict[str, Unreported]:
+    """By path, the transcripts that have changed since a time with no hook reporting."""
+    query = "SELECT id, seen, ended NOTNULL FROM sessions WHERE ended IS NOT 'unhooked'"
+    sessions = {row[0]: Session(*row) for row in db.execute(query)}
+    rows = db.execute("SELECT path, session FROM transcripts")
+    named = {path: sessions[session] for path, session in rows if session in sessions}
+    roots = [worktree.root for worktree in worktrees]
+
+    found = {}
+    for agent in parsers.AGENTS:
+        for path in parsers.agent(agent).transcripts(roots, since):
+            changed = _last_change(path)
+            if changed < since or os.path.basename(path).startswith("agent-"):  # a subagent's parent speaks for it
+                continue
+            session = named.get(path) or next((each for each in sessions.values() if _is_of(path, each.id)), None)
+            if session and _is_reported(session, changed, wiring.wired.get(agent, 0)):
+                continue
+            root = _worktree_of(path, worktrees)
+            if root is not None:
+                found[path] = Unreported(agent, root, changed)
+    return found
+
+
+def _last_change(transcript: str) -> float:
+    try:
+        return os.path.getmtime(transcript)
+    except OSError:
+        from parsers import opencode_sessions  # its transcripts are rows of a database
+
+        return opencode_sessions.last_change(transcript)
+
+
+def _is_of(path: str, session: str) -> bool:
+    """Gemini CLI names a chat by the start of its id."""
+    return len(session) >= 8 and (session in path or os.path.splitext(path)[0].endswith("-" + session[:8]))
+
+
+def _is_reported(session: Session, changed: float, settings_changed: float) -> bool:
+    """An idle agent adds titles and summaries, so a later change counts only if the hooks may have stopped."""
+    if changed <= session.seen + _LAST_WORDS:
+        return True
+    return not session.has_ended and settings_changed <= session.seen
+
+
+def _worktree_of(transcript: str, worktrees: list[Repo]) -> str | None:
+    """The root of the one that the agent ran in; empty if it does not say, and None for a nested repository."""
+    folder = values.cwd_of(transcript)
+    if not folder or "\0" in folder or not values.within(folder, [worktree.root for worktree in worktrees]):
+        return ""
+    holder = Repo.holding(os.path.realpath(folder))
+    return holder.root if holder and holder.common == worktrees[0].common else None
