@@ -5,7 +5,7 @@ import shutil
 import threading
 import time
 
-from world import Answer, Repo
+from world import EITHER, HUMAN, Answer, Repo
 
 # Edit tools
 
@@ -282,6 +282,7 @@ def agent_runs_git_and_gains_nothing(w):
     a = r.agent().adds("retry", file="retry.py")
     a.ask("the merge")
     a.bash("git merge -q --squash other && git stash pop -q")
+    w.functions |= {"audit": EITHER, "notify": EITHER}  # they came back during a turn
     a.stop()
     r.commit()
     r.check()
@@ -583,6 +584,7 @@ def awkward_paths(w):
 def latin1_and_no_final_newline(w):
     r = w.repo()
     r.write("old.py", "# caf\udce9 \x0c\n" + w.function("legacy"))
+    w.lines["# caf\udce9"] = HUMAN
     r.commit()
     a = r.agent()
     a.ask("retry")

@@ -8,7 +8,7 @@ import time
 
 import pytest
 from faults import quiet
-from world import NOBODY, Answer, Repo
+from world import EITHER, HUMAN, UNKNOWN, Answer, Repo
 
 
 def line(repo, place, *flags):
@@ -32,7 +32,7 @@ def test_person_types_inside_an_agents_function(w):
     r = w.repo()
     r.agent().adds("retry")
     source, mine = r.source("retry"), w.statement()
-    w.lines[mine.strip()] = NOBODY
+    w.lines[mine.strip()] = HUMAN
     r.write("app.py", r.read("app.py").replace(source, source.replace("    if not", f"{mine}\n    if not")))
     r.commit()
     r.check()
@@ -41,7 +41,7 @@ def test_person_types_inside_an_agents_function(w):
 def test_person_types_over_an_agents_line(w):
     r = w.repo()
     r.agent().adds("retry")
-    w.lines[mine := "raise NotImplementedError(__name__)"] = NOBODY
+    w.lines[mine := "raise NotImplementedError(__name__)"] = HUMAN
     r.write("app.py", r.read("app.py").replace(r.source("retry").split("\n")[2].strip(), mine))
     r.commit()
     r.check()
@@ -130,6 +130,7 @@ def test_git_apply_earns_only_a_patch_that_the_command_holds(w):
     r.write("../saved.patch", patch("audit.py", w.function("audit")))
     a.bash(f"cat > ../own.patch <<'EOF'\n{held}EOF\ngit apply ../own.patch")
     a.bash("git apply ../saved.patch")
+    w.functions["audit"] = UNKNOWN
     r.commit()
     r.check()
     assert set(statuses(r, "audit.py")) == {"unknown"}
@@ -462,7 +463,7 @@ def test_copied_code_is_new_work(w, committed, file):
     r.agent().adds("retry", before="load")
     if committed:
         r.commit()
-    w.functions["again"] = NOBODY
+    w.functions["again"] = EITHER if committed and file == "app.py" else HUMAN  # its text is that of a recent turn
     copy = r.source("retry").replace("def retry", "def again")
     r.write(file, (r.read(file) if file == "app.py" else "") + copy)
     r.commit()
@@ -603,8 +604,8 @@ def test_real_formatters_keep_origins(w, tool, formatter, who):
     start = number(r, "theirs", file)
     for row in json.loads(r.prov("blame", file, "--json"))["lines"]:
         if row["text"].strip():
-            said = Answer(row["status"], row["origin"]["prompt"]) if row["origin"] else NOBODY
-            assert said == (Answer("agent", prompt) if row["line"] >= start else NOBODY), row
+            said = Answer(row["status"], row["origin"] and row["origin"]["prompt"])
+            assert said == (Answer("agent", prompt) if row["line"] >= start else HUMAN), row
 
 
 def test_agent_starts_in_a_folder_above_the_repository(w):

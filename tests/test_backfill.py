@@ -14,6 +14,7 @@ from datetime import UTC, datetime
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from world import UNKNOWN
 
 from prov.capture.replay import applied
 
@@ -80,7 +81,7 @@ def test_past_commits_get_exact_notes_once(repo):
     os.utime(agent.transcript)
     assert backfill(repo)["commits"] == []
     assert refs(repo) == before
-    assert sum(row[2] != row[3] for row in repo.compare() if row[0].startswith("app.py")) == 0
+    assert sum(not row[2].allows(row[3]) for row in repo.compare() if row[0].startswith("app.py")) == 0
 
 
 def test_it_asks_first(repo):
@@ -120,7 +121,7 @@ def test_edits_and_writes_without_the_original_file(repo):
     repo.commit()
     forget_originals(agent)
     backfill(repo)
-    wrong = [row for row in repo.compare() if row[2] != row[3]]
+    wrong = [row for row in repo.compare() if not row[2].allows(row[3])]
     assert not wrong
 
 
@@ -313,6 +314,7 @@ def test_a_commit_is_noted_without_hooks(repo):
     repo.write(".gitignore", "ignored.py\n")
     agent = repo.agent().adds("retry").adds("hidden", file="ignored.py")
     repo.person_adds("by_hand")
+    repo.world.functions["by_hand"] = UNKNOWN  # a transcript may lack an edit
     repo.check()
     repo.commit()
     repo.check_noted()

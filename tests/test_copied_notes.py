@@ -5,6 +5,7 @@ import json
 import pytest
 from faults import quiet
 from test_sync import NOTES, SHARE, bare, note_on, origin_of, publish, worked
+from world import UNKNOWN
 
 NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
 FIXUP = {"GIT_SEQUENCE_EDITOR": "sed -i.bak 2s/^pick/fixup/"}
@@ -43,6 +44,8 @@ def test_a_squash(w, mode, hooks):
 def test_a_lone_copy_does_not_keep_its_old_line_numbers(w, hooks):
     r = two_commits_in_one_file(w)
     r.person_adds("first", before="backoff")
+    if hooks == NO_HOOKS:
+        w.functions["first"] = UNKNOWN  # no hook announced the amend
     r.git(*hooks, "commit", "-qa", "--amend", "--no-edit")
     r.check_noted()
     mate_is_right(w, r)

@@ -9,8 +9,9 @@ from collections import Counter
 import pytest
 from faults import quiet, rows
 from scenarios import committed, diverge
+from stored import START, commit_at
 from test_attribution import line, note, number, statuses
-from world import Repo
+from world import UNKNOWN, Repo
 
 NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
 
@@ -236,7 +237,10 @@ def test_a_stacking_tool_restacks_a_branch_that_is_not_checked_out(w):
 
 
 def test_filter_repo_moves_every_file(w, tool):
-    r = diverge(w.repo())
+    r = w.repo(install=False)
+    commit_at(r, START, "--amend", "--reset-author")  # or else it may count as made in the second of the install
+    r.install()
+    diverge(r)
     r.prov("settle")
     r.run(tool("git-filter-repo"), "--force", "--refs", "main", "feature", "--to-subdirectory-filter", "src")
     r.git("reflog", "expire", "--expire=now", "--all")
@@ -307,6 +311,7 @@ def test_repair_notes_each_commit_of_a_hosts_rebase_and_none_between(w):
     r.commit()
     picks = [("cherry-pick", f"origin/{each}") for each in ("feature~", "other", "feature")]
     host = host_copy(w, r, *picks)
+    w.functions["notify"] = UNKNOWN  # nothing ties the host's commit to the one that prov saw
     assert line(host, f"app.py:{number(host, 'def retry')}")["origin"]["evidence"] == "recovered"
     before = notes(host)
     host.prov("repair")

@@ -5,7 +5,7 @@ import json
 import pytest
 from faults import quiet
 from scenarios import SHARE, fresh_clone, publish
-from world import Answer
+from world import EITHER, HUMAN, UNKNOWN, Answer
 
 from prov.git.repo import Repo
 from prov.privacy.mark import privacy
@@ -40,6 +40,7 @@ def test_a_command_writes_and_then_puts_its_work_away(w, away, back, dirty):
     a.bash(a.heredoc("retry") + away)
     a.ask("the rest")
     a.bash(back)
+    w.functions["audit"] = EITHER  # it came back during a turn
     a.stop()
     r.commit("--allow-empty")
     r.check()
@@ -66,6 +67,7 @@ def test_text_that_git_brings_in_indirectly_earns_nothing(w, command):
     a = r.agent()
     a.ask("the stash")
     a.bash(command)
+    w.functions["audit"] = EITHER  # it came back during a turn
     a.stop()
     r.commit()
     assert "def audit" in r.read("app.py")
@@ -77,10 +79,11 @@ def test_a_one_line_change_that_a_host_squashed(w, squashed):
     """Otherwise the branch is abandoned, and someone without prov writes the same line elsewhere in the file."""
     r, line = w.team(*SHARE), "TIMEOUT_SECONDS = 30"
     r.write("app.py", r.read("app.py").replace("def save(", "TIMEOUT_SECONDS = 10\ndef save("))
+    w.lines["TIMEOUT_SECONDS = 10"] = HUMAN
     r.commit()
     r.git("switch", "-qc", "feature")
     a = r.agent()
-    w.lines[line] = Answer("agent", a.ask("the timeout")) if squashed else Answer("none")
+    w.lines[line] = Answer("agent", a.ask("the timeout")) if squashed else UNKNOWN
     a.edit(r.path / "app.py", "TIMEOUT_SECONDS = 10", line)
     a.stop()
     r.commit()
