@@ -29,12 +29,17 @@ def privacy(prompt: str, expansion: str = "") -> str:
 
 def _lines(text: str) -> list[str]:
     """The lines that may hold a mark: in lower case, with ordinary signs for full-width ones and nothing invisible."""
-    if not text.isascii():
+    lines = map(_folded, text.splitlines())  # one at a time, since folding a huge prompt whole takes much memory
+    return [line for line in lines if "private" in line]
+
+
+def _folded(line: str) -> str:
+    if not line.isascii():
         import unicodedata
 
-        invisible = {ord(character): None for character in set(text) if unicodedata.category(character) == "Cf"}
-        text = unicodedata.normalize("NFKC", text.translate(invisible)).replace("\u0130", "i")
-    return [line for line in text.lower().splitlines() if "private" in line]
+        invisible = {ord(character): None for character in set(line) if unicodedata.category(character) == "Cf"}
+        line = unicodedata.normalize("NFKC", line.translate(invisible)).replace("\u0130", "i")
+    return line.lower()
 
 
 def _markers(line: str) -> list[str]:
