@@ -375,6 +375,8 @@ class History:
             for serial, times in Counter(rows.stdout.split()).items():
                 for each in (int(serial), *self.twins.get(int(serial), ())) if times > 1 else ():
                     self.authors[each] |= PERSON
+                if times > 1:
+                    self.typed.discard(int(serial))  # the model cannot say which of the two was typed
 
     def maybe_settle(self):
         if self.random.random() < 0.7:

@@ -50,7 +50,7 @@ def doubts_of(changes: Iterable[Versions], dirty: Container[str] = ()) -> list[D
         added.append((path, after, [row for row in rows if row not in rewrapped]))
     for number, (path, after, rows) in enumerate(added):
         moved = outline.find(gone, after, rows) if number < _MOST_MOVES else {}
-        if not any(outline.is_long(gone[index]) for index in moved.values()):
+        if not any(gone[index].is_long for index in moved.values()):
             moved = {}  # short lines alone match by chance
         found.append((path, [after.spot(row) for row in rows if row not in moved]))
     return found

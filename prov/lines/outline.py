@@ -16,16 +16,47 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
 
-    # A line's key and size, then the keys of the two landmarks above it and of the two below, nearest first.
-    Spot = tuple[int, int, int, int, int, int]
-    Likeness = Callable[[Spot], list[tuple[int, ...]]]  # two spots are alike if their lists have an item in common
+    Likeness = Callable[["Spot"], list[tuple[int, ...]]]  # two spots are alike if their lists have an item in common
 
 LANDMARK = 14  # characters; `return nil, err` and `if not ready:` are shorter
 EDGE = 1  # stands for a landmark beyond either end of the file
 _LAYOUT = b" \t\r\f\v'\"`,;"
-_SPOT = struct.Struct("<6I")
+_SPOT = struct.Struct("<8I")
 SPOT_SIZE = _SPOT.size
 _MOST_REWRAPPED = 2000  # lines; each is tried against every length of line
+
+
+class Spot:
+    """A line, and where it stands."""
+
+    __slots__ = ("above", "below", "from_above", "higher", "key", "lower", "size", "to_below")
+
+    def __init__(
+        self, key: int, size: int, above: int, higher: int, below: int, lower: int, from_above: int, to_below: int
+    ) -> None:
+        self.key = key
+        self.size = size
+        self.above = above  # the key of the nearest landmark above it
+        self.higher = higher  # and of the one above that
+        self.below = below
+        self.lower = lower
+        self.from_above = from_above  # rows from the nearest landmark
+        self.to_below = to_below
+
+    @property
+    def is_long(self) -> bool:
+        return self.size >= LANDMARK
+
+    def landmarks(self) -> tuple[int, int, int, int]:
+        return self.above, self.higher, self.below, self.lower
+
+    def pack(self) -> bytes:
+        return _SPOT.pack(self.key, self.size, *self.landmarks(), self.from_above, self.to_below)
+
+    def elsewhere(self) -> Spot:
+        """The spot as it is looked for in another file, whose edges are not those of its own."""
+        above, higher, below, lower = (0 if key == EDGE else key for key in self.landmarks())
+        return Spot(self.key, self.size, above, higher, below, lower, self.from_above, self.to_below)
 
 
 class Outline:
@@ -60,8 +91,11 @@ class Outline:
         landmarks = self.landmarks()
         above = bisect_left(landmarks, row) - 1
         below = bisect_right(landmarks, row)
+        from_above = row - (landmarks[above] if above >= 0 else -1)
+        to_below = (landmarks[below] if below < len(landmarks) else len(self.keys)) - row
         key = self._landmark_key
-        return self.keys[row], self.sizes[row], key(above), key(above - 1), key(below), key(below + 1)
+        around = key(above), key(above - 1), key(below), key(below + 1)
+        return Spot(self.keys[row], self.sizes[row], *around, from_above, to_below)
 
     def _landmark_key(self, number: int) -> int:
         landmarks = self.landmarks()
@@ -69,38 +103,40 @@ class Outline:
 
 
 def pack_spots(spots: Iterable[Spot]) -> bytes:
-    return b"".join(_SPOT.pack(*spot) for spot in spots)
+    return b"".join(spot.pack() for spot in spots)
 
 
 def unpack_spots(data: bytes) -> list[Spot]:
-    return list(_SPOT.iter_unpack(data))
+    return [Spot(*numbers) for numbers in _SPOT.iter_unpack(data)]
 
 
-def is_long(spot: Spot) -> bool:
-    return spot[1] >= LANDMARK
+def very_place(spot: Spot) -> list[tuple[int, ...]]:
+    return [(spot.key, spot.above, spot.below, spot.from_above, spot.to_below)]
 
 
-def same_place(spot: Spot) -> list[tuple[int, ...]]:
-    key, _, above, _, below, _ = spot
-    return [(key, above, below)]
+def same_distance(spot: Spot) -> list[tuple[int, ...]]:
+    return [(spot.key, spot.above, spot.from_above), (spot.key, spot.below, -spot.to_below)]
+
+
+def same_landmarks(spot: Spot) -> list[tuple[int, ...]]:
+    return [(spot.key, spot.above, spot.below)]
 
 
 def same_neighbour(spot: Spot) -> list[tuple[int, ...]]:
-    key, _, above, _, below, _ = spot
-    return [(key, -1, above), (key, 1, below)]
+    return [(spot.key, -1, spot.above), (spot.key, 1, spot.below)]
 
 
 def nearby(spot: Spot) -> list[tuple[int, ...]]:
-    key, _, above, higher, below, lower = spot
-    return [(key, -1, above), (key, -1, higher), (key, 1, below), (key, 1, lower)]
+    return [*same_neighbour(spot), (spot.key, -1, spot.higher), (spot.key, 1, spot.lower)]
 
 
 def same_long_text(spot: Spot) -> list[tuple[int, ...]]:
-    return [(spot[0],)] if is_long(spot) else []
+    return [(spot.key,)] if spot.is_long else []
 
 
-CLOSE = (same_place, same_neighbour, same_long_text)
-LOOSE = (same_place, same_neighbour, same_long_text, nearby)
+IN_PLACE = (very_place, same_distance, same_landmarks)
+CLOSE = (*IN_PLACE, same_neighbour, same_long_text)
+LOOSE = (*CLOSE, nearby)
 
 
 def find(spots: Sequence[Spot], text: Outline, rows: Iterable[int], ways: Sequence[Likeness] = CLOSE) -> dict[int, int]:
@@ -108,7 +144,7 @@ def find(spots: Sequence[Spot], text: Outline, rows: Iterable[int], ways: Sequen
 
     Each of the `ways` pairs what the ones before it have left. Of rows that fit alike, the first in `rows` is taken.
     """
-    keys = {spot[0] for spot in spots}
+    keys = {spot.key for spot in spots}
     free = {row: text.spot(row) for row in rows if text.keys[row] in keys}
     rank = {row: number for number, row in enumerate(free)}
     pairs: dict[int, int] = {}
@@ -139,7 +175,7 @@ def find(spots: Sequence[Spot], text: Outline, rows: Iterable[int], ways: Sequen
 
 
 def compare(before: Outline, after: Outline) -> tuple[list[Spot], list[int]]:
-    """The spots of the lines that are gone, and the rows that are new. Of two that could be the new one, both are."""
+    """The spots of the lines that are gone, and the rows that are new."""
     start = _alike(before.keys, after.keys)
     while start and after.sizes[start - 1] < LANDMARK:
         start -= 1
@@ -150,16 +186,13 @@ def compare(before: Outline, after: Outline) -> tuple[list[Spot], list[int]]:
     rows = range(start, len(after.keys) - end)
     pairs = find(old, after, rows)
     new = [row for row in rows if row not in pairs]
-    if pairs and new:
-        surely_old = pairs.keys() & find(old, after, reversed(rows)).keys()
-        new = [row for row in rows if row not in surely_old]
     kept = set(pairs.values())
     return [spot for index, spot in enumerate(old) if index not in kept], new
 
 
 def rewrapped(spots: Iterable[Spot], text: Outline, rows: Sequence[int]) -> set[int]:
     """Those of the rows that hold these lines, split or joined as a formatter does."""
-    known = {(size, key) for key, size, *_ in spots if size}
+    known = {(spot.size, spot.key) for spot in spots if spot.size}
     sizes = sorted({size for size, _ in known}, reverse=True)
     if not sizes or len(rows) > _MOST_REWRAPPED:
         return set()

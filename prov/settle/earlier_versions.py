@@ -160,6 +160,8 @@ def _distinct(versions: list[Version]) -> list[Version]:
 def _brought(base: bytes, data: bytes, file: Outline, rows: Sequence[int]) -> dict[int, int]:
     """For those of a file's rows that may come from a version of it, the row there. `base` is what it builds on."""
     version = Outline.of(data)
+    if version.keys == file.keys:
+        return {row: row for row in rows}
     _, extra = outline.compare(Outline.of(base), version)
     if not _paired(version, extra, file, rows):
         return {}
@@ -195,6 +197,6 @@ def _paired(version: Outline, extra: Sequence[int], file: Outline, rows: Sequenc
     """Short lines match by chance, so one counts only in its very place, or if it comes with a long line."""
     spots = [version.spot(row) for row in extra]
     pairs = outline.find(spots, file, rows)
-    if not any(outline.is_long(spots[index]) for index in pairs.values()):
-        pairs = outline.find(spots, file, rows, [outline.same_place])
+    if not any(spots[index].is_long for index in pairs.values()):
+        pairs = outline.find(spots, file, rows, [outline.very_place, outline.same_landmarks])
     return {row: extra[index] for row, index in pairs.items()}

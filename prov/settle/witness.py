@@ -25,8 +25,6 @@ from prov.store import doubts
 if TYPE_CHECKING:
     from prov.lines.outline import Likeness, Spot
 
-_ELSEWHERE = 0  # stands for the edge of another file, which is no landmark in this one
-
 
 class Rows(NamedTuple):
     """A file's rows, which count from 0, by what is said of them so far."""
@@ -87,11 +85,11 @@ class Witness:
         for path, time, spots in self._doubts:
             if path in paths:
                 yield time, spots
-            elif any(spot[0] in keys and not landmarks.isdisjoint(spot[:1] + spot[2:]) for spot in spots):
+            elif any(spot.key in keys and not landmarks.isdisjoint((spot.key, *spot.landmarks())) for spot in spots):
                 if path not in others:
                     others[path] = Outline.of(scope.holds(path))
                 stayed = set(outline.find(spots, others[path], range(len(others[path].keys))).values())
-                yield time, [_without_edges(spot) for index, spot in enumerate(spots) if index not in stayed]
+                yield time, [spot.elsewhere() for index, spot in enumerate(spots) if index not in stayed]
 
 
 def _doubted_rows(spots: list[Spot], file: Outline, rows: Rows, is_old: bool) -> set[int]:
@@ -110,16 +108,11 @@ def _doubted_rows(spots: list[Spot], file: Outline, rows: Rows, is_old: bool) ->
         left[:] = [spot for index, spot in enumerate(left) if index not in paired]
 
     new_keys = {file.keys[row] for row in (*rows.claimed, *rows.credited)}
-    is_spent = is_old and not any(outline.is_long(spot) and spot[0] in new_keys for spot in spots)
-    is_committed = is_spent and any(map(outline.is_long, spots))
+    is_spent = is_old and not any(spot.is_long and spot.key in new_keys for spot in spots)
+    is_committed = is_spent and any(spot.is_long for spot in spots)
     explained = [*rows.credited, *rows.old] if is_committed else rows.credited
-    take([*explained, *rows.claimed, *rows.old], [outline.same_place])
+    take([*explained, *rows.claimed, *rows.old], outline.IN_PLACE)
     take([*rows.credited, *rows.old] if is_spent else rows.credited, outline.CLOSE)
     if not is_committed:
         take(rows.claimed, outline.CLOSE if is_spent else outline.LOOSE)
     return taken.intersection(rows.claimed) | outline.rewrapped(left, file, rows.claimed)
-
-
-def _without_edges(spot: Spot) -> Spot:
-    above, higher, below, lower = (_ELSEWHERE if key == outline.EDGE else key for key in spot[2:])
-    return spot[0], spot[1], above, higher, below, lower
