@@ -97,6 +97,12 @@ class Outline:
         around = key(above), key(above - 1), key(below), key(below + 1)
         return Spot(self.keys[row], self.sizes[row], *around, from_above, to_below)
 
+    def nearest_landmarks(self, row: int) -> list[int]:
+        """The rows of the landmarks on either side of a row."""
+        landmarks = self.landmarks()
+        below = bisect_right(landmarks, row)
+        return landmarks[max(below - 1, 0) : below + 1]
+
     def _landmark_key(self, number: int) -> int:
         landmarks = self.landmarks()
         return self.keys[landmarks[number]] if 0 <= number < len(landmarks) else EDGE
@@ -130,8 +136,12 @@ def nearby(spot: Spot) -> list[tuple[int, ...]]:
     return [*same_neighbour(spot), (spot.key, -1, spot.higher), (spot.key, 1, spot.lower)]
 
 
+def same_text(spot: Spot) -> list[tuple[int, ...]]:
+    return [(spot.key,)]
+
+
 def same_long_text(spot: Spot) -> list[tuple[int, ...]]:
-    return [(spot.key,)] if spot.is_long else []
+    return same_text(spot) if spot.is_long else []
 
 
 IN_PLACE = (very_place, same_distance, same_landmarks)

@@ -80,7 +80,8 @@ class EarlierVersions:
         `other_rows` are its other new rows, and `holds` gives the text that another file has now.
         """
         old_path = change.diffs[path].old_path
-        versions = self._versions(change, {path, old_path}) + _in_parent(change)
+        losing = _in_parent(change)
+        versions = [*self._versions(change, {path, old_path}), *losing]
         parent = f"{change.commit.parents[0]}:{old_path}" if change.commit.parents else ":"
         found: dict[int, Origin] = {}
         try:
@@ -92,12 +93,14 @@ class EarlierVersions:
                 if not open_rows:
                     break
                 if version.blob == parent:
-                    pairs = _kept(base, change.diffs[path], file, candidates)
+                    pairs = {}
                 elif version.path in (path, old_path):
                     pairs = _brought(base, data or b"", file, candidates)
                 else:
                     least = 1 if version.commit in change.source_ids else _MOVED
                     pairs = _moved(holds(version.path), data or b"", file, candidates, least)
+                if version in losing:
+                    pairs = _kept(data or b"", losing[version], file, candidates) | pairs
                 if lines := {row: pairs[row] + 1 for row in open_rows if row in pairs}:
                     found |= self._said_of(version, lines, change.commit.id)
         except GitError:
@@ -142,10 +145,14 @@ class EarlierVersions:
             return []  # a partial clone that may not fetch its trees
 
 
-def _in_parent(change: Change) -> list[Version]:
+def _in_parent(change: Change) -> dict[Version, Diff]:
     """The files that lose lines in a change. Where a block has moved, the matcher may have left a short line behind."""
-    losing = [diff.old_path for diff in change.diffs.values() if diff.removed()][:_MOST_VERSIONS]
-    return [Version(parent, path, f"{parent}:{path}") for parent in change.commit.parents[:1] for path in losing]
+    losing = [diff for diff in change.diffs.values() if diff.removed()][:_MOST_VERSIONS]
+    return {
+        Version(parent, diff.old_path, f"{parent}:{diff.old_path}"): diff
+        for parent in change.commit.parents[:1]
+        for diff in losing
+    }
 
 
 def _distinct(versions: list[Version]) -> list[Version]:
@@ -169,12 +176,16 @@ def _brought(base: bytes, data: bytes, file: Outline, rows: Sequence[int]) -> di
     return _paired(version, [number - 1 for number in between("", base, data).added()], file, rows)
 
 
-def _kept(base: bytes, diff: Diff, file: Outline, rows: Sequence[int]) -> dict[int, int]:
-    """As `_brought`, for the short lines that the change seems to take out of the file and put in again."""
-    version = Outline.of(base)
+def _kept(data: bytes, diff: Diff, file: Outline, rows: Sequence[int]) -> dict[int, int]:
+    """As `_brought`, for the short lines that the change seems to take out of one place and put in at another."""
+    version = Outline.of(data)
     short = [number - 1 for number in diff.removed() if number <= len(version.sizes)]
     short = [row for row in short if version.sizes[row] < outline.LANDMARK]
-    pairs = outline.find([version.spot(row) for row in short], file, rows)
+    spots = [version.spot(row) for row in short]
+    # Between lines that are not new, nothing suggests that it was typed rather than left over from a move.
+    new = set(rows)
+    strays = [row for row in rows if new.isdisjoint(file.nearest_landmarks(row))]
+    pairs = outline.find(spots, file, strays, [outline.same_text]) | outline.find(spots, file, rows)
     return {row: short[index] for row, index in pairs.items()}
 
 

@@ -66,13 +66,17 @@ class Witness:
     def _doubts(self) -> list[tuple[str, float, list[Spot]]]:
         return list(doubts.lines(self.staged.db))
 
-    def _doubted(self, paths: Collection[str], file: Outline, rows: Rows, scope: Scope) -> set[int]:
+    def _doubted(self, paths: Sequence[str], file: Outline, rows: Rows, scope: Scope) -> set[int]:
         if not doubts.whole_files(self.staged.db).isdisjoint(paths):
             return set(rows.claimed)
         found: set[int] = set()
+        in_tree = set(Outline.of(scope.holds(paths[0])).keys)
         for time, spots in self._doubts_about(paths, file, rows, scope):
             is_old = time < self.staged.standing.time(scope.base()) + 1  # commits are timed in whole seconds
-            found |= _doubted_rows(spots, file, rows, is_old)
+            if _is_left_out(spots, file, in_tree):
+                found.update(outline.find(spots, file, rows.claimed, [outline.very_place]))
+            else:
+                found |= _doubted_rows(spots, file, rows, is_old)
         return found
 
     def _doubts_about(
@@ -90,6 +94,12 @@ class Witness:
                     others[path] = Outline.of(scope.holds(path))
                 stayed = set(outline.find(spots, others[path], range(len(others[path].keys))).values())
                 yield time, [spot.elsewhere() for index, spot in enumerate(spots) if index not in stayed]
+
+
+def _is_left_out(spots: list[Spot], file: Outline, in_tree: set[int]) -> bool:
+    """Whether a doubt is about work that the working tree has and this version lacks: later work, or unstaged."""
+    long_lines = {spot.key for spot in spots if spot.is_long}
+    return long_lines.isdisjoint(file.keys) and not long_lines.isdisjoint(in_tree)
 
 
 def _doubted_rows(spots: list[Spot], file: Outline, rows: Rows, is_old: bool) -> set[int]:
@@ -111,7 +121,8 @@ def _doubted_rows(spots: list[Spot], file: Outline, rows: Rows, is_old: bool) ->
     is_spent = is_old and not any(spot.is_long and spot.key in new_keys for spot in spots)
     is_committed = is_spent and any(spot.is_long for spot in spots)
     explained = [*rows.credited, *rows.old] if is_committed else rows.credited
-    take([*explained, *rows.claimed, *rows.old], outline.IN_PLACE)
+    take([*explained, *rows.claimed], outline.IN_PLACE)
+    take(rows.old, outline.IN_PLACE)
     take([*rows.credited, *rows.old] if is_spent else rows.credited, outline.CLOSE)
     if not is_committed:
         take(rows.claimed, outline.CLOSE if is_spent else outline.LOOSE)
