@@ -5,7 +5,7 @@ import shutil
 import threading
 import time
 
-from world import EITHER, HUMAN, Answer, Repo
+from world import HUMAN, Answer, Repo
 
 # Edit tools
 
@@ -282,7 +282,6 @@ def agent_runs_git_and_gains_nothing(w):
     a = r.agent().adds("retry", file="retry.py")
     a.ask("the merge")
     a.bash("git merge -q --squash other && git stash pop -q")
-    w.functions |= {"audit": EITHER, "notify": EITHER}  # they came back during a turn
     a.stop()
     r.commit()
     r.check()

@@ -8,7 +8,7 @@ import time
 
 import pytest
 from faults import quiet
-from world import EITHER, HUMAN, UNKNOWN, Answer, Repo
+from world import HUMAN, UNKNOWN, Answer, Repo
 
 
 def line(repo, place, *flags):
@@ -463,7 +463,7 @@ def test_copied_code_is_new_work(w, committed, file):
     r.agent().adds("retry", before="load")
     if committed:
         r.commit()
-    w.functions["again"] = EITHER if committed and file == "app.py" else HUMAN  # its text is that of a recent turn
+    w.functions["again"] = HUMAN
     copy = r.source("retry").replace("def retry", "def again")
     r.write(file, (r.read(file) if file == "app.py" else "") + copy)
     r.commit()

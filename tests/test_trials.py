@@ -5,7 +5,7 @@ import json
 import pytest
 from faults import quiet
 from scenarios import SHARE, fresh_clone, publish
-from world import EITHER, HUMAN, UNKNOWN, Answer
+from world import HUMAN, UNKNOWN, Answer
 
 from prov.git.repo import Repo
 from prov.privacy.mark import privacy
@@ -40,7 +40,6 @@ def test_a_command_writes_and_then_puts_its_work_away(w, away, back, dirty):
     a.bash(a.heredoc("retry") + away)
     a.ask("the rest")
     a.bash(back)
-    w.functions["audit"] = EITHER  # it came back during a turn
     a.stop()
     r.commit("--allow-empty")
     r.check()
@@ -67,7 +66,6 @@ def test_text_that_git_brings_in_indirectly_earns_nothing(w, command):
     a = r.agent()
     a.ask("the stash")
     a.bash(command)
-    w.functions["audit"] = EITHER  # it came back during a turn
     a.stop()
     r.commit()
     assert "def audit" in r.read("app.py")

@@ -180,11 +180,15 @@ class Outcome:
             return self.effects.writes_elsewhere
         return self.details.scan and not self.details.targets
 
+    def _now(self) -> float:
+        """A call that started later than this was recorded before the clock was set back."""
+        return max(self.ended, time.time())
+
     def _overlapping(self) -> list[tuple[str, list[str]]]:
         """The text and the targets of each other call that has run in this worktree since this one was announced."""
         query = """SELECT ifnull(command, ''), ifnull(targets, '') FROM calls WHERE id != ? AND worktree = ?
-            AND (ended > ? OR (ended IS NULL AND started > ?))"""
-        values = (self.snapshot.call, self.repo.worktree, self.started, self.ended - _STILL_RUNNING)
+            AND started <= ? AND (ended > ? OR (ended IS NULL AND started > ?))"""
+        values = (self.snapshot.call, self.repo.worktree, self._now(), self.started, self.ended - _STILL_RUNNING)
         rows = self.db.execute(query, values)
         return [(command, os.fsdecode(targets).split("\0")) for command, targets in rows]
 
@@ -208,8 +212,8 @@ class Outcome:
 
     def _others_lines(self, path: str) -> list[bytes]:
         query = """SELECT before, after, earned FROM changes JOIN calls ON calls.id = call
-            WHERE path = ? AND call != ? AND worktree = ? AND ended > ?"""
-        values = (os.fsencode(path), self.snapshot.call, self.repo.worktree, self.started)
+            WHERE path = ? AND call != ? AND worktree = ? AND started <= ? AND ended > ?"""
+        values = (os.fsencode(path), self.snapshot.call, self.repo.worktree, self._now(), self.started)
         found: list[bytes] = []
         for before, after, earned in self.db.execute(query, values).fetchall():
             old = (staging.get_text(self.db, before) or b"").split(b"\n")

@@ -13,7 +13,7 @@ from prov.store import doubts, state
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
-    from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+    from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 
     from prov.git.repo import Repo
     from prov.lines.outline import Spot
@@ -26,14 +26,15 @@ _MOST_BYTES = 16 << 20
 _MOST_MOVES = 50  # files that are searched for lines which have left the others
 
 
-def doubts_of(changes: Iterable[Versions], dirty: Container[str] = ()) -> list[Doubt]:
+def doubts_of(changes: Iterable[Versions], dirty: Container[str] = (), stashed: Sequence[Spot] = ()) -> list[Doubt]:
     """The new lines of some files.
 
     Files that were `dirty` may hold a person's uncommitted lines, which stay theirs if they are moved or rewrapped.
-    A committed line needs no such care, since its commit's note speaks for it.
+    A committed line needs no such care, since its commit's note speaks for it. Nor is a line new that was
+    `stashed` before.
     """
     found: list[Doubt] = []
-    gone: list[Spot] = []
+    gone = list(stashed)
     added: list[tuple[str, Outline, list[int]]] = []
     for path, before, after in changes:
         if after is None:
@@ -86,6 +87,17 @@ def in_blobs(repo: Repo, blobs: Sequence[tuple[str, str, str]], known: Mapping[s
         new = next(texts) or b""
         if tree.is_text(new):
             yield path, known.get(path) or Outline.of(old), Outline.of(new)
+
+
+def in_stashes(repo: Repo, stashes: Sequence[str], paths: Collection[str]) -> list[Spot]:
+    """The lines that some stashes add to these files."""
+    if not stashes or not paths:
+        return []
+    from prov.git import history
+
+    by_path = history.stashed(repo, stashes)
+    blobs = [(path, old, new) for path in paths for old, new in by_path.get(path, ())]
+    return [spot for _, spots in doubts_of(in_blobs(repo, blobs, {})) for spot in spots or ()]
 
 
 def start_recording(repo: Repo) -> None:

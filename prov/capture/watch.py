@@ -29,8 +29,10 @@ if TYPE_CHECKING:
 ABANDONED = 3600  # seconds without a sign of life, after which a call or a turn is over
 _MOST_FILES = 200  # dirty files that are outlined at a turn's start, the latest first; a person has no more under way
 _MOST_BYTES = 8 << 20
+_MOST_STASHES = 5
 _LARGEST = 1 << 20  # bytes of one file
-_COLUMNS = "id, session, turn, worktree, root, started, seen, looked, head, traces"
+_CLOCK_TICK = 0.02  # seconds by which a file's time can lag the clock
+_COLUMNS = "id, session, turn, worktree, root, started, seen, looked, head, traces, stashes"
 
 
 class Watch:
@@ -47,6 +49,7 @@ class Watch:
         self.looked: float = row[7]  # its changes are on record up to then
         self.head: str = row[8]
         self.traces: str = row[9]  # see `_traces`
+        self.stashes: list[str] = row[10].split()  # the latest ones when it began
 
 
 class Watches:
@@ -66,6 +69,7 @@ class Watches:
 
     def start(self, session: str, turn: str, now: float) -> None:
         traces = _traces(self.repo)
+        stashes = " ".join(_stashes(self.repo))
         try:
             head, paths = tree.dirty(self.repo)
         except GitError:
@@ -73,9 +77,9 @@ class Watches:
         files = _outlined(self.repo, paths)
         with staging.begin(self.db):
             query = """INSERT OR IGNORE INTO watches
-                (session, turn, worktree, root, started, seen, looked, head, traces)
-                VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?5, ?6, ?7)"""
-            values = (session, turn, self.repo.worktree, os.fsencode(self.repo.root), now, head, traces)
+                (session, turn, worktree, root, started, seen, looked, head, traces, stashes)
+                VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?5, ?6, ?7, ?8)"""
+            values = (session, turn, self.repo.worktree, os.fsencode(self.repo.root), now, head, traces, stashes)
             added = self.db.execute(query, values)
             if added.rowcount:  # or else a second copy of the hook has done it
                 query = "INSERT INTO watched_files (watch, path, signature, outline) VALUES (?, ?, ?, ?)"
@@ -134,6 +138,8 @@ class Watches:
             signatures[os.fsdecode(name)] = signature
             if packed is not None:
                 outlines[os.fsdecode(name)] = packed
+        if not self._all("WHERE session = ? AND turn = ?", watch.session, watch.turn):
+            return  # another process has ended it, and has taken its outlines away
 
         def in_time(path: str) -> bool:
             return until is None or tree.modified(repo, path) <= until
@@ -149,8 +155,10 @@ class Watches:
         wanted = {*changed, *(path for _, path, _, _ in committed)}
         known = {path: Outline.unpack(outlines[path]) for path in wanted & outlines.keys()}
 
-        found = unexplained.doubts_of(unexplained.in_tree(repo, changed, head, known), known)
-        found += unexplained.doubts_of(unexplained.in_blobs(repo, [each[1:] for each in committed], known), known)
+        stashed = unexplained.in_stashes(repo, watch.stashes, wanted)
+        in_commits = unexplained.in_blobs(repo, [each[1:] for each in committed], known)
+        found = unexplained.doubts_of(unexplained.in_tree(repo, changed, head, known), known, stashed)
+        found += unexplained.doubts_of(in_commits, known, stashed)
         doubts.add(self.db, found, time.time())
         if committed and state.writable(repo):  # their notes may have been made without these doubts
             commits = dict.fromkeys(commit for commit, *_ in committed)
@@ -165,6 +173,16 @@ def _traces(repo: Repo) -> str:
     """What changes when git commits or stashes in a worktree, even if HEAD comes back to where it was."""
     logs = (os.path.join(repo.git_dir, "logs", "HEAD"), os.path.join(repo.git_dir, "reftable", "tables.list"))
     return jsonl.dumps([*tree.git_traces(repo), *(tree.signature(repo, path) for path in logs)])
+
+
+def _stashes(repo: Repo) -> list[str]:
+    """Read from the reflog, to spare each prompt a git process. A repository with reftable has no such file."""
+    try:
+        with open(os.path.join(repo.common, "logs", "refs", "stash"), "rb") as file:
+            entries = file.readlines()[-_MOST_STASHES:]
+    except FileNotFoundError:
+        return []
+    return [oid.decode(errors="replace") for entry in entries for oid in entry.split()[1:2] if oid.isalnum()]
 
 
 def _outlined(repo: Repo, paths: Iterable[str]) -> list[tuple[bytes, str, bytes | None]]:
@@ -189,4 +207,13 @@ def _committed(repo: Repo, watch: Watch) -> list[tuple[str, str, str, str]]:
     if watch.head:
         revisions.append("^" + watch.head)
     touched = history.touched(repo, watch.started, ["--exclude=entire/*", *revisions])
-    return [(commit, path, old, new) for commit, _, path, old, new in touched]
+    return [
+        (commit, path, old, new)
+        for commit, when, path, old, new in touched
+        if not when <= _written(repo, commit) < watch.started - _CLOCK_TICK
+    ]
+
+
+def _written(repo: Repo, commit: str) -> float:
+    """When git wrote a commit, which it dates only to the second; 0 once it is packed."""
+    return tree.modified(repo, os.path.join(repo.common, "objects", commit[:2], commit[2:]))

@@ -141,11 +141,10 @@ def latest(repo: Repo, commit: str, path: str, most: int, since: float) -> list[
     return [f"{each}:{path}" for each in repo.git("rev-list", *options).split()] if commit else []
 
 
-def stashed(repo: Repo) -> dict[str, list[tuple[str, str]]]:
-    """By path, the blob before and after each stash. A stash's third parent holds its untracked files."""
-    listed = repo.git(
-        "log", "-g", "--no-show-signature", "--format=%H %P", "--ignore-missing", "refs/stash", "--", ok=(0, 128)
-    )
+def stashed(repo: Repo, stashes: Sequence[str] = ()) -> dict[str, list[tuple[str, str]]]:
+    """By path, the blob before and after each of these stashes, or of all. A third parent holds untracked files."""
+    which = ["--no-walk", *stashes] if stashes else ["-g", "refs/stash"]
+    listed = repo.git("log", "--no-show-signature", "--format=%H %P", "--ignore-missing", *which, "--", ok=(0, 128))
     request = "".join(
         f"{ids[0]} {ids[1]}\n" + "".join(f"{each}\n" for each in ids[3:]) for ids in map(str.split, listed.splitlines())
     )

@@ -17,7 +17,7 @@ from prov.git.history import FileChange
 from prov.git.repo import Repo
 from prov.git.run import GitError
 from prov.lines import outline
-from prov.lines.diff import Diff, between
+from prov.lines.diff import between
 from prov.lines.origin import Origin
 from prov.lines.outline import Outline
 from prov.store import state
@@ -100,7 +100,7 @@ class EarlierVersions:
                     least = 1 if version.commit in change.source_ids else _MOVED
                     pairs = _moved(holds(version.path), data or b"", file, candidates, least)
                 if version in losing:
-                    pairs = _kept(data or b"", losing[version], file, candidates) | pairs
+                    pairs = _kept(data or b"", losing[version], file, rows) | pairs
                 if lines := {row: pairs[row] + 1 for row in open_rows if row in pairs}:
                     found |= self._said_of(version, lines, change.commit.id)
         except GitError:
@@ -145,14 +145,18 @@ class EarlierVersions:
             return []  # a partial clone that may not fetch its trees
 
 
-def _in_parent(change: Change) -> dict[Version, Diff]:
-    """The files that lose lines in a change. Where a block has moved, the matcher may have left a short line behind."""
+def _in_parent(change: Change) -> dict[Version, list[int]]:
+    """The files that lose lines in a change, each with the rows that the matcher has not found again."""
+    steps = (step for file in change.followed.values() for step in file.lines.values() if step)
+    followed = {(step.path, step.line) for step in steps}
     losing = [diff for diff in change.diffs.values() if diff.removed()][:_MOST_VERSIONS]
-    return {
-        Version(parent, diff.old_path, f"{parent}:{diff.old_path}"): diff
-        for parent in change.commit.parents[:1]
-        for diff in losing
-    }
+    found = {}
+    for parent in change.commit.parents[:1]:
+        for diff in losing:
+            path = diff.old_path
+            lost = [number - 1 for number in diff.removed() if (path, number) not in followed]
+            found[Version(parent, path, f"{parent}:{path}")] = lost
+    return found
 
 
 def _distinct(versions: list[Version]) -> list[Version]:
@@ -176,15 +180,14 @@ def _brought(base: bytes, data: bytes, file: Outline, rows: Sequence[int]) -> di
     return _paired(version, [number - 1 for number in between("", base, data).added()], file, rows)
 
 
-def _kept(data: bytes, diff: Diff, file: Outline, rows: Sequence[int]) -> dict[int, int]:
+def _kept(data: bytes, lost: list[int], file: Outline, rows: Sequence[int]) -> dict[int, int]:
     """As `_brought`, for the short lines that the change seems to take out of one place and put in at another."""
     version = Outline.of(data)
-    short = [number - 1 for number in diff.removed() if number <= len(version.sizes)]
-    short = [row for row in short if version.sizes[row] < outline.LANDMARK]
+    short = [row for row in lost if row < len(version.sizes) and version.sizes[row] < outline.LANDMARK]
     spots = [version.spot(row) for row in short]
-    # Between lines that are not new, nothing suggests that it was typed rather than left over from a move.
-    new = set(rows)
-    strays = [row for row in rows if new.isdisjoint(file.nearest_landmarks(row))]
+    # With no long line of a person's beside it, nothing suggests that it was typed rather than left over from a move.
+    claimed = set(rows)
+    strays = [row for row in rows if claimed.isdisjoint(file.nearest_landmarks(row))]
     pairs = outline.find(spots, file, strays, [outline.same_text]) | outline.find(spots, file, rows)
     return {row: short[index] for row, index in pairs.items()}
 

@@ -102,6 +102,14 @@ def _is_left_out(spots: list[Spot], file: Outline, in_tree: set[int]) -> bool:
     return long_lines.isdisjoint(file.keys) and not long_lines.isdisjoint(in_tree)
 
 
+def _has_new_line(spots: list[Spot], file: Outline, rows: Rows) -> bool:
+    """Whether one of a doubt's long lines is new in a file. A copy of one that is still in its place does not count."""
+    long_lines = [spot for spot in spots if spot.is_long]
+    in_place = set(outline.find(long_lines, file, rows.old, [outline.same_neighbour]).values())
+    new_keys = {file.keys[row] for row in (*rows.claimed, *rows.credited)}
+    return any(spot.key in new_keys for index, spot in enumerate(long_lines) if index not in in_place)
+
+
 def _doubted_rows(spots: list[Spot], file: Outline, rows: Rows, is_old: bool) -> set[int]:
     """The claimed rows that are the lines of one doubt. A line that is found among the other rows takes none of them.
 
@@ -117,11 +125,12 @@ def _doubted_rows(spots: list[Spot], file: Outline, rows: Rows, is_old: bool) ->
         paired = set(pairs.values())
         left[:] = [spot for index, spot in enumerate(left) if index not in paired]
 
-    new_keys = {file.keys[row] for row in (*rows.claimed, *rows.credited)}
-    is_spent = is_old and not any(spot.is_long and spot.key in new_keys for spot in spots)
+    is_spent = is_old and not _has_new_line(spots, file, rows)
     is_committed = is_spent and any(spot.is_long for spot in spots)
     explained = [*rows.credited, *rows.old] if is_committed else rows.credited
     take([*explained, *rows.claimed], outline.IN_PLACE)
+    if not is_committed:
+        take([*rows.credited, *rows.claimed], [outline.same_neighbour])
     take(rows.old, outline.IN_PLACE)
     take([*rows.credited, *rows.old] if is_spent else rows.credited, outline.CLOSE)
     if not is_committed:

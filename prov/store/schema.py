@@ -147,7 +147,7 @@ def watch_turns(db: Database) -> None:
     ALTER TABLE calls ADD COLUMN targets BLOB;  -- the files that a tool's arguments name, with a NUL between them
     CREATE TABLE watches (
         id INTEGER PRIMARY KEY, session TEXT, turn TEXT, worktree TEXT, root BLOB,
-        started REAL, seen REAL, looked REAL, head TEXT, traces TEXT,
+        started REAL, seen REAL, looked REAL, head TEXT, traces TEXT, stashes TEXT,
         UNIQUE (session, turn, worktree)
     );
     CREATE TABLE watched_files (watch INTEGER, path BLOB, signature TEXT, outline BLOB, PRIMARY KEY (watch, path));
