@@ -13,23 +13,26 @@ from prov.store import doubts, state
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
-    from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
+    from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
     from prov.git.repo import Repo
     from prov.lines.outline import Spot
     from prov.store.doubts import Doubt
 
     Versions = tuple[str, Outline, Outline | None]  # a path, before and after; None if the file could not be read
+    Uncommitted = Callable[[str, list[Spot]], list[Spot]]  # picks those of a file's lines that were in no commit
 
 _MOST_FILES = 1000  # that are compared at once; any others are doubted whole
 _MOST_BYTES = 16 << 20
 _MOST_MOVES = 50  # files that are searched for lines which have left the others
 
 
-def doubts_of(changes: Iterable[Versions], dirty: Container[str] = (), stashed: Sequence[Spot] = ()) -> list[Doubt]:
+def doubts_of(
+    changes: Iterable[Versions], uncommitted: Uncommitted | None = None, stashed: Sequence[Spot] = ()
+) -> list[Doubt]:
     """The new lines of some files.
 
-    Files that were `dirty` may hold a person's uncommitted lines, which stay theirs if they are moved or rewrapped.
+    Lines that were `uncommitted` may be a person's, and stay theirs if they are moved or rewrapped.
     A committed line needs no such care, since its commit's note speaks for it. Nor is a line new that was
     `stashed` before.
     """
@@ -44,8 +47,7 @@ def doubts_of(changes: Iterable[Versions], dirty: Container[str] = (), stashed: 
         if len(rows) > doubts.MOST_LINES:
             found.append((path, None))
             continue
-        if path not in dirty:
-            left = []
+        left = uncommitted(path, left) if uncommitted and left else []
         rewrapped = outline.rewrapped(left, after, rows)
         gone += left
         added.append((path, after, [row for row in rows if row not in rewrapped]))
@@ -60,7 +62,7 @@ def doubts_of(changes: Iterable[Versions], dirty: Container[str] = (), stashed: 
 def doubt(db: sqlite3.Connection, changes: Sequence[tuple[str, bytes, bytes]]) -> None:
     """Doubt what is new in each (path, before, after)."""
     versions = ((path, Outline.of(before), Outline.of(after)) for path, before, after in changes)
-    doubts.add(db, doubts_of(versions, dirty={path for path, _, _ in changes}), time.time())
+    doubts.add(db, doubts_of(versions, lambda path, spots: spots), time.time())
 
 
 def in_tree(repo: Repo, paths: Sequence[str], head: str, known: Mapping[str, Outline]) -> Iterator[Versions]:
@@ -87,6 +89,23 @@ def in_blobs(repo: Repo, blobs: Sequence[tuple[str, str, str]], known: Mapping[s
         new = next(texts) or b""
         if tree.is_text(new):
             yield path, known.get(path) or Outline.of(old), Outline.of(new)
+
+
+def beyond_head(repo: Repo, head: str, known: Mapping[str, Outline]) -> Uncommitted:
+    """Picks the lines that the `known` files had, and `head` did not. Git is asked only once a file has lost a line."""
+    in_head: dict[str, bytes | None] = {}
+
+    def pick(path: str, spots: list[Spot]) -> list[Spot]:
+        if path not in known:
+            return []
+        if not in_head:
+            texts = repo.objects([f"{head}:{name}" if head else ":" for name in known], tree.FILE_LIMIT)
+            in_head.update(zip(known, texts, strict=True))
+        _, rows = outline.compare(Outline.of(in_head[path] or b""), known[path])
+        new = {known[path].spot(row).pack() for row in rows}
+        return [spot for spot in spots if spot.pack() in new]
+
+    return pick
 
 
 def in_stashes(repo: Repo, stashes: Sequence[str], paths: Collection[str]) -> list[Spot]:

@@ -155,10 +155,11 @@ class Watches:
         wanted = {*changed, *(path for _, path, _, _ in committed)}
         known = {path: Outline.unpack(outlines[path]) for path in wanted & outlines.keys()}
 
+        uncommitted = unexplained.beyond_head(repo, watch.head, known)
         stashed = unexplained.in_stashes(repo, watch.stashes, wanted)
         in_commits = unexplained.in_blobs(repo, [each[1:] for each in committed], known)
-        found = unexplained.doubts_of(unexplained.in_tree(repo, changed, head, known), known, stashed)
-        found += unexplained.doubts_of(in_commits, known, stashed)
+        found = unexplained.doubts_of(unexplained.in_tree(repo, changed, head, known), uncommitted, stashed)
+        found += unexplained.doubts_of(in_commits, uncommitted, stashed)
         doubts.add(self.db, found, time.time())
         if committed and state.writable(repo):  # their notes may have been made without these doubts
             commits = dict.fromkeys(commit for commit, *_ in committed)

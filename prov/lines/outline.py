@@ -97,12 +97,6 @@ class Outline:
         around = key(above), key(above - 1), key(below), key(below + 1)
         return Spot(self.keys[row], self.sizes[row], *around, from_above, to_below)
 
-    def nearest_landmarks(self, row: int) -> list[int]:
-        """The rows of the landmarks on either side of a row."""
-        landmarks = self.landmarks()
-        below = bisect_right(landmarks, row)
-        return landmarks[max(below - 1, 0) : below + 1]
-
     def _landmark_key(self, number: int) -> int:
         landmarks = self.landmarks()
         return self.keys[landmarks[number]] if 0 <= number < len(landmarks) else EDGE

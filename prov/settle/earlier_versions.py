@@ -20,6 +20,7 @@ from prov.lines import outline
 from prov.lines.diff import between
 from prov.lines.origin import Origin
 from prov.lines.outline import Outline
+from prov.lines.text import runs
 from prov.store import state
 from prov.store.index import Index
 
@@ -100,7 +101,7 @@ class EarlierVersions:
                     least = 1 if version.commit in change.source_ids else _MOVED
                     pairs = _moved(holds(version.path), data or b"", file, candidates, least)
                 if version in losing:
-                    pairs = _kept(data or b"", losing[version], file, rows) | pairs
+                    pairs = _kept(data or b"", losing[version], file, rows, other_rows) | pairs
                 if lines := {row: pairs[row] + 1 for row in open_rows if row in pairs}:
                     found |= self._said_of(version, lines, change.commit.id)
         except GitError:
@@ -180,16 +181,22 @@ def _brought(base: bytes, data: bytes, file: Outline, rows: Sequence[int]) -> di
     return _paired(version, [number - 1 for number in between("", base, data).added()], file, rows)
 
 
-def _kept(data: bytes, lost: list[int], file: Outline, rows: Sequence[int]) -> dict[int, int]:
+def _kept(data: bytes, lost: list[int], file: Outline, rows: list[int], other_rows: list[int]) -> dict[int, int]:
     """As `_brought`, for the short lines that the change seems to take out of one place and put in at another."""
     version = Outline.of(data)
     short = [row for row in lost if row < len(version.sizes) and version.sizes[row] < outline.LANDMARK]
-    spots = [version.spot(row) for row in short]
-    # With no long line of a person's beside it, nothing suggests that it was typed rather than left over from a move.
-    claimed = set(rows)
-    strays = [row for row in rows if claimed.isdisjoint(file.nearest_landmarks(row))]
-    pairs = outline.find(spots, file, strays, [outline.same_text]) | outline.find(spots, file, rows)
-    return {row: short[index] for row, index in pairs.items()}
+    found = outline.find([version.spot(row) for row in short], file, rows)
+    pairs = {row: short[index] for row, index in found.items()}
+
+    # With no long line of a person's beside it, nothing suggests that a line was typed and not left over from a move.
+    open_rows = set(rows) - pairs.keys()
+    strays = []
+    for run in runs(sorted([*rows, *other_rows])):
+        if not any(row in open_rows and file.sizes[row] >= outline.LANDMARK for row in run):
+            strays += [row for row in run if row in open_rows]
+    short = sorted(set(short) - set(pairs.values()))
+    found = outline.find([version.spot(row) for row in short], file, strays, [outline.same_text])
+    return pairs | {row: short[index] for row, index in found.items()}
 
 
 def _moved(stayed: bytes, data: bytes, file: Outline, rows: Sequence[int], least: int) -> dict[int, int]:

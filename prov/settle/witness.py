@@ -16,7 +16,7 @@ from prov.blame.change import Change
 from prov.lines import outline
 from prov.lines.origin import Origin
 from prov.lines.outline import Outline
-from prov.lines.text import Text
+from prov.lines.text import Text, runs
 from prov.settle.earlier_versions import EarlierVersions
 from prov.settle.staged import Staged
 from prov.settle.versions import Scope
@@ -131,6 +131,12 @@ def _doubted_rows(spots: list[Spot], file: Outline, rows: Rows, is_old: bool) ->
     take([*explained, *rows.claimed], outline.IN_PLACE)
     if not is_committed:
         take([*rows.credited, *rows.claimed], [outline.same_neighbour])
+    if not is_spent:
+        # Git's diff may call the first line of a new block old, and an equal one after the block new.
+        among_old = outline.find(left, file, rows.old, outline.IN_PLACE).values()
+        beside = [row for run in runs(sorted(rows.claimed + rows.credited)) if taken.intersection(run) for row in run]
+        shifted = [row for row in beside if row not in taken]
+        taken.update(outline.find([left[index] for index in among_old], file, shifted, [outline.same_text]))
     take(rows.old, outline.IN_PLACE)
     take([*rows.credited, *rows.old] if is_spent else rows.credited, outline.CLOSE)
     if not is_committed:
