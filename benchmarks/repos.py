@@ -17,8 +17,8 @@ from typing import NamedTuple
 from world import WORDS, World
 
 from prov.git.refs import blob_id
-from prov.lines.origin import Origin
-from prov.lines.text import key, runs
+from prov.match.text import key, runs
+from prov.model import Origin
 from prov.store.note import Call, File, Mark, Note, Turn, encode
 from prov.store.notes import fanned_out
 

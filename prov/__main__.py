@@ -62,7 +62,7 @@ def _mending(args: list[str]) -> int:
         raise
     except Exception as error:
         from prov.git.repo import Repo
-        from prov.store.mend import mend
+        from prov.store.recovery import mend
 
         if not (repo := Repo.holding(os.getcwd())) or not mend(repo, error):
             raise

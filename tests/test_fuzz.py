@@ -18,7 +18,7 @@ from prov.capture import transcripts
 from prov.capture.conversation import Conversation
 from prov.capture.replay import replay
 from prov.capture.shell import Command, held_lines
-from prov.capture.told import Listener, in_worktree
+from prov.capture.transcript_edits import Listener, in_worktree
 from prov.errors import ProvError
 from prov.git.repo import Repo
 from prov.query.engine import Engine

@@ -5,10 +5,10 @@ from itertools import groupby
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prov.lines.diff import Hunk, between, with_context
-from prov.lines.follow import follow
-from prov.lines.origin import ALTERED, HUMAN, SAME, UNKNOWN, Origin
-from prov.lines.text import key, split
+from prov.match.diff import Hunk, between, with_context
+from prov.match.follow import follow
+from prov.match.text import key, split
+from prov.model import ALTERED, HUMAN, SAME, UNKNOWN, Origin
 from prov.store.note import Call, File, Mark, Note, Turn, decode, encode, merge
 
 LINES = st.one_of(

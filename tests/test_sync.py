@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from world import Repo
 
 from prov.git.repo import Repo as Opened
-from prov.lines.origin import Origin
+from prov.model import Origin
 from prov.store import conversations
 from prov.store.index import Index
 from prov.store.markers import Marker, Markers

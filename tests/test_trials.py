@@ -7,10 +7,10 @@ from faults import quiet
 from scenarios import SHARE, fresh_clone, publish
 from world import HUMAN, UNKNOWN, Answer
 
+from prov.attribution.staged import StagedEdits
 from prov.git.repo import Repo
 from prov.privacy.mark import privacy
 from prov.settle import run
-from prov.settle.staged import Staged
 from prov.store.index import Index
 
 
@@ -133,8 +133,8 @@ def test_an_edit_that_arrives_while_the_commit_before_it_is_noted(w, monkeypatch
     quiet(r)
     r.git("-c", "core.hooksPath=/dev/null", "commit", "-qam", "Retry")
     r.write(".git/prov/journal", f"commit {r.git('rev-parse', 'HEAD')}\n")  # as the hook would, less its `settle`
-    advance = Staged.advance
-    monkeypatch.setattr(Staged, "advance", lambda staged: (advance(staged), a.insert("backoff")))
+    advance = StagedEdits.advance
+    monkeypatch.setattr(StagedEdits, "advance", lambda staged: (advance(staged), a.insert("backoff")))
     for name, value in w.env.items():
         monkeypatch.setenv(name, value)
     run.run(Index(Repo.open(str(r.path))))

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from staged import sql
 from world import Repo
 
-from prov.lines import outline
-from prov.lines.outline import Outline
+from prov.match import outline
+from prov.match.outline import Outline
 
 
 def unseen(r, name, **place):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from functools import cache, cached_property
 
-from prov.capture.told import in_worktree
+from prov.capture.transcript_edits import in_worktree
 from prov.git import history
 from prov.git.repo import Repo
 from prov.git.run import GitError

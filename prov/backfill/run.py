@@ -18,24 +18,24 @@ from itertools import islice
 
 from parsers import formats
 from parsers.events import Edit, digest
+from prov.attribution.backfill_history import BackfillHistory
+from prov.attribution.changeset import Changeset
 from prov.backfill import sources
 from prov.backfill.places import Places
-from prov.backfill.tracing import Past
-from prov.blame.change import Change
 from prov.capture import transcripts
 from prov.capture.hooked_calls import HookedCalls, StoredCall
 from prov.capture.ids import agents_name
 from prov.capture.live import withheld
 from prov.capture.replay import replay
-from prov.capture.told import Listener
+from prov.capture.transcript_edits import Listener
 from prov.errors import ProvError
 from prov.git import history
 from prov.git.history import Commit
 from prov.git.repo import Repo
 from prov.privacy.redact import Redactor
 from prov.settle import settle
-from prov.settle.attribute import Noter
-from prov.settle.words import Words
+from prov.settle.note_maker import NoteMaker
+from prov.settle.turn_lookup import TurnLookup
 from prov.store import conversations, notes, schema, state
 from prov.store import db as staging
 from prov.store.index import Index
@@ -112,7 +112,7 @@ def backfill(repo: Repo, paths: Sequence[str], cross_author: bool, dry_run: bool
         for done, total in replay(repo, db):
             progress("Ordering edits", done, total)
         report.edits = db.execute("SELECT count(*) FROM changes").fetchone()[0]
-        staged = Past(db, index)
+        staged = BackfillHistory(db, index)
         staged.advance(lambda done: progress("Tracing lines", done, report.edits))
         commits = _candidates(repo, db)
         own = [commit for commit in commits if cross_author or commit.author_email.lower() == me]
@@ -233,11 +233,16 @@ def _candidates(repo: Repo, db: sqlite3.Connection) -> list[Commit]:
 
 
 def _note_all(
-    staged: Past, commits: list[Commit], hooked: sqlite3.Connection, dry_run: bool, report: Report, progress: Progress
+    staged: BackfillHistory,
+    commits: list[Commit],
+    hooked: sqlite3.Connection,
+    dry_run: bool,
+    report: Report,
+    progress: Progress,
 ) -> None:
     index, db = staged.index, staged.db
-    noter = Noter(staged, Words(db, index, "backfilled"))
-    changes = enumerate(noter.changes(commits, {}))
+    maker = NoteMaker(staged, TurnLookup(db, index, "backfilled"))
+    changes = enumerate(maker.changes(commits, {}))
     for start in range(0, len(commits), len(commits) if dry_run and commits else _BATCH):
         made: dict[str, Note] = {}
         with locked(index.repo):
@@ -247,7 +252,7 @@ def _note_all(
                 for done, change in changes if dry_run else islice(changes, _BATCH):
                     progress("Matching commits", done, len(commits))
                     staged.revisit(change.commit.committed + 1)
-                    if note := _note(noter, change, hooked):
+                    if note := _note(maker, change, hooked):
                         made[change.commit.id] = note
                         report.lines += note.lines()
                         if not index.headers([change.commit.id]):
@@ -262,10 +267,10 @@ def _note_all(
                 db.executemany("REPLACE INTO finished (name) VALUES (?)", names)
 
 
-def _note(noter: Noter, change: Change, hooked: sqlite3.Connection) -> Note | None:
+def _note(maker: NoteMaker, change: Changeset, hooked: sqlite3.Connection) -> Note | None:
     """What the transcripts add to a commit's note. Where hooks saw a call, what was made of it then stands."""
-    commit, index, db = change.commit, noter.index, noter.words.db
-    note = noter.note(change, False, commit.authored - WINDOW, commit.committed + 1, stepping=False)
+    commit, index, db = change.commit, maker.index, maker.words.db
+    note = maker.note(change, False, commit.authored - WINDOW, commit.committed + 1, stepping=False)
     header = index.headers([commit.id]).get(commit.id)
     told = {name for name in note.calls if db.execute("SELECT 1 FROM calls WHERE id = ?", (name,)).fetchone()}
     if header and notes.entries(index, commit.id):

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from prov.blame.common import REACH, adopted, corrections
 from prov.blame.positions import locate
-from prov.blame.taint import hopeless
+from prov.blame.prune import hopeless
 from prov.git import history
 from prov.git.history import Position
-from prov.lines.origin import ALTERED, CARRIED, HUMAN, UNKNOWN, Origin, Step
-from prov.lines.text import DISTINCTIVE, key, split, weight
+from prov.match.text import DISTINCTIVE, key, split, weight
+from prov.model import ALTERED, CARRIED, HUMAN, UNKNOWN, Origin, Predecessor
 from prov.store.index import Index
 
 _NOW = 1 << 62
@@ -30,7 +30,7 @@ class Found(NamedTuple):
 class Account(NamedTuple):
     """What is known of one file in one commit."""
 
-    lines: dict[int, Origin | Step]
+    lines: dict[int, Origin | Predecessor]
     kept: dict[int, int]  # the keys of the lines that git's diff calls unchanged, where no note says so
     default: Origin
     time: int
@@ -41,14 +41,14 @@ class Derived(NamedTuple):
     """What a commit's content says of one file, with no note of its own."""
 
     parents: list[str]
-    steps: dict[int, Step]
+    steps: dict[int, Predecessor]
     recovered: dict[int, Origin]
     kept: dict[int, int]
 
 
-def by_place(steps: Mapping[int, Step], parents: Sequence[str]) -> dict[_Place, dict[int, Step]]:
+def by_place(steps: Mapping[int, Predecessor], parents: Sequence[str]) -> dict[_Place, dict[int, Predecessor]]:
     """Steps, by the commit and the file that they lead to."""
-    groups: dict[_Place, dict[int, Step]] = {}
+    groups: dict[_Place, dict[int, Predecessor]] = {}
     for number, step in steps.items():
         groups.setdefault((parents[step.parent], step.path), {})[number] = step
     return groups
@@ -96,7 +96,7 @@ class Origins:
         """
         accounts = self._accounts({place: time for place, (time, _) in places.items()})
         wanted = {
-            place: [n for n in lines if follow or not isinstance(accounts[place].lines.get(n), Step)]
+            place: [n for n in lines if follow or not isinstance(accounts[place].lines.get(n), Predecessor)]
             for place, (_, lines) in places.items()
         }
         return self._resolve(wanted, accounts, 0)
@@ -110,12 +110,12 @@ class Origins:
     ) -> dict[_Place, dict[int, Origin]]:
         """Where stepping back leads depends only on older notes, so it is cached like the steps themselves."""
         origins: dict[_Place, dict[int, Origin]] = {}
-        waiting: list[tuple[_Place, dict[int, Step], dict[int, Any]]] = []
+        waiting: list[tuple[_Place, dict[int, Predecessor], dict[int, Any]]] = []
         for place, lines in wanted.items():
             account = accounts[place]
             said = {n: account.lines.get(n, account.default) for n in lines}
             origins[place] = {n: each for n, each in said.items() if isinstance(each, Origin)}
-            if steps := {n: each for n, each in said.items() if isinstance(each, Step)}:
+            if steps := {n: each for n, each in said.items() if isinstance(each, Predecessor)}:
                 known = dict(self.index.cached("reached", place[1], place[0]) or ())
                 origins[place] |= {n: Origin.from_json(known[n]) for n in steps if n in known}
                 if steps := {n: step for n, step in steps.items() if n not in known}:
@@ -135,12 +135,12 @@ class Origins:
             self.index.cache(rows, self._generation)
         return origins
 
-    def _steps(self, places: Mapping[_Place, int]) -> list[Step]:
+    def _steps(self, places: Mapping[_Place, int]) -> list[Predecessor]:
         said = (each for account in self._accounts(places).values() for each in account.lines.values())
-        return [each for each in said if isinstance(each, Step)]
+        return [each for each in said if isinstance(each, Predecessor)]
 
     def through(
-        self, steps: Mapping[int, Step], parents: Sequence[str], author: Origin, depth: int = 0
+        self, steps: Mapping[int, Predecessor], parents: Sequence[str], author: Origin, depth: int = 0
     ) -> dict[int, Origin]:
         """The origins of lines that continue lines of a parent. `author` gets those that alter no agent's line."""
         origins = {}
@@ -157,7 +157,7 @@ class Origins:
                     origins[number] = author
         return origins
 
-    def _undone(self, position: Position, step: Step, depth: int) -> Origin | None:
+    def _undone(self, position: Position, step: Predecessor, depth: int) -> Origin | None:
         """The origin that a line had two versions ago, if this step only takes it back there, as a revert does."""
         derived = self.derive([position[:2]])[position[:2]]
         earlier = derived.steps.get(position.line)
@@ -177,7 +177,7 @@ class Origins:
             runs = [(range(run.start, run.start + run.size), run.origin) for run in file.runs] if file else []
             whole = place[0] not in self._shallow  # blame gives a shallow clone's first commit every older line
             complete = whole and header is not None and header.complete
-            lines: dict[int, Origin | Step] = {}
+            lines: dict[int, Origin | Predecessor] = {}
             for numbers, origin in runs:
                 if origin.edited and not complete:
                     origin = origin.unwitnessed()
@@ -189,7 +189,7 @@ class Origins:
         derived = self.derive(place for place, _ in unsure)
         for place, carried in unsure:
             account, found = accounts[place], derived[place]
-            explained: dict[int, Origin | Step] = {**found.steps, **found.recovered}
+            explained: dict[int, Origin | Predecessor] = {**found.steps, **found.recovered}
             explained |= {number: found.steps[number] for number in carried & found.steps.keys()}
             for number, said in explained.items():
                 if number in carried or (account.default == UNKNOWN and number not in account.lines):
@@ -206,14 +206,14 @@ class Origins:
         for place, (parents, steps, recovered, kept) in cached.items():
             derived[place] = Derived(
                 parents,
-                {number: Step(*step) for number, step in steps},
+                {number: Predecessor(*step) for number, step in steps},
                 {number: Origin.from_json(origin) for number, origin in recovered},
                 {int(number): line_key for number, line_key in kept.items()},
             )
         return derived
 
     def _compute(self, places: list[_Place]) -> dict[_Place, Any]:
-        from prov.blame.change import Change
+        from prov.attribution.changeset import Changeset
 
         paths: dict[str, list[str]] = {}
         for oid, path in places:
@@ -223,12 +223,12 @@ class Origins:
         values, rows = {}, []
         for commit, by_parent in zip(commits, history.diffs(self.repo, commits, wanted.__contains__), strict=True):
             sources = headers[commit.id].sources.split() if commit.id in headers else ()
-            change = Change(self.index, commit, by_parent, sources)
+            change = Changeset(self.index, commit, by_parent, sources)
             for path in paths[commit.id]:
                 value: tuple[list[str], list[Any], list[Any], dict[int, int]] = (commit.parents, [], [], {})
                 if path in change.diffs:
                     followed, said = change.followed[path], change.decide(path, partial(change.text, path))
-                    steps = {**followed.lines, **{n: s for n, s in said.items() if isinstance(s, Step)}}
+                    steps = {**followed.lines, **{n: s for n, s in said.items() if isinstance(s, Predecessor)}}
                     value[1].extend((n, tuple(step)) for n, step in steps.items() if step)
                     value[2].extend((n, tuple(each)) for n, each in said.items() if isinstance(each, Origin))
                     value[3].update({n: key(change.line(path, n)) for n in said.keys() - followed.added})

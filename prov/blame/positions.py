@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from prov.git import history
 from prov.git.history import Position
 from prov.git.run import GitError
-from prov.lines.text import runs
+from prov.match.text import runs
 from prov.store.index import Index
 
 Located = tuple[Position, int]  # with the commit's time

@@ -18,7 +18,7 @@ from prov.capture.shell import held_lines
 from prov.git import history
 from prov.git.repo import Repo
 from prov.git.run import GitError
-from prov.lines.text import COMMON, DISTINCTIVE, key, runs, split, weight
+from prov.match.text import COMMON, DISTINCTIVE, key, runs, split, weight
 from prov.store import db as staging
 
 Part = tuple[int, bytes, bytes]

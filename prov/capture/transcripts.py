@@ -129,7 +129,7 @@ def top_up(repo: Repo, db: sqlite3.Connection) -> float | None:
     # A transcript does not say which turns ran with recording off.
     if repo.flag("prov.transcripts") and (since := state.since(repo)) and not withheld():
         from prov.capture.replay import replay
-        from prov.capture.told import Listener, in_worktree
+        from prov.capture.transcript_edits import Listener, in_worktree
 
         now, folders = time.time(), roots(repo)
         start = max(since - _ACTIVE, now - _OLDEST)
@@ -148,7 +148,7 @@ def top_up(repo: Repo, db: sqlite3.Connection) -> float | None:
 
 def _witness(repo: Repo, db: sqlite3.Connection) -> None:
     """Read on, and leave a gap for an edit that no hook recorded: a hook that could not start has left none."""
-    from prov.capture.told import Witness, in_worktree
+    from prov.capture.transcript_edits import Witness, in_worktree
 
     witness = Witness(db, lambda path, _: in_worktree(repo, path), max(state.since(repo) or 0, time.time() - _OLDEST))
     _read_on(repo, db, [], witness)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 
 from prov.capture import tree
-from prov.lines import outline
-from prov.lines.outline import Outline
+from prov.match import outline
+from prov.match.outline import Outline
 from prov.store import db as staging
 from prov.store import doubts, state
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
     from prov.git.repo import Repo
-    from prov.lines.outline import Spot
+    from prov.match.outline import Spot
     from prov.store.doubts import Doubt
 
     Versions = tuple[str, Outline, Outline | None]  # a path, before and after; None if the file could not be read

@@ -14,7 +14,7 @@ from parsers import jsonl
 from prov.capture import tree, unexplained
 from prov.git.repo import Repo
 from prov.git.run import GitError
-from prov.lines.outline import Outline
+from prov.match.outline import Outline
 from prov.store import db as staging
 from prov.store import doubts, state
 

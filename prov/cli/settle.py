@@ -21,7 +21,7 @@ def run(root: str) -> None:
                 if first:
                     settle(Index(repo), patient=True)
             except Exception as error:
-                from prov.store.mend import mend
+                from prov.store.recovery import mend
 
                 if not mend(repo, error):
                     raise

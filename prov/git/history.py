@@ -12,7 +12,7 @@ from prov.git.repo import Repo
 from prov.git.run import split
 
 if TYPE_CHECKING:
-    from prov.lines.diff import Diff
+    from prov.match.diff import Diff
 
 # The project's history. Entire keeps transcripts and snapshots on branches of its own.
 LIVE = ("--exclude=entire/*", "--branches", "--exclude=*/entire/*", "--remotes", "--tags", "HEAD")
@@ -186,8 +186,8 @@ def diffs(
 
 
 def _in_context(repo: Repo, found: list[Diff]) -> list[Diff]:
-    from prov.lines.diff import with_context
-    from prov.lines.text import split as lines_of
+    from prov.match.diff import with_context
+    from prov.match.text import split as lines_of
 
     rows = ((diff, (row for hunk in diff.hunks for row in hunk.rows)) for diff in found if diff.blob and diff.hunks)
     bare = [diff for diff, each in rows if not any(row.startswith(b" ") for row in each)]
@@ -202,7 +202,7 @@ def worktree_diffs(repo: Repo, commit: str, keep: Callable[[str], bool]) -> list
 
 def _read_patch(repo: Repo, rows: Iterator[bytes], keep: Callable[[str], bool]) -> list[Diff]:
     """Read up to the next commit's separator."""
-    from prov.lines.diff import Diff, between, hunks  # a warm query reads no diff
+    from prov.match.diff import Diff, between, hunks  # a warm query reads no diff
 
     found: dict[str, Diff] = {}
     held: list[bytes] = []

@@ -18,7 +18,7 @@ from prov.git.repo import Repo
 from prov.lsp import text
 from prov.query import declared
 from prov.query.engine import Engine, Line, Source, run_by_agent
-from prov.query.resident import Engines
+from prov.query.engine_cache import Engines
 from prov.query.why import symbols_of
 
 SHOW = "prov.why"

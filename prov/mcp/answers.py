@@ -8,7 +8,7 @@ from collections.abc import Collection
 from itertools import groupby
 from typing import Any
 
-from prov.lines.text import runs as runs_of
+from prov.match.text import runs as runs_of
 from prov.query import declared, lineage
 from prov.query.engine import Engine, Line, Source
 from prov.query.why import why as full_answer

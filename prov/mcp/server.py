@@ -18,7 +18,7 @@ from prov.git.repo import Repo
 from prov.mcp import answers
 from prov.mcp.answers import Json, fitted
 from prov.query.engine import Engine, Source
-from prov.query.resident import Engines
+from prov.query.engine_cache import Engines
 from prov.query.search import search as find
 from prov.query.why import definition
 from prov.work.context import context as branch_context

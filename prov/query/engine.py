@@ -14,8 +14,8 @@ from prov.errors import ProvError
 from prov.git import history
 from prov.git.history import FILE_LIMIT, Position
 from prov.git.repo import Repo
-from prov.lines.origin import HUMAN, Origin, Step
-from prov.lines.text import split
+from prov.match.text import split
+from prov.model import HUMAN, Origin, Predecessor
 from prov.query.shared import SharedOrigins, unpushed
 from prov.settle import settle
 from prov.store import db as staging
@@ -25,7 +25,7 @@ from prov.store.note import Call, Turn
 
 if TYPE_CHECKING:
     from prov.query.worktree import Worktree
-    from prov.settle.words import Words
+    from prov.settle.turn_lookup import TurnLookup
     from prov.store.conversations import ConversationTurn
     from prov.store.shareable import Shareable
 
@@ -39,7 +39,7 @@ class Line(NamedTuple):
     commit: str | None  # as `git blame` names it; None if uncommitted
     origin: Origin
     position: Position | None = None  # where the origin was read
-    step: tuple[str, Step] | None = None  # for an uncommitted line, the commit and line that it continues
+    step: tuple[str, Predecessor] | None = None  # for an uncommitted line, the commit and line that it continues
 
     @property
     def status(self) -> str:
@@ -83,7 +83,7 @@ class Engine:
 
     def _forget(self) -> None:
         self.origins = SharedOrigins(self.index, self._visible) if self.shared else Origins(self.index)
-        self.staged_words: Words | None = None
+        self.staged_words: TurnLookup | None = None
         self._asked = {self.head} if self.head else set()
         self._forget_words()
 

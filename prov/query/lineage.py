@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from prov.git import history
-from prov.lines.origin import ALTERED, REFORMATTED, Origin, Step
+from prov.model import ALTERED, REFORMATTED, Origin, Predecessor
 from prov.query.engine import Engine, Line, decode, timestamp
 
 _LONGEST = 100
@@ -44,7 +44,7 @@ def versions(engine: Engine, line: Line) -> Iterator[Version]:
         line = before
 
 
-def _step(engine: Engine, line: Line) -> tuple[str, Step] | None:
+def _step(engine: Engine, line: Line) -> tuple[str, Predecessor] | None:
     if line.position is None:
         return line.step
     derived = engine.origins.derive([line.position[:2]])[line.position[:2]]
@@ -52,7 +52,7 @@ def _step(engine: Engine, line: Line) -> tuple[str, Step] | None:
     return (derived.parents[step.parent], step) if step else None
 
 
-def _line_at(engine: Engine, commit: str, step: Step) -> Line | None:
+def _line_at(engine: Engine, commit: str, step: Predecessor) -> Line | None:
     if not (blob := engine.blob(commit, step.path)):
         return None
     return Line(

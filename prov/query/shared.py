@@ -8,7 +8,7 @@ from functools import cache
 from prov.blame.origins import Account, Origins
 from prov.git import history, refs
 from prov.git.repo import Repo
-from prov.lines.origin import UNKNOWN, Origin, Step
+from prov.model import UNKNOWN, Origin, Predecessor
 from prov.store.index import Index
 
 
@@ -40,6 +40,9 @@ class SharedOrigins(Origins):
     def _accounts(self, places: Mapping[tuple[str, str], int]) -> dict[tuple[str, str], Account]:
         accounts = super()._accounts(places)
         for account in accounts.values():
-            shown = {said: said if isinstance(said, Step) else self.shown(said) for said in set(account.lines.values())}
+            shown = {
+                said: said if isinstance(said, Predecessor) else self.shown(said)
+                for said in set(account.lines.values())
+            }
             account.lines.update({number: shown[said] for number, said in account.lines.items()})
         return accounts

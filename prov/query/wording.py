@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import parsers
-from prov.lines.text import runs
+from prov.match.text import runs
 
 # Control characters and the marks that reorder text. Lone surrogates stand for bytes that were not UTF-8.
 _UNSAFE = (*range(9), *range(11, 32), *range(127, 160), *range(0x202A, 0x202F), *range(0x2066, 0x206A))

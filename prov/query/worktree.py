@@ -7,20 +7,19 @@ import time
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache, cached_property
 
-from prov.blame.change import Change
+from prov.attribution.changeset import Changeset
+from prov.attribution.staged import StagedEdits
+from prov.attribution.versions import Scope
+from prov.attribution.witness import Witness
 from prov.capture import tree
 from prov.git import history, refs
 from prov.git.history import FILE_LIMIT, Commit
-from prov.lines.diff import Diff, between
-from prov.lines.origin import CARRIED, UNKNOWN, Origin, Step
-from prov.lines.text import Text, split
-from prov.settle.attribute import origins_of, uninterrupted
-from prov.settle.earlier_versions import EarlierVersions
+from prov.match.diff import Diff, between
+from prov.match.text import Text, split
+from prov.model import CARRIED, UNKNOWN, Origin, Predecessor
+from prov.settle.note_maker import earlier_versions, origins_of, uninterrupted
 from prov.settle.run import catch_up
-from prov.settle.staged import Staged
-from prov.settle.versions import Scope
-from prov.settle.witness import Witness
-from prov.settle.words import Words
+from prov.settle.turn_lookup import TurnLookup
 from prov.store import state
 from prov.store.index import Index
 from prov.store.lock import locked
@@ -36,7 +35,7 @@ class Worktree:
         self._diffs = [self._against(parent) for parent in self.parents or [""]]
         now = int(time.time())
         commit = Commit("", self.parents, now, now, "", "", "", "")
-        self.change = Change(index, commit, [list(diffs.values()) for diffs in self._diffs])
+        self.change = Changeset(index, commit, [list(diffs.values()) for diffs in self._diffs])
 
     def _against(self, parent: str) -> dict[str, Diff]:
         """Git's own diff serves, unless the text is untracked, a buffer's, or one that git filters."""
@@ -66,7 +65,7 @@ class Worktree:
         return any(n in followed.lines or n in followed.weak for n in numbers)
 
     @cached_property
-    def evidence(self) -> tuple[Staged, Words]:
+    def evidence(self) -> tuple[StagedEdits, TurnLookup]:
         with locked(self.repo):
             return catch_up(self.index, self.texts)
 
@@ -74,7 +73,7 @@ class Worktree:
     def _witness(self) -> Witness | None:
         if state.since(self.repo) is None or not uninterrupted(self.repo, self.change.commit, self.texts):
             return None
-        return Witness(self.evidence[0], EarlierVersions(self.index))
+        return Witness(self.evidence[0], earlier_versions(self.index))
 
     @cached_property
     def _filtered(self) -> set[str]:
@@ -90,6 +89,6 @@ class Worktree:
         found = origins_of(self.change, path, cache(lambda: Text.of(self.texts[path])), staged, scope, witness)
         return {number: UNKNOWN if origin == CARRIED else origin for number, origin in found.items()}
 
-    def step(self, path: str, number: int) -> tuple[str, Step] | None:
+    def step(self, path: str, number: int) -> tuple[str, Predecessor] | None:
         step = self.change.followed[path].lines.get(number)
         return (self.parents[step.parent], step) if step else None

@@ -14,9 +14,9 @@ from prov.errors import ProvError
 from prov.git import history, refs
 from prov.git.history import FILE_LIMIT, Commit
 from prov.git.repo import Repo
-from prov.lines.diff import Diff
-from prov.lines.origin import HUMAN, Origin
-from prov.lines.text import key, split
+from prov.match.diff import Diff
+from prov.match.text import key, split
+from prov.model import HUMAN, Origin
 from prov.query.engine import Engine
 
 STATUSES = ("agent", "edited", "human", "unknown")

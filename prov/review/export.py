@@ -9,8 +9,8 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
-from prov.lines.origin import Origin
-from prov.lines.text import runs
+from prov.match.text import runs
+from prov.model import Origin
 from prov.query.engine import Engine, timestamp
 from prov.review import changes
 from prov.review.shared import shared

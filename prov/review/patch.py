@@ -18,7 +18,7 @@ from unidiff.patch import Hunk, PatchSet
 
 from prov.errors import ProvError
 from prov.git import history, refs, run
-from prov.lines.origin import UNKNOWN
+from prov.model import UNKNOWN
 from prov.query.engine import Engine, Source
 from prov.review import changes
 from prov.review.prompts import prompts

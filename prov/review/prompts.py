@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from prov.git.history import Commit
-from prov.lines.origin import Origin
-from prov.lines.text import runs
+from prov.match.text import runs
+from prov.model import Origin
 from prov.query.engine import Engine, timestamp
 from prov.review.changes import Lines
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from prov.git import history
-from prov.lines.origin import Origin
+from prov.model import Origin
 from prov.query.engine import Engine
 from prov.review import changes
 

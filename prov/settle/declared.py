@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import sqlite3
 
-from prov.blame.change import Change
+from prov.attribution.changeset import Changeset
 from prov.git import declared, history
 from prov.store.note import Note
 
 
 def names_unrecorded_agent(
-    declarations: list[declared.Declaration], change: Change, note: Note, db: sqlite3.Connection
+    declarations: list[declared.Declaration], change: Changeset, note: Note, db: sqlite3.Connection
 ) -> bool:
     if not declarations:
         return False
@@ -19,7 +19,7 @@ def names_unrecorded_agent(
     return not all(declared.is_among(each.agent, recorded) for each in declarations)
 
 
-def _writers(change: Change, note: Note) -> set[str]:
+def _writers(change: Changeset, note: Note) -> set[str]:
     """The agents that wrote some of the commit's new lines on record."""
     found = set()
     for path, file in note.files.items():
@@ -32,7 +32,7 @@ def _writers(change: Change, note: Note) -> set[str]:
     return found
 
 
-def _editors(change: Change, db: sqlite3.Connection) -> set[str]:
+def _editors(change: Changeset, db: sqlite3.Connection) -> set[str]:
     """The agents that have changed its files since its parent, perhaps only to remove lines."""
     parents = history.commits(change.index.repo, change.commit.parents).values()
     start = max((parent.committed + 1 for parent in parents), default=0)  # git counts in whole seconds
@@ -42,7 +42,7 @@ def _editors(change: Change, db: sqlite3.Connection) -> set[str]:
     return {agent for agent, path in db.execute(query, (start, change.commit.committed + 1)) if path in paths}
 
 
-def _committers(change: Change, db: sqlite3.Connection) -> set[str]:
+def _committers(change: Changeset, db: sqlite3.Connection) -> set[str]:
     """The agents whose recorded command made it. They sign even a commit that holds only a person's work."""
     query = """SELECT agent FROM calls JOIN sessions ON sessions.id = session
         WHERE calls.started < ?1 + 1 AND coalesce(calls.ended, ?1) >= ?1 AND instr(command, 'commit')"""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from prov.git import history, refs
-from prov.settle.attribute import Noter
+from prov.settle.note_maker import NoteMaker
 from prov.settle.run import catch_up
 from prov.store import notes
 from prov.store.index import Index
@@ -25,11 +25,11 @@ def heal(index: Index) -> None:
         notes.save(index, {source: copy for source, copy in copies.items() if not notes.entries(index, source)})
 
         healed = {oid: each.note for oid, each in stored.items()}
-        noter = Noter(*catch_up(index))
+        maker = NoteMaker(*catch_up(index))
         commits = history.commits(index.repo, stored)
-        for change in noter.changes(list(commits.values()), sources):
+        for change in maker.changes(list(commits.values()), sources):
             oid = change.commit.id
-            note = noter.note(change, complete=False, until=0)
+            note = maker.note(change, complete=False, until=0)
             for copy in sources[oid].values():
                 note = with_unknown_of(note, copy)
             own = healed[oid]

@@ -8,19 +8,19 @@ import time
 from collections.abc import Collection
 from functools import partial
 
-from prov.blame.change import Change
+from prov.attribution.changeset import Changeset
+from prov.attribution.earlier_versions import Recent
+from prov.attribution.staged import StagedEdits
 from prov.capture import spelling, transcripts, tree
 from prov.capture.calls import Calls
 from prov.capture.watch import Watches
 from prov.git import declared, history
 from prov.git.repo import Repo
 from prov.settle import expiry, has_unread_journal, outages, pending, sharing
-from prov.settle.attribute import Noter, uninterrupted
 from prov.settle.declared import names_unrecorded_agent
-from prov.settle.earlier_versions import EarlierVersions, Recent
 from prov.settle.journal import Work
-from prov.settle.staged import Staged
-from prov.settle.words import Words
+from prov.settle.note_maker import NoteMaker, earlier_versions, uninterrupted
+from prov.settle.turn_lookup import TurnLookup
 from prov.store import conversations, doubts, gaps, notes, state
 from prov.store import db as staging
 from prov.store.index import Index
@@ -31,7 +31,7 @@ from prov.store.note import Note, merge, with_unknown_of
 _TRANSCRIPT_LAG = 300  # seconds for which reads keep looking for a call's words
 
 
-def catch_up(index: Index, paths: Collection[str] | None = None) -> tuple[Staged, Words]:
+def catch_up(index: Index, paths: Collection[str] | None = None) -> tuple[StagedEdits, TurnLookup]:
     """The staged evidence, with all that is known by now of some files, or of all. The caller holds the lock."""
     repo = index.repo
     db = staging.connect(repo)
@@ -45,10 +45,10 @@ def catch_up(index: Index, paths: Collection[str] | None = None) -> tuple[Staged
     if earliest := transcripts.top_up(repo, db):
         _note_again(index, int(earliest) - 1)
     spelling.respell(repo, db)
-    staged = Staged(db, index, lambda path: tree.read(repo, path) or b"")
+    staged = StagedEdits(db, index, lambda path: tree.read(repo, path) or b"")
     staged.advance()
     gaps.take_in(repo)
-    return staged, Words(db, index)
+    return staged, TurnLookup(db, index)
 
 
 def _note_again(index: Index, since: int) -> None:
@@ -81,15 +81,15 @@ def _settle(index: Index) -> None:
     due = state.path(repo, "due")
     stamp = os.path.exists(due) and os.stat(due).st_ino
     began = time.time()
-    earlier = EarlierVersions(index, Recent.of(repo))  # before the work is listed, so that none of these is newer
+    earlier = earlier_versions(index, Recent.of(repo))  # before the work is listed, so that none of these is newer
     work = Work(index)
     earlier.unsettled = work.unsettled()
     staged, words = catch_up(index)
-    noter = Noter(staged, words, earlier)
+    maker = NoteMaker(staged, words, earlier)
     made: dict[str, Note] = {}
     declarations = declared.of_commits(repo, [commit.id for commit in work.commits])
-    for change in noter.changes(work.commits, work.sources):
-        if note := _note(noter, work, change, declarations[change.commit.id]):
+    for change in maker.changes(work.commits, work.sources):
+        if note := _note(maker, work, change, declarations[change.commit.id]):
             [(oid, old)] = notes.load(index, [change.commit.id], indexing=True)
             made[oid] = note
             with index.writing():  # for the commits after it
@@ -134,17 +134,17 @@ def _save(index: Index, made: dict[str, Note], db: sqlite3.Connection) -> None:
             sharing.later(index.repo, "push")
 
 
-def _note(noter: Noter, work: Work, change: Change, declarations: list[declared.Declaration]) -> Note | None:
-    commit, index = change.commit, noter.index
+def _note(maker: NoteMaker, work: Work, change: Changeset, declarations: list[declared.Declaration]) -> Note | None:
+    commit, index = change.commit, maker.index
     if commit.id in work.unrecorded:
         return None
     announced, sources = commit.id in work.announced, work.sources.get(commit.id, [])
     until = float("inf") if announced else commit.committed + 1
     unread = [path for path, diff in change.diffs.items() if diff.blob and not diff.hunks]
-    hides_work = any(noter.staged.has(path) or doubts.has(noter.staged.db, path) for path in unread)
-    note = noter.note(change, _watched(work, change) and not hides_work, until=until)
-    if note.complete and names_unrecorded_agent(declarations, change, note, noter.staged.db):
-        note = noter.note(change, complete=not unread, until=until, by_person=False)
+    hides_work = any(maker.staged.has(path) or doubts.has(maker.staged.db, path) for path in unread)
+    note = maker.note(change, _watched(work, change) and not hides_work, until=until)
+    if note.complete and names_unrecorded_agent(declarations, change, note, maker.staged.db):
+        note = maker.note(change, complete=not unread, until=until, by_person=False)
     note = note._replace(sources=tuple(old for old in sources if old not in index.headers(sources)))
     for _, source in notes.load(index, index.flagged("unknown fields", among=sources)):
         note = with_unknown_of(note, source) if source else note
@@ -154,7 +154,7 @@ def _note(noter: Noter, work: Work, change: Change, declarations: list[declared.
     return note if note.complete or note.files or note.sources else None
 
 
-def _watched(work: Work, change: Change) -> bool:
+def _watched(work: Work, change: Changeset) -> bool:
     """Whether prov saw all the work that went into a commit, so that the lines it cannot explain are a person's."""
     commit, repo = change.commit, work.repo
     if commit.id in work.published:
@@ -170,13 +170,13 @@ def _watched(work: Work, change: Change) -> bool:
     return uninterrupted(repo, commit, (path for diff in change.diffs.values() for path in (diff.path, diff.old_path)))
 
 
-def _is_amended(change: Change) -> bool:
+def _is_amended(change: Changeset) -> bool:
     """Whether a commit only adds work in the tree to its source, whose lines are then known one by one."""
     sources = history.commits(change.index.repo, change.source_ids).values()
     return len(change.source_ids) == 1 and [source.parents for source in sources] == [change.commit.parents]
 
 
-def _topped_up(index: Index, words: Words, made: dict[str, Note]) -> dict[str, Note]:
+def _topped_up(index: Index, words: TurnLookup, made: dict[str, Note]) -> dict[str, Note]:
     """Older notes, with the words that transcripts have supplied since."""
     query = """SELECT id FROM calls WHERE NOT heard AND ended > (SELECT max(ended) FROM calls) - 86400 AND EXISTS (
         SELECT 1 FROM messages WHERE call = calls.name AND call != '' AND session = calls.session)"""
@@ -185,7 +185,7 @@ def _topped_up(index: Index, words: Words, made: dict[str, Note]) -> dict[str, N
     return dict(map(partial(_reworded, words), ((oid, note) for oid, note in found if note)))
 
 
-def _reworded(words: Words, entry: tuple[str, Note]) -> tuple[str, Note]:
+def _reworded(words: TurnLookup, entry: tuple[str, Note]) -> tuple[str, Note]:
     oid, note = entry
     turns, calls = words.of(note.calls)
     return oid, note._replace(turns=note.turns | turns, calls=note.calls | calls)

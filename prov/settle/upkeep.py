@@ -6,13 +6,13 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
-from prov.blame.change import Change
+from prov.attribution.changeset import Changeset
 from prov.capture import tree
 from prov.git import history
-from prov.lines.origin import Origin
-from prov.lines.text import COMMON, key, split, weight
+from prov.match.text import COMMON, key, split, weight
+from prov.model import Origin
 from prov.settle import expiry
-from prov.settle.attribute import Noter
+from prov.settle.note_maker import NoteMaker
 from prov.settle.run import catch_up
 from prov.store import notes
 from prov.store.index import Index
@@ -28,15 +28,15 @@ def recoverable(index: Index) -> Iterator[tuple[history.Commit, Note]]:
     commits = history.log(index.repo, [], "--reverse", "--topo-order", f"--max-age={int(oldest)}", *_LIVE)
     headers, cut = index.headers(commit.id for commit in commits), history.shallow(index.repo)
     commits = [c for c in commits if c.id not in cut and not (c.id in headers and headers[c.id].complete)]
-    noter = Noter(*catch_up(index))
-    for change in noter.changes(commits, {oid: header.sources.split() for oid, header in headers.items()}):
+    maker = NoteMaker(*catch_up(index))
+    for change in maker.changes(commits, {oid: header.sources.split() for oid, header in headers.items()}):
         own = index.files(headers[change.commit.id].id) if change.commit.id in headers else {}
         paths = [p for p, diff in change.diffs.items() if diff.blob and (index.has(p) or index.has(diff.old_path))]
         if any(_recovered(change, path) - (own[path].marks().keys() if path in own else set()) for path in paths):
-            yield change.commit, noter.note(change, complete=False, until=0)
+            yield change.commit, maker.note(change, complete=False, until=0)
 
 
-def _recovered(change: Change, path: str) -> set[int]:
+def _recovered(change: Changeset, path: str) -> set[int]:
     said = change.decide(path, partial(change.text, path))
     return {number for number, each in said.items() if isinstance(each, Origin) and each.by_agent}
 

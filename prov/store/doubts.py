@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 
 from parsers.events import digest
-from prov.lines import outline
+from prov.match import outline
 from prov.store import db as staging
 
 TYPE_CHECKING = False
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import sqlite3
     from collections.abc import Collection, Iterable, Iterator
 
-    from prov.lines.outline import Spot
+    from prov.match.outline import Spot
 
     Doubt = tuple[str, list[Spot] | None]  # a path, and the lines of one change to it; None for the whole file
 

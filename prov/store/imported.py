@@ -13,8 +13,8 @@ from parsers.other_notes import Author, Claim
 from prov.git import history
 from prov.git.repo import Repo
 from prov.git.run import GitError
-from prov.lines.origin import HUMAN, Origin
-from prov.lines.text import key, split
+from prov.match.text import key, split
+from prov.model import HUMAN, Origin
 from prov.privacy.redact import Redactor
 from prov.store.note import BadNote, Call, File, Note, Run, Turn
 

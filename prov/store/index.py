@@ -14,7 +14,7 @@ from contextlib import nullcontext
 from typing import Any, Literal, NamedTuple
 
 from prov.git.repo import Repo
-from prov.lines.origin import Origin
+from prov.model import Origin
 from prov.store import db as staging
 from prov.store import schema, state
 from prov.store.lock import locked

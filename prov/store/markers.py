@@ -16,7 +16,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from prov.lines.origin import UNKNOWN
+from prov.model import UNKNOWN
 from prov.store import unknown_fields
 from prov.store.note import VERSION, BadNote, Call, File, Mark, Note, Turn, checked, documents
 

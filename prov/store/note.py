@@ -9,7 +9,7 @@ import struct
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from prov.lines.origin import CARRIED, HUMAN, UNKNOWN, Origin
+from prov.model import CARRIED, HUMAN, UNKNOWN, Origin
 from prov.store import unknown_fields
 
 VERSION = 2

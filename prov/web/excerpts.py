@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from prov.git.history import FILE_LIMIT
-from prov.lines.text import split
+from prov.match.text import split
 from prov.privacy.redact import WITHHELD, Redactor
 from prov.query.engine import Engine, decode
 from prov.web.highlight import highlight

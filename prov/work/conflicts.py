@@ -13,9 +13,9 @@ from prov.capture import tree
 from prov.git import history
 from prov.git.history import FILE_LIMIT
 from prov.git.repo import Repo
-from prov.lines.diff import between
-from prov.lines.origin import UNKNOWN
-from prov.lines.text import split
+from prov.match.diff import between
+from prov.match.text import split
+from prov.model import UNKNOWN
 from prov.query.engine import Engine, Line, Source
 
 SIDES = {"ours": 2, "theirs": 3}  # git's stages; 1 is the common ancestor

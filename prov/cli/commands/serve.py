@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import click
 
 from prov.cli import output
-from prov.query.resident import Resident
+from prov.query.engine_cache import Resident
 from prov.query.why import Target, definition
 
 

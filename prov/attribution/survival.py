@@ -7,9 +7,9 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from prov.lines.align import HELD, Alignment
-from prov.lines.origin import ALTERED, Origin
-from prov.lines.text import COMMON, DISTINCTIVE, DISTINCTIVE_ELSEWHERE, Text, runs, weight
+from prov.match.align import HELD, Alignment
+from prov.match.text import COMMON, DISTINCTIVE, DISTINCTIVE_ELSEWHERE, Text, runs, weight
+from prov.model import ALTERED, Origin
 
 _BOILERPLATE = 25  # lines at either end of a file, where any two files may have the same licence, imports or main
 

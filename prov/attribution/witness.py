@@ -12,18 +12,18 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from prov.blame.change import Change
-from prov.lines import outline
-from prov.lines.origin import Origin
-from prov.lines.outline import Outline
-from prov.lines.text import Text, runs
-from prov.settle.earlier_versions import EarlierVersions
-from prov.settle.staged import Staged
-from prov.settle.versions import Scope
+from prov.attribution.changeset import Changeset
+from prov.attribution.earlier_versions import EarlierVersions
+from prov.attribution.staged import StagedEdits
+from prov.attribution.versions import Scope
+from prov.match import outline
+from prov.match.outline import Outline
+from prov.match.text import Text, runs
+from prov.model import Origin
 from prov.store import doubts
 
 if TYPE_CHECKING:
-    from prov.lines.outline import Likeness, Spot
+    from prov.match.outline import Likeness, Spot
 
 
 class Rows(NamedTuple):
@@ -35,12 +35,12 @@ class Rows(NamedTuple):
 
 
 class Witness:
-    def __init__(self, staged: Staged, earlier: EarlierVersions) -> None:
+    def __init__(self, staged: StagedEdits, earlier: EarlierVersions) -> None:
         self.staged = staged
         self.earlier = earlier
 
     def checked(
-        self, change: Change, path: str, text: Callable[[], Text], origins: Mapping[int, Origin], scope: Scope
+        self, change: Changeset, path: str, text: Callable[[], Text], origins: Mapping[int, Origin], scope: Scope
     ) -> dict[int, Origin]:
         """The origins of a change's lines, without each claim of a person's that prov cannot vouch for."""
         new = change.new_lines(path, origins)

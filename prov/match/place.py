@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Iterator
 
-from prov.lines.align import Alignment, Gap
-from prov.lines.origin import REFORMATTED
-from prov.lines.text import runs, weight
+from prov.match.align import Alignment, Gap
+from prov.match.text import runs, weight
+from prov.model import REFORMATTED
 
 _KNOCK_ON = 4  # pairs that may shift to make room for one more
 _REPLACED = 2  # lines that may be replaced between two that stay

@@ -11,18 +11,18 @@ from itertools import groupby
 from math import inf
 from typing import NamedTuple
 
-from prov.lines.align import ADRIFT, HELD, Alignment, Block
-from prov.lines.diff import Diff
-from prov.lines.origin import ALTERED, REFORMATTED, SAME, Step
-from prov.lines.place import pair_rest
-from prov.lines.text import COMMON, DISTINCTIVE, DISTINCTIVE_ELSEWHERE, GAP, Text, key, runs, weight
+from prov.match.align import ADRIFT, HELD, Alignment, Block
+from prov.match.diff import Diff
+from prov.match.place import pair_rest
+from prov.match.text import COMMON, DISTINCTIVE, DISTINCTIVE_ELSEWHERE, GAP, Text, key, runs, weight
+from prov.model import ALTERED, REFORMATTED, SAME, Predecessor
 
 
 class Followed(NamedTuple):
     """The lines of a file that a change may have written, by line number."""
 
-    lines: dict[int, Step | None]  # added lines, and unchanged ones that the diff paired wrongly
-    weak: dict[int, tuple[Step, int]]  # lines paired on slight evidence, with its hold; a record may overrule it
+    lines: dict[int, Predecessor | None]  # added lines, and unchanged ones that the diff paired wrongly
+    weak: dict[int, tuple[Predecessor, int]]  # paired on slight evidence, with its hold; a record may overrule it
     added: set[int]
 
 
@@ -75,7 +75,7 @@ def follow(diffs: Sequence[Diff]) -> list[Followed]:
         followed, link, step = result[index], alignment.links.get(row), None
         if link:
             old_index, old_number = old.places[link.row]
-            step = Step(diffs[old_index].old_path, old_number, link.kind, old.keys[link.row], new.keys[row])
+            step = Predecessor(diffs[old_index].old_path, old_number, link.kind, old.keys[link.row], new.keys[row])
             if (hold := ADRIFT if row in slight else alignment.hold(row)) < HELD:
                 followed.weak[number] = step, hold
         if row in new.changed:
@@ -94,7 +94,9 @@ def merged(sides: Sequence[tuple[Diff, Followed]]) -> Followed:
     for number in touched:
         options = []
         for parent, (diff, followed) in enumerate(sides):
-            step, hold = followed.weak.get(number, (Step(diff.old_path, numbers[parent][number], SAME, 0, 0), HELD))
+            step, hold = followed.weak.get(
+                number, (Predecessor(diff.old_path, numbers[parent][number], SAME, 0, 0), HELD)
+            )
             if found := followed.lines.get(number, step):
                 options.append((found.kind == ALTERED, -hold, parent, found._replace(parent=parent)))
         best = min(options, default=None)

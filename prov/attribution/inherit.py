@@ -9,11 +9,11 @@ from math import inf
 from operator import not_
 from typing import NamedTuple
 
-from prov.lines.align import ADRIFT, HELD, Alignment, Block
-from prov.lines.origin import ALTERED, UNKNOWN, Origin
-from prov.lines.place import pair_rest
-from prov.lines.survival import Known, Survival
-from prov.lines.text import COMMON, DISTINCTIVE, END, GAP, START, Text, runs, weight
+from prov.attribution.survival import Known, Survival
+from prov.match.align import ADRIFT, HELD, Alignment, Block
+from prov.match.place import pair_rest
+from prov.match.text import COMMON, DISTINCTIVE, END, GAP, START, Text, runs, weight
+from prov.model import ALTERED, UNKNOWN, Origin
 
 # What is looked for, as distances from a first row: a line, two neighbours, the two around a line that may have been
 # altered, and enough in a row to tell one place of a common line from another.

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 
-from prov.lines.align import ADRIFT, HELD
-from prov.lines.follow import Followed
-from prov.lines.inherit import Claim, inherit
-from prov.lines.origin import ALTERED, SAME, UNKNOWN, Origin, Step
-from prov.lines.survival import Known
-from prov.lines.text import COMMON, Text, runs, weight
+from prov.attribution.inherit import Claim, inherit
+from prov.attribution.survival import Known
+from prov.match.align import ADRIFT, HELD
+from prov.match.follow import Followed
+from prov.match.text import COMMON, Text, runs, weight
+from prov.model import ALTERED, SAME, UNKNOWN, Origin, Predecessor
 
 Round = Callable[[Callable[[], Text], set[int]], Sequence[Known]]  # the text is read only if it is needed
-Had = Callable[[Mapping[int, Step]], Mapping[int, tuple[Origin, int]]]  # calls of the parent's lines, with holds
-Answers = dict[int, Origin | Step | None]
+Had = Callable[[Mapping[int, Predecessor]], Mapping[int, tuple[Origin, int]]]
+Answers = dict[int, Origin | Predecessor | None]
 
 
 def decide(followed: Followed, text: Callable[[], Text], rounds: Iterable[Round], had: Had = lambda _: {}) -> Answers:

@@ -58,7 +58,7 @@ CARRIED = Origin("carried")  # the line is older than its commit, and its origin
 _NO_CALL = frozenset(("human", "unknown", "carried"))
 
 
-class Step(NamedTuple):
+class Predecessor(NamedTuple):
     """The line of the previous version that a line continues."""
 
     path: str

@@ -6,14 +6,14 @@ import sqlite3
 from collections.abc import Iterator
 from functools import lru_cache
 
-from prov.lines.diff import between
-from prov.lines.follow import follow
-from prov.lines.inherit import inherit
-from prov.lines.origin import ALTERED
-from prov.lines.survival import Known
-from prov.lines.text import COMMON, Text, weight
-from prov.settle.staged import Staged
-from prov.settle.versions import Origins, Row, Scope
+from prov.attribution.inherit import inherit
+from prov.attribution.staged import StagedEdits
+from prov.attribution.survival import Known
+from prov.attribution.versions import Origins, Row, Scope
+from prov.match.diff import between
+from prov.match.follow import follow
+from prov.match.text import COMMON, Text, weight
+from prov.model import ALTERED
 from prov.store.index import Index
 from prov.store.note import unpack
 
@@ -24,8 +24,8 @@ _DAY = 86400
 _UNCOMMITTED = 2 * _DAY  # older work that the likeliest version lacks is left for its own commit to find
 
 
-class Past(Staged):
-    """`Staged` aligns a text that it has not seen with every version of its file, which is too slow for so many."""
+class BackfillHistory(StagedEdits):
+    """`StagedEdits` aligns an unseen text with every version of its file, which is too slow for so many."""
 
     def __init__(self, db: sqlite3.Connection, index: Index) -> None:
         super().__init__(db, index, lambda path: b"")

@@ -24,7 +24,7 @@ def _tail(text: str, limit: int) -> str:
     return text if len(text) <= limit else "…" + text[-limit:]
 
 
-class Words:
+class TurnLookup:
     """Looks calls up in the staging database and in the notes, and keeps whichever says more."""
 
     def __init__(self, db: sqlite3.Connection, index: Index, evidence: str = "recorded") -> None:

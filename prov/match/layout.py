@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from prov.lines.text import squash, weight
+from prov.match.text import squash, weight
 
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 _COMMENT = re.compile(rb"[#/*]*")

@@ -11,9 +11,9 @@ from collections.abc import Callable, Collection, Container, Iterator
 from itertools import repeat
 from typing import NamedTuple
 
-from prov.lines import layout
-from prov.lines.origin import ALTERED, REFORMATTED, SAME
-from prov.lines.text import COMMON, DISTINCTIVE_ELSEWHERE, GAP, Text, runs, weight
+from prov.match import layout
+from prov.match.text import COMMON, DISTINCTIVE_ELSEWHERE, GAP, Text, runs, weight
+from prov.model import ALTERED, REFORMATTED, SAME
 
 ADRIFT, BESIDE, HELD = 0, 1, 2  # on how many sides unbroken pairs lead from a row to an anchor
 

@@ -9,14 +9,14 @@ from functools import lru_cache, partial
 from itertools import groupby
 from typing import Any
 
+from prov.attribution.inherit import inherit
+from prov.attribution.survival import Known
+from prov.attribution.versions import Origins, Row, Scope, Versions
 from prov.git import history
-from prov.lines.diff import Diff, between
-from prov.lines.follow import Followed, follow
-from prov.lines.inherit import inherit
-from prov.lines.origin import ALTERED, REFORMATTED, UNKNOWN, Origin
-from prov.lines.survival import Known
-from prov.lines.text import DISTINCTIVE, Text, key, weight
-from prov.settle.versions import Origins, Row, Scope, Versions
+from prov.match.diff import Diff, between
+from prov.match.follow import Followed, follow
+from prov.match.text import DISTINCTIVE, Text, key, weight
+from prov.model import ALTERED, REFORMATTED, UNKNOWN, Origin
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.note import pack
@@ -29,7 +29,7 @@ _STOPS = 4  # commits of a file that are followed between two calls
 _FORTNIGHT = 14 * 86400
 
 
-class Staged(Versions):
+class StagedEdits(Versions):
     def __init__(self, db: sqlite3.Connection, index: Index, holds: Callable[[str], bytes]) -> None:
         """`holds` reads a file of the working tree."""
         super().__init__(db, index)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from prov.capture import tree
 from prov.git import history
 from prov.git.run import GitError
-from prov.lines.text import DISTINCTIVE, Text, weight
+from prov.match.text import DISTINCTIVE, Text, weight
 from prov.store.index import Index
 
 _STASHES = 20  # of one file

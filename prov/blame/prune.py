@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 
 from prov.git import history
-from prov.lines.origin import Step
+from prov.model import Predecessor
 from prov.store.index import Index, unpack_file
 
 Places = Mapping[tuple[str, str], int]  # (commit, path), with the commit's time
 
 
 def hopeless(
-    index: Index, commit: str, path: str, steps_of: Callable[[Places], Iterable[Step]]
-) -> Callable[[Step], bool]:
+    index: Index, commit: str, path: str, steps_of: Callable[[Places], Iterable[Predecessor]]
+) -> Callable[[Predecessor], bool]:
     """A test for a file's steps: true if the old line reads like no agent's line, and no descendant of one."""
     places = history.revisions(index.repo, commit, path, int(index.oldest()))
     names = {name for _, name in places}

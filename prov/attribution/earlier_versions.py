@@ -6,21 +6,20 @@ versions that recent commits have of the same file.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from prov.blame.change import Change
-from prov.blame.origins import Origins
+from prov.attribution.changeset import Changeset
 from prov.git import history, objects
 from prov.git.history import FileChange
 from prov.git.repo import Repo
 from prov.git.run import GitError
-from prov.lines import outline
-from prov.lines.diff import between
-from prov.lines.origin import Origin
-from prov.lines.outline import Outline
-from prov.lines.text import runs
+from prov.match import outline
+from prov.match.diff import between
+from prov.match.outline import Outline
+from prov.match.text import runs
+from prov.model import Origin
 from prov.store import state
 from prov.store.index import Index
 
@@ -29,6 +28,9 @@ _MOST_INSIDE = 100  # and that are
 _MOST_LEFT = 10  # commits that HEAD has lately left
 _MOST_VERSIONS = 40  # of one file
 _MOVED = 3  # long lines from which they are taken to have come from another file, and not to be boilerplate
+
+
+Blame = Callable[[str, str, set[int]], Mapping[int, tuple[str, Origin, object]]]
 
 
 class Recent(NamedTuple):
@@ -56,8 +58,9 @@ class Version(NamedTuple):
 
 
 class EarlierVersions:
-    def __init__(self, index: Index, recent: Recent | None = None) -> None:
+    def __init__(self, index: Index, blame: Blame, recent: Recent | None = None) -> None:
         self.index = index
+        self._blame = blame
         self.repo = index.repo
         self.unsettled: set[str] = set()  # commits that have yet to get their notes, and so say nothing yet
         self._given = recent
@@ -69,7 +72,7 @@ class EarlierVersions:
 
     def origins(
         self,
-        change: Change,
+        change: Changeset,
         path: str,
         file: Outline,
         rows: list[int],
@@ -110,11 +113,11 @@ class EarlierVersions:
 
     def _said_of(self, version: Version, lines: dict[int, int], noting: str) -> dict[int, Origin]:
         """For each row, the origin of its line in a version. One that comes from the commit being noted has none."""
-        blamed = Origins(self.index).at(version.commit, version.path, set(lines.values()))
+        blamed = self._blame(version.commit, version.path, set(lines.values()))
         silent = {noting, *self.unsettled}
-        return {row: blamed[line].origin for row, line in lines.items() if blamed[line].commit not in silent}
+        return {row: blamed[line][1] for row, line in lines.items() if blamed[line][0] not in silent}
 
-    def _versions(self, change: Change, paths: set[str]) -> list[Version]:
+    def _versions(self, change: Changeset, paths: set[str]) -> list[Version]:
         """Each text that the file has lately had, and then the other files of commits that were left or rewritten."""
         # A rewritten commit comes from its sources alone.
         searched = change.source_ids or tuple(self._recent.commits)
@@ -131,7 +134,7 @@ class EarlierVersions:
             return [version for version in versions if version.blob in present]
         return versions
 
-    def _earlier(self, change: Change, commits: tuple[str, ...], paths: tuple[str, ...]) -> list[FileChange]:
+    def _earlier(self, change: Changeset, commits: tuple[str, ...], paths: tuple[str, ...]) -> list[FileChange]:
         """What the commits before a change did to some files. Noted ones come first, as they know most."""
         silent = {change.commit.id, *self.unsettled}
         edits = self._file_changes(commits, paths)
@@ -146,7 +149,7 @@ class EarlierVersions:
             return []  # a partial clone that may not fetch its trees
 
 
-def _in_parent(change: Change) -> dict[Version, list[int]]:
+def _in_parent(change: Changeset) -> dict[Version, list[int]]:
     """The files that lose lines in a change, each with the rows that the matcher has not found again."""
     steps = (step for file in change.followed.values() for step in file.lines.values() if step)
     followed = {(step.path, step.line) for step in steps}

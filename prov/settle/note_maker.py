@@ -7,7 +7,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from functools import cache, partial
 from itertools import takewhile
 
-from prov.blame.change import Change
+from prov.attribution.changeset import Changeset
+from prov.attribution.earlier_versions import EarlierVersions, Recent
+from prov.attribution.staged import StagedEdits
+from prov.attribution.survival import Known
+from prov.attribution.versions import Scope
+from prov.attribution.witness import Witness
 from prov.blame.common import label
 from prov.blame.origins import Origins, by_place
 from prov.blame.positions import locate
@@ -16,26 +21,22 @@ from prov.git import history
 from prov.git.history import Commit
 from prov.git.repo import Repo
 from prov.git.run import GitError
-from prov.lines.align import HELD
-from prov.lines.origin import CARRIED, HUMAN, UNKNOWN, Origin, Step
-from prov.lines.survival import Known
-from prov.lines.text import Text
+from prov.match.align import HELD
+from prov.match.text import Text
+from prov.model import CARRIED, HUMAN, UNKNOWN, Origin, Predecessor
 from prov.privacy.redact import looks_secret
-from prov.settle.earlier_versions import EarlierVersions
-from prov.settle.staged import Staged
-from prov.settle.versions import Scope
-from prov.settle.witness import Witness
-from prov.settle.words import Words
+from prov.settle.turn_lookup import TurnLookup
 from prov.store import gaps, state
 from prov.store.db import text_id
+from prov.store.index import Index
 from prov.store.note import File, Mark, Note, named_calls
 
 
 def origins_of(
-    change: Change,
+    change: Changeset,
     path: str,
     text: Callable[[], Text],
-    staged: Staged,
+    staged: StagedEdits,
     scope: Scope,
     witness: Witness | None,
     stepping: bool = True,
@@ -50,12 +51,18 @@ def origins_of(
     return witness.checked(change, path, text, origins, scope)
 
 
-def _unwitnessed(change: Change, path: str, origins: dict[int, Origin]) -> dict[int, Origin]:
+def _unwitnessed(change: Changeset, path: str, origins: dict[int, Origin]) -> dict[int, Origin]:
     return origins | {number: origins[number].unwitnessed() for number in change.new_lines(path, origins)}
 
 
 def _explained(
-    change: Change, path: str, text: Callable[[], Text], staged: Staged, scope: Scope, author: Origin, stepping: bool
+    change: Changeset,
+    path: str,
+    text: Callable[[], Text],
+    staged: StagedEdits,
+    scope: Scope,
+    author: Origin,
+    stepping: bool,
 ) -> dict[int, Origin]:
     """`author` gets the lines that nothing explains."""
 
@@ -63,8 +70,8 @@ def _explained(
         return staged.versions(path, text(), wanted, scope, change.diffs[path].old_path)
 
     said = change.decide(path, text, versions, partial(_had, staged, scope, change.commit.parents))
-    origins = {n: each or author for n, each in said.items() if not isinstance(each, Step)}
-    steps = {n: each for n, each in said.items() if isinstance(each, Step)}
+    origins = {n: each or author for n, each in said.items() if not isinstance(each, Predecessor)}
+    steps = {n: each for n, each in said.items() if isinstance(each, Predecessor)}
     # A line's committed versions are in their own notes, so only those since need naming.
     followed = change.followed[path].lines
     revised = {n: step for n, origin in origins.items() if origin.earlier and (step := followed.get(n))}
@@ -81,7 +88,7 @@ def _explained(
 
 
 def _had(
-    staged: Staged, scope: Scope, parents: Sequence[str], steps: Mapping[int, Step]
+    staged: StagedEdits, scope: Scope, parents: Sequence[str], steps: Mapping[int, Predecessor]
 ) -> dict[int, tuple[Origin, int]]:
     """The committed calls that the lines of these steps come from, and how surely. `git blame` would cost far more."""
     found: dict[int, tuple[Origin, int]] = {}
@@ -109,14 +116,18 @@ def uninterrupted(repo: Repo, commit: Commit, paths: Iterable[str]) -> bool:
     return gap < min((parent.committed for parent in parents), default=0) or gap > commit.committed + 60
 
 
-class Noter:
-    def __init__(self, staged: Staged, words: Words, earlier: EarlierVersions | None = None) -> None:
-        self.witness = Witness(staged, earlier or EarlierVersions(staged.index))
+def earlier_versions(index: Index, recent: Recent | None = None) -> EarlierVersions:
+    return EarlierVersions(index, lambda commit, path, lines: Origins(index).at(commit, path, lines), recent)
+
+
+class NoteMaker:
+    def __init__(self, staged: StagedEdits, words: TurnLookup, earlier: EarlierVersions | None = None) -> None:
+        self.witness = Witness(staged, earlier or earlier_versions(staged.index))
         self.staged, self.words, self.index, self.repo = staged, words, staged.index, staged.index.repo
         self._ahead: Sequence[Commit] = ()
         self._filters: dict[str, bool] = {}
 
-    def changes(self, commits: Sequence[Commit], sources: Mapping[str, Iterable[str]]) -> Iterator[Change]:
+    def changes(self, commits: Sequence[Commit], sources: Mapping[str, Iterable[str]]) -> Iterator[Changeset]:
         """One at a time, so that each sees the notes made before it."""
 
         def matters(path: str) -> bool:
@@ -124,11 +135,11 @@ class Noter:
 
         self._ahead = commits[1:]
         for commit, by_parent in zip(commits, history.diffs(self.repo, commits, matters, as_blame=True), strict=True):
-            yield Change(self.index, commit, by_parent, sources.get(commit.id, ()))
+            yield Changeset(self.index, commit, by_parent, sources.get(commit.id, ()))
 
     def note(
         self,
-        change: Change,
+        change: Changeset,
         complete: bool,
         since: float = 0,
         until: float = float("inf"),

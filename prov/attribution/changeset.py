@@ -6,15 +6,15 @@ import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property, partial
 
+from prov.attribution.decide import Answers, Had, Round, decide
+from prov.attribution.survival import Known
 from prov.git import history
 from prov.git.history import Commit
 from prov.git.run import GitError
-from prov.lines.decide import Answers, Had, Round, decide
-from prov.lines.diff import Diff
-from prov.lines.follow import Followed, follow, merged
-from prov.lines.origin import ALTERED, UNKNOWN, Origin
-from prov.lines.survival import Known
-from prov.lines.text import COMMON, DISTINCTIVE, DISTINCTIVE_ELSEWHERE, GAP, Text, key, weight
+from prov.match.diff import Diff
+from prov.match.follow import Followed, follow, merged
+from prov.match.text import COMMON, DISTINCTIVE, DISTINCTIVE_ELSEWHERE, GAP, Text, key, weight
+from prov.model import ALTERED, UNKNOWN, Origin
 from prov.store import notes
 from prov.store.index import Header, Index, unpack_file
 from prov.store.note import File, unpack
@@ -37,7 +37,7 @@ def _patched(text: bytes, diff: Diff) -> bytes:
     return text[1:]
 
 
-class Change:
+class Changeset:
     """`by_parent` holds the diff against each parent. `sources` are the commits that were rewritten into it."""
 
     def __init__(self, index: Index, commit: Commit, by_parent: list[list[Diff]], sources: Iterable[str] = ()) -> None:

@@ -15,11 +15,11 @@ from functools import cache, cached_property, lru_cache, partial
 from operator import attrgetter
 from typing import NamedTuple
 
-from prov.lines.inherit import Claim, Offer, inherit, unlike, useful, without_copies
-from prov.lines.origin import ALTERED, Origin
-from prov.lines.survival import Known
-from prov.lines.text import COMMON, DISTINCTIVE, Text
-from prov.settle.standing import Standing
+from prov.attribution.git_state import Standing
+from prov.attribution.inherit import Claim, Offer, inherit, unlike, useful, without_copies
+from prov.attribution.survival import Known
+from prov.match.text import COMMON, DISTINCTIVE, Text
+from prov.model import ALTERED, Origin
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.note import unpack

@@ -1,0 +1,1 @@
+"""Decides where each line of a change comes from."""
