@@ -3,14 +3,16 @@
 The model shares nothing with prov. It is a second repository that undergoes the same operations, in which every line
 carries a serial number, so that git itself moves the truth around. Run this file for a long run:
 
-    python tests/histories.py FIRST_SEED COUNT [--long]
+    python tests/histories.py FIRST_SEED COUNT [--long] [--answers FILE]
 
-With `--long`, some of the repeated lines are long enough to look distinctive.
+With `--long`, some of the repeated lines are long enough to look distinctive. `--answers` saves every answer, so that
+`diff` shows what a change to prov does.
 
 Agents work by edit tools, shell commands and tools that prov has never heard of, and sometimes with no hook at all.
 People type between turns, and save while an agent's tests run. `human` and `unknown` are different answers.
 """
 
+import argparse
 import os
 import random
 import subprocess
@@ -91,6 +93,7 @@ class History:
         self.blinded = False
         self.typed_and_human = Counter()  # by whether prov says so, at the last check
         self.untellable = 0  # how many of the others cannot be told from a line that someone else wrote
+        self.answers = []  # all that prov has said, at each check
         self.texts = {}
         self.writers, self.writer = [], "an older"
         self.repeats = repeats
@@ -396,6 +399,7 @@ class History:
                     if line.origin.by_agent
                     else (line.status, None)
                 )
+                self.answers.append(f"step {len(self.log)} {name}:{line.number} {said} {tuple(line.origin)[1:6]}")
                 if said not in self.authors[serial]:
                     truth = self.authors[serial], self.writers[serial], serial in self.twins
                     wrong.append(Wrong(f"{name}:{line.number} {text!r}", said, *truth))
@@ -441,7 +445,7 @@ def run(root, seed, repeats=COMMON, varied=True):
             return [], history, False
 
 
-def main(first, count, repeats):
+def main(first, count, repeats, answers):
     seed, played, failed = first, 0, 0
     kinds = Counter()
     untellable = 0
@@ -449,6 +453,7 @@ def main(first, count, repeats):
     while played < count:
         with tempfile.TemporaryDirectory() as folder:
             wrong, history, whole = run(Path(folder).resolve(), seed, repeats)
+        answers.writelines(f"seed {seed} {answer}\n" for answer in history.answers)
         if wrong:
             print(f"seed {seed}, after {history.log[-1]}: {len(wrong)} wrong; {wrong[0].kind}: {wrong[0]}", flush=True)
         kinds.update({each.kind for each in wrong})
@@ -466,4 +471,10 @@ def main(first, count, repeats):
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:3]), LONG if sys.argv[3:] == ["--long"] else COMMON))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("first", type=int)
+    parser.add_argument("count", type=int)
+    parser.add_argument("--long", action="store_true")
+    parser.add_argument("--answers", type=argparse.FileType("w", bufsize=1), default=os.devnull)
+    args = parser.parse_args()
+    sys.exit(main(args.first, args.count, LONG if args.long else COMMON, args.answers))
