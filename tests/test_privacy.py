@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 from test_sync import NOTES, SHARE, add_note, bare, eventually, note, note_on, origin_of, publish, status, worked
 
+from prov import removal
 from prov.git.repo import Repo as Opened
 from prov.store import conversations
 from prov.store.index import Index
-from prov.sync import removal
 
 EVERYTHING = (*SHARE, "--share-conversations")
 WORD = "Initech"

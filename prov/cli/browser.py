@@ -12,12 +12,12 @@ from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Footer, OptionList, Static
 
+from prov import removal
 from prov.errors import ProvError
 from prov.query.engine import Engine
 from prov.query.wording import clip, count, local_time, plain
 from prov.review.commit import summary
 from prov.store.note import Turn
-from prov.sync import removal
 
 _LABELS = {"prompt": "Prompt", "steer": "Then", "context": "Context", "think": "Thinking", "tool": "Tool"}
 _PUSHED = " The remote has had it already; `prov redact-history` replaces what is there."

@@ -12,7 +12,7 @@ from prov.store.lock import queued
 
 def run(root: str) -> None:
     repo = Repo.open(root)
-    repo.env |= {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}  # a partial clone must not fetch unasked
+    repo.stay_offline()
     try:
         if state.since(repo) is not None:
             upkeep.keep(repo)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from prov.git.repo import FILE_LIMIT as FILE_LIMIT
@@ -87,6 +87,25 @@ def ancestors(repo: Repo, ids: Iterable[str], tip: str, *refs: str) -> set[str]:
     present = commits(repo, ids)
     outside = log(repo, [*present, "^" + tip], "--not", *refs) if present else []
     return present.keys() - {commit.id for commit in outside}
+
+
+def contained(repo: Repo, ids: Iterable[str], tips: Collection[str]) -> set[str]:
+    """Those of the commits that the tips really contain, whatever `git replace` says. It decides what is published."""
+    if not tips or not (present := commits(repo, ids).keys()):
+        return set()
+    request = "".join([*(f"{oid}\n" for oid in present), *(f"^{tip}\n" for tip in tips)]).encode()
+    args = ("--no-replace-objects", "rev-list", "--ignore-missing", "--missing=allow-any", "--stdin")
+    return present - {row.decode() for row in split(repo.stream(*args, stdin=request))}
+
+
+def is_ancestor(repo: Repo, ancestor: str, commit: str) -> bool:
+    """Whether `commit` is `ancestor`, or descends from it."""
+    return not repo.git("rev-list", "-1", ancestor, "^" + commit)
+
+
+def merge_base(repo: Repo, *commits: str) -> str:
+    """The best ancestor that all the commits share; empty if there is none."""
+    return repo.git("merge-base", "--octopus", *commits, ok=(0, 1, 128))
 
 
 def tip_at(repo: Repo, branch: str, time: int) -> str:

@@ -50,15 +50,25 @@ class Repo:
                 return None
             path = parent
 
+    def worktree_roots(self) -> list[str]:
+        """The folder of every worktree that git lists, deleted ones included."""
+        fields = self.git("worktree", "list", "--porcelain", "-z").split("\0")
+        return [field.removeprefix("worktree ") for field in fields if field.startswith("worktree ")]
+
     def worktrees(self) -> list[Repo]:
         """This worktree, then the repository's others that are still there."""
         found = [self]
-        for entry in self.git("worktree", "list", "--porcelain", "-z").split("\0"):
-            root = entry.removeprefix("worktree ")
-            other = Repo.holding(root) if root not in (entry, self.root) else None
+        for root in self.worktree_roots():
+            if root == self.root:
+                continue
+            other = Repo.holding(root)
             if other and other.root == root and other.common == self.common:
                 found.append(other)
         return found
+
+    def stay_offline(self) -> None:
+        """From now on, fail rather than let a partial clone fetch an object that it lacks."""
+        self.env |= run.OFFLINE
 
     def stream(
         self,

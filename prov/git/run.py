@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 # What git exports to its hooks. Inherited, these would point every command at the hook's own repository and index.
 _LOCAL = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_DIFF_OPTS")
 _FIXED = {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C", "GIT_FLUSH": "0"}
+# Keeps a partial clone from fetching. Older gits know only the second.
+OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 # They get a process group of their own: killed with prov, they would leave locks.
 _LOCKING = ("config", "fast-import", "update-ref")
 

@@ -62,7 +62,7 @@ def _rewiring(repo: Repo | None, installed: Sequence[Agent] = (), removed: Seque
 
 def _remember(repo: Repo, installed: Sequence[Agent], removed: Sequence[Agent]) -> None:
     wiring.remember(repo, [agent.name for agent in installed], [agent.name for agent in removed])
-    outages.mended(repo)
+    outages.hooks_restored(repo)
 
 
 def _here() -> Repo | None:

@@ -7,9 +7,9 @@ import os
 
 from prov.git import refs
 from prov.git.repo import Repo
-from prov.settle import sharing
 from prov.store import erasure_log, notes, state, upgrade, user_markers
 from prov.store.index import Index
+from prov.sync import background
 
 
 def has_unread_journal(repo: Repo) -> bool:
@@ -29,11 +29,11 @@ def settle(index: Index, patient: bool = False) -> list[str]:
 
     A caller that is not `patient` leaves to the background what takes long in a large repository.
     """
-    sharing.follow_fetch(index.repo)
+    background.follow_fetch(index.repo)
     warnings = notes.refresh(index)
     tip = json.loads(index.meta("tips", "{}")).get(notes.PULLED)
     if tip and tip != state.read(index.repo, "pulled"):
-        from prov.settle import incoming
+        from prov.sync import incoming
 
         warnings += incoming.pulled(index, tip)
     if index.writable and index.flagged("copied"):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import sqlite3
 
-from prov.settle import sharing
 from prov.store import conversations, notes, state, user_markers
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.lock import locked
 from prov.store.markers import Markers
+from prov.sync import background
 
 
 def obey_user_markers(index: Index) -> None:
@@ -23,7 +23,7 @@ def obey_user_markers(index: Index) -> None:
                 new.stage(db)
             notes.save(index, {}, Markers.staged(db))
             conversations.remark(index, {marker.session for marker in new.all.values()})
-            sharing.later(repo, "push")
+            background.later(repo, "push")
         state.write(repo, "obeyed", str(size))
 
 

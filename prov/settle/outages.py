@@ -88,7 +88,7 @@ def forget(repo: Repo) -> None:
     state.remove(repo, _FILE)
 
 
-def mended(repo: Repo) -> None:
+def hooks_restored(repo: Repo) -> None:
     """The hooks have been put right just after a look, so what is written from now on is not in doubt."""
     _save(repo, last_look(repo)._replace(missing=[]))
 

@@ -16,7 +16,7 @@ from prov.capture.calls import Calls
 from prov.capture.watch import Watches
 from prov.git import declared, history
 from prov.git.repo import Repo
-from prov.settle import expiry, has_unread_journal, outages, pending, sharing
+from prov.settle import expiry, has_unread_journal, outages, pending
 from prov.settle.declared import names_unrecorded_agent
 from prov.settle.journal import Work
 from prov.settle.note_maker import NoteMaker, earlier_versions, uninterrupted
@@ -27,6 +27,7 @@ from prov.store.index import Index
 from prov.store.lock import locked
 from prov.store.markers import Markers
 from prov.store.note import Note, merge, with_unknown_of
+from prov.sync import background
 
 _TRANSCRIPT_LAG = 300  # seconds for which reads keep looking for a call's words
 
@@ -127,11 +128,11 @@ def _save(index: Index, made: dict[str, Note], db: sqlite3.Connection) -> None:
     changed = notes.save(index, made, Markers.staged(db))
     turns = conversations.remark(index, {marker.session for marker in index.markers().since(before)})
     turns += conversations.write(index, db)
-    if sharing.on(index.repo):
+    if background.on(index.repo):
         query = "SELECT oid FROM uses JOIN notes ON notes.id = note WHERE turn = ?"
         commits = {*changed, *(oid for turn in turns for (oid,) in index.db.execute(query, (turn,)))}
         if commits and commits - {commit.id for commit in history.log(index.repo, commits, "--not", "--remotes")}:
-            sharing.later(index.repo, "push")
+            background.later(index.repo, "push")
 
 
 def _note(maker: NoteMaker, work: Work, change: Changeset, declarations: list[declared.Declaration]) -> Note | None:

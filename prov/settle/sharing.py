@@ -1,66 +1,93 @@
-"""What `settle` does for a repository that shares its notes. Every read runs this, so it must stay light.
-
-Its files in `<git-common-dir>/prov/`:
-
-| sharing  | present while sharing is on; the state of FETCH_HEAD when notes were last asked for |
-| fetching | present while a fetch runs that reads should wait for                               |
-| pulled   | the tip of the notes that `git fetch` brought, when they were last merged           |
-"""
+"""The order of work for `prov fetch` and `prov push`: notes are settled after a fetch, and before a push."""
 
 from __future__ import annotations
 
 import os
 import time
-import zlib
+from collections.abc import Collection
+from contextlib import suppress
 
-from prov.git import run
+from prov.errors import ProvError
+from prov.git import history
 from prov.git.repo import Repo
-from prov.store import lock, state
+from prov.git.run import GitError
+from prov.settle import settle
+from prov.store import state
+from prov.store.index import Index
+from prov.sync import background, remotes, transfer
 
-_PATIENCE = 3  # seconds for which a read waits for notes that are on their way
-
-
-def on(repo: Repo) -> bool:
-    return os.path.exists(state.path(repo, "sharing"))
-
-
-def later(repo: Repo, command: str) -> None:
-    """Run `prov push` or `prov fetch` detached."""
-    if on(repo) and state.writable(repo):
-        run.detach([*state.BOOT, command, "--background", repo.root])
+_LONGEST_PUSH = 3600  # seconds; after that, the id of git's process may be another's
 
 
-def _last_fetch(repo: Repo) -> tuple[str, bool]:
-    """When git last fetched and what it got, and whether that included notes."""
-    paths = [path for folder in (repo.git_dir, repo.common) if os.path.exists(path := f"{folder}/FETCH_HEAD")]
-    if not paths:
-        return "0 0", False
-    with open(max(paths, key=os.path.getmtime), "rb") as file:
-        data = file.read()
-        return f"{os.fstat(file.fileno()).st_mtime_ns} {zlib.crc32(data)}", b"'refs/notes/prompts'" in data
+def fetch(index: Index, name: str, attended: bool = False, everything: bool = False) -> list[str]:
+    """Bring a remote's notes and conversations, as `transfer.fetch` does, then settle. Returns warnings."""
+    warnings = transfer.fetch(index, name, attended=attended, everything=everything)
+    return warnings + _settle_without_fetching(index)
 
 
-def caught_up(repo: Repo) -> None:
-    state.write(repo, "sharing", _last_fetch(repo)[0])
+def push(
+    index: Index,
+    name: str,
+    attended: bool = False,
+    dry_run: bool = False,
+    replace: bool = False,
+    drop: Collection[str] = (),
+    code: set[str] | None = None,
+) -> transfer.Pushed:
+    """Settle, then send what may be shared, as `transfer.push` does."""
+    warnings = _settle_without_fetching(index)
+    pushed = transfer.push(index, name, attended=attended, dry_run=dry_run, replace=replace, drop=drop, code=code)
+    return pushed._replace(warnings=warnings + pushed.warnings)
 
 
-def follow_fetch(repo: Repo) -> None:
-    """Fetch the notes after a `git fetch` that did not: of another remote, of one branch, or in a partial clone."""
-    if not on(repo) or not state.writable(repo):
-        return
-    (stamp, with_notes), seen = _last_fetch(repo), state.read(repo, "sharing") or "-1 -1"
-    if int(stamp.split()[0]) > int(seen.split()[0]):
-        state.write(repo, "sharing", stamp)
-        if not (with_notes and repo.git("for-each-ref", "refs/prov/pulled")):
-            if stamp.split()[1] != seen.split()[1]:  # an editor that fetches every minute must not slow reads
-                state.write(repo, "fetching", "")
-            later(repo, "fetch")
-    while not lock.held(repo) and _fetching(repo):
-        time.sleep(0.01)
+def _settle_without_fetching(index: Index) -> list[str]:
+    """This process speaks to the remote itself, so `settle` need neither start a fetch nor wait for one."""
+    if index.repo.config("prov.remote"):
+        background.caught_up(index.repo)
+    state.remove(index.repo, "fetching")
+    return settle(index)
 
 
-def _fetching(repo: Repo) -> bool:
+def in_background(root: str, pushing: bool, after: int = 0, pushed: Collection[str] = ()) -> None:
+    """What hooks start. Git runs pre-push before it knows the outcome, so this waits for git's process, `after`."""
+    with suppress(OSError):
+        os.setsid()  # without a terminal, ssh cannot ask for a passphrase
+    repo = Repo.open(root)
     try:
-        return abs(time.time() - os.path.getmtime(state.path(repo, "fetching"))) < _PATIENCE
-    except FileNotFoundError:
-        return False
+        name = repo.config("prov.remote")
+        if not name:
+            state.remove(repo, "sharing")
+        elif pushing:
+            _wait_for(after)
+            _follow_push(Index(repo), name, set(pushed))
+        else:
+            fetch(Index(repo), name)
+    except Exception as error:
+        state.log_error(repo, state.describe(error))
+    finally:
+        if not pushing:
+            state.remove(repo, "fetching")
+
+
+def _wait_for(process: int) -> None:
+    deadline = time.monotonic() + _LONGEST_PUSH
+    with suppress(OSError):  # the process has ended
+        while process > 1 and time.monotonic() < deadline:
+            os.kill(process, 0)
+            time.sleep(0.05)
+
+
+def _follow_push(index: Index, name: str, pushed: set[str]) -> None:
+    """Send the notes, unless the remote has none of the commits that `git push` tried to send."""
+    repo = index.repo
+    # Git moves a tracking ref only if the push succeeded. By the next chance, the host may have deleted the branch.
+    delivered = pushed & remotes.last_seen(repo, name)
+    try:
+        code = remotes.published_tips(repo, name)
+        if not pushed or pushed & code or history.contained(repo, pushed, code):
+            push(index, name, code=code)
+    except ProvError as error:
+        state.append(repo, "confirmed", "".join(f"{commit}\n" for commit in delivered))
+        if isinstance(error, GitError):
+            transfer.record_failure(repo, name, error)
+        raise

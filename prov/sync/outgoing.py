@@ -7,17 +7,16 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from prov.errors import ProvError
-from prov.git import refs
+from prov.git import history, refs
 from prov.git.repo import Repo
 from prov.privacy.redact import Redactor
-from prov.settle.incoming import markers_note
 from prov.store import conversations, notes, unknown_fields
 from prov.store.conversations import ConversationTurn
 from prov.store.index import Index
 from prov.store.markers import Markers
 from prov.store.note import SIZE_LIMIT, BadNote, Note, decode_all, encode, merge
 from prov.store.shareable import Shareable
-from prov.sync import remotes
+from prov.sync.incoming import markers_note
 
 _EACH = "(SELECT value FROM json_each(?))"
 
@@ -105,7 +104,7 @@ def of_notes(
     new = [oid for oid, (_, blob) in mine.items() if oid != holder and blob != theirs.get(oid, ("", ""))[1]]
     # A note that the remote has stays up to date, even when a squash has left its commit on no branch.
     unknown = {oid for oid in new if oid not in theirs}
-    plan.waiting = unknown - remotes.within(repo, unknown, code)
+    plan.waiting = unknown - history.contained(repo, unknown, code)
     due = [oid for oid in new if oid not in plan.waiting]
     blobs = repo.objects([side[oid][1] for oid in due for side in (mine, theirs) if oid in side], SIZE_LIMIT)
 

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterable
 
 from prov.errors import ProvError
 from prov.git import history, refs
 from prov.git.repo import Repo
-from prov.git.run import split
 from prov.store import conversations, notes
 
 _ASKING, _MOVING = 20, 600  # seconds, when nobody is there to interrupt
@@ -96,10 +94,5 @@ def last_seen(repo: Repo, remote: str) -> set[str]:
     return set(refs.tips(repo, *(f"refs/remotes/{name}/" for name in for_code(repo, remote))).values())
 
 
-def within(repo: Repo, commits: Iterable[str], tips: Collection[str]) -> set[str]:
-    """Those of the commits that the tips contain."""
-    if not tips or not (present := history.commits(repo, commits).keys()):
-        return set()
-    request = "".join([*(f"{oid}\n" for oid in present), *(f"^{tip}\n" for tip in tips)]).encode()
-    args = ("--no-replace-objects", "rev-list", "--ignore-missing", "--missing=allow-any", "--stdin")
-    return present - {row.decode() for row in split(repo.stream(*args, stdin=request))}
+def published_tips(repo: Repo, remote: str, attended: bool = False) -> set[str]:
+    return set().union(*(Remote(repo, each, True, attended).code() for each in for_code(repo, remote)))

@@ -6,10 +6,10 @@ import os
 
 from prov.errors import ProvError
 from prov.git import refs
-from prov.settle import incoming
 from prov.store import notes
 from prov.store.index import Index
 from prov.store.lock import locked
+from prov.sync import incoming
 
 
 def finish(index: Index) -> tuple[list[str], list[str]] | None:

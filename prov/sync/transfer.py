@@ -9,27 +9,25 @@ Its files in `<git-common-dir>/prov/`:
 
 from __future__ import annotations
 
-import os
 import random
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from prov.errors import ProvError
 from prov.git import refs
 from prov.git.repo import Repo
 from prov.git.run import GitError
-from prov.settle import incoming, settle, sharing
 from prov.store import conversations, erasure, lock, notes, state
 from prov.store.index import Index
-from prov.sync import outgoing, remotes
+from prov.sync import incoming, outgoing, remotes
 from prov.sync.outgoing import Held, Plan
 from prov.sync.remotes import Remote
 
 _SCRATCH = "refs/prov/transfer"
 _KNOWN = {notes.SHARED: notes.REMOTE, conversations.SHARED: conversations.REMOTE}
-_RACE_SECONDS, _LONGEST_PUSH = 300, 3600
+_RACE_SECONDS = 300
 
 
 class Pushed(NamedTuple):
@@ -54,13 +52,6 @@ def alone(repo: Repo) -> Iterator[None]:
             refs.update(repo, {_SCRATCH: None})
 
 
-def _settled(index: Index) -> list[str]:
-    if index.repo.config("prov.remote"):
-        sharing.caught_up(index.repo)
-    state.remove(index.repo, "fetching")
-    return settle(index)
-
-
 def fetch(index: Index, name: str, attended: bool = False, everything: bool = False) -> list[str]:
     """Bring the remote's notes and conversations. Returns warnings."""
     remote = Remote(index.repo, name, False, attended)
@@ -69,7 +60,7 @@ def fetch(index: Index, name: str, attended: bool = False, everything: bool = Fa
             warnings = _bring(index, remote, remote.tips(), everything)
         except GitError as error:
             raise ProvError(f"could not fetch notes from {remotes.shown(name)} ({_why(error)}); try again") from None
-    return warnings + _settled(index)
+    return warnings
 
 
 def _bring(index: Index, remote: Remote, tips: dict[str, str], everything: bool = False) -> list[str]:
@@ -99,13 +90,13 @@ def push(
 ) -> Pushed:
     """Send what may be shared. `replace` leaves the remote's refs without history, and without the notes in `drop`."""
     repo = index.repo
-    warnings, remote = _settled(index), Remote(repo, name, True, attended)
+    warnings, remote = list[str](), Remote(repo, name, True, attended)
     share = repo.flag("prov.shareConversations")
     with alone(repo):
         try:
             gate = outgoing.Gate(repo)
             confirmed = state.read(repo, "confirmed")
-            has = (_code(repo, name, attended) if code is None else code) | set(confirmed.split())
+            has = (remotes.published_tips(repo, name, attended) if code is None else code) | set(confirmed.split())
             run = _Push(index, remote, dry_run, replace, warnings)
             sent = run.send(notes.SHARED, lambda tip: outgoing.of_notes(index, tip, has, gate, drop))
             unsent, said = sent.waiting | {held.name for held in sent.held}, Plan()
@@ -124,10 +115,6 @@ def push(
             if confirmed and not done.held and confirmed == state.read(repo, "confirmed"):
                 state.remove(repo, "confirmed")
     return done
-
-
-def _code(repo: Repo, name: str, attended: bool = False) -> set[str]:
-    return set().union(*(Remote(repo, each, True, attended).code() for each in remotes.for_code(repo, name)))
 
 
 class _Push:
@@ -184,44 +171,5 @@ def held_back(held: list[Held]) -> str:
     return f"held back a secret ({kind}) in {where}{more}; remove it with `prov redact-history --secrets`"
 
 
-def in_background(root: str, pushing: bool, after: int = 0, pushed: Collection[str] = ()) -> None:
-    """What hooks start. Git runs pre-push before it knows the outcome, so this waits for git's process, `after`."""
-    with suppress(OSError):
-        os.setsid()  # without a terminal, ssh cannot ask for a passphrase
-    repo = Repo.open(root)
-    try:
-        if not (name := repo.config("prov.remote")):
-            state.remove(repo, "sharing")
-        elif not pushing:
-            fetch(Index(repo), name)
-        else:
-            _wait_for(after)
-            _after_push(Index(repo), name, set(pushed))
-    except Exception as error:
-        state.log_error(repo, state.describe(error))
-    finally:
-        if not pushing:
-            state.remove(repo, "fetching")
-
-
-def _wait_for(process: int) -> None:
-    end = time.monotonic() + _LONGEST_PUSH
-    with suppress(OSError):
-        while process > 1 and time.monotonic() < end:
-            os.kill(process, 0)
-            time.sleep(0.05)
-
-
-def _after_push(index: Index, name: str, pushed: set[str]) -> None:
-    repo = index.repo
-    # Git moves a tracking ref only if the push succeeded. By the next chance, the host may have deleted the branch.
-    delivered = "".join(f"{oid}\n" for oid in pushed & remotes.last_seen(repo, name))
-    try:
-        code = _code(repo, name)
-        if not pushed or pushed & code or remotes.within(repo, pushed, code):
-            push(index, name, code=code)
-    except ProvError as error:
-        state.append(repo, "confirmed", delivered)
-        if isinstance(error, GitError):
-            state.write(repo, "unsent", _failure(name, error) + "\n")
-        raise
+def record_failure(repo: Repo, name: str, error: ProvError) -> None:
+    state.write(repo, "unsent", _failure(name, error) + "\n")

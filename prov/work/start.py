@@ -58,7 +58,7 @@ def _compose(repo: Repo, made: list[str]) -> None:
         from prov.work import brief
         from prov.work.context import context
 
-        repo.env |= {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}  # a partial clone must not fetch unasked
+        repo.stay_offline()
         found = context(Engine(repo, shared=True), 4)
         for length in (400, 240, 140, 80, 40):
             lines = [f"prov: {brief.heading(found)}"]

@@ -6,9 +6,10 @@ from prov.cli import options, output
 from prov.cli.sharing import attended
 from prov.git.repo import Repo
 from prov.query import wording
+from prov.settle import sharing
 from prov.store import notes
 from prov.store.index import Index
-from prov.sync import remotes, transfer
+from prov.sync import remotes
 
 
 @click.command()
@@ -21,14 +22,14 @@ def command(remote: str | None, root: str | None, as_json: bool) -> None:
     It sends nothing, so it needs no opt-in.
     """
     if root:
-        transfer.in_background(root, pushing=False)
+        sharing.in_background(root, pushing=False)
         return
     repo = Repo.open()
     remote = remotes.check(repo, remote or repo.config("prov.remote", "origin"))
     index = Index(repo)
     warnings = notes.refresh(index)
     before = index.size()
-    for warning in warnings + transfer.fetch(index, remote, attended(), everything=True):
+    for warning in warnings + sharing.fetch(index, remote, attended(), everything=True):
         output.warn(warning)
     new, shown = max(index.size() - before, 0), wording.plain(remotes.shown(remote))
     if as_json:

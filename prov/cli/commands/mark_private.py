@@ -2,11 +2,11 @@
 
 import click
 
+from prov import removal
 from prov.cli import options, output
 from prov.cli.output import field
 from prov.cli.sharing import HOST_MAY_HOLD, attended, destination, say
 from prov.query import wording
-from prov.sync import removal
 
 
 @click.command()

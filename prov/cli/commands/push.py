@@ -13,6 +13,7 @@ from prov.git import history
 from prov.git.repo import Repo
 from prov.query import wording
 from prov.query.wording import count
+from prov.settle import sharing
 from prov.store import conversations
 from prov.store.index import Index
 from prov.sync import outgoing, remotes, transfer
@@ -33,11 +34,11 @@ def command(remote: str | None, dry_run: bool, root: str | None, after: str, as_
     """
     if root:
         process, *pushed = after.split() or ["0"]
-        transfer.in_background(root, True, int(process), pushed)
+        sharing.in_background(root, True, int(process), pushed)
         return
     repo = Repo.open()
     remote = destination(repo, remote)
-    done = transfer.push(Index(repo), remote, attended(), dry_run)
+    done = sharing.push(Index(repo), remote, attended(), dry_run)
     for warning in done.warnings:
         output.warn(warning)
     if as_json:

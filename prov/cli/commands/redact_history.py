@@ -5,13 +5,15 @@ from collections.abc import Iterator
 
 import click
 
+from prov import removal
 from prov.cli import options, output
 from prov.cli.sharing import HOST_MAY_HOLD, attended, destination, say
 from prov.errors import ProvError
 from prov.git.repo import Repo
 from prov.query.wording import count
+from prov.removal import scrub
+from prov.settle import sharing
 from prov.store.index import Index
-from prov.sync import removal, scrub, transfer
 
 
 @click.command()
@@ -48,7 +50,7 @@ def command(
     failure = None
     if remote and not dry_run:
         try:
-            transfer.fetch(index, remote, attended(), everything=True)  # teammates' notes may hold the text too
+            sharing.fetch(index, remote, attended(), everything=True)  # teammates' notes may hold the text too
         except ProvError as error:
             failure = error
     done = removal.redact(index, change, sources=not secrets, dry_run=dry_run)

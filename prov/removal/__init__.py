@@ -14,6 +14,8 @@ from prov.errors import ProvError
 from prov.git import refs
 from prov.privacy import approval
 from prov.privacy.redact import Redactor
+from prov.removal import scrub
+from prov.removal.scrub import Change
 from prov.settle import settle, sharing
 from prov.settle.obey import recorded_here
 from prov.settle.run import catch_up
@@ -23,8 +25,7 @@ from prov.store.index import Index
 from prov.store.lock import locked
 from prov.store.markers import Marker, Markers
 from prov.store.note import SIZE_LIMIT, BadNote, Note, decode_all
-from prov.sync import outgoing, scrub, transfer
-from prov.sync.scrub import Change
+from prov.sync import background, outgoing, transfer
 
 GONE = "[REDACTED:custom]"
 _COPIES = (notes.REMOTE, notes.PULLED, conversations.REMOTE, conversations.PULLED)
@@ -78,7 +79,7 @@ def make_private(index: Index, turn_ids: Iterable[str]) -> list[str]:
         changed = notes.save(index, {}, markers)
         conversations.remark(index, {marker.session for marker in markers.since(before)})
         erasure.forget(index)
-    sharing.later(repo, "push")
+    background.later(repo, "push")
     return changed
 
 
@@ -124,7 +125,7 @@ def redact_text(index: Index, turn_id: str, text: str) -> Removed:
         return GONE if clipped else said  # a context or a reasoning holds only one end of a long message
 
     done = redact(index, change)
-    sharing.later(index.repo, "push")
+    background.later(index.repo, "push")
     return done
 
 
@@ -249,7 +250,7 @@ def _every_version(index: Index, tip: str) -> Iterator[bytes | None]:
 
 def replace_remote(index: Index, remote: str, attended: bool, dropped: Collection[str] = ()) -> transfer.Pushed:
     """Replace the remote's refs with ones that have no history, and forget the old ones here."""
-    done = transfer.push(index, remote, attended, replace=True, drop=dropped)
+    done = sharing.push(index, remote, attended, replace=True, drop=dropped)
     with transfer.alone(index.repo):
         back = [oid for oid, note in notes.load(index, dropped) if not note]  # the push began with a fetch
         notes.save(index, dict.fromkeys(back), replace=True)

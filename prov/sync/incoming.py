@@ -7,13 +7,13 @@ from itertools import islice
 
 from prov.git import refs
 from prov.git.repo import Repo
-from prov.settle import sharing
 from prov.store import conversations, notes, state
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.lock import locked
 from prov.store.markers import Markers
 from prov.store.note import SIZE_LIMIT, BadNote, Note, merge
+from prov.sync import background
 
 _BATCH = 2000
 _DEPTHS = range(5)  # of fan-out; git adds a level each time that the notes grow 256-fold
@@ -28,7 +28,7 @@ def pulled(index: Index, tip: str) -> list[str]:
         if index.writable:
             state.write(repo, "pulled", tip)
             if state.read(repo, "replaced"):
-                sharing.later(repo, "fetch")
+                background.later(repo, "fetch")
     return warnings
 
 
