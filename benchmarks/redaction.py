@@ -49,8 +49,8 @@ def corpus_texts(folder):
             for event in agent.read(transcript, {}):
                 if event.kind in SPEAKERS:
                     texts.setdefault(event.text, SPEAKERS[event.kind])
-                elif event.command:
-                    texts.setdefault(event.command, "commands")
+                elif event.call.command:
+                    texts.setdefault(event.call.command, "commands")
     return texts
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from parsers.events import Event
+from parsers.events import Event, from_fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def hook(payload: Json, args: Sequence[str]) -> list[Event]:
         # A background subagent's calls carry the newest prompt's id; only its launch names its own turn.
         turn = "" if subagent and kind != "spawn" else string(payload, "prompt_id")
         fields |= {"cwd": string(payload, "cwd"), "model": string(payload, "model")}
-        return [Event(kind, session, turn=turn, subagent=subagent, transcript=transcript, **fields)]
+        return [from_fields(kind, session, turn=turn, subagent=subagent, transcript=transcript, **fields)]
 
     match name:
         case "SessionStart":
@@ -178,4 +178,6 @@ def _other(name: str, tool: str, payload: Json) -> Json | None:
     events = scene.before(call) if name == "PreToolUse" else scene.after(call, ok=name == "PostToolUse")
     if not events:
         return None
-    return {field: getattr(events[0], field) for field in ("command", "edits", "text", "unfamiliar", "background")}
+    return {field: getattr(events[0].call, field) for field in ("command", "edits", "unfamiliar", "background")} | {
+        "text": events[0].text
+    }

@@ -29,7 +29,7 @@ from parsers.claude_rows import (
     summary,
     unwrapped,
 )
-from parsers.events import Event, derived_id
+from parsers.events import Event, derived_id, from_fields
 from parsers.ids import looks_random
 from parsers.jsonl import Torn, rows
 from parsers.pending import Pending
@@ -112,7 +112,7 @@ class Reader:
         cursor["cwd"] = cwd = string(row, "cwd") or cursor.get("cwd", "")
         fields = {"turn": turn, "model": string(mapping(row, "message"), "model"), **fields}
         time = moment(row.get("timestamp"))
-        return Event(kind, session, cwd=cwd, time=time, transcript=self.path, subagent=subagent, **fields)
+        return from_fields(kind, session, cwd=cwd, time=time, transcript=self.path, subagent=subagent, **fields)
 
     def _remember(self, table: str, key: str, value: object) -> None:
         held = self.cursor.setdefault(table, {})
@@ -235,32 +235,37 @@ class Reader:
         event = self._event("end", row, tool=tool, call=call)
         if request:
             asked = self._earlier(request["place"])
-            asking = Event("begin", "", cwd=string(asked, "cwd"), model=string(mapping(asked, "message"), "model"))
+            asking = from_fields(
+                "begin", "", cwd=string(asked, "cwd"), model=string(mapping(asked, "message"), "model")
+            )
             event.model = asking.model
             event.cwd = asking.cwd or event.cwd
             event.turn = request["turn"]
-            event.began = moment(asked.get("timestamp"))
+            event.call.began = moment(asked.get("timestamp"))
         if tool in LAUNCHERS and (task := launched_task(block, result)):
             yield self._event("detach", row, turn=event.turn, task=task)
         answer = prose(block.get("content"))
         if tool == "Bash":
             refused = block.get("is_error") and (row.get("toolDenialKind") or answer.startswith(NEVER_RAN))
             if not refused or row.get("toolCallEnded") == "stopped_during_run":
-                event.command, event.edits = string(arguments, "command"), claude_edits.of_shell(result, event.cwd)
-                event.background = bool(arguments.get("run_in_background") or result.get("backgroundTaskId"))
+                event.call.command, event.call.edits = (
+                    string(arguments, "command"),
+                    claude_edits.of_shell(result, event.cwd),
+                )
+                event.call.background = bool(arguments.get("run_in_background") or result.get("backgroundTaskId"))
                 yield event
         elif block.get("is_error"):
             return
         elif tool not in EDIT_TOOLS:
-            event.edits, event.text = unfamiliar.written(arguments, event.cwd)
-            event.unfamiliar = True
-            if event.edits:
+            event.call.edits, event.text = unfamiliar.written(arguments, event.cwd)
+            event.call.unfamiliar = True
+            if event.call.edits:
                 yield event
         else:
             if not result and answer.startswith("File created"):  # all that a subagent's rows tell
                 result = {"type": "create"}
             if edit := claude_edits.of_tool(tool, arguments, result, event.cwd):
-                event.edits = [edit]
+                event.call.edits = [edit]
                 event.text = claude_edits.proposal(arguments) if result.get("userModified") else ""
                 yield event
 

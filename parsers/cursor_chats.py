@@ -189,7 +189,7 @@ def _launch(transcript: str, task: str, time: float) -> Launch | None:
 
 @lru_cache(maxsize=16)
 def _launches(parent: str, size: int) -> list[Launch]:
-    calls = (event for event in read(parent, {}) if event.kind == "begin" and event.tool in LAUNCHERS)
+    calls = (event for event in read(parent, {}) if event.kind == "begin" and event.call.tool in LAUNCHERS)
     return [Launch(event.text, event.turn, event.time) for event in calls]
 
 

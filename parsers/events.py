@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 
 
 PLAN_HEADING = "Proposed plan:\n\n"  # opens a `say` that the agent's own interface offers for approval
+DERIVED = "~"  # opens an id that prov made up. Ids are stored with it, so it cannot be a field of its own.
+_END_OF_TIME = 1 << 37  # seconds; JSON can hold a time that is no number, or that no calendar has
 
 
 def _possible(path: str) -> str:
@@ -65,8 +67,68 @@ class Edit:
         self.path, self.before, self.after, self.parts = _possible(path), before, after, parts
 
 
+class ToolCall:
+    """One use of a tool. An event that is about no call has an empty one."""
+
+    def __init__(
+        self,
+        id: str = "",
+        tool: str = "",
+        *,
+        command: str = "",
+        edits: Sequence[Edit] = (),
+        unfamiliar: bool = False,
+        background: bool = False,
+        seconds: float | None = None,
+        began: float = 0,
+    ) -> None:
+        # The agent's own id, the same in hooks and transcripts; from `derived_id` if it has none. Any id may repeat.
+        self.id = _storable(id)
+        self.tool = _storable(tool)
+        self.command = command  # what a shell tool runs
+        self.edits = edits  # with absolute paths
+        # The tool is not known to be read-only, nor to write just the files that it names: an MCP tool, or a new one.
+        # The whole tree is then watched, as for a shell command. `edits` are the paths that its arguments say it
+        # writes, if any, and the event's `text` is all the strings in its arguments.
+        self.unfamiliar = unfamiliar
+        self.background = background  # it goes on after its `end`
+        self.seconds = seconds  # how long it ran, permission prompt excluded
+        self.began = began  # on an `end` in a transcript, unless its `begin` comes just before it
+
+    @property
+    def has_derived_id(self) -> bool:
+        return is_derived(self.id)
+
+
+class Context:
+    """Where and when events take place. Those of one hook call, or of one row of a transcript, share it."""
+
+    def __init__(
+        self,
+        session: str,
+        *,
+        turn: str = "",
+        subagent: str = "",
+        agent: str = "",
+        model: str = "",
+        cwd: str = "",
+        roots: Sequence[str] = (),
+        transcript: str = "",
+        time: float = 0,
+    ) -> None:
+        self.session = session  # the main conversation's id, also for a subagent
+        self.turn = turn  # the agent's own id, the same in hooks and transcripts; empty if it has none
+        self.subagent = subagent
+        self.agent = agent  # overrides the adapter's NAME
+        self.model = model
+        self.cwd = cwd
+        self.roots = roots  # the workspace's folders, where hooks do not say which of them a prompt is about
+        self.transcript = transcript
+        self.time = time  # seconds since the epoch; 0 in a hook
+
+
 class Event:
-    """Something that happened in a conversation.
+    """Something that happened in a conversation. It has its own copy of each field of its `Context`.
 
     | kind       | meaning                                                                                      |
     | start      | The session starts or resumes.                                                               |
@@ -76,65 +138,57 @@ class Event:
     | detach     | A call goes on in the background, as `task`. Its `end` may say so instead.                   |
     | spawn      | `subagent` is launched; all it does belongs to `turn`, or to the running turn.               |
     | say, think | The agent's visible `text`, and its reasoning.                                               |
-    | begin      | A call is about to run: a shell `command`, or a tool that will write the paths of `edits`.   |
-    | end        | A call has run. It needs no `begin` if its `edits` have their `before`.                      |
+    | begin      | `call` is about to run: a shell command, or a tool that will write the paths of its edits.   |
+    | end        | `call` has run. It needs no `begin` if its edits have their `before`.                        |
     | stop       | The turn is over; `text` is the agent's last message.                                        |
     | close      | The session is over; `text` says why.                                                        |
 
-    `turn` and `call` are the agent's own ids, the same in hooks and transcripts; `turn` is empty if it has none, and
-    `call` then comes from `derived_id`. `session` is the main conversation's id, also for a subagent. On `begin` and
-    `end`, `text` is the text that the call says it writes, which tells overlapping calls apart. `detail` is what a
-    slash command expands to on a `prompt`, and a one-line summary of the arguments on a `begin`. `seconds` is how long
-    the call ran, permission prompt excluded; `background` says that it goes on after its `end`. `time` is in seconds
-    since the epoch, and 0 in a hook. Paths are absolute.
-
-    Any id may repeat, so an `end` in a transcript says when its call `began`, unless its `begin` comes just before it.
+    On `begin` and `end`, `text` is the text that the call says it writes, which tells overlapping calls apart.
+    `detail` is what a slash command expands to on a `prompt`, and a one-line summary of the arguments on a `begin`.
     A `wake` that names no task and no call stands for a prompt that is lost, and its `text` is what is left of that.
-    `roots` are the folders of the agent's workspace, where its hooks do not say which of them a prompt is about.
-
-    A call is `unfamiliar` if its tool is not known to be read-only, nor to write just the files that it names: an MCP
-    tool, or one that is new. The whole tree is then watched, as for a shell command. Its `edits` are the paths that
-    its arguments say it writes, if any, and its `text` is all the strings in its arguments.
     """
 
     def __init__(
         self,
         kind: Kind,
-        session: str,
+        context: Context,
         *,
-        cwd: str = "",
-        time: float = 0,
-        transcript: str = "",
-        turn: str = "",
-        subagent: str = "",
-        model: str = "",
         text: str = "",
         detail: str = "",
-        call: str = "",
-        tool: str = "",
-        command: str = "",
-        edits: Sequence[Edit] = (),
-        seconds: float | None = None,
-        background: bool = False,
-        unfamiliar: bool = False,
-        agent: str = "",
         task: str = "",
-        began: float = 0,
-        roots: Sequence[str] = (),
+        call: ToolCall | None = None,
     ) -> None:
-        # JSON can hold what no database does: half a character, or a time that is no number.
-        names = (session, turn, subagent, model, call, tool, agent)
-        session, turn, subagent, model, call, tool, agent = (each.encode(errors="replace").decode() for each in names)
-        time, cwd = time if 0 <= time < 1 << 37 else 0, _possible(cwd)
-        self.kind, self.session, self.cwd, self.time, self.transcript = kind, session, cwd, time, transcript
-        self.turn, self.subagent, self.model, self.text, self.detail = turn, subagent, model, text, detail
-        self.call, self.tool, self.command, self.edits = call, tool, command, edits
-        self.seconds, self.background = seconds, background
-        self.unfamiliar = unfamiliar
-        self.task = task.encode(errors="replace").decode()
-        self.began = began
-        self.roots = [_possible(root) for root in roots]
-        self.agent = agent  # overrides the adapter's NAME
+        self.kind = kind
+        self.text = text
+        self.detail = detail
+        self.task = _storable(task)
+        self.call = call or ToolCall()
+
+        self.session = _storable(context.session)
+        self.turn = _storable(context.turn)
+        self.subagent = _storable(context.subagent)
+        self.agent = _storable(context.agent)
+        self.model = _storable(context.model)
+        self.cwd = _possible(context.cwd)
+        self.roots = [_possible(root) for root in context.roots]
+        self.transcript = context.transcript
+        self.time = context.time if 0 <= context.time < _END_OF_TIME else 0
+
+    @property
+    def has_derived_turn(self) -> bool:
+        """Whether the adapter made up the turn's id, from its place in a transcript."""
+        return is_derived(self.turn)
+
+    def moved_to(self, cwd: str) -> Event:
+        """A copy that takes place in another folder."""
+        copy = Event(self.kind, Context(self.session))
+        vars(copy).update(vars(self), cwd=cwd)
+        return copy
+
+
+def _storable(name: str) -> str:
+    """JSON can hold half a character, which no database does."""
+    return name.encode(errors="replace").decode()
 
 
 def digest(data: bytes, size: int = 8) -> str:
@@ -145,4 +199,17 @@ def digest(data: bytes, size: int = 8) -> str:
 
 def derived_id(*parts: str) -> str:
     """An id for a call that has none, from its session, tool and arguments. A repeated call repeats it."""
-    return "~" + digest("\0".join(parts).encode(errors="replace"))
+    return DERIVED + digest("\0".join(parts).encode(errors="replace"))
+
+
+def is_derived(name: str) -> bool:
+    """Whether prov made up an id, rather than the agent."""
+    return name.startswith(DERIVED)
+
+
+def from_fields(kind: Kind, session: str, **fields: Any) -> Event:
+    """An event from the fields of itself, its context and its call, side by side."""
+    own = {name: fields.pop(name) for name in ("text", "detail", "task") if name in fields}
+    names = ("tool", "command", "edits", "unfamiliar", "background", "seconds", "began")
+    call = ToolCall(fields.pop("call", ""), **{name: fields.pop(name) for name in names if name in fields})
+    return Event(kind, Context(session, **fields), call=call, **own)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from parsers.events import Edit, Event, derived_id
+from parsers.events import Edit, Event, derived_id, from_fields
 from parsers.values import absolute
 
 TYPE_CHECKING = False
@@ -40,7 +40,7 @@ def hook(payload: Json, args: Sequence[str]) -> list[Event]:
             raise ValueError(f'a {kind} event needs "files" or "command"')
         said = [f"{edit.path}\0{edit.before}\0{edit.after}" if edit.before is not None else edit.path for edit in edits]
         fields["call"] = fields.get("call") or derived_id(session, fields.get("command", ""), *said)
-    return [Event(kind, session, edits=edits, **fields)]
+    return [from_fields(kind, session, edits=edits, **fields)]
 
 
 def _texts(value: Json, names: Sequence[str], what: str, also: str = "") -> dict[str, Any]:

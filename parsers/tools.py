@@ -6,7 +6,7 @@ import _json
 import os
 
 from parsers import patches, unfamiliar, unwatched
-from parsers.events import Edit, Event, derived_id
+from parsers.events import Edit, Event, derived_id, from_fields
 from parsers.values import absolute, at, first, items, mapping, string
 
 TYPE_CHECKING = False
@@ -109,7 +109,7 @@ class Scene:
         self.session, self.shared = session, shared
 
     def event(self, kind: Kind, **fields: Any) -> Event:
-        return Event(kind, self.session, **self.shared | fields)
+        return from_fields(kind, self.session, **self.shared | fields)
 
     def words(self, kind: Kind, text: str) -> list[Event]:
         return [self.event(kind, text=text.strip())] if text.strip() else []

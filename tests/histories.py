@@ -26,7 +26,7 @@ from unittest import mock
 
 from world import WORDS
 
-from parsers.events import Edit, Event
+from parsers.events import Edit, from_fields
 from prov.capture import live
 from prov.git.repo import Repo
 from prov.install import githooks
@@ -294,7 +294,7 @@ class History:
     def hook(self, kind, tick=True, **fields):
         if tick:
             self.clock.tick()
-        event = Event(kind, "session", cwd=str(self.real), time=time.time(), turn=str(self.prompts), **fields)
+        event = from_fields(kind, "session", cwd=str(self.real), time=time.time(), turn=str(self.prompts), **fields)
         with mock.patch.object(state, "settle_later"):
             live.record("generic", event, lambda repo: True, self.fail)
 

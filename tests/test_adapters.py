@@ -91,11 +91,11 @@ def texts(events, kind):
 
 
 def changes(event):
-    return [(edit.path, edit.before, edit.after, list(edit.parts)) for edit in event.edits]
+    return [(edit.path, edit.before, edit.after, list(edit.parts)) for edit in event.call.edits]
 
 
 def flat(events):
-    return [vars(event) | {"edits": changes(event)} for event in events]
+    return [vars(event) | {"call": vars(event.call) | {"edits": changes(event)}} for event in events]
 
 
 def applied(parts, text):
@@ -109,7 +109,7 @@ def applied(parts, text):
 def assert_replays(case, events):
     trees = json.loads((CAPTURES / case / "files.json").read_text())
     tree, moved = trees["before"], None
-    for edit in (edit for event in events if event.kind == "end" for edit in event.edits):
+    for edit in (edit for event in events if event.kind == "end" for edit in event.call.edits):
         path = os.path.relpath(edit.path, PROJECT)
         assert edit.before in (None, tree.get(path, ""))
         if edit.after == "":
@@ -123,10 +123,10 @@ def assert_replays(case, events):
 def test_a_transcripts_edits_rebuild_the_tree(case):
     transcripts = stored(case)
     events = read(adapter(case), *transcripts)
-    once = {(event.call, event.kind): event for event in events}  # Gemini's subagent is also read with its parent
+    once = {(event.call.id, event.kind): event for event in events}  # Gemini's subagent is also read with its parent
     assert_replays(case, once.values())
     assert all(event.time and event.cwd.startswith(PROJECT) for event in events)
-    assert all(event.model and (event.call, "begin") in once for event in events if event.kind == "end")
+    assert all(event.model and (event.call.id, "begin") in once for event in events if event.kind == "end")
     assert list(adapter(case).transcripts(["/home/dev"])) == transcripts
     assert list(adapter(case).transcripts(["/home/dev/pro"])) == []
 
@@ -137,14 +137,14 @@ def test_hooks_and_transcript_agree(case, tmp_path):
     assert len({event.session for event in live + later}) == 1
     prompts = [[(event.turn, event.text) for event in events if event.kind == "prompt"] for events in (live, later)]
     assert prompts[0] == prompts[1] != []
-    calls = {event.call for event in live if event.kind == "begin"}
-    ends = {event.call: event for event in live if event.kind == "end"}
+    calls = {event.call.id for event in live if event.kind == "begin"}
+    ends = {event.call.id: event for event in live if event.kind == "end"}
     assert ends and set(ends) <= calls
     for event in (event for event in later if event.kind == "end"):
-        assert event.call in calls
-        if event.call in ends and not event.command:
-            assert {edit.path for edit in event.edits} == {edit.path for edit in ends[event.call].edits}
-    assert set(ends) <= {event.call for event in later}
+        assert event.call.id in calls
+        if event.call.id in ends and not event.call.command:
+            assert {edit.path for edit in event.call.edits} == {edit.path for edit in ends[event.call.id].call.edits}
+    assert set(ends) <= {event.call.id for event in later}
     assert all(event.transcript for event in ends.values())
 
 
@@ -155,7 +155,7 @@ def test_a_subagent_is_spawned_and_its_task_is_no_prompt(name, tmp_path):
     for events in (later,) if name == "gemini" else (live, later):  # Gemini's hooks do not mark a subagent
         [prompt] = [event for event in events if event.kind == "prompt"]
         spawn = next(event for event in events if event.kind == "spawn")
-        edit = next(event for event in events if event.kind == "end" and event.edits)
+        edit = next(event for event in events if event.kind == "end" and event.call.edits)
         assert prompt.text == "Delegate the limiter to a worker"
         assert edit.subagent == spawn.subagent != ""
         assert {spawn.turn, edit.turn} <= {"", prompt.turn}
@@ -214,10 +214,8 @@ def test_rows_of_the_wrong_shape_do_no_harm(case):
             path.write_bytes(original)
     assert events
     for event in events:
-        assert all(
-            isinstance(getattr(event, name), str) for name in ("session", "turn", "text", "call", "cwd", "model")
-        )
-        assert all(os.path.isabs(edit.path) for edit in event.edits)
+        assert all(isinstance(getattr(event, name), str) for name in ("session", "turn", "text", "cwd", "model"))
+        assert all(os.path.isabs(edit.path) for edit in event.call.edits)
 
 
 @pytest.mark.parametrize("case", LOGS)
@@ -377,8 +375,8 @@ def test_geminis_older_whole_file_chats(start, tmp_path):
 def test_a_failed_edit_ends_with_nothing(case, tmp_path):
     events = hooked(case, tmp_path)
     [begin] = [event for event in events if event.kind == "begin" and event.text == "x"]
-    [end] = [event for event in events if event.kind == "end" and event.call == begin.call]
-    assert begin.edits and not end.edits and not end.text
+    [end] = [event for event in events if event.kind == "end" and event.call.id == begin.call.id]
+    assert begin.call.edits and not end.call.edits and not end.text
 
 
 def test_cursor_hooks():
@@ -392,7 +390,7 @@ def test_cursor_hooks():
     ]
     assert [event.kind for event in events] == ["prompt", "think", "begin", "end", "say", "stop"]
     assert {(event.session, event.turn, event.model, event.cwd) for event in events} == {("s", "t", "m", PROJECT)}
-    assert (events[3].call, events[3].text, events[3].edits[0].path) == ("c-1", "A\n", f"{PROJECT}/a.py")
+    assert (events[3].call.id, events[3].text, events[3].call.edits[0].path) == ("c-1", "A\n", f"{PROJECT}/a.py")
     assert "example.com" not in repr(flat(events))
     assert cursor.reply({"hook_event_name": "preToolUse"}, [], "") == "{}"
 

@@ -30,7 +30,9 @@ def play(w, scenario, files=None):
         return text.replace("/home/dev/project", str(r.path))
 
     payloads = [json.loads(line) for line in moved(source / "hooks.jsonl").splitlines()]
-    edits = {at: [e for event in claude.hook(payload, []) for e in event.edits] for at, payload in enumerate(payloads)}
+    edits = {
+        at: [e for event in claude.hook(payload, []) for e in event.call.edits] for at, payload in enumerate(payloads)
+    }
     (r.path / "app.py").unlink()
     first = {edit.path: edit.before for each in reversed(edits.values()) for edit in each}
     for path, text in (first | (files or {})).items():

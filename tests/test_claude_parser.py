@@ -34,7 +34,7 @@ def of(events, *kinds):
 
 
 def changes(event):
-    return [(edit.path, edit.before, edit.after, list(edit.parts)) for edit in event.edits]
+    return [(edit.path, edit.before, edit.after, list(edit.parts)) for edit in event.call.edits]
 
 
 def fire(name, **fields):
@@ -85,7 +85,7 @@ def resumed(path, data):
 
 
 def plain(events):
-    return [{**vars(event), "edits": changes(event), "session": None} for event in events]
+    return [{**vars(event), "call": vars(event.call) | {"edits": changes(event)}, "session": None} for event in events]
 
 
 @pytest.fixture
@@ -104,14 +104,14 @@ def test_hooks_and_transcripts_tell_the_same_story(scenario):
     def story(events):
         turns = {(e.kind, e.session, e.turn, e.subagent) for e in of(events, "prompt", "spawn")}
         prompts = {(e.turn, e.text) for e in of(events, "prompt")}
-        edits = {e.call: (e.session, e.subagent, e.model, changes(e)) for e in of(events, "end") if e.edits}
+        edits = {e.call.id: (e.session, e.subagent, e.model, changes(e)) for e in of(events, "end") if e.call.edits}
         return turns, prompts, edits
 
     assert story(hooked(scenario)) == story(stored(scenario)) and all(story(hooked(scenario)))
 
 
 def test_the_text_after_each_kind_of_edit():
-    after = {Path(edit.path).name: edit.after for event in hooked("file-tools") for edit in event.edits}
+    after = {Path(edit.path).name: edit.after for event in hooked("file-tools") for edit in event.call.edits}
     assert after["tabs.go"] == "func f() {\n\tif x {\n\t\treturn 2 & $x\t// one\n\t}\n}\n"
     assert after["quote.md"] == "say \u201cbye\u201d now\n"
     assert (after["del.txt"], after["nonl.txt"], after["bom.txt"]) == ("a\nc\n", "a\nB", "\ufeffa\nB\n")
@@ -122,11 +122,11 @@ def test_the_text_after_each_kind_of_edit():
 def test_a_subagent_is_bound_to_its_launch_and_a_notification_to_its_call():
     for events in (hooked("subagents"), stored("subagents")):
         turn = next(e.turn for e in events if e.text == "Start the slow job in the background")
-        [write] = [e for e in events if e.edits and e.edits[0].path.endswith("slow.py")]
+        [write] = [e for e in events if e.call.edits and e.call.edits[0].path.endswith("slow.py")]
         assert [e.turn for e in of(events, "spawn") if e.subagent == write.subagent] == [turn]
         assert write.turn in (turn, "")
         assert write.transcript.endswith(f"/{write.session}/subagents/agent-{write.subagent}.jsonl")
-        assert [e.call for e in of(events, "wake")] == ["toolu_01efca480735864434bd3325"]
+        assert [e.call.id for e in of(events, "wake")] == ["toolu_01efca480735864434bd3325"]
 
 
 def test_an_old_subagent_file_finds_its_turn_in_the_parent():
@@ -138,8 +138,8 @@ def test_shell_hooks():
     arguments = {"tool_name": "Bash", "tool_use_id": "c", "tool_input": {"command": "make"}}
     [begin], [failed] = fire("PreToolUse", **arguments), fire("PostToolUseFailure", **arguments, duration_ms=1500)
     [left] = fire("PostToolUse", **arguments, tool_response={"backgroundTaskId": "b"})
-    assert (begin.kind, begin.command, begin.call, begin.turn) == ("begin", "make", "c", "t")
-    assert (failed.kind, failed.seconds, failed.background, left.background) == ("end", 1.5, False, True)
+    assert (begin.kind, begin.call.command, begin.call.id, begin.turn) == ("begin", "make", "c", "t")
+    assert (failed.kind, failed.call.seconds, failed.call.background, left.call.background) == ("end", 1.5, False, True)
 
 
 def test_writes_that_are_staged_huge_or_changed_by_a_person(tmp_path):
@@ -151,7 +151,7 @@ def test_writes_that_are_staged_huge_or_changed_by_a_person(tmp_path):
     [huge] = write(type="update", originalFile=None)
     assert (changes(huge), huge.text) == ([("/p/a", None, "mine", [])], "")
     [changed] = write(type="create", content="theirs", userModified=True)
-    assert (changed.edits[0].after, changed.text) == ("theirs", "mine")
+    assert (changed.call.edits[0].after, changed.text) == ("theirs", "mine")
     save(tmp_path / "s.jsonl", [call("Write", file_path="/p/a", content="proposed")])
     assert write(type="create", content="mine", userModified=True)[0].text == "proposed"
 
@@ -171,7 +171,7 @@ def test_writes_that_are_staged_huge_or_changed_by_a_person(tmp_path):
 )
 def test_an_mcp_call_is_watched_and_targets_only_what_it_says_it_writes(tool, arguments, written):
     [begin] = fire("PreToolUse", tool_name=f"mcp__fs__{tool}", tool_input=arguments)
-    assert begin.unfamiliar and [edit.path for edit in begin.edits] == written
+    assert begin.call.unfamiliar and [edit.path for edit in begin.call.edits] == written
 
 
 def test_other_agents_payloads_and_replies(monkeypatch):
@@ -201,7 +201,9 @@ def test_slash_commands_and_a_queued_message():
 
 
 def test_an_interrupted_command_ran_and_a_refused_one_did_not(read):
-    assert [e.command for e in of(stored("interactive"), "end") if e.command] == ["echo a > slow.txt; sleep 20"]
+    assert [e.call.command for e in of(stored("interactive"), "end") if e.call.command] == [
+        "echo a > slow.txt; sleep 20"
+    ]
     refusal = result("The user doesn't want to proceed with this tool use.", error=True)
     assert not of(read(call("Bash", command="rm x"), refusal), "end")
     assert of(read(call("Bash", command="false"), result("Exit code 1", error=True)), "end")
@@ -267,12 +269,12 @@ def test_a_subagent_of_a_subagent_belongs_to_the_first_launch(tmp_path):
     save(folder / "agent-a.jsonl", rows("a", "t1", call("Agent", "launch")))
     save(folder / "agent-b.meta.json", [{"toolUseId": "launch", "spawnDepth": 2}])
     [spawn] = claude.read(save(folder / "agent-b.jsonl", rows("b", "newest")), {})
-    assert (spawn.subagent, spawn.turn, spawn.call) == ("b", "t1", "launch")
+    assert (spawn.subagent, spawn.turn, spawn.call.id) == ("b", "t1", "launch")
 
 
 def test_a_summary_is_one_line_and_never_half_a_word(read):
     [event] = read(call("Bash", command="echo one\ntwo " + "x" * 300))
-    assert event.detail == "echo one two \u2026" and len(event.command) > 300
+    assert event.detail == "echo one two \u2026" and len(event.call.command) > 300
 
 
 @given(st.data())
@@ -323,9 +325,7 @@ def test_rows_of_the_wrong_shape(tmp_path_factory, source, rng):
         return [spoiled(each) for each in value] if isinstance(value, list) else value
 
     for event in claude.read(save(tmp_path_factory.getbasetemp() / "spoiled.jsonl", map(spoiled, load(source))), {}):
-        assert all(
-            isinstance(getattr(event, name), str) for name in ("session", "turn", "text", "cwd", "call", "model")
-        )
+        assert all(isinstance(getattr(event, name), str) for name in ("session", "turn", "text", "cwd", "model"))
 
 
 def test_finding_transcripts(tmp_path, monkeypatch):

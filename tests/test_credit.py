@@ -9,7 +9,7 @@ from faults import HUMAN, UNKNOWN, said
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parsers.events import Edit, Event
+from parsers.events import Edit, from_fields
 from prov.capture import live
 from prov.capture.programs import Effects
 from prov.capture.shell import Command
@@ -29,7 +29,9 @@ class Session:
         def fail(repo, error):
             raise error
 
-        event = Event(kind, self.name, cwd=str(self.r.path), time=time.time() + late, turn="1", agent="some", **fields)
+        event = from_fields(
+            kind, self.name, cwd=str(self.r.path), time=time.time() + late, turn="1", agent="some", **fields
+        )
         live.record("generic", event, bool, fail)
 
     def call(self, act, seconds=0.1, late=0, name=None, **fields):

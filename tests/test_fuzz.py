@@ -141,9 +141,9 @@ def test_hook_payloads(repo, name, tmp_path):
         except ValueError:
             return  # the hook leaves a gap
         for event in events:
-            texts = [event.session, event.cwd, event.turn, event.model, event.text, event.call, event.command]
-            assert all(isinstance(each, str) for each in (*texts, *(edit.path for edit in event.edits)))
-            assert all(isinstance(each, str | None) for edit in event.edits for each in (edit.before, edit.after))
+            texts = [event.session, event.cwd, event.turn, event.model, event.text, event.call.id, event.call.command]
+            assert all(isinstance(each, str) for each in (*texts, *(edit.path for edit in event.call.edits)))
+            assert all(isinstance(each, str | None) for edit in event.call.edits for each in (edit.before, edit.after))
             with suppress(UnicodeEncodeError), staging.begin(db):  # in an id, which is a gap too
                 Conversation(repo, db).add(event, live=True)
 
@@ -154,7 +154,7 @@ def test_hook_payloads(repo, name, tmp_path):
 @pytest.mark.parametrize("duration", [10**400, -1, float("nan")], ids=["huge", "negative", "nan"])
 def test_an_impossible_duration_counts_as_none(duration):
     payload = {"hook_event_name": "PostToolUse", "session_id": "s", "tool_name": "Bash", "duration_ms": duration}
-    assert [event.seconds for event in parsers.agent("claude").hook(payload, [])] == [None]
+    assert [event.call.seconds for event in parsers.agent("claude").hook(payload, [])] == [None]
 
 
 def record(repo, name, path):

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from staged import IDLE, begin, copies, own_files, sql
 from world import Repo
 
-from parsers.events import Edit, Event
+from parsers.events import Edit, from_fields
 from prov.capture import changes, live, transcripts, tree
 from prov.git import repo as git_repo
 from prov.git import run
@@ -292,7 +292,7 @@ def hear(r, kind, **fields):
     def fail(repo, error):
         raise error
 
-    live.record("claude", Event(kind, "session", cwd=str(r.path), time=time.time(), **fields), bool, fail)
+    live.record("claude", from_fields(kind, "session", cwd=str(r.path), time=time.time(), **fields), bool, fail)
 
 
 def test_slow_work_is_done_outside_transactions(r, slow_work):

@@ -42,7 +42,7 @@ def credits(agent, path):
     for event in parsers.agent(agent).read(str(path), {}):
         if event.kind in ("prompt", "wake"):
             prompt = event.text if event.kind == "prompt" else None
-        found |= {edit.path: prompt for edit in event.edits}
+        found |= {edit.path: prompt for edit in event.call.edits}
     return found
 
 

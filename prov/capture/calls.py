@@ -30,7 +30,17 @@ _SAME_MOMENT = 0.5  # seconds within which two copies of one hook run
 
 
 def add_call(db: sqlite3.Connection, name: str, event: Event, turn: str, repo: Repo, branch: str = "") -> None:
-    values = (name, event.call, event.session, turn, event.subagent, event.tool, event.model, repo.worktree, branch)
+    values = (
+        name,
+        event.call.id,
+        event.session,
+        turn,
+        event.subagent,
+        event.call.tool,
+        event.model,
+        repo.worktree,
+        branch,
+    )
     query = """INSERT OR IGNORE INTO calls (id, name, session, turn, subagent, tool, model, worktree, branch, started)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
     db.execute(query, (*values, event.time))
@@ -38,8 +48,8 @@ def add_call(db: sqlite3.Connection, name: str, event: Event, turn: str, repo: R
 
 def _request(event: Event) -> str:
     """A digest of what a call asks for, which is the same at its start and at its end."""
-    paths = [edit.path for edit in event.edits]
-    return digest("\0".join([event.command, *paths]).encode(errors="replace"))
+    paths = [edit.path for edit in event.call.edits]
+    return digest("\0".join([event.call.command, *paths]).encode(errors="replace"))
 
 
 def _change(file: ChangedFile, earned: list[int] | None, scanned: bool) -> Change:
@@ -62,7 +72,7 @@ class Calls:
         """The id, end, tool and request of each call here with the event's name, latest first. Names get reused."""
         query = """SELECT id, ended, tool, request FROM calls
             WHERE session = ? AND name = ? AND worktree = ? ORDER BY rowid DESC"""
-        return self.db.execute(query, (event.session, event.call, self.repo.worktree)).fetchall()
+        return self.db.execute(query, (event.session, event.call.id, self.repo.worktree)).fetchall()
 
     def _open_call(self, event: Event) -> str:
         """The id of the call that this event ends, if that has begun."""
@@ -71,21 +81,21 @@ class Calls:
         return (asked or [name for name, _ in waiting] or [""])[0]
 
     def _new_id(self, event: Event, turn: str) -> str:
-        name = call_id(event.session, event.call, turn=turn)
+        name = call_id(event.session, event.call.id, turn=turn)
         query = "SELECT count(*) FROM calls WHERE id = ? OR (session = ? AND name = ?)"
-        (repeats,) = self.db.execute(query, (name, event.session, event.call)).fetchone()
-        return call_id(event.session, event.call, int(event.time * 1000) + repeats, turn) if repeats else name
+        (repeats,) = self.db.execute(query, (name, event.session, event.call.id)).fetchone()
+        return call_id(event.session, event.call.id, int(event.time * 1000) + repeats, turn) if repeats else name
 
     def _has_begun(self, event: Event) -> bool:
         """Whether a second copy of the hook has told of this start. Codex also begins a shell's patch as two tools."""
         waiting = [(tool, request) for _, ended, tool, request in self._namesakes(event) if ended is None]
-        return any(tool != event.tool or request == _request(event) for tool, request in waiting)
+        return any(tool != event.call.tool or request == _request(event) for tool, request in waiting)
 
     def _has_ended(self, event: Event, changes: list[Change]) -> bool:
         """Whether a second copy of the hook has told of these very edits."""
         for name, ended, _, _ in self._namesakes(event)[:1]:
             is_recent = ended is not None and abs(event.time - ended) <= _SAME_MOMENT
-            if is_recent or not event.call.startswith("~"):  # such a name is made from the arguments
+            if is_recent or not event.call.has_derived_id:  # such a name is made from the arguments
                 return all(change.is_saved(self.db, name) for change in changes)
         return False
 
@@ -95,7 +105,7 @@ class Calls:
     def begin(self, event: Event, turn: str, paths: list[str], command: str, others: list[str]) -> None:
         """Take a snapshot of an edit tool's `paths`, or else of the whole tree. `command` has been redacted."""
         branch = tree.branch(self.repo)
-        scan = event.unfamiliar or not event.edits
+        scan = event.call.unfamiliar or not event.call.edits
         head, watched = tree.dirty(self.repo) if scan else ("", paths)
         with staging.begin(self.db):
             if self._has_begun(event):
@@ -109,11 +119,11 @@ class Calls:
             head=head,
             traces=tree.git_traces(self.repo),
             others=others,
-            text=command if event.unfamiliar or not event.tool else event.text,
+            text=command if event.call.unfamiliar or not event.call.tool else event.text,
             cwd=event.cwd,
-            targets=paths if event.unfamiliar else None,
+            targets=paths if event.call.unfamiliar else None,
         )
-        naming = " ".join([event.command[:_NAMING], *paths])
+        naming = " ".join([event.call.command[:_NAMING], *paths])
         self._snapshots(event.session).take(name, details, watched, lambda path: path.rpartition("/")[2] in naming)
 
     def others(self, event: Event) -> list[str]:
@@ -128,7 +138,7 @@ class Calls:
             self._end_watched(name, event)
         elif has_texts:
             self._end_reported(name, event, turn, edits)
-        elif (edits or event.command or event.unfamiliar) and not self._namesakes(event):
+        elif (edits or event.call.command or event.call.unfamiliar) and not self._namesakes(event):
             state.log_error(self.repo, "a call was not recorded, since no hook saw it start")
             if not Watches(self.repo, self.db).was_watching(event.session, turn, event.time):
                 state.gap(self.repo)
@@ -138,8 +148,8 @@ class Calls:
         if not snapshot:
             self._give_up(name, "its snapshot is missing")
             return
-        has_run = bool(event.command or event.edits or event.unfamiliar) and not event.background
-        self.close(snapshot, event if has_run else None, final=not event.background)
+        has_run = bool(event.call.command or event.call.edits or event.call.unfamiliar) and not event.call.background
+        self.close(snapshot, event if has_run else None, final=not event.call.background)
 
     def _end_reported(self, name: str, event: Event, turn: str, edits: Mapping[str, Edit]) -> None:
         """Record edits whose earlier texts the agent has given. `name` is empty if no hook saw the call begin."""

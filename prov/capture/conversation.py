@@ -30,7 +30,7 @@ def _words(event: Event, live: bool) -> list[tuple[str, int]]:
     if event.kind in ("steer", "say", "think", "stop") and event.text.strip():
         return [(event.text.strip(), PROMPT_LIMIT if event.kind == "steer" else MESSAGE_LIMIT)]
     if event.kind == "begin" and not live:
-        return [(f"{event.tool} {event.command or event.detail}"[:2000], LINE_LIMIT)]
+        return [(f"{event.call.tool} {event.call.command or event.detail}"[:2000], LINE_LIMIT)]
     return []
 
 
@@ -141,7 +141,7 @@ class Conversation(Turns):
             self._message(event, turn, "steer", text.strip())
 
     def _message(self, event: Event, turn: str, kind: str, text: str) -> None:
-        call = event.call if kind == "tool" else ""
+        call = event.call.id if kind == "tool" else ""
         moment = repr(event.time) if call and not looks_random(call) else ""
         name = digest("\0".join((turn, event.subagent, kind, call + text, moment)).encode(errors="replace"))
         values = (name, event.session, turn, event.subagent, event.time, kind, text, call, event.model)

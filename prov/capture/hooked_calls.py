@@ -25,16 +25,16 @@ class StoredCall(NamedTuple):
     edits: dict[str, Edit]
 
     def content(self) -> str:
-        edits = [(edit.path, edit.after, list(edit.parts)) for edit in self.event.edits]
-        return digest(ascii((self.event.tool, self.event.command, self.event.text, edits)).encode())
+        edits = [(edit.path, edit.after, list(edit.parts)) for edit in self.event.call.edits]
+        return digest(ascii((self.event.call.tool, self.event.call.command, self.event.text, edits)).encode())
 
     def id(self) -> str:
         """One that only this call and a fork's copy of it have."""
-        return transcript_call_id(self.event.call, self.event.time, self.content())
+        return transcript_call_id(self.event.call.id, self.event.time, self.content())
 
     def signs(self) -> set[str]:
         """Copies of a call have all of these; if its id looks random, at least one, since they are redacted apart."""
-        if not looks_random(self.event.call):
+        if not looks_random(self.event.call.id):
             return {self.id()}
         return {self.content(), digest(ascii((self.event.time, sorted(self.edits))).encode())}
 
@@ -59,7 +59,7 @@ class HookedCalls:
         """The id under which the call has been recorded or staged; empty if it has not."""
         if self.has(call.id()):
             return call.id()
-        if call.event.call.startswith("~"):
+        if call.event.call.has_derived_id:
             return self._by_work(call)
         unpaired = []
         for row in self._namesakes(call):
@@ -93,10 +93,10 @@ class HookedCalls:
 
     def _namesakes(self, call: StoredCall) -> list[Row]:
         event = call.event
-        return self._rows("(session = ? AND name = ?) OR id = ?", call, event.session, event.call, event.call)
+        return self._rows("(session = ? AND name = ?) OR id = ?", call, event.session, event.call.id, event.call.id)
 
     def _likeliest(self, call: StoredCall, rows: list[Row]) -> Row | None:
-        if len(rows) == 1 and rows[0].id == call.event.call and self._may_have_edited(rows[0], call):
+        if len(rows) == 1 and rows[0].id == call.event.call.id and self._may_have_edited(rows[0], call):
             return rows[0]
         found = next((row for row in rows if self._wrote(row, call)), None)
         return found or next((row for row in rows if self._may_have_edited(row, call) and _coincides(row, call)), None)
@@ -104,13 +104,13 @@ class HookedCalls:
     def _by_work(self, call: StoredCall) -> str:
         """For a call with no id. Hooks may see other arguments than the transcript has, or give an id of their own."""
         event = call.event
-        if event.command:
+        if event.call.command:
             rows = self._rows("session = ?", call, event.session)
         else:
             paths = [os.fsencode(path) for path in call.edits]
             changed = f"SELECT 1 FROM changes WHERE call = calls.id AND path IN ({','.join('?' * len(paths))})"
             rows = self._rows(
-                f"session = ? AND (name = ? OR EXISTS ({changed}))", call, event.session, event.call, *paths
+                f"session = ? AND (name = ? OR EXISTS ({changed}))", call, event.session, event.call.id, *paths
             )
         for row in rows:
             times_differ = not row.name.startswith("~")  # as in Cursor, whose transcripts have next to none
@@ -124,7 +124,7 @@ class HookedCalls:
 
     def _may_have_edited(self, row: Row, call: StoredCall) -> bool:
         paths = {path for path, _, _ in self._changes(row)}
-        return bool(call.event.command) or not paths or not paths.isdisjoint(call.edits)
+        return bool(call.event.call.command) or not paths or not paths.isdisjoint(call.edits)
 
     def _wrote(self, row: Row, call: StoredCall) -> bool:
         """Whether a recorded call added most of the lines that the stored one did, or only lines of its command."""
@@ -135,7 +135,7 @@ class HookedCalls:
                 _lines((staging.get_text(self.db, name) or b"").decode(errors="replace")) for name in names
             )
             added = after - before
-            told = _new_lines(call.edits[path]) or _lines(call.event.command or call.event.text)
+            told = _new_lines(call.edits[path]) or _lines(call.event.call.command or call.event.text)
             if 2 * len(added & told) > len(added):
                 return True
         return False
@@ -144,7 +144,7 @@ class HookedCalls:
 def _coincides(row: Row, call: StoredCall) -> bool:
     """Whether a hook ran in time to have seen the call: while it ran, or before it ended and in its turn."""
     if row.started > call.event.time + _LATE:
-        return bool(call.event.command) and row.turn == call.turn
+        return bool(call.event.call.command) and row.turn == call.turn
     return row.turn == call.turn or row.ended is None or row.ended >= call.began - _EARLY
 
 

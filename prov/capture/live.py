@@ -35,15 +35,15 @@ def withheld() -> str:
 
 def concerned(event: Event) -> dict[str, tuple[Repo, dict[str, Edit]]]:
     """By root, each repository and the event's edits in it. A plainly read-only command concerns none."""
-    places: list[tuple[str, Edit | None]] = [(edit.path, edit) for edit in event.edits] or [(event.cwd, None)]
-    if event.unfamiliar:
+    places: list[tuple[str, Edit | None]] = [(edit.path, edit) for edit in event.call.edits] or [(event.cwd, None)]
+    if event.call.unfamiliar:
         places.append((event.cwd, None))
-    elif event.command:
+    elif event.call.command:
         from prov.capture.shell import Command
 
-        if (command := Command(event.command)).read_only():
+        if (command := Command(event.call.command)).read_only():
             return {}
-        event.edits, places = (), [(path, None) for path in (event.cwd, *command.paths())]
+        event.call.edits, places = (), [(path, None) for path in (event.cwd, *command.paths())]
     found: dict[str, tuple[Repo, dict[str, Edit]]] = {}
     for path, edit in places:
         real = os.path.realpath(os.path.join(event.cwd, path))
@@ -124,7 +124,7 @@ def _record_in(calls: Calls, adapter: str, event: Event, edits: dict[str, Edit],
     repo, db, marker = calls.repo, calls.db, withheld()
     skipped = tree.ignored(repo, list(edits))
     edits = {path: edit for path, edit in edits.items() if path not in skipped}
-    if event.edits and not edits and not event.unfamiliar:
+    if event.call.edits and not edits and not event.call.unfamiliar:
         return False
     branch = tree.branch(repo)
     conversation = Conversation(repo, db)
@@ -158,8 +158,8 @@ def _record_in(calls: Calls, adapter: str, event: Event, edits: dict[str, Edit],
         for inner in _recorded_submodules(repo):
             Calls(inner, staging.connect(inner, _WAIT)).end_turn(event.session, event.kind)
     _watch(repo, db, event, turn)
-    if event.kind == "begin" and (edits or event.command or event.unfamiliar):
-        words = event.text if event.unfamiliar else event.command
+    if event.kind == "begin" and (edits or event.call.command or event.call.unfamiliar):
+        words = event.text if event.call.unfamiliar else event.call.command
         said = "" if marker else conversation.keep(words, _COMMAND_LIMIT)
         calls.begin(event, turn, list(edits), said, roots)
         if home := _home(repo, event):

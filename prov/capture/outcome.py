@@ -43,9 +43,9 @@ class Outcome:
         self.started, stored, self.session = db.execute(query, (snapshot.call,)).fetchone()
         self.ended = event.time if event else time.time()
         self.is_shell = self.details.scan and self.details.targets is None
-        self.command = Command((event.command if event else stored) if self.is_shell else "")
+        self.command = Command((event.call.command if event else stored) if self.is_shell else "")
         self.effects = Effects(self.command, self.details.cwd or repo.root)
-        self.text = (event.command or event.text if event else self.details.text) or self.command.text
+        self.text = (event.call.command or event.text if event else self.details.text) or self.command.text
         self.lost = ""  # why some files are missing from `files`
 
         self.head, paths = self._scan()
@@ -159,12 +159,12 @@ class Outcome:
 
     def _began(self) -> float:
         """The earliest that the call can have begun to run, after any wait for permission."""
-        if self.event and self.event.seconds is not None:
-            return max(float(self.started), self.ended - self.event.seconds - _HOOK_DELAY)
+        if self.event and self.event.call.seconds is not None:
+            return max(float(self.started), self.ended - self.event.call.seconds - _HOOK_DELAY)
         return float(self.started)
 
     def _run(self, overlapped: bool) -> Run:
-        timed = self.event.seconds if self.event else None
+        timed = self.event.call.seconds if self.event else None
         return Run(
             seconds=self.ended - max(self.details.ready, self.started) if timed is None else timed,
             began=self._began() - _CLOCK_TICK,
@@ -196,8 +196,9 @@ class Outcome:
         if not self.details.scan:
             return True
         full = os.path.join(self.repo.root, path)
-        if self.is_shell and self.event and self.event.edits:  # Codex ends a patch sent through the shell as an edit
-            return any(os.path.realpath(edit.path) == full for edit in self.event.edits)
+        # Codex ends a patch sent through the shell as an edit.
+        if self.is_shell and self.event and self.event.call.edits:
+            return any(os.path.realpath(edit.path) == full for edit in self.event.call.edits)
         return path in (self.details.targets or ()) or self.effects.writes(full)
 
     def _was_changing(self, file: ChangedFile) -> bool:

@@ -53,22 +53,22 @@ class CallReader(ABC):
 
     def __call__(self, event: Event, turn: str) -> None:
         if event.kind == "begin":
-            self._last_begin = (event.call, event.time)
+            self._last_begin = (event.call.id, event.time)
         if event.kind != "end":
             return
-        began = event.began or (self._last_begin[1] if self._last_begin[0] == event.call else 0) or event.time
+        began = event.call.began or (self._last_begin[1] if self._last_begin[0] == event.call.id else 0) or event.time
         if began < self.since:
             return
-        edits = event.edits or (list(_written_by(event.command, event.cwd)) if event.command else [])
+        edits = event.call.edits or (list(_written_by(event.call.command, event.cwd)) if event.call.command else [])
         placed = [(place, edit) for edit in edits if (place := self.place(edit.path, event.cwd))]
         is_off = self.db.execute("SELECT 1 FROM markers WHERE turn = ? AND kind = 'off'", (turn,)).fetchone()
-        if is_off or (looks_random(event.call) and not placed):
+        if is_off or (looks_random(event.call.id) and not placed):
             return
         call = StoredCall(event, turn, began, {path: edit for (_, path), edit in placed})
-        name = self.known.find(call) if placed or event.command else ""
+        name = self.known.find(call) if placed or event.call.command else ""
         if placed and not name:
             name = self.missed(call, [(worktree, path, edit) for (worktree, path), edit in placed])
-        if name and name != event.call:
+        if name and name != event.call.id:
             self._link(call, name)
 
     @abstractmethod
@@ -82,7 +82,7 @@ class CallReader(ABC):
             SELECT id FROM messages WHERE turn = ?2 AND time <= ?3 AND +call = ?4 AND subagent = ?5
             ORDER BY time DESC, instr(text, ?6) != 1, rowid LIMIT 1
         ) AND NOT EXISTS (SELECT 1 FROM messages WHERE call = ?1 AND call != '')"""
-        self.db.execute(query, (name, call.turn, call.began, event.call, event.subagent, event.tool))
+        self.db.execute(query, (name, call.turn, call.began, event.call.id, event.subagent, event.call.tool))
 
 
 class Witness(CallReader):
@@ -93,7 +93,7 @@ class Witness(CallReader):
         self.lost: dict[str, tuple[Repo, set[str]]] = {}
 
     def missed(self, call: StoredCall, edits: list[tuple[Repo, str, Edit]]) -> str:
-        if not call.event.command and not call.event.unfamiliar:
+        if not call.event.call.command and not call.event.call.unfamiliar:
             for worktree, path, _ in edits:
                 self.lost.setdefault(worktree.root, (worktree, set()))[1].add(path)
         return ""
@@ -113,12 +113,12 @@ class Listener(CallReader):
 
     def missed(self, call: StoredCall, edits: list[tuple[Repo, str, Edit]]) -> str:
         event = call.event
-        name = event.call if looks_random(event.call) and not self.known.has(event.call) else call.id()
+        name = event.call.id if looks_random(event.call.id) and not self.known.has(event.call.id) else call.id()
         add_call(self.db, name, event, call.turn, edits[0][0])
-        if name == event.call:
+        if name == event.call.id:
             self.known.pair(name, event.session, call)
         # A command may write a file and commit it, so only its start is surely before the commit.
-        time = call.began if event.command or event.unfamiliar else event.time
+        time = call.began if event.call.command or event.call.unfamiliar else event.time
         self.db.execute("UPDATE calls SET started = ?1, ended = ?1 WHERE id = ?2", (time, name))
         for _, path, edit in edits:
             self._stage(name, event, path, edit)
@@ -129,9 +129,9 @@ class Listener(CallReader):
         if not all(tree.fits(text) and tree.is_text(text) for text in texts if text):
             return
         said = ""
-        if event.command:
-            said = f"{event.command[:_COMMAND_LIMIT]}\n{event.text}"
-        elif event.unfamiliar or None not in texts:  # in the latter case, a person changed what the agent proposed
+        if event.call.command:
+            said = f"{event.call.command[:_COMMAND_LIMIT]}\n{event.text}"
+        elif event.call.unfamiliar or None not in texts:  # in the latter case, a person changed what the agent proposed
             said = event.text
         parts = [(line, _with_lf(old), _with_lf(new)) for line, old, new in edit.parts]
         ids = (text if text is None else staging.put_text(self.db, text) for text in texts)

@@ -108,7 +108,7 @@ def _batch(events: Iterator[Event]) -> list[Event]:
     batch, size = [], 0
     for event in events:
         batch.append(event)
-        size += len(event.text) + sum(len(edit.before or "") + len(edit.after or "") for edit in event.edits)
+        size += len(event.text) + sum(len(edit.before or "") + len(edit.after or "") for edit in event.call.edits)
         if len(batch) == _BATCH or size > _BATCH_SIZE:
             break
     return batch

@@ -29,7 +29,7 @@ _MINUTE = 60  # to which Cursor rounds a prompt's time down
 
 def is_placed_only(event: Event) -> bool:
     """Whether the turn is named only by its place in a transcript, so that hooks know it by another name."""
-    return event.turn.startswith("~")
+    return event.has_derived_turn
 
 
 def _alike(stored: str | None, prompt: str) -> bool:
@@ -166,7 +166,7 @@ class Turns:
         turn = self.turn_of(event)
         in_use = bool(self._stored(turn))
         under_way = live and turn == self.running
-        if in_use and (under_way or looks_random(event.turn) or not (event.task or event.call)):
+        if in_use and (under_way or looks_random(event.turn) or not (event.task or event.call.id)):
             return turn
         launch = self.bound(event, event.task) or self._caller(event)
         if in_use:
@@ -180,8 +180,8 @@ class Turns:
         """The turn that made the event's call, if only one made a call with that id."""
         query = """SELECT turn FROM calls WHERE session = ?1 AND name = ?2 AND turn != ''
             UNION SELECT turn FROM messages WHERE call = ?2 AND call != '' AND (session = ?1 OR ?3)"""
-        is_random = looks_random(event.call)
-        turns = self.db.execute(query, (event.session, event.call, is_random)).fetchall()
+        is_random = looks_random(event.call.id)
+        turns = self.db.execute(query, (event.session, event.call.id, is_random)).fetchall()
         return str(turns[0][0]) if len(turns) == 1 or (turns and is_random) else ""
 
     def _named(self, event: Event) -> str:

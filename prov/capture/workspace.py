@@ -13,7 +13,7 @@ import fcntl
 import os
 
 from parsers import jsonl
-from parsers.events import Event, digest
+from parsers.events import Context, Event, digest
 from prov.capture.conversation import PROMPT_LIMIT
 from prov.capture.live import withheld
 from prov.capture.pasted import without_binary_data
@@ -169,7 +169,7 @@ class Workspace:
         """What a repository has missed of the conversation, when a call first reaches it."""
         reached = conversation.setdefault("reached", [])
         missed = []
-        for path in [edit.path for edit in event.edits] or [event.cwd]:
+        for path in [edit.path for edit in event.call.edits] or [event.cwd]:
             repo = Repo.holding(os.path.realpath(path))
             if not repo or repo.root in self.homes or repo.root in reached:
                 continue
@@ -177,7 +177,11 @@ class Workspace:
             held = conversation.get("held", [])
             marks = [mark for mark in conversation.get("marks", []) if not held or mark["time"] != held[0]["time"]]
             for fields in marks + held:
-                missed.append(Event(session=event.session, agent=event.agent, cwd=repo.root, **fields))
+                context = Context(event.session, agent=event.agent, cwd=repo.root)
+                context.turn = fields["turn"]
+                context.subagent = fields["subagent"]
+                context.time = fields["time"]
+                missed.append(Event(fields["kind"], context, text=fields["text"]))
         return missed
 
 
@@ -212,6 +216,4 @@ def _moved(event: Event, folder: str) -> Event:
     """The event itself for the repository that it took place in, and a copy for any other."""
     if (repo := Repo.holding(os.path.realpath(event.cwd))) and repo.root == folder:
         return event
-    copy = Event(event.kind, event.session)
-    vars(copy).update(vars(event), cwd=folder)
-    return copy
+    return event.moved_to(folder)

@@ -54,7 +54,7 @@ def in_transcripts(repo: Repo, db: sqlite3.Connection, change: Change) -> tuple[
     holding: dict[str, None] = {}
 
     def look(event: Event, turn: str) -> None:
-        if any(change(turn, text) != text for text in (event.text, event.detail, event.command) if text):
+        if any(change(turn, text) != text for text in (event.text, event.detail, event.call.command) if text):
             holding[path] = None
 
     for path, adapter in (known | others).items():
