@@ -205,6 +205,7 @@ def test_a_path_gets_gits_spelling(r, tracked, spelt, setting):
         ("for f in a.py; do echo > $f; done", "", True),
         ("npm run lint:fix", "", True),
         ("make test", "", False),
+        ("bash -lc 'cd sub && cp ../a.py .' && rm b.py", "sub/a.py b.py", False),
     ],
 )
 def test_what_a_command_writes(tmp_path, command, written, elsewhere):
@@ -216,6 +217,38 @@ def test_what_a_command_writes(tmp_path, command, written, elsewhere):
     effects = Effects(Command(command), str(folder))
     assert {name for name in files if effects.writes(str(folder / name))} == set(written.split())
     assert effects.writes_elsewhere == elsewhere
+
+
+CHECKS = """source .venv/bin/activate && pytest
+.venv/bin/python3.12 -W error -m pytest -q | sed 's/^/  /' | awk '{print $1}'
+uv run --with pytest-cov coverage run -m pytest
+timeout -s KILL 60 conda run -n dev pytest
+python manage.py test shop
+python tests/test_cart.py
+node test/cart.spec.js
+./scripts/run-tests.sh
+bash -lc "npm --prefix web test"
+pnpm --filter web run test:unit
+yarn workspace web jest
+make -C src -j 4 unit-test
+./gradlew clean :app:test
+cargo +nightly test
+ng test"""
+WRITERS = """python fix_tests.py
+python -c "open('a.py', 'w')" test
+npm install jest
+uv add pytest
+npm run generate:tests
+make -C test
+rails generate test_unit:model cart
+awk '{print > "a.py"}' b.py
+source scaffold.sh
+bash -c 'pytest; python gen.py'"""
+
+
+@pytest.mark.parametrize("command", [*CHECKS.split("\n"), *WRITERS.split("\n")])
+def test_a_check_is_known_however_it_is_started(command):
+    assert Effects(Command(command), "/nowhere").writes_elsewhere == (command in WRITERS.split("\n"))
 
 
 WORDS = [*"<>|;()'\"$*[~=2\0\n", ">>", "<<", "&&", "cp", "mv", "-t", "cd", "sed", "-i", "tee", "env", "-o", "a.py"]

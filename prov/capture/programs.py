@@ -4,75 +4,32 @@ from __future__ import annotations
 
 import os
 
-from prov.capture import shell
+from prov.capture import checks, shell
+from prov.capture.shell import Command
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from prov.capture.shell import Command
-
-# Programs that only run the rest of their words. Each entry is how that begins.
-_RUNNERS = """env, time, nice, nohup, sudo, command, exec, timeout, npx, bunx, uvx, uv run, poetry run, pipenv run,
-    pdm run, hatch run, pixi run, bundle exec, pnpm exec, pnpm dlx, npm exec, python -m, python3 -m"""
-# Tests, linters and builds. They take long enough for a person to save a file, and write no source.
-_CHECKS = """pytest, py.test, unittest, tox, nox, mypy, pyright, pylint, flake8, ruff check, ty check, bandit, jest,
-    vitest, mocha, playwright test, cypress run, eslint, tsc, biome check, biome lint, stylelint, node --test,
-    deno test, deno check, deno lint, go test, go vet, go build, golangci-lint, staticcheck, gotestsum, cargo test,
-    cargo check, cargo clippy, cargo build, cargo nextest, rspec, rubocop, rails test, phpunit, phpstan, dotnet test,
-    dotnet build, swift test, ctest, mix test, flutter test, dart test, bazel test, shellcheck, hadolint, actionlint,
-    yamllint"""
-# These run a project's own tasks, so the task's name tells.
-_TASK_RUNNERS = (
-    "npm",
-    "pnpm",
-    "yarn",
-    "bun",
-    "make",
-    "just",
-    "task",
-    "mise",
-    "rake",
-    "mvn",
-    "mvnw",
-    "gradle",
-    "gradlew",
-)
-_CHECK_TASKS = ("test", "tests", "t", "lint", "check", "typecheck", "type-check", "vet", "verify", "spec", "e2e", "ci")
-_FIXING_OPTIONS = ("--fix", "--write", "--apply", "--update", "--snapshot-update", "--autocorrect", "-update")
 _FILE_WRITERS = ("tee", "rm", "touch", "truncate")  # they write the files that they name, and no others
 _COPIERS = ("cp", "mv", "install")
-_NO_TEXT = ("mkdir", "rmdir", "chmod", "chown", "export", "set", "wait", ":", "for")
+_NO_TEXT = ("mkdir", "rmdir", "chmod", "chown", "export", "set", "wait", ":", "for", "unset", "tree", "nvm")
+_SHELLS = ("sh", "bash", "zsh")
+_DEEPEST = 2  # shells within shells
 _OUTPUT_OPTIONS = ("-o", "--output", "--out", "--output-file", "--outfile", "--out-file")
 _MOST_INPUTS = 10  # words of one simple command; a script comes early
-
-
-def _starts(table: str) -> list[list[str]]:
-    return [entry.split() for entry in table.split(",")]
-
-
-def _program(words: list[str]) -> list[str]:
-    """A simple command without what only runs it, and with its program's bare name."""
-    while words:
-        words = [os.path.basename(words[0]), *words[1:]]
-        runner = next((start for start in _starts(_RUNNERS) if words[: len(start)] == start), None)
-        if not runner:
-            break
-        words = words[len(runner) :]
-        while words and (words[0].startswith("-") or words[0][:1].isdigit() or "=" in words[0]):
-            words = words[1:]  # the runner's own options, time limit or variables
-    return words
 
 
 def _operands(words: list[str]) -> list[str]:
     return [word for word in words[1:] if word and not word.startswith("-")]
 
 
-def _is_check(words: list[str]) -> bool:
-    if any(word.startswith(_FIXING_OPTIONS) for word in words):
-        return False
-    if words[0] in _TASK_RUNNERS:
-        tasks = [word for word in _operands(words) if word != "run"]
-        return bool(tasks) and "fix" not in tasks[0] and tasks[0].partition(":")[0] in _CHECK_TASKS
-    return "--check" in words or any(words[: len(start)] == start for start in _starts(_CHECKS))
+def _writes_no_text(words: list[str]) -> bool:
+    """Whether it leaves files' texts alone, apart from what its output is redirected to."""
+    name = words[0]
+    if name in ("source", "."):
+        return os.path.basename(words[-1]) in ("activate", ".env", "env", "nvm.sh")
+    if name in ("sed", "gsed"):
+        return not shell.edits_in_place(words)
+    if name == "awk":
+        return not any(sign in word for word in words for sign in (">", "|", "system", "inplace"))
+    return name == "git" or name in _NO_TEXT or shell.only_reads(words) or checks.is_check(words)
 
 
 class Effects:
@@ -87,13 +44,7 @@ class Effects:
         self._targets: set[str] = set()
         self._copies: list[tuple[str, str]] = []  # a source and its copy, each a file or a folder
         self._folder = cwd
-        for written, outputs in command.steps:
-            self._write(outputs)
-            if words := _program(written):
-                self._run(words, written)
-            if words[:1] == ["cat"]:
-                sources = [path for word in _operands(words) for path in self._files(word)]
-                self._copies += [(source, self._path(output)) for source in sources for output in outputs]
+        self._follow(command, depth=0)
 
     def writes(self, path: str) -> bool:
         """Whether it writes this file by its own syntax or arguments. Naming a file is not writing it."""
@@ -107,6 +58,20 @@ class Effects:
         found = [source + path[len(copy) :] for source, copy in self._copies if (path + "/").startswith(copy + "/")]
         return list(filter(os.path.isfile, found))[:_MOST_INPUTS]
 
+    def _follow(self, command: Command, depth: int) -> None:
+        for written, outputs in command.steps:
+            self._write(outputs)
+            words = checks.program(written)
+            if len(words) == 3 and words[0] in _SHELLS and words[1] in ("-c", "-lc") and depth < _DEEPEST:
+                folder = self._folder
+                self._follow(Command(words[2]), depth + 1)
+                self._folder = folder
+            elif words:
+                self._run(words, written)
+            if words[:1] == ["cat"]:
+                sources = [path for word in _operands(words) for path in self._files(word)]
+                self._copies += [(source, self._path(output)) for source in sources for output in outputs]
+
     def _run(self, words: list[str], written: list[str]) -> None:
         name = words[0]
         if name in ("cd", "pushd"):
@@ -119,7 +84,7 @@ class Effects:
             operands = [word for word in _operands(words) if self._files(word)]  # the others are its script
             self._write(operands)
             self.writes_elsewhere |= not operands
-        elif not (name == "git" or name in _NO_TEXT or shell.only_reads(words) or _is_check(words)):
+        elif not _writes_no_text(words):
             self._run_unknown(words)
             self.inputs += [path for word in written[:_MOST_INPUTS] for path in self._files(word)]
 
