@@ -9,6 +9,7 @@ import time
 import pytest
 from claude import structured_patch
 from faults import CAPTURES, HOOK, HUMAN, UNKNOWN, errors, quiet, rows, said
+from staged import sql
 
 from parsers import claude
 from prov.capture.shell import Command
@@ -226,7 +227,8 @@ def test_an_ignored_file_is_never_stored(w):
     agent.bash("cp ignored.py ignored2.py")
     r.commit()
     r.check()
-    assert b"ignored2.py" not in (r.path / ".git/prov.db").read_bytes().replace(b"cp ignored.py ignored2.py", b"")
+    assert sql(r, "SELECT DISTINCT path FROM changes") == [(b"app.py",)]
+    assert sql(r, "SELECT 1 FROM doubts WHERE spots NOTNULL AND instr(path, 'ignored')") == []
     assert not errors(r)
 
 

@@ -239,3 +239,37 @@ def test_an_inserted_line_is_always_among_the_new_ones(old, inserted, at):
     lines = [*old[:at], *inserted, *old[at:]]
     _, rows = outline.compare(before, Outline.of("".join(line + "\n" for line in lines).encode()))
     assert not Counter(inserted) - Counter(lines[row] for row in rows)
+
+
+@pytest.mark.parametrize("tool", ["Write", "Bash"])
+def test_what_an_agent_wrote_in_an_ignored_file_is_no_persons_once_it_is_added(w, tool):
+    r = w.repo()
+    r.write(".gitignore", "lib/\n")
+    r.person_adds("own", file="lib/own.py")
+    a = r.agent()
+    a.ask("retry")
+    if tool == "Write":
+        a.insert("retry", file="lib/net.py")
+    else:
+        a.bash(a.heredoc("retry", "lib/net.py"))
+    a.stop()
+    r.commit()
+    r.prov("settle")
+    r.write(".gitignore", "")
+    r.commit()
+    assert said(r, "retry", "lib/net.py") == UNKNOWN and said(r, "own", "lib/own.py") == HUMAN
+    r.person_adds("later", before="retry", file="lib/net.py")
+    assert said(r, "later", "lib/net.py") == HUMAN
+
+
+def test_what_a_command_wrote_in_a_file_that_git_assumes_unchanged_is_no_persons(w):
+    r = w.repo()
+    r.git("update-index", "--assume-unchanged", "app.py")
+    a = r.agent()
+    a.ask("retry")
+    a.bash(a.heredoc("retry"))
+    a.stop()
+    r.git("update-index", "--no-assume-unchanged", "app.py")
+    r.person_adds("later")
+    r.commit()
+    assert said(r, "retry") == UNKNOWN and said(r, "later") == HUMAN

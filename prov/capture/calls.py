@@ -272,6 +272,8 @@ class Calls:
         if event and not outcome.by_git:
             # The turn's watch finds these too, unless the turn never ends and a person saves the file again.
             unexplained.doubt(self.db, [(f.path, f.before, f.after) for f in files if earned[f.path] is not None])
+        if outcome.unlisted and not outcome.by_git:
+            unexplained.doubt_unlisted(self.repo, self.db, outcome.unlisted, outcome.head)
         if final:
             self._note_commits(outcome)
 

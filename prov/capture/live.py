@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from prov.capture import tree
+from prov.capture import tree, unexplained
 from prov.capture.calls import Calls
 from prov.capture.conversation import Conversation
 from prov.capture.ids import turn_id
@@ -123,6 +123,8 @@ def _recorded_submodules(repo: Repo) -> list[Repo]:
 def _record_in(calls: Calls, adapter: str, event: Event, edits: dict[str, Edit], roots: list[str]) -> bool:
     repo, db, marker = calls.repo, calls.db, withheld()
     skipped = tree.ignored(repo, list(edits))
+    if event.kind == "end":
+        unexplained.doubt_ignored(db, skipped)
     edits = {path: edit for path, edit in edits.items() if path not in skipped}
     if event.call.edits and not edits and not event.call.unfamiliar:
         return False

@@ -11,6 +11,7 @@ from prov.capture.credit import ChangedFile, Run
 from prov.capture.programs import Effects
 from prov.capture.shell import Command, held_lines
 from prov.capture.watch import Watches
+from prov.git.repo import Repo
 from prov.store import db as staging
 
 TYPE_CHECKING = False
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
     from parsers.events import Event
     from prov.capture.snapshots import Snapshot
-    from prov.git.repo import Repo
 
 _LARGE = b"\0large"  # stands for a text that is over the limit, and is not text itself
 _HOOK_DELAY = 0.5  # seconds between a command's end and its hook's start, as a rule at most
@@ -54,6 +54,7 @@ class Outcome:
         if self.moved_head:
             paths += self._committed_paths()
         self.files = self._changed(paths)
+        self.unlisted = self._unlisted(paths)
         self.put_away = self._put_away() if self.by_git and event else {}
         for path, file in self.put_away.items():
             if self._holds(file) and not (path in self.files and self._holds(self.files[path])):
@@ -129,6 +130,20 @@ class Outcome:
                 lines_left -= size
         if lost:
             self.lost = f"{lost:,} files that a call changed were not recorded: too many, {OVER_LIMITS}"
+        return found
+
+    def _unlisted(self, listed: list[str]) -> list[str]:
+        """The files that the command has written by its own syntax, and that `git status` does not show."""
+        known = {*listed, *self.snapshot}
+        found = []
+        for target in self.effects.targets():
+            path = target.removeprefix(self.repo.root + "/")
+            if path == target or path in known or ".git" in path.split("/"):
+                continue
+            is_written = tree.signature(self.repo, path)[0] / 1e9 >= self.started - _CLOCK_TICK
+            holder = Repo.holding(target) if is_written else None
+            if holder and holder.root == self.repo.root:  # and no submodule
+                found.append(path)
         return found
 
     def _put_away(self) -> dict[str, ChangedFile]:

@@ -50,6 +50,9 @@ class Effects:
         """Whether it writes this file by its own syntax or arguments. Naming a file is not writing it."""
         return path in self._targets or bool(self.sources_of(path))
 
+    def targets(self) -> list[str]:
+        return sorted(self._targets)
+
     def writes_anything(self) -> bool:
         return self.writes_elsewhere or bool(self._targets)
 

@@ -65,6 +65,20 @@ def doubt(db: sqlite3.Connection, changes: Sequence[tuple[str, bytes, bytes]]) -
     doubts.add(db, doubts_of(versions, lambda path, spots: spots), time.time())
 
 
+def doubt_ignored(db: sqlite3.Connection, paths: Iterable[str]) -> None:
+    """An ignored file that an agent wrote may yet be committed. Only its name is kept, since it may hold secrets."""
+    doubts.add(db, [(path, None) for path in paths], time.time())
+
+
+def doubt_unlisted(repo: Repo, db: sqlite3.Connection, paths: list[str], head: str) -> None:
+    """Doubt written files that `git status` does not show: they are ignored, assumed unchanged, or as they were."""
+    ignored = tree.ignored(repo, paths)
+    doubt_ignored(db, ignored)
+    others = in_tree(repo, [path for path in paths if path not in ignored], head, {})
+    in_head = [(path, before, after) for path, before, after in others if before.keys]
+    doubts.add(db, doubts_of(in_head), time.time())
+
+
 def in_tree(repo: Repo, paths: Sequence[str], head: str, known: Mapping[str, Outline]) -> Iterator[Versions]:
     """Each file as it is now, and before: as it is `known`, or else as it is in `head`."""
     compared = paths[:_MOST_FILES]

@@ -16,6 +16,7 @@ from prov.capture.calls import Calls
 from prov.capture.watch import Watches
 from prov.git import declared, history
 from prov.git.repo import Repo
+from prov.git.run import GitError
 from prov.settle import expiry, has_unread_journal, outages, pending
 from prov.settle.declared import names_unrecorded_agent
 from prov.settle.journal import Work
@@ -108,11 +109,7 @@ def _settle(index: Index) -> None:
     with staging.begin(words.db):
         words.db.executemany("UPDATE calls SET heard = 1 WHERE id = ?", [(call,) for call in noted])
     work.done()
-    if state.read(repo, "doubted") or doubts.whole_files(words.db):
-        unfinished = {path for _, path, _ in expiry.unfinished(repo)}
-        if work.current():  # or else a file is clean only because of a commit that has no note yet
-            gaps.narrow(repo, unfinished)
-            doubts.clear_whole_files(words.db, unfinished, began)
+    _clear_finished(work, words.db, began)
     query = "SELECT id FROM calls WHERE NOT heard AND ended > ? AND session IN (SELECT session FROM transcripts)"
     unheard = [call for (call,) in words.db.execute(query, (time.time() - _TRANSCRIPT_LAG,))]
     if index.commits_of(unheard) or _awaits_transcripts(repo):
@@ -120,6 +117,22 @@ def _settle(index: Index) -> None:
     elif stamp and os.stat(due).st_ino == stamp:  # no hook has asked again meanwhile
         state.remove(repo, "due")
     expiry.now_and_then(index, words.db)
+
+
+def _clear_finished(work: Work, db: sqlite3.Connection, began: float) -> None:
+    """Stop doubting the files whose work has been committed or dropped. An ignored file's is neither."""
+    repo = work.repo
+    whole = doubts.whole_files(db)
+    try:
+        ignored = tree.ignored(repo, [path for path in whole if any(tree.signature(repo, path))])
+    except GitError:  # git refuses a path that has come to lie in a submodule or behind a link
+        ignored = set()
+    if whole == ignored and not state.read(repo, "doubted"):
+        return
+    unfinished = {path for _, path, _ in expiry.unfinished(repo)}
+    if work.current():  # or else a file is clean only because of a commit that has no note yet
+        gaps.narrow(repo, unfinished)
+        doubts.clear_whole_files(db, unfinished | ignored, began)
 
 
 def _save(index: Index, made: dict[str, Note], db: sqlite3.Connection) -> None:
