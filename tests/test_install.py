@@ -353,7 +353,8 @@ def test_the_journal_says_what_git_did(w, elsewhere):
     assert journal(r) == []
     r.git("reset", "-q", "--hard", first)
     r.run("sh", "-c", "git format-patch -1 --stdout topic | git am -q")
-    assert journal(r) == [f"commit {r.git('rev-parse', 'HEAD')}"]
+    applied = r.git("rev-parse", "HEAD")
+    assert journal(r) == [f"applied {applied}", f"commit {applied}"]
 
 
 def test_settle_starts_detached_and_once_per_rebase(w, elsewhere):

@@ -273,3 +273,15 @@ def test_what_a_command_wrote_in_a_file_that_git_assumes_unchanged_is_no_persons
     r.person_adds("later")
     r.commit()
     assert said(r, "retry") == UNKNOWN and said(r, "later") == HUMAN
+
+
+def test_a_mailed_patch_was_not_seen_being_written(w):
+    r = w.team()
+    elsewhere = w.clone("elsewhere", install=False)
+    elsewhere.person_adds("mailed")
+    elsewhere.commit()
+    elsewhere.git("format-patch", "-q", "-1", "--output", str(w.root / "mail"))
+    r.git("am", "-q", str(w.root / "mail"))
+    r.person_adds("later", before="save")
+    r.commit()
+    assert said(r, "mailed") == UNKNOWN and said(r, "later") == HUMAN

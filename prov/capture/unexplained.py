@@ -79,6 +79,18 @@ def doubt_unlisted(repo: Repo, db: sqlite3.Connection, paths: list[str], head: s
     doubts.add(db, doubts_of(in_head), time.time())
 
 
+def doubt_commits(repo: Repo, db: sqlite3.Connection, commits: Sequence[str]) -> None:
+    """Doubt the lines that some commits add."""
+    if not commits:
+        return
+    from prov.git import history
+
+    blobs = [(change.path, change.old_blob, change.new_blob) for change in history.file_changes(repo, commits)]
+    found = doubts_of(in_blobs(repo, blobs, {}))
+    found += [(path, None) for path, _, _ in blobs[_MOST_FILES:]]
+    doubts.add(db, found, time.time())
+
+
 def in_tree(repo: Repo, paths: Sequence[str], head: str, known: Mapping[str, Outline]) -> Iterator[Versions]:
     """Each file as it is now, and before: as it is `known`, or else as it is in `head`."""
     compared = paths[:_MOST_FILES]

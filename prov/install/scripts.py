@@ -32,6 +32,9 @@ case $PROV_RECORD in 0 | [Ff][Aa][Ll][Ss][Ee] | [Nn][Oo] | [Oo][Ff][Ff]) off=' o
 echo "$kind $head$off" 2>/dev/null >>"$common/prov/journal"
 [ -z "$rebasing" ] || return 0
 """
+_APPLIED = """\
+[ -n "$rebasing" ] || echo "applied $head" 2>/dev/null >>"$common/prov/journal"
+"""
 _REWRITE = """\
 lines=$(while read -r old new _; do echo "rewrite $old $new"; done)
 [ -z "$lines" ] || echo "$lines" 2>/dev/null >>"$common/prov/journal"
@@ -87,7 +90,7 @@ case "$line " in *" --dry-run "* | *" -n "*) return 0 ;; esac
 HOOKS = {
     "post-commit": Hook(_LOCATE + _COMMIT + _SETTLE),
     "post-merge": Hook(_LOCATE + _MERGED + _SETTLE),
-    "post-applypatch": Hook(_LOCATE + _COMMIT + _SETTLE),
+    "post-applypatch": Hook(_LOCATE + _APPLIED + _COMMIT + _SETTLE),
     "post-rewrite": Hook(_LOCATE + _REWRITE + _SETTLE, reads_input=True),
     "commit-msg": Hook('@PROV@ trailer -- "$1" "$(ps -ww -o args= -p $PPID 2>/dev/null)" || :\n'),
     "pre-push": Hook(_GUARD + _SEND, reads_input=True),

@@ -18,6 +18,7 @@ class Work:
         self.tips = state.local_tips(self.repo)
         self.announced: dict[str, None] = {}  # git made them here while prov was recording, in this order
         self.unrecorded: set[str] = set()  # with PROV_RECORD=0
+        self.applied: set[str] = set()  # by `git am`, from patches that were written elsewhere
         self.sources: dict[str, list[str]] = {}
         self.published: set[str] = set()  # not announced, and on a remote: they may have been made anywhere
         self._named: list[str] = []
@@ -36,6 +37,8 @@ class Work:
                     self.announced[oid] = None
                     self.unrecorded.update([oid] if off else [])
                     self._named += [oid] if kind == "commit" else []  # a rebase also makes commits that it drops
+                case ["applied", oid] if notes.annotated(oid):
+                    self.applied.add(oid)
                 case ["rewrite", old, new, *_] if old != new and notes.annotated(old) and notes.annotated(new):
                     self.announced[new] = None
                     self.sources.setdefault(new, []).append(old)

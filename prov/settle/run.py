@@ -11,7 +11,7 @@ from functools import partial
 from prov.attribution.changeset import Changeset
 from prov.attribution.earlier_versions import Recent
 from prov.attribution.staged import StagedEdits
-from prov.capture import spelling, transcripts, tree
+from prov.capture import spelling, transcripts, tree, unexplained
 from prov.capture.calls import Calls
 from prov.capture.watch import Watches
 from prov.git import declared, history
@@ -87,6 +87,7 @@ def _settle(index: Index) -> None:
     work = Work(index)
     earlier.unsettled = work.unsettled()
     staged, words = catch_up(index)
+    unexplained.doubt_commits(repo, words.db, [commit.id for commit in work.commits if commit.id in work.applied])
     maker = NoteMaker(staged, words, earlier)
     made: dict[str, Note] = {}
     declarations = declared.of_commits(repo, [commit.id for commit in work.commits])
