@@ -134,6 +134,16 @@ def test_only_a_commit_on_the_default_branch_retires_a_pattern(w):
     assert redactor(r)("falcon heron") == f"falcon {GONE}"
 
 
+def test_a_pattern_holds_before_its_branch_is_merged(w):
+    r = w.repo()
+    r.git("switch", "-qc", "fix/privacy")
+    commit_patterns(r, "falcon\n")
+    r.git("switch", "-q", "main")
+    assert redactor(r)("falcon") == GONE
+    r.git("branch", "-qD", "fix/privacy")
+    assert redactor(r)("falcon") == "falcon"
+
+
 def test_a_bad_pattern_on_another_branch_stops_sharing_and_loses_no_words(w):
     r = w.team(*SHARE)
     teammate_pushes(w, "heron\n(falcon\n")

@@ -1,7 +1,7 @@
 """The committed versions of `.provignore` that count: HEAD's, and those of the default branches, local and remote.
 
 A remote's branch stops counting once a local default branch contains it. So a commit there retires a pattern, and no
-other branch can.
+other branch can. A local branch that has changed the file counts too, until it is merged or deleted.
 
 Hooks need these versions and should start no git. They are kept in a file under `.git/prov/`, with a stamp of each
 file in which git would record a move of those branches.
@@ -58,9 +58,17 @@ class _Reader:
         for name in _SHARED_FILES:
             self._watch(name)
         tips = self._heads() | self._default_branches()
+        found = self._versions_at(tips)
+        for branch, blob in self._unmerged(tips).items():
+            if blob and blob not in found:
+                found[blob] = Version(branch, "current", self._content(blob))
+        return list(found.values())
+
+    def _versions_at(self, tips: dict[str, str]) -> dict[str, Version]:
+        """By blob id."""
         blob_of = {commit: self._blob(commit) for commit in set(tips.values())}
         if not any(blob_of.values()):
-            return []
+            return {}
         differ = len(set(blob_of.values())) > 1
         newest = self._git("merge-base", "--independent", *blob_of).split() if differ else list(blob_of)
         local = [commit for ref, commit in tips.items() if ref.startswith("refs/heads/")]
@@ -72,7 +80,15 @@ class _Reader:
             standing = "current" if any(blob_of[each] == blob for each in newest) else "outdated"
             branch = ref.removeprefix("refs/heads/").removeprefix("refs/remotes/")
             found[blob] = Version(branch, "head" if ref == "HEAD" else standing, self._content(blob))
-        return list(found.values())
+        return found
+
+    def _unmerged(self, tips: dict[str, str]) -> dict[str, str]:
+        """The file's id in each local branch that has changed it in a commit which none of the tips has."""
+        options = ("--no-show-signature", "--no-follow", "--format=%S", "--branches", "--not", *tips.values())
+        branches = sorted(set(self._git("log", *options, "--", PATTERN_FILE).split()))
+        for branch in branches:
+            self._watch(f"refs/heads/{branch}")
+        return {branch: self._blob(f"refs/heads/{branch}") for branch in branches}
 
     def _heads(self) -> dict[str, str]:
         """The commits of this worktree and of the main one. A bare repository's HEAD is its default branch."""
