@@ -96,6 +96,22 @@ def test_a_long_call_earns_only_the_part_of_its_target_that_its_text_explains(r)
     assert said(r, "generated", "new.py") == AGENT and said(r, "audit", "new.py") == UNKNOWN
 
 
+@pytest.mark.parametrize("command", ["touch app.py", "sed -i '$d' app.py", "sed -i '/^def save/s/, [a-z]*//' app.py"])
+def test_a_long_call_that_can_add_no_line_earns_none_that_was_added(r, command):
+    session = Session(r)
+    session.run(command, lambda: r.person_adds("audit"), seconds=3)
+    finished(r, session)
+    assert said(r, "audit") == UNKNOWN
+    assert (said(r, "save") >= AGENT) == ("save" in command)
+
+
+def test_a_slow_sed_earns_the_file_that_it_reads_in(r):
+    session = Session(r)
+    session.run("sed -i '$r ../payload' app.py", seconds=3)
+    finished(r, session)
+    assert said(r, "generated") == AGENT
+
+
 @pytest.mark.parametrize("script", ["tool.py", "../tool.py"])
 def test_a_script_that_the_agent_wrote_is_its_text(r, script):
     session = Session(r)

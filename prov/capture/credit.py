@@ -38,6 +38,7 @@ class ChangedFile:
         self.after = after
         self.modified = modified
         self.is_target = False  # the call writes it by its own syntax or arguments
+        self.is_only_rewritten = False  # the call can add no line to it, save those that its text holds
         self.is_named = False  # the call's text names it, perhaps only to read it
         self.is_contested = False  # a call that overlapped may write it too
         self.is_filtered = False  # git holds another text for it, as with LFS, so `before` is not what it was
@@ -55,7 +56,9 @@ def earned(file: ChangedFile, run: Run, text: str) -> list[int] | None:
         return None
     if held := _held_by_its_text(file, text):
         return held  # it ran long, waited or overlapped, so the rest may be someone else's
-    return _not_by_other_calls(file) if has_claim else []
+    if not has_claim:
+        return []
+    return _replacements(file) if file.is_only_rewritten else _not_by_other_calls(file)
 
 
 def _held_by_its_text(file: ChangedFile, text: str) -> list[int]:
@@ -81,6 +84,23 @@ def _nobody_else_could_have(file: ChangedFile, run: Run) -> bool:
     if file.was_changing or file.is_filtered or 0 < file.modified < run.began:
         return False
     return run.seconds <= (QUICK if file.before else QUICK_FOR_NEW_FILES)
+
+
+def _replacements(file: ChangedFile) -> list[int] | None:
+    """The new lines that stand in the place of removed ones. If any does not, someone else has been at the file."""
+    from prov.match import diff
+
+    replacing = []
+    has_insertion = False
+    follows_removal = False
+    for sign, _, number, text in diff.between(file.path, file.before, file.after).numbered():
+        if sign != b"+":
+            follows_removal = sign == b"-"
+        elif not follows_removal:
+            has_insertion = True
+        elif text.rstrip(b"\r") not in file.others_lines:
+            replacing.append(number)
+    return replacing if has_insertion else _not_by_other_calls(file)
 
 
 def _not_by_other_calls(file: ChangedFile) -> list[int] | None:

@@ -72,6 +72,7 @@ class Outcome:
         for path, file in self.files.items():
             full = os.path.join(self.repo.root, path)
             file.is_target = self._is_target(path)
+            file.is_only_rewritten = self.effects.only_rewrites(full)
             file.is_named = self.command.names(full) or self.command.substitutes()
             file.is_contested = any(path in targets or _may_write(command, full) for command, targets in overlapping)
             file.is_filtered = path in filtered

@@ -7,9 +7,9 @@ import os
 from prov.capture import checks, shell
 from prov.capture.shell import Command
 
-_FILE_WRITERS = ("tee", "rm", "touch", "truncate")  # they write the files that they name, and no others
+_FILE_WRITERS = ("tee", "rm", "truncate")  # they write the files that they name, and no others
 _COPIERS = ("cp", "mv", "install")
-_NO_TEXT = ("mkdir", "rmdir", "chmod", "chown", "export", "set", "wait", ":", "for", "unset", "tree", "nvm")
+_NO_TEXT = ("mkdir", "rmdir", "touch", "chmod", "chown", "export", "set", "wait", ":", "for", "unset", "tree", "nvm")
 _SHELLS = ("sh", "bash", "zsh")
 _DEEPEST = 2  # shells within shells
 _OUTPUT_OPTIONS = ("-o", "--output", "--out", "--output-file", "--outfile", "--out-file")
@@ -32,6 +32,13 @@ def _writes_no_text(words: list[str]) -> bool:
     return name == "git" or name in _NO_TEXT or shell.only_reads(words) or checks.is_check(words)
 
 
+def _may_bring_text(script: str) -> bool:
+    """Whether a sed script reads a file, as `3r part.py` does, or has the shell fill it in."""
+    import re
+
+    return bool(re.search(r"(?m)(?:^|[/\d$;{])\s*[rR]\s|\$[({A-Z_]|`", script))
+
+
 class Effects:
     """What a command that starts in the folder `cwd` may do to files.
 
@@ -42,19 +49,25 @@ class Effects:
         self.writes_elsewhere = False  # whether it may write a file that its syntax does not name
         self.inputs: list[str] = []  # the files that it hands to programs of unknown effect, such as a script
         self._targets: set[str] = set()
+        self._rewritten: set[str] = set()  # by a `sed -i` that reads no other file
         self._copies: list[tuple[str, str]] = []  # a source and its copy, each a file or a folder
         self._folder = cwd
         self._follow(command, depth=0)
 
     def writes(self, path: str) -> bool:
         """Whether it writes this file by its own syntax or arguments. Naming a file is not writing it."""
-        return path in self._targets or bool(self.sources_of(path))
+        return path in self._targets or path in self._rewritten or bool(self.sources_of(path))
+
+    def only_rewrites(self, path: str) -> bool:
+        """Whether each line that it writes in this file is in its own text, or takes another line's place."""
+        is_written_otherwise = self.writes_elsewhere or path in self._targets or self.sources_of(path)
+        return path in self._rewritten and not is_written_otherwise
 
     def targets(self) -> list[str]:
-        return sorted(self._targets)
+        return sorted(self._targets | self._rewritten)
 
     def writes_anything(self) -> bool:
-        return self.writes_elsewhere or bool(self._targets)
+        return self.writes_elsewhere or bool(self._targets or self._rewritten)
 
     def sources_of(self, path: str) -> list[str]:
         """The files that it copies to this one."""
@@ -84,12 +97,19 @@ class Effects:
         elif name in _COPIERS:
             self._copy(words)
         elif name in ("sed", "gsed", "perl") and shell.edits_in_place(words):
-            operands = [word for word in _operands(words) if self._files(word)]  # the others are its script
-            self._write(operands)
-            self.writes_elsewhere |= not operands
+            self._edit_in_place(words)
         elif not _writes_no_text(words):
             self._run_unknown(words)
             self.inputs += [path for word in written[:_MOST_INPUTS] for path in self._files(word)]
+
+    def _edit_in_place(self, words: list[str]) -> None:
+        files = [word for word in _operands(words) if self._files(word)]
+        script = "\n".join(word for word in _operands(words) if word not in files)
+        self.writes_elsewhere |= not files
+        if words[0] == "perl" or not script or _may_bring_text(script):
+            self._write(files)
+        else:
+            self._rewritten.update(path for word in files for path in self._files(word))
 
     def _run_unknown(self, words: list[str]) -> None:
         self.writes_elsewhere = True
