@@ -285,3 +285,17 @@ def test_a_mailed_patch_was_not_seen_being_written(w):
     r.person_adds("later", before="save")
     r.commit()
     assert said(r, "mailed") == UNKNOWN and said(r, "later") == HUMAN
+
+
+@pytest.mark.parametrize("way", ["fetch ../laptop main:review", "pull ../laptop main"])
+def test_ones_own_commit_from_another_clone_was_not_seen_being_written(w, way):
+    r = w.team()
+    laptop = w.clone("laptop", install=False)
+    laptop.person_adds("remote")
+    laptop.commit()
+    r.git(*way.split())
+    r.git("fetch", "origin")
+    r.git("switch", "-q", "review" if "review" in way else "main")
+    r.person_adds("later", before="save")
+    r.git("-c", "core.hooksPath=/dev/null", "commit", "-qam", "Later")
+    assert said(r, "remote") == UNKNOWN and said(r, "later") == HUMAN

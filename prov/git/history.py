@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 LIVE = ("--exclude=entire/*", "--branches", "--exclude=*/entire/*", "--remotes", "--tags", "HEAD")
 _PATCH_LIMIT = 16 << 20  # past this much of one commit's patch, only the files asked for are kept
 _ROWS_LIMIT = 130_000  # likewise, in lines; and no one file's diff that is longer is read at all
+_MOST_REFLOG_ENTRIES = 500
 _MOST_PATHS = 500  # on one command line
 _FORMAT = "--format=%H%x00%P%x00%at%x00%ct%x00%an%x00%ae%x00%ce%x00%s"
 _PATCH = ("-r", "-p", "-U3", "-M", "--full-index", "--no-ext-diff", "--no-textconv", "--ignore-submodules")
@@ -69,6 +70,18 @@ def ids(repo: Repo, revisions: Iterable[str], *options: str) -> list[str]:
     """As `log`, for the commits' ids alone."""
     request = "".join(each + "\n" for each in revisions).encode()
     return repo.git("rev-list", "--ignore-missing", "--missing=allow-any", "--stdin", *options, stdin=request).split()
+
+
+def fetched(repo: Repo) -> set[str]:
+    """The commits that a fetch or a pull has lately put on a local branch, or in FETCH_HEAD, just as they came."""
+    found = {"FETCH_HEAD"}
+    args = ("log", "-g", "--no-show-signature", f"-n{_MOST_REFLOG_ENTRIES}", "--format=%H %gs", "--ignore-missing")
+    for entry in repo.git(*args, "--branches", "HEAD", "--", ok=(0, 128)).split("\n"):
+        oid, _, action = entry.partition(" ")
+        is_pulled = action.startswith("pull") and (action.endswith(": Fast-forward") or " (start): " in action)
+        if is_pulled or action.startswith("fetch"):
+            found.add(oid)
+    return found
 
 
 def commits(repo: Repo, ids: Iterable[str]) -> dict[str, Commit]:

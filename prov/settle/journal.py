@@ -20,7 +20,7 @@ class Work:
         self.unrecorded: set[str] = set()  # with PROV_RECORD=0
         self.applied: set[str] = set()  # by `git am`, from patches that were written elsewhere
         self.sources: dict[str, list[str]] = {}
-        self.published: set[str] = set()  # not announced, and on a remote: they may have been made anywhere
+        self.published: set[str] = set()  # not announced, and on a remote or fetched: they may have been made anywhere
         self._named: list[str] = []
         self._read_journal()
         found = {commit.id: commit for commit in self._discover()}
@@ -67,7 +67,8 @@ class Work:
         if unannounced:
             me = self.repo.git("var", "GIT_COMMITTER_IDENT", ok=(0, 128)).partition("<")[2].partition(">")[0]
             unnoted -= {commit.id for commit in new if commit.committer_email != me} & unannounced
-            local = history.log(self.repo, revisions, since, "--not", "--remotes")
+            from_elsewhere = ["^" + commit for commit in history.fetched(self.repo)]
+            local = history.log(self.repo, [*revisions, *from_elsewhere], since, "--not", "--remotes")
             self.published = unannounced - {commit.id for commit in local}
         return [commit for commit in new if commit.id in unnoted]
 
