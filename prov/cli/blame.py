@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
 from prov.cli import output
 from prov.cli.output import paint
-from prov.errors import ProvError
+from prov.query.definitions import definition
 from prov.query.engine import Engine, Line
-from prov.query.why import Target, definition
+from prov.query.target import Target, blame_range
 from prov.query.wording import clip, plain
 
 _COLOURS = ("cyan", "yellow", "green", "magenta", "blue", "red")
@@ -21,25 +20,15 @@ def show(place: str, ranges: Sequence[str] = (), rev: str | None = None, as_json
     target = Target.parse(place)
     engine, path = output.open_file(target.file)
     source = engine.source(path, rev)
-    asked = [definition(engine, source, each[1:]) if each.startswith(":") else _range(each) for each in ranges]
+    asked = [definition(engine, source, each[1:]) if each.startswith(":") else blame_range(each) for each in ranges]
     asked += [definition(engine, source, target.symbol)] if target.symbol else filter(None, [target.lines])
     # As in git, a range may end past the last line.
     numbers = sorted({n for each in asked for n in each[: max(len(source.lines) + 1 - each.start, 1)]})
     lines = engine.blame(source, numbers if asked else None)
     if as_json:
-        output.print_json({"path": source.path, "lines": engine.as_json(lines, brief=True)})
+        output.print_json({"path": source.path, "lines": engine.as_json(lines)})
     else:
         output.page(engine.repo, _screen(engine, lines))
-
-
-def _range(text: str) -> range:
-    """As `git blame -L` reads numbers: `3` and `3,` run to the end; `5,2`, `,5`, `5,+2` and `5,-2` are ranges too."""
-    found = re.fullmatch(r"(\d{0,9})(?:,|(?:,([+-]?)|(?<=\d)-)(\d{1,9}))?", text)
-    if not (text and found) or not all(int(number) for number in (found[1], found[3]) if number):
-        raise ProvError(f"{text!r} is not a range of lines; give one such as 40,45 or 40,+6, counting from 1")
-    start, end = int(found[1] or 1), int(found[3] or 10**9)
-    end = {"+": start + end - 1, "-": max(start - end + 1, 1)}.get(found[2], end)
-    return range(min(start, end), max(start, end) + 1)
 
 
 def _screen(engine: Engine, lines: list[Line]) -> Iterator[str]:

@@ -9,13 +9,16 @@ from prov.cli import output
 from prov.cli.output import LABEL, field, link_fields, paint
 from prov.errors import ProvError
 from prov.git.history import Commit
+from prov.privacy import context_parts
+from prov.query.answers import Status
+from prov.query.definitions import definition
 from prov.query.engine import Engine, Line
-from prov.query.why import Target, definition, why
+from prov.query.target import Target
+from prov.query.why import why
 from prov.query.wording import (
     EVIDENCE,
     NOBODY,
     clip,
-    context_parts,
     count,
     declaration,
     local_time,
@@ -36,7 +39,7 @@ def show(place: str, rev: str | None = None, full: bool = False, history: bool =
     numbers = definition(engine, source, target.symbol) if target.symbol else target.lines
     if history and (numbers is None or len(numbers) > 1):
         raise ProvError(f"--history follows one line; give it as {target.file}:LINE")
-    lines, answer = why(engine, source, numbers, history)
+    lines, answer = why(engine, source, numbers, history=history)
     if as_json:
         output.print_json(answer)
     else:
@@ -47,7 +50,7 @@ def show(place: str, rev: str | None = None, full: bool = False, history: bool =
 
 
 class _Screen:
-    def __init__(self, engine: Engine, lines: list[Line], rows: list[dict[str, Any]], full: bool) -> None:
+    def __init__(self, engine: Engine, lines: list[Line], rows: list[Any], full: bool) -> None:
         self.engine, self.lines, self.full = engine, lines, full
         self.rows = {row["line"]: row for row in rows}
 
@@ -63,9 +66,7 @@ class _Screen:
     def overview(self, file: str) -> Iterator[str]:
         groups = [group for group in self._groups() if group[0].origin.by_agent]
         statuses = [line.status for line in self.lines]
-        shares = [
-            f"{statuses.count(each):,} {each}" for each in ("agent", "edited", "human", "unknown") if each in statuses
-        ]
+        shares = [f"{statuses.count(each):,} {each}" for each in Status if each in statuses]
         yield paint(file, "bold") + paint(f"  {count(len(statuses), 'line')}: {', '.join(shares) or 'empty'}", "dim")
         if not groups:
             yield from ("", "No recorded prompt wrote any line of this file.")
@@ -123,8 +124,8 @@ class _Screen:
         yield from field("Prompt", prompt_of(origins[0]), None if self.full else _PROMPT_LINES, "bold")
         for text in origins[0]["also"]:
             yield from field("Then", text, most, "bold")
-        for index, part in enumerate(context_parts(origins[0]["context"] or "")):
-            yield from field("" if index else "Context", part, most)
+        for index, part in enumerate(context_parts.parse(origins[0]["context"] or "")):
+            yield from field("" if index else "Context", part.text, most)
         said = list(dict.fromkeys(origin["reasoning"] for origin in origins if origin["reasoning"]))
         for text in said if self.full else said[:3]:
             yield from field("Reasoning", text, most)

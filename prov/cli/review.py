@@ -8,7 +8,8 @@ from typing import Any
 
 from prov.cli import output
 from prov.cli.output import field, link_fields, pad, paint
-from prov.query.wording import clip, context_parts, count, local_time, prompt_of
+from prov.privacy import context_parts
+from prov.query.wording import clip, count, local_time, prompt_of
 from prov.review.changes import STATUSES
 from prov.review.markdown import percent
 
@@ -33,8 +34,8 @@ def _words(entry: _Json, most: int | None) -> Iterator[str]:
     yield from field("Prompt", prompt_of(entry), most, "bold")
     for text in entry["also"]:
         yield from field("Then", text, most, "bold")
-    for index, part in enumerate(context_parts(entry["context"] or "")):
-        yield from field("" if index else "Context", part, most and 3)
+    for index, part in enumerate(context_parts.parse(entry["context"] or "")):
+        yield from field("" if index else "Context", part.text, most and 3)
 
 
 def _agent(entry: _Json) -> Iterator[str]:

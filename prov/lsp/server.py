@@ -17,9 +17,9 @@ from prov.git.history import FILE_LIMIT
 from prov.git.repo import Repo
 from prov.lsp import text
 from prov.query import declared
+from prov.query.definitions import symbols_of
 from prov.query.engine import Engine, Line, Source, run_by_agent
 from prov.query.engine_cache import Engines
-from prov.query.why import symbols_of
 
 SHOW = "prov.why"
 _NOT_ASCII = bytes(range(128, 256))

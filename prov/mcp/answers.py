@@ -30,7 +30,8 @@ def why(engine: Engine, source: Source, numbers: Collection[int] | None) -> Json
     runs = [run for run in runs if numbers is not None or run[0].origin.by_agent or run[0].number in declarations]
     shown = runs[:_ROWS]
     heads = [next((line for line in run if line.text.strip()), run[0]).number for run in shown]
-    rows, told = full_answer(engine, source, heads)[1]["lines"], set()
+    rows: list[Json] = [dict(row) for row in full_answer(engine, source, heads).json["lines"]]
+    told = set()
     for row, run in zip(rows, shown, strict=True):
         row |= {"line": run[0].number, "end": run[-1].number}
         if origin := row["origin"]:
@@ -43,7 +44,7 @@ def why(engine: Engine, source: Source, numbers: Collection[int] | None) -> Json
 
 def line_history(engine: Engine, source: Source, number: int) -> Json:
     [line] = engine.blame(source, [number])
-    versions = lineage.as_json(engine, list(lineage.versions(engine, line)))
+    versions = lineage.history_of(engine, line)
     return fitted({"path": source.path, "line": number, "history": versions}, "history")
 
 

@@ -17,10 +17,10 @@ from prov.errors import ProvError
 from prov.git.repo import Repo
 from prov.mcp import answers
 from prov.mcp.answers import Json, fitted
+from prov.query.definitions import definition
 from prov.query.engine import Engine, Source
 from prov.query.engine_cache import Engines
 from prov.query.search import search as find
-from prov.query.why import definition
 from prov.work.context import context as branch_context
 from prov.work.sessions import sessions as conversations
 

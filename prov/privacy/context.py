@@ -13,17 +13,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from parsers.events import PLAN_HEADING
-from prov.privacy import approval, topic
+from prov.privacy import approval, context_parts, topic
 from prov.privacy.approval import Approval
+from prov.privacy.context_parts import Heading
 from prov.privacy.topic import Change
 
 COMMAND = "The command says: "
 PLAN = "Plan: "
-REQUEST = "The request: "
-PROPOSAL = "The agent proposed: "
-# Under these headings, the first release quoted whatever came before any short prompt.
-_UNCHECKED_REQUEST = "Earlier request: "
-_UNCHECKED_REPLY = "The agent had said: "
 
 EARLIER_TURNS = 6  # how far back a run of approvals is followed to its request
 _LIMIT = 1500  # characters of each part
@@ -66,8 +62,11 @@ def compose(prompt: str, expansion: str, earlier: Iterable[Exchange], change: Ch
 
 def checked(context: str, prompt: str, change: Change, steered: bool = False) -> str:
     """A stored context, without whatever the first release quoted and `compose` would not."""
-    rest, _, reply = f"\n\n{context}".partition(f"\n\n{_UNCHECKED_REPLY}")
-    own, _, request = rest.partition(f"\n\n{_UNCHECKED_REQUEST}")
+    rest, reply_parts = context_parts.split_at(context_parts.parse(context), Heading.UNCHECKED_REPLY)
+    own_parts, request_parts = context_parts.split_at(rest, Heading.UNCHECKED_REQUEST)
+    own = context_parts.join(own_parts)
+    request = context_parts.join(request_parts).removeprefix(Heading.UNCHECKED_REQUEST)
+    reply = context_parts.join(reply_parts).removeprefix(Heading.UNCHECKED_REPLY)
     if not (request or reply):
         return context
     quoted = []
@@ -87,10 +86,9 @@ def _is_answered(request: str, reply: str, change: Change) -> bool:
 
 def without_quotes(context: str) -> str:
     """What a context says of its own turn: a command's text, a plan's title."""
-    own = f"\n\n{context}"
-    for heading in (REQUEST, PROPOSAL):
-        own = own.partition(f"\n\n{heading}")[0]
-    return own.removeprefix("\n\n")
+    own, _ = context_parts.split_at(context_parts.parse(context), Heading.REQUEST)
+    own, _ = context_parts.split_at(own, Heading.PROPOSAL)
+    return context_parts.join(own)
 
 
 def _accepted(prompt: str, earlier: Iterator[Exchange], change: Change, steered: bool) -> list[str]:
@@ -98,15 +96,15 @@ def _accepted(prompt: str, earlier: Iterator[Exchange], change: Change, steered:
     last = next(earlier, None)
     if last is not None and _accepts_plan(prompt, last):
         request = _request(last, last.reply, earlier, change)
-        plan = PROPOSAL + last.reply.removeprefix(PLAN_HEADING)
-        return [REQUEST + _head(request), plan] if request else [plan]
+        plan = Heading.PROPOSAL + last.reply.removeprefix(PLAN_HEADING)
+        return [Heading.REQUEST + _head(request), plan] if request else [plan]
     if last is None or not _accepts(prompt, last, change, steered):
         return []
     proposal = _proposal(prompt, last, change)
     request = _request(last, proposal, earlier, change)
-    parts = [REQUEST + _head(request)] if request else []
+    parts = [Heading.REQUEST + _head(request)] if request else []
     if proposal:
-        parts.append(PROPOSAL + _shortened(proposal, approval.choices(prompt)))
+        parts.append(Heading.PROPOSAL + _shortened(proposal, approval.choices(prompt)))
     return parts
 
 

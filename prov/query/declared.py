@@ -3,23 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from prov.git import declared
+from prov.query.answers import DeclarationJson, Status
+from prov.query.engine import Engine, Line
 
-if TYPE_CHECKING:
-    from prov.query.engine import Engine, Line
-
-Declared = list[dict[str, str]]
+_CACHE_KIND = "declared"
 
 
-def of_lines(engine: Engine, lines: Iterable[Line]) -> dict[int, Declared]:
+def of_lines(engine: Engine, lines: Iterable[Line]) -> dict[int, list[DeclarationJson]]:
     """By line number, for the `unknown` lines whose commits declare an agent."""
-    commits = {line.number: line.commit for line in lines if line.commit and line.status == "unknown"}
-    found = {oid: engine.index.cached("declared", declared.VERSION, oid) for oid in set(commits.values())}
-    fresh = declared.of_commits(engine.repo, [oid for oid, cached in found.items() if cached is None])
+    commits = {line.number: line.commit for line in lines if line.commit and line.status is Status.UNKNOWN}
+    by_commit = {}
+    for commit, declarations in _of_commits(engine, set(commits.values())).items():
+        by_commit[commit] = [_as_json(each) for each in declarations]
+    return {number: by_commit[commit] for number, commit in commits.items() if by_commit[commit]}
+
+
+def _of_commits(engine: Engine, commits: set[str]) -> dict[str, list[declared.Declaration]]:
+    cached = {}
+    for commit in commits:
+        rows = engine.index.cached(_CACHE_KIND, declared.VERSION, commit)
+        if rows is not None:
+            cached[commit] = [declared.Declaration(*row) for row in rows]
+    fresh = declared.of_commits(engine.repo, list(commits - cached.keys()))
     if fresh:
-        engine.index.cache([("declared", declared.VERSION, oid, None, each) for oid, each in fresh.items()], None)
-    found |= fresh
-    described = {oid: [{"agent": agent, "in": place} for agent, place in each] for oid, each in found.items()}
-    return {number: described[oid] for number, oid in commits.items() if described[oid]}
+        entries = [(_CACHE_KIND, declared.VERSION, commit, None, found) for commit, found in fresh.items()]
+        engine.index.cache(entries, None)
+    return cached | fresh
+
+
+def _as_json(declaration: declared.Declaration) -> DeclarationJson:
+    return {"agent": declaration.agent, "in": declaration.place}

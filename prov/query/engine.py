@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from prov.blame.origins import Origins
 from prov.capture.tree import LINES_LIMIT
+from prov.encoding import decode_line
 from prov.errors import ProvError
 from prov.git import history
 from prov.git.history import FILE_LIMIT, Position
 from prov.git.repo import Repo
 from prov.match.text import split
-from prov.model import HUMAN, Origin, Predecessor
+from prov.model import Origin, Predecessor
+from prov.query.answers import BlameLineJson, BriefOriginJson, OriginJson, Status, brief_origin_json, origin_json
 from prov.query.shared import SharedOrigins, unpushed
 from prov.settle import settle
 from prov.store import db as staging
@@ -42,10 +43,13 @@ class Line(NamedTuple):
     step: tuple[str, Predecessor] | None = None  # for an uncommitted line, the commit and line that it continues
 
     @property
-    def status(self) -> str:
-        if self.origin.by_agent:
-            return "edited" if self.origin.edited else "agent"
-        return "human" if self.origin == HUMAN else "unknown"
+    def status(self) -> Status:
+        return Status.of(self.origin)
+
+
+class Blob(NamedTuple):
+    data: bytes
+    lines: list[bytes]
 
 
 class Source(NamedTuple):
@@ -55,10 +59,6 @@ class Source(NamedTuple):
     data: bytes
     lines: list[bytes]
     commit: str | None
-
-
-def decode(line: bytes) -> str:
-    return line.removesuffix(b"\r").decode(errors="replace")
 
 
 def run_by_agent() -> bool:
@@ -104,9 +104,9 @@ class Engine:
         self._forget()
         self._asked = {commit}
 
-    def _blob(self, commit: str | None, path: str) -> tuple[bytes, list[bytes]] | None:
+    def _blob(self, commit: str | None, path: str) -> Blob | None:
         data = next(self.repo.objects([f"{commit}:{path}"], FILE_LIMIT)) if commit else None
-        return None if data is None else (data, split(data) if data.count(b"\n") <= LINES_LIMIT else [])
+        return None if data is None else Blob(data, split(data) if data.count(b"\n") <= LINES_LIMIT else [])
 
     def source(self, path: str, rev: str | None = None, buffer: bytes | None = None) -> Source:
         """`path` is relative to the repository's root. `buffer` stands in for the file, as in an editor."""
@@ -157,7 +157,7 @@ class Engine:
         if source.commit is None:
             return self._uncommitted(source, numbers)
         found = self.origins.at(source.commit, source.path, numbers, source.lines)
-        return [Line(n, decode(source.lines[n - 1]), *found[n]) for n in numbers]
+        return [Line(n, decode_line(source.lines[n - 1]), *found[n]) for n in numbers]
 
     def _uncommitted(self, source: Source, numbers: Collection[int]) -> list[Line]:
         from prov.query.worktree import Worktree
@@ -167,12 +167,14 @@ class Engine:
         for parent, path, old_numbers in tree.unchanged(source.path, numbers):
             blob = self.blob(parent, path)
             found = self.origins.at(parent, path, set(old_numbers.values()), blob[1] if blob else None)
-            lines |= {n: Line(n, decode(source.lines[n - 1]), *found[old]) for n, old in old_numbers.items()}
+            lines |= {n: Line(n, decode_line(source.lines[n - 1]), *found[old]) for n, old in old_numbers.items()}
         if tree.touches(source.path, numbers):
             origins = self.uncommitted_origins(tree, source.path)
             for n in origins.keys() & set(numbers):
                 commit = lines[n].commit if n in lines else None
-                lines[n] = Line(n, decode(source.lines[n - 1]), commit, origins[n], None, tree.step(source.path, n))
+                lines[n] = Line(
+                    n, decode_line(source.lines[n - 1]), commit, origins[n], None, tree.step(source.path, n)
+                )
         return [lines[number] for number in numbers]
 
     def uncommitted_origins(self, tree: Worktree, path: str) -> dict[int, Origin]:
@@ -227,38 +229,41 @@ class Engine:
             self._markers = self.index.markers() | Markers.staged(db)
         return self._markers
 
-    def describe(self, origin: Origin, brief: bool = False) -> dict[str, Any] | None:
-        """An origin as JSON. `brief` clips the prompt, and leaves out the context and the reasoning."""
-        if not origin.by_agent:
-            return None
-        turn, call = self.words(origin.call)
-        described: dict[str, Any] = {
-            "agent": turn.agent,
-            "model": call.model or None,
-            "session": turn.session,
-            "turn": turn.id,
-            "tool": call.tool or None,
-            "tool_use_id": call.id.partition("@")[0],
-            "timestamp": timestamp(call.time),
-            "prompt": turn.prompt and (turn.prompt[:200] if brief else turn.prompt),
-            "evidence": "recovered" if origin.recovered else call.evidence,
-            "reformatted": origin.reformatted,
-        }
-        if not brief:
-            words = {"also": list(turn.also), "context": turn.context or None, "reasoning": call.reasoning or None}
-            described |= words | {"branch": turn.branch or None, "removed": turn.removed or None}
-        return described
+    def turn(self, call_id: str) -> Turn:
+        return self.words(call_id)[0]
 
-    def as_json(self, lines: Sequence[Line], brief: bool = False) -> list[dict[str, Any]]:
-        origins = {origin: self.describe(origin, brief) for origin in {line.origin for line in lines}}
+    def call(self, call_id: str) -> Call:
+        return self.words(call_id)[1]
+
+    def turn_of(self, origin: Origin) -> Turn | None:
+        """The turn in which an agent wrote a line, if one did."""
+        return self.turn(origin.call) if origin.by_agent else None
+
+    def describe(self, origin: Origin) -> OriginJson | None:
+        """An origin as JSON; None unless it is an agent's."""
+        return self.describe_call(origin) if origin.by_agent else None
+
+    def describe_call(self, origin: Origin) -> OriginJson:
+        """As `describe`, for an origin that is known to be an agent's."""
+        return origin_json(origin, *self.words(origin.call))
+
+    def describe_briefly(self, origin: Origin) -> BriefOriginJson:
+        """As `describe_call`, with the prompt clipped, and without the context and the reasoning."""
+        return brief_origin_json(origin, *self.words(origin.call))
+
+    def as_json(self, lines: Sequence[Line]) -> list[BlameLineJson]:
+        origins = {line.origin for line in lines}
+        described = {origin: self.describe_briefly(origin) for origin in origins if origin.by_agent}
         return [
-            {"line": n.number, "text": n.text, "commit": n.commit, "status": n.status, "origin": origins[n.origin]}
-            for n in lines
+            {
+                "line": line.number,
+                "text": line.text,
+                "commit": line.commit,
+                "status": line.status,
+                "origin": described.get(line.origin),
+            }
+            for line in lines
         ]
 
     def commits(self, lines: Sequence[Line]) -> dict[str, history.Commit]:
         return history.commits(self.repo, {line.commit for line in lines if line.commit})
-
-
-def timestamp(seconds: float) -> str | None:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds)) if seconds else None

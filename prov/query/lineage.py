@@ -1,94 +1,128 @@
-"""Every prompt and person that shaped one line."""
+"""Every prompt and person that shaped one line, for `prov log --history`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from prov.encoding import decode_line
 from prov.git import history
 from prov.model import ALTERED, REFORMATTED, Origin, Predecessor
-from prov.query.engine import Engine, Line, decode, timestamp
+from prov.query.answers import Action, EditJson, VersionJson, timestamp
+from prov.query.engine import Engine, Line
 
-_LONGEST = 100
+_MOST_STEPS = 100  # back through one line's history; each runs `git blame`
 
 
 class Version(NamedTuple):
     """One thing that happened to a line. `text` is None for a version that was never committed."""
 
-    what: str  # wrote, changed, moved or reformatted
+    what: Action
     commit: str | None
     text: str | None
     origin: Origin | None = None  # None if no recorded call did it
     by_person: bool = False  # whether it is known that the commit's author did
 
 
-def versions(engine: Engine, line: Line) -> Iterator[Version]:
-    """Newest first."""
-    for _ in range(_LONGEST):
-        commit, origin = line.position.commit if line.position else None, line.origin
-        step = _step(engine, line)
-        before = _line_at(engine, *step) if step else None
-        inherited = before is not None and before.origin.call == origin.call
-        if step and step[1].kind != ALTERED and (inherited or not origin.by_agent):
-            yield Version("reformatted" if step[1].kind == REFORMATTED else "moved", commit, line.text)
-        else:
-            calls = [] if inherited or not origin.by_agent else [origin.call, *origin.earlier]
-            authors = ([None] if origin.edited or not calls else []) + [
-                Origin(c, recovered=origin.recovered) for c in calls
-            ]
-            for rank, author in enumerate(authors):
-                what = "changed" if before or rank < len(authors) - 1 else "wrote"
-                yield Version(what, commit, None if rank else line.text, author, not author and origin.by_person)
-        if before is None:
-            return
-        line = before
+def history_of(engine: Engine, line: Line) -> list[VersionJson]:
+    """Every version of a line, newest first."""
+    return _as_json(engine, list(_versions(engine, line)))
 
 
-def _step(engine: Engine, line: Line) -> tuple[str, Predecessor] | None:
-    if line.position is None:
-        return line.step
-    derived = engine.origins.derive([line.position[:2]])[line.position[:2]]
-    step = derived.steps.get(line.position.line)
-    return (derived.parents[step.parent], step) if step else None
-
-
-def _line_at(engine: Engine, commit: str, step: Predecessor) -> Line | None:
-    if not (blob := engine.blob(commit, step.path)):
-        return None
-    return Line(
-        step.line, decode(blob[1][step.line - 1]), *engine.origins.at(commit, step.path, [step.line])[step.line]
-    )
-
-
-def as_json(engine: Engine, found: list[Version]) -> list[dict[str, Any]]:
-    commits = history.commits(engine.repo, {version.commit for version in found if version.commit})
-    return [
-        {
-            "what": version.what,
-            "commit": version.commit,
-            "author": commit.author if (commit := commits.get(version.commit or "")) else None,
-            "by_person": version.by_person,
-            "timestamp": timestamp(commit.authored) if commit else None,
-            "text": version.text,
-            "origin": version.origin and engine.describe(version.origin),
-        }
-        for version in found
-    ]
-
-
-def edit(engine: Engine, line: Line) -> dict[str, Any]:
+def last_edit(engine: Engine, line: Line) -> EditJson:
     """For an edited line: who last changed it, in which commit, and what the agent wrote if git still has that."""
-    change, original = None, None
-    for version in versions(engine, line):
+    change = None
+    original = None
+    for version in _versions(engine, line):
         if version.origin:
             original = version.text
             break
-        change = change or (version if version.what == "changed" else None)
-    [last] = as_json(engine, [change or Version("changed", line.commit, None)])
+        if change is None and version.what is Action.CHANGED:
+            change = version
+    [described] = _as_json(engine, [change or Version(Action.CHANGED, line.commit, None)])
     return {
-        "commit": last["commit"],
-        "author": last["author"] if line.origin.by_person else None,
+        "commit": described["commit"],
+        "author": described["author"] if line.origin.by_person else None,
         "by_person": line.origin.by_person,
-        "timestamp": last["timestamp"],
+        "timestamp": described["timestamp"],
         "original": original,
     }
+
+
+def _versions(engine: Engine, line: Line) -> Iterator[Version]:
+    """Newest first, a commit at a time."""
+    for _ in range(_MOST_STEPS):
+        step = _step_back(engine, line)
+        if step is None:
+            yield from _versions_in_commit(line, None, None)
+            return
+        parent, predecessor = step
+        previous = _line_at(engine, parent, predecessor)
+        yield from _versions_in_commit(line, predecessor, previous)
+        if previous is None:
+            return
+        line = previous
+
+
+def _versions_in_commit(line: Line, predecessor: Predecessor | None, previous: Line | None) -> list[Version]:
+    """What happened between `previous`, the line in the parent commit, and `line`. Newest first."""
+    commit = line.position.commit if line.position else None
+    origin = line.origin
+    inherited = previous is not None and previous.origin.call == origin.call
+    has_own_call = origin.by_agent and not inherited
+
+    if predecessor and predecessor.kind != ALTERED and not has_own_call:
+        action = Action.REFORMATTED if predecessor.kind == REFORMATTED else Action.MOVED
+        return [Version(action, commit, line.text)]
+
+    versions = []
+    if origin.edited or not has_own_call:
+        versions.append(Version(Action.CHANGED, commit, None, by_person=origin.by_person))
+    if has_own_call:
+        for call in (origin.call, *origin.earlier):
+            versions.append(Version(Action.CHANGED, commit, None, Origin(call, recovered=origin.recovered)))
+    versions[0] = versions[0]._replace(text=line.text)  # only the newest reached the commit
+    if previous is None:
+        versions[-1] = versions[-1]._replace(what=Action.WROTE)
+    return versions
+
+
+def _step_back(engine: Engine, line: Line) -> tuple[str, Predecessor] | None:
+    """The parent commit, and the line in it that this one continues."""
+    if line.position is None:
+        return line.step
+    place = (line.position.commit, line.position.path)
+    derived = engine.origins.derive([place])[place]
+    predecessor = derived.steps.get(line.position.line)
+    if predecessor is None:
+        return None
+    return derived.parents[predecessor.parent], predecessor
+
+
+def _line_at(engine: Engine, commit: str, predecessor: Predecessor) -> Line | None:
+    blob = engine.blob(commit, predecessor.path)
+    if blob is None:
+        return None
+    number = predecessor.line
+    text = decode_line(blob.lines[number - 1])
+    found = engine.origins.at(commit, predecessor.path, [number])[number]
+    return Line(number, text, found.commit, found.origin, found.position)
+
+
+def _as_json(engine: Engine, versions: Sequence[Version]) -> list[VersionJson]:
+    commits = history.commits(engine.repo, {version.commit for version in versions if version.commit})
+    described: list[VersionJson] = []
+    for version in versions:
+        commit = commits.get(version.commit or "")
+        described.append(
+            {
+                "what": version.what,
+                "commit": version.commit,
+                "author": commit.author if commit else None,
+                "by_person": version.by_person,
+                "timestamp": timestamp(commit.authored) if commit else None,
+                "text": version.text,
+                "origin": engine.describe(version.origin) if version.origin else None,
+            }
+        )
+    return described

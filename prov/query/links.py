@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from prov.git import history
 from prov.git.repo import Repo
+from prov.query.answers import LinkJson, LinksJson
 from prov.store import issues, state
 from prov.store.note import Turn
 
@@ -56,23 +57,20 @@ def _addresses(repo: Repo) -> Iterator[str]:
     yield from (row.split()[1] for row in repo.git("remote", "-v").split("\n") if len(row.split()) > 1)
 
 
-def story(engine: Engine, commit: str | None, turn: Turn | None = None) -> dict[str, Any]:
-    """`{"pull_request": LINK or None, "issue": LINK or None}`; a LINK is `{"number", "label", "url", "title"}`.
-
-    `label` is `#12`, `!12`, `owner/name#12` or `ABC-12`. The other three may be None. `commit` is a full id.
-    """
-    return stories(engine, [(commit, turn)])[commit, turn]
+def find(engine: Engine, commit: str | None, turn: Turn | None = None) -> LinksJson:
+    """The pull request and the issue behind a commit, given by its full id, and behind a turn."""
+    return find_all(engine, [(commit, turn)])[commit, turn]
 
 
-def stories(
+def find_all(
     engine: Engine, asked: Collection[tuple[str | None, Turn | None]]
-) -> dict[tuple[str | None, Turn | None], dict[str, Any]]:
-    """`story` for many (commit, turn) pairs, with one walk through history at most."""
+) -> dict[tuple[str | None, Turn | None], LinksJson]:
+    """`find` for many (commit, turn) pairs, with one walk through history at most."""
     facts = _facts(engine, {commit for commit, _ in asked if commit})
     forges: dict[bool, Forge | None] = {}
-    links: dict[tuple[str, str], dict[str, Any]] = {}
+    links: dict[tuple[str, str], LinkJson] = {}
 
-    def link(page: str, name: str, title: str, gitlab: bool) -> dict[str, Any]:
+    def link(page: str, name: str, title: str, gitlab: bool) -> LinkJson:
         if (page, name) not in links:
             if gitlab not in forges:
                 forges[gitlab] = forge(engine.repo, gitlab)
@@ -82,7 +80,7 @@ def stories(
             links[page, name] = made
         return links[page, name]
 
-    found = {}
+    found: dict[tuple[str | None, Turn | None], LinksJson] = {}
     for commit, turn in asked:
         request, closed = facts.get(commit or "", (None, []))
         number, title, branch, gitlab = request or (0, "", "", False)
@@ -97,7 +95,7 @@ def stories(
     return found
 
 
-def _link(repo: Repo, host: Forge | None, page: str, name: str, title: str, gitlab: bool) -> dict[str, Any]:
+def _link(repo: Repo, host: Forge | None, page: str, name: str, title: str, gitlab: bool) -> LinkJson:
     project, _, digits = name.rpartition("#")
     if not (digits.isascii() and digits.isdigit() and len(digits) < 10 and re.fullmatch(f"(?:{_PROJECT})?", project)):
         return {"number": None, "label": name, "url": None, "title": None}

@@ -27,7 +27,7 @@ def pending(engine: Engine) -> list[dict[str, Any]]:
         turns = Counter(engine.words(origin.call)[0].id for origin in origins)
         described = {engine.words(origin.call)[0].id: origin for origin in origins}
         prompts = [
-            {"lines": count, "origin": engine.describe(described[turn], brief=True)} for turn, count in turns.items()
+            {"lines": count, "origin": engine.describe_briefly(described[turn])} for turn, count in turns.items()
         ]
         files += [{"path": path, "added": len(added), "agent": len(origins), "prompts": prompts}] if origins else []
     return files

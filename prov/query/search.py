@@ -9,7 +9,8 @@ from contextlib import closing
 from typing import Any
 
 from prov.errors import ProvError
-from prov.query.engine import Engine, timestamp
+from prov.query.answers import timestamp
+from prov.query.engine import Engine
 from prov.store.note import Turn
 
 _MOST_WORDS = 50

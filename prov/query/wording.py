@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
-import re
 import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import parsers
 from prov.match.text import runs
+from prov.query.answers import DeclarationJson, Status
 
-# Control characters and the marks that reorder text. Lone surrogates stand for bytes that were not UTF-8.
-_UNSAFE = (*range(9), *range(11, 32), *range(127, 160), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
-_VISIBLE = dict.fromkeys((*_UNSAFE, *range(0xD800, 0xE000)), "\ufffd") | {13: ""}
+_CONTROLS = (*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0))  # all but tab and newline
+_REORDERING_MARKS = (*range(0x202A, 0x202F), *range(0x2066, 0x206A))
+_SURROGATES = range(0xD800, 0xE000)  # alone, they stand for bytes that were not UTF-8
+_REPLACEMENTS = dict.fromkeys((*_CONTROLS, *_REORDERING_MARKS, *_SURROGATES), "\ufffd") | {ord("\r"): ""}
+_CLIP_LOOKAHEAD = 20  # times the length asked for; a huge text is not split whole, and spaces seldom shrink one more
+
+# What stands in for the prompt of a line that no agent wrote.
 NOBODY = {
-    "human": "A person wrote this: prov was recording, and no recorded agent did.",
-    "unknown": "No provenance: there is no record of how this was written, or it is kept private.",
+    Status.HUMAN: "A person wrote this: prov was recording, and no recorded agent did.",
+    Status.UNKNOWN: "No provenance: there is no record of how this was written, or it is kept private.",
 }
+# Why a prompt is missing, by the kind of marker that removed it.
 _REMOVED = {
     "quiet": "not recorded (PROV_RECORD_PROMPTS=0)",
     "off": "not recorded (PROV_RECORD=0)",
     "redacted": "redacted",
     "private": "marked private",
 }
+# The usual kind, `recorded`, goes without saying.
 EVIDENCE = {
     "recovered": "recovered by content after a rewrite",
     "backfilled": "backfilled from a transcript",
@@ -32,35 +37,56 @@ EVIDENCE = {
 
 def plain(text: str) -> str:
     """Users' text with nothing in it that a terminal would obey."""
-    return text if text.isprintable() else text.translate(_VISIBLE)
+    return text if text.isprintable() else text.translate(_REPLACEMENTS)
 
 
 def clip(text: str, length: int) -> str:
     """The text on one line of at most `length` characters."""
-    line = " ".join(text[: length * 20].split())
-    return line if len(line) <= length else line[: length - 1] + "…"
+    line = " ".join(text[: length * _CLIP_LOOKAHEAD].split())
+    if len(line) <= length:
+        return line
+    return line[: length - 1] + "…"
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """Such as `1 line` or `1,200 lines`."""
+    ending = "" if number == 1 else "s"
+    return f"{number:,} {noun}{ending}"
+
+
+def dotted(*facts: str | None) -> str:
+    """Those of the facts that are known, on one line."""
+    return " · ".join(fact for fact in facts if fact)
 
 
 def local_time(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
 
 
+def line_range(first: int, last: int) -> str:
+    return str(first) if first == last else f"{first}-{last}"
+
+
 def ranges(numbers: Sequence[int]) -> str:
-    return ", ".join(str(run.start) if len(run) == 1 else f"{run.start}-{run[-1]}" for run in runs(numbers))
+    """Line numbers, such as `1-3, 7`."""
+    return ", ".join(line_range(run[0], run[-1]) for run in runs(numbers))
 
 
-def prompt_of(origin: dict[str, Any]) -> str:
-    return str(origin["prompt"] or f"(the prompt was {_REMOVED.get(origin.get('removed') or '', 'not recorded')})")
+def prompt_of(answer: Mapping[str, object]) -> str:
+    """The `prompt` of any answer that has one, or why it is missing."""
+    if answer["prompt"]:
+        return str(answer["prompt"])
+    reason = _REMOVED.get(str(answer.get("removed")), "not recorded")
+    return f"(the prompt was {reason})"
 
 
-def declaration(declared: Sequence[dict[str, str]]) -> str:
+def declaration(declared: Sequence[DeclarationJson]) -> str:
     """What a commit says of agents, from an answer's `declared`."""
-    named = (f"{each['agent']} {'in' if each['in'] == 'message' else 'as'} its {each['in']}" for each in declared)
-    return f"The commit names {' and '.join(named)}."
+    phrases = []
+    for each in declared:
+        preposition = "in" if each["in"] == "message" else "as"
+        phrases.append(f"{each['agent']} {preposition} its {each['in']}")
+    return f"The commit names {' and '.join(phrases)}."
 
 
 def resume_command(agent: str, session: str) -> str:
@@ -69,7 +95,3 @@ def resume_command(agent: str, session: str) -> str:
     adapters = [parsers.agent(name) for name in parsers.AGENTS if agent.startswith(name)]
     known = adapters and adapters[0].RESUME and session and not session.startswith("-")
     return adapters[0].RESUME.format(session=shlex.quote(session)) if known else ""
-
-
-def context_parts(context: str) -> list[str]:
-    return re.split(r"\n\n(?=The request: |The agent proposed: |Earlier request: |The agent had said: )", context)

@@ -14,7 +14,7 @@ from prov.review.prompts import about, prompts
 def summary(engine: Engine, commit: str) -> dict[str, Any]:
     """For any name of a commit:
 
-    `commit` (the full id), `subject`, `author`, `timestamp`, `parents`; `pull_request` and `issue` as `links.story`
+    `commit` (the full id), `subject`, `author`, `timestamp`, `parents`; `pull_request` and `issue` as `links.find`
     gives them; `totals`, the added lines as `{"agent", "edited", "human", "unknown", "total"}`; `files`, the same
     counts with a `path`; and `prompts` as `prompts.prompts` gives them, with line numbers that count in this commit,
     and `earlier` as in a timeline.
@@ -33,7 +33,7 @@ def summary(engine: Engine, commit: str) -> dict[str, Any]:
         "commit": header.pop("id"),
         **header,
         "parents": found.parents,
-        **links.story(engine, found.id, turn),
+        **links.find(engine, found.id, turn),
         "totals": changes.totals(origins),
         "files": [{"path": path, **changes.totals(each.values())} for path, each in sorted(lines.items())],
         "prompts": sorted(entries, key=lambda entry: entry["earlier"]),

@@ -11,7 +11,8 @@ from urllib.parse import quote
 
 from prov.match.text import runs
 from prov.model import Origin
-from prov.query.engine import Engine, timestamp
+from prov.query.answers import timestamp
+from prov.query.engine import Engine
 from prov.review import changes
 from prov.review.shared import shared
 
@@ -34,7 +35,7 @@ def _by_commit(engine: Engine, revisions: str | None) -> Iterator[list[dict[str,
             for number, origin in sorted(origins.items()):
                 groups.setdefault(origin._replace(reformatted=False, earlier=()), []).append(number)
             for origin, numbers in groups.items():
-                described = engine.describe(origin) or {}
+                described = dict(engine.describe(origin) or {})
                 row = {"commit": commit.id, "author": commit.author, "authored": timestamp(commit.authored or 1)}
                 place = {"path": path, "generated": generated[path], "status": changes.status(origin)}
                 size = {"lines": len(numbers), "ranges": [{"start": r[0], "end": r[-1]} for r in runs(numbers)]}

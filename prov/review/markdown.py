@@ -15,6 +15,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from prov.privacy import context_parts
 from prov.review.changes import STATUSES
 
 MARK = "<!-- prov: prompts -->"
@@ -112,7 +113,9 @@ def _entry(label: str, entry: _Json, room: _Room, blob_url: str | None) -> str:
     said = "\n\nThen: ".join([entry["prompt"] or "", *entry["also"]]).strip()
     blocks = [label + " · ".join(filter(None, facts))]
     if entry["context"]:
-        parts = re.split(r"\n\n(?=The agent proposed: )", entry["context"], maxsplit=1)
+        first, *rest = context_parts.parse(entry["context"])
+        before, proposal = context_parts.split_at(rest, context_parts.Heading.PROPOSAL)
+        parts = [context_parts.join(half) for half in ([first, *before], proposal) if half]
         rows = [row for part in parts for row in _rows(part, room.context // len(parts))]
         blocks.append(f"<blockquote>\n\n{_pre(rows)}\n\n</blockquote>")
     absent = "redacted" if entry["removed"] == "redacted" else "not recorded"

@@ -8,7 +8,8 @@ from typing import Any
 from prov.git.history import Commit
 from prov.match.text import runs
 from prov.model import Origin
-from prov.query.engine import Engine, timestamp
+from prov.query.answers import timestamp
+from prov.query.engine import Engine
 from prov.review.changes import Lines
 
 
@@ -34,7 +35,7 @@ def prompts(engine: Engine, lines: Lines, calls: Iterable[str] = ()) -> list[dic
             for path, numbers in places[origin].items():
                 files.setdefault(path, []).extend(numbers)
         made = [engine.words(origin.call)[1] for origin in origins]
-        described = engine.describe(origins[0]) or {}
+        described = dict(engine.describe_call(origins[0]))
         same = ("turn", "agent", "session", "prompt", "also", "context", "branch", "removed", "evidence")
         return {name: described[name] for name in same} | {
             "timestamp": timestamp(engine.words(origins[0].call)[0].time or made[0].time),

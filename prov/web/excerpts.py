@@ -5,10 +5,11 @@ from __future__ import annotations
 from itertools import islice
 from typing import Any
 
+from prov.encoding import decode_line
 from prov.git.history import FILE_LIMIT
 from prov.match.text import split
 from prov.privacy.redact import WITHHELD, Redactor
-from prov.query.engine import Engine, decode
+from prov.query.engine import Engine
 from prov.web.highlight import highlight
 
 _FILE_LINES, _PAGE_LINES = 200, 6000
@@ -33,7 +34,7 @@ def with_code(engine: Engine, commit: str, prompts: list[dict[str, Any]]) -> lis
 
 
 def _lines(engine: Engine, data: bytes) -> list[str]:
-    lines = [decode(line) for line in split(data)]
+    lines = [decode_line(line) for line in split(data)]
     return redacted_lines(engine.shareable().redactor, lines) if engine.shared else lines
 
 

@@ -78,7 +78,7 @@ class Files:
         for (turn, human), group in groupby(lines, self._author):
             run = [(line.number, line.origin.edited, html[line.number - first]) for line in group]
             if turn and turn not in prompts:
-                described = self.engine.describe(lines[run[0][0] - first].origin) or {}
+                described = dict(self.engine.describe_call(lines[run[0][0] - first].origin))
                 prompts[turn] = described | {"index": len(prompts), "hue": len(prompts) % _HUES}
                 prompts[turn]["label"] = clip(label(described), 200)
                 prompts[turn] |= {"first": run[0][0], "lines": 0}
@@ -97,5 +97,5 @@ class Files:
         turn = self.engine.words(line.origin.call)[0] if line.origin.by_agent else None
         made = self.engine.commits([line]).get(line.commit or "")
         [row] = answer["lines"]
-        said = declaration(row["declared"]) if row.get("declared") else ""
-        return {**row, **links.story(self.engine, line.commit, turn), "made": made, "declaration": said}
+        said = declaration(declared) if (declared := row.get("declared")) else ""
+        return {**row, **links.find(self.engine, line.commit, turn), "made": made, "declaration": said}

@@ -13,6 +13,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from prov.privacy import context_parts
+from prov.privacy.context_parts import Heading
 from prov.query import wording
 from prov.query.wording import clip, count, plain
 
@@ -35,7 +37,10 @@ def url(page: str, name: str = "", **query: object) -> str:
 def label(turn: dict[str, Any]) -> str:
     """A prompt for a list, where a bare "yes" would say nothing without what it answers."""
     prompt = wording.prompt_of(turn)
-    context = re.sub("^(?:The|Earlier) request: ", "", turn["context"] or "")
+    first, *rest = context_parts.parse(turn["context"] or "")
+    if first.heading in (Heading.REQUEST, Heading.UNCHECKED_REQUEST):
+        first = first._replace(heading=None)
+    context = context_parts.join([first, *rest])
     return f"{prompt} · {context}" if context and len(prompt) < 30 else prompt
 
 

@@ -12,8 +12,9 @@ from prov.capture import transcripts, tree
 from prov.git import history
 from prov.git.history import Commit
 from prov.git.repo import Repo
-from prov.query.engine import Engine, timestamp
-from prov.query.links import story
+from prov.query import links
+from prov.query.answers import LinkJson, timestamp
+from prov.query.engine import Engine
 from prov.store import db as staging
 from prov.store import issues
 from prov.store.note import Call, Turn
@@ -60,9 +61,8 @@ def handoff(engine: Engine, limit: int) -> dict[str, Any]:
     }
 
 
-def link(engine: Engine, issue: str) -> dict[str, Any] | None:
-    found: dict[str, Any] | None = story(engine, None, Turn("", "", "", 0, issue=issue))["issue"]
-    return found
+def link(engine: Engine, issue: str) -> LinkJson | None:
+    return links.find(engine, None, Turn("", "", "", 0, issue=issue))["issue"]
 
 
 def _commits(repo: Repo, branch: str) -> tuple[list[Commit], bool]:

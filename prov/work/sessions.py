@@ -10,7 +10,8 @@ from typing import Any
 
 from prov.git import history
 from prov.git.repo import Repo
-from prov.query.engine import Engine, timestamp
+from prov.query.answers import timestamp
+from prov.query.engine import Engine
 from prov.store import db as staging
 from prov.store.note import Call, Turn
 from prov.work import claim

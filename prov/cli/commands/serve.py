@@ -8,8 +8,9 @@ from contextlib import ExitStack
 import click
 
 from prov.cli import output
+from prov.query.definitions import definition
 from prov.query.engine_cache import Resident
-from prov.query.why import Target, definition
+from prov.query.target import Target
 
 
 @click.command()
