@@ -1,1 +1,1 @@
-"""The only place that runs git."""
+"""Every git command that prov runs, each behind a typed function."""

@@ -1,4 +1,4 @@
-"""Commits, their diffs, and `git blame`, each in one process however many are asked for."""
+"""Commits, their ancestry, their diffs, and `git blame`, each in one process however many are asked for."""
 
 from __future__ import annotations
 
@@ -7,23 +7,29 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from prov.git.output import blob_or_empty
+from prov.git.output import unquote as unquote
 from prov.git.repo import FILE_LIMIT as FILE_LIMIT
 from prov.git.repo import Repo
-from prov.git.run import split
+from prov.git.run import as_lines, split
 
 if TYPE_CHECKING:
     from prov.match.diff import Diff
 
 # The project's history. Entire keeps transcripts and snapshots on branches of its own.
 LIVE = ("--exclude=entire/*", "--branches", "--exclude=*/entire/*", "--remotes", "--tags", "HEAD")
-_PATCH_LIMIT = 16 << 20  # past this much of one commit's patch, only the files asked for are kept
-_ROWS_LIMIT = 130_000  # likewise, in lines; and no one file's diff that is longer is read at all
 _MOST_REFLOG_ENTRIES = 500
 _MOST_PATHS = 500  # on one command line
-_FORMAT = "--format=%H%x00%P%x00%at%x00%ct%x00%an%x00%ae%x00%ce%x00%s"
-_PATCH = ("-r", "-p", "-U3", "-M", "--full-index", "--no-ext-diff", "--no-textconv", "--ignore-submodules")
-_QUIET = ("-c", "core.quotePath=false", "-c", f"core.bigFileThreshold={FILE_LIMIT}", "-c", "diff.indentHeuristic=true")
-_BLAMED = re.compile(rb"^([0-9a-f]{40,64}) (\d+) (\d+) (\d+)\n((?:.*\n)*?)filename (.*)$", re.M)
+_REV_LIST = ("rev-list", "--ignore-missing", "--missing=allow-any", "--stdin")
+_COMMIT_FORMAT = "--format=%H%x00%P%x00%at%x00%ct%x00%an%x00%ae%x00%ce%x00%s"
+_PATCH_OPTIONS = ("-r", "-p", "-U3", "-M", "--full-index", "--no-ext-diff", "--no-textconv", "--ignore-submodules")
+_DIFF_SETTINGS = (
+    *("-c", "core.quotePath=false"),
+    *("-c", f"core.bigFileThreshold={FILE_LIMIT}"),
+    *("-c", "diff.indentHeuristic=true"),
+)
+# One entry of `git blame --incremental`: commit, line in it, line now, count, the commit's details, and its path.
+_BLAME_ENTRY = re.compile(rb"^([0-9a-f]{40,64}) (\d+) (\d+) (\d+)\n((?:.*\n)*?)filename (.*)$", re.M)
 
 
 class Commit(NamedTuple):
@@ -56,59 +62,101 @@ class FileChange(NamedTuple):
     new_blob: str
 
 
+class Touched(NamedTuple):
+    """A `FileChange` without the parent."""
+
+    commit: str
+    time: int
+    path: str
+    old_blob: str
+    new_blob: str
+
+
+class Blamed(NamedTuple):
+    """Consecutive lines that one commit added."""
+
+    start: int
+    size: int
+    position: Position  # of the first
+    time: int | None  # the commit's; None for lines that are older than the search went
+
+
+# Commits
+
+
 def log(repo: Repo, revisions: Iterable[str], *options: str) -> list[Commit]:
     """`git rev-list` over revisions such as `A` and `^B`. Missing ones are passed over, and never fetched."""
-    args = ("rev-list", "--ignore-missing", "--missing=allow-any", "--no-commit-header", _FORMAT, "--stdin", *options)
+    output = repo.stream(*_REV_LIST, "--no-commit-header", _COMMIT_FORMAT, *options, stdin=as_lines(revisions))
     found = []
-    for row in split(repo.stream(*args, stdin="".join(each + "\n" for each in revisions).encode())):
-        oid, parents, authored, committed, *words = row.decode(errors="replace").split("\0", 7)
-        found.append(Commit(oid, parents.split(), int(authored or 0), int(committed or 0), *words))
+    for row in split(output):
+        oid, parents, authored, committed, *texts = row.decode(errors="replace").split("\0", 7)
+        found.append(Commit(oid, parents.split(), int(authored or 0), int(committed or 0), *texts))
     return found
 
 
 def ids(repo: Repo, revisions: Iterable[str], *options: str) -> list[str]:
     """As `log`, for the commits' ids alone."""
-    request = "".join(each + "\n" for each in revisions).encode()
-    return repo.git("rev-list", "--ignore-missing", "--missing=allow-any", "--stdin", *options, stdin=request).split()
+    return repo.git(*_REV_LIST, *options, stdin=as_lines(revisions)).split()
+
+
+def commits(repo: Repo, ids: Iterable[str]) -> dict[str, Commit]:
+    """Those of the commits that are present."""
+    wanted = list(ids)
+    if not wanted:
+        return {}
+    return {commit.id: commit for commit in log(repo, wanted, "--no-walk=unsorted")}
+
+
+def tip_at(repo: Repo, branch: str, time: int) -> str:
+    """The commit that a branch had reached by a time, going by its commits' dates. HEAD stands in for a missing one."""
+    tips = [f"refs/heads/{branch}", "HEAD"] if branch else ["HEAD"]
+    for tip in tips:
+        found = log(repo, [tip], "-n1", "--first-parent", f"--min-age={time}")
+        if found:
+            return found[0].id
+    return ""
+
+
+def shallow(repo: Repo) -> set[str]:
+    """The commits whose parents a shallow clone lacks."""
+    try:
+        with open(os.path.join(repo.common, "shallow")) as file:
+            return set(file.read().split())
+    except FileNotFoundError:
+        return set()
+
+
+def made_in(worktree: Repo) -> set[str] | None:
+    """The commits that a worktree's reflog shows it to have made; None if it keeps no reflog."""
+    entries = _reflog(worktree, "HEAD")
+    if not entries:
+        return None
+    made = set()
+    for oid, action in entries:
+        is_visit = action.startswith(("checkout:", "reset:")) or action.endswith("Fast-forward") or "(start)" in action
+        if action and not is_visit:
+            made.add(oid)
+    return made
 
 
 def fetched(repo: Repo) -> set[str]:
     """The commits that a fetch or a pull has lately put on a local branch, or in FETCH_HEAD, just as they came."""
     found = {"FETCH_HEAD"}
-    args = ("log", "-g", "--no-show-signature", f"-n{_MOST_REFLOG_ENTRIES}", "--format=%H %gs", "--ignore-missing")
-    for entry in repo.git(*args, "--branches", "HEAD", "--", ok=(0, 128)).split("\n"):
-        oid, _, action = entry.partition(" ")
+    for oid, action in _reflog(repo, f"-n{_MOST_REFLOG_ENTRIES}", "--ignore-missing", "--branches", "HEAD"):
         is_pulled = action.startswith("pull") and (action.endswith(": Fast-forward") or " (start): " in action)
         if is_pulled or action.startswith("fetch"):
             found.add(oid)
     return found
 
 
-def commits(repo: Repo, ids: Iterable[str]) -> dict[str, Commit]:
-    """Those of the commits that are present."""
-    ids = list(ids)
-    return {commit.id: commit for commit in log(repo, ids, "--no-walk=unsorted")} if ids else {}
+def _reflog(repo: Repo, *args: str) -> list[tuple[str, str]]:
+    """Each commit that some refs have been moved to, and git's words for what moved them."""
+    output = repo.git("log", "-g", "--no-show-signature", "--format=%H %gs", *args, "--", ok=(0, 128))
+    entries = (row.partition(" ") for row in output.split("\n") if row)
+    return [(oid, action) for oid, _, action in entries]
 
 
-def reachable(repo: Repo, ids: Iterable[str]) -> set[str]:
-    """Those of the commits that a branch, a tag or HEAD contains."""
-    return ancestors(repo, ids, "HEAD", "--branches", "--remotes", "--tags")
-
-
-def ancestors(repo: Repo, ids: Iterable[str], tip: str, *refs: str) -> set[str]:
-    """Those of the commits that `tip` contains, or any of the `refs`, such as `--branches`."""
-    present = commits(repo, ids)
-    outside = log(repo, [*present, "^" + tip], "--not", *refs) if present else []
-    return present.keys() - {commit.id for commit in outside}
-
-
-def contained(repo: Repo, ids: Iterable[str], tips: Collection[str]) -> set[str]:
-    """Those of the commits that the tips really contain, whatever `git replace` says. It decides what is published."""
-    if not tips or not (present := commits(repo, ids).keys()):
-        return set()
-    request = "".join([*(f"{oid}\n" for oid in present), *(f"^{tip}\n" for tip in tips)]).encode()
-    args = ("--no-replace-objects", "rev-list", "--ignore-missing", "--missing=allow-any", "--stdin")
-    return present - {row.decode() for row in split(repo.stream(*args, stdin=request))}
+# Ancestry
 
 
 def is_ancestor(repo: Repo, ancestor: str, commit: str) -> bool:
@@ -121,67 +169,108 @@ def merge_base(repo: Repo, *commits: str) -> str:
     return repo.git("merge-base", "--octopus", *commits, ok=(0, 1, 128))
 
 
-def tip_at(repo: Repo, branch: str, time: int) -> str:
-    """The commit that a branch had reached by a time, going by its commits' dates. HEAD stands in for a missing one."""
-    tips = [f"refs/heads/{branch}", "HEAD"] if branch else ["HEAD"]
-    found = (log(repo, [tip], "-n1", "--first-parent", f"--min-age={time}") for tip in tips)
-    return next((commits[0].id for commits in found if commits), "")
+def ancestors(repo: Repo, ids: Iterable[str], tip: str, *refs: str) -> set[str]:
+    """Those of the commits that `tip` contains, or any of the `refs`, such as `--branches`."""
+    present = commits(repo, ids).keys()
+    if not present:
+        return set()
+    return present - outside(repo, [*present, "^" + tip], *refs)
 
 
-def touched(repo: Repo, since: float, among: Sequence[str] = LIVE) -> Iterator[tuple[str, int, str, str, str]]:
-    """(commit, its time, path, old blob, new blob) for each file that a live commit changed, newest commit first."""
-    for each in file_changes(repo, ids(repo, [], "--date-order", f"--max-age={int(since)}", *among)):
-        yield each.commit, each.time, each.path, each.old_blob, each.new_blob
+def reachable(repo: Repo, ids: Iterable[str]) -> set[str]:
+    """Those of the commits that a branch, a tag or HEAD contains."""
+    return ancestors(repo, ids, "HEAD", "--branches", "--remotes", "--tags")
+
+
+def outside(repo: Repo, revisions: Iterable[str], *refs: str) -> set[str]:
+    """These commits and their ancestors, less those that `refs` such as `--remotes` contain."""
+    return set(ids(repo, revisions, "--not", *refs))
+
+
+def contained(repo: Repo, ids: Iterable[str], tips: Collection[str]) -> set[str]:
+    """Those of the commits that the tips really contain, whatever `git replace` says. It decides what is published."""
+    if not tips:
+        return set()
+    present = commits(repo, ids).keys()
+    if not present:
+        return set()
+    request = as_lines([*present, *("^" + tip for tip in tips)])
+    not_contained = repo.git("--no-replace-objects", *_REV_LIST, stdin=request).split()
+    return present - set(not_contained)
+
+
+# The files that commits changed
+
+
+def touched(repo: Repo, since: float, among: Sequence[str] = LIVE) -> Iterator[Touched]:
+    """Each file that a live commit has changed since a time, newest commit first."""
+    recent = ids(repo, [], "--date-order", f"--max-age={int(since)}", *among)
+    for change in file_changes(repo, recent):
+        yield Touched(change.commit, change.time, change.path, change.old_blob, change.new_blob)
 
 
 def file_changes(repo: Repo, commits: Sequence[str], paths: Sequence[str] = ()) -> list[FileChange]:
     """What each commit did to these files, or to all. A merge counts only where it differs from every parent."""
-    limit = paths if len(paths) <= _MOST_PATHS else ()
-    args = ("--stdin", "-r", "-c", "-z", "--root", "--raw", "--no-abbrev", "--no-renames", "--format=%H %ct %P")
-    request = "".join(commit + "\n" for commit in commits).encode()
-    fields = split(repo.stream("diff-tree", *args, "--", *limit, stdin=request), b"\0")
+    pathspecs = paths if len(paths) <= _MOST_PATHS else ()
+    options = ("--stdin", "-r", "-c", "-z", "--root", "--raw", "--no-abbrev", "--no-renames", "--format=%H %ct %P")
+    fields = split(repo.stream("diff-tree", *options, "--", *pathspecs, stdin=as_lines(commits)), b"\0")
     found = []
     header: list[str] = []
     for field in fields:
         words = field.decode().split()
-        if words and words[0].startswith(":"):  # a merge has a colon, a mode and a blob for each parent
-            old, new = (each if each.strip("0") else "" for each in (words[len(words) // 2], words[-2]))
-            commit, time, parent, *_ = *header, ""
-            found.append(FileChange(commit, parent, int(time), os.fsdecode(next(fields)), old, new))
-        elif words:
+        if not words:
+            continue
+        if not words[0].startswith(":"):
             header = words
+            continue
+        # `:MODE MODE BLOB BLOB STATUS`, and then the path. A merge has a colon, a mode and a blob for each parent.
+        old_blob = blob_or_empty(words[len(words) // 2])
+        new_blob = blob_or_empty(words[-2])
+        path = os.fsdecode(next(fields))
+        commit, time, *parents = header
+        first_parent = parents[0] if parents else ""
+        found.append(FileChange(commit, first_parent, int(time), path, old_blob, new_blob))
     return found
 
 
 def paths(repo: Repo, batch: Sequence[Commit]) -> set[str]:
     """The files that these commits changed, merges aside."""
-    args = ("--stdin", "-r", "-z", "--root", "--name-only", "--no-renames", "--no-commit-id")
-    request = "".join(commit.id + "\n" for commit in batch).encode()
-    return set(map(os.fsdecode, split(repo.stream("diff-tree", *args, stdin=request), b"\0"))) if batch else set()
+    if not batch:
+        return set()
+    options = ("--stdin", "-r", "-z", "--root", "--name-only", "--no-renames", "--no-commit-id")
+    output = repo.stream("diff-tree", *options, stdin=as_lines(commit.id for commit in batch))
+    return {os.fsdecode(path) for path in split(output, b"\0")}
 
 
 def revisions(repo: Repo, commit: str, path: str, since: int) -> dict[tuple[str, str], int]:
     """(commit, the file's name in it) and its time, for the commits that changed a file since a time."""
     options = ("--follow", "--no-show-signature", "--name-only", "-z", "--format=%x01%H %ct", f"--max-age={since}")
-    found = re.findall(r"\x01(\w+) (\d+)\0\n([^\0]+)\0", repo.git("log", *options, commit, "--", path))
+    output = repo.git("log", *options, commit, "--", path)
+    found = re.findall(r"\x01(\w+) (\d+)\0\n([^\0]+)\0", output)
     return {(oid, name): int(time) for oid, time, name in found}
 
 
 def latest(repo: Repo, commit: str, path: str, most: int, since: float) -> list[str]:
     """The object names of a file's latest texts in a commit's first-parent history, newest first."""
-    options = ("--first-parent", f"-n{most}", f"--max-age={int(since)}", commit, "--", path)
-    return [f"{each}:{path}" for each in repo.git("rev-list", *options).split()] if commit else []
+    if not commit:
+        return []
+    found = repo.git("rev-list", "--first-parent", f"-n{most}", f"--max-age={int(since)}", commit, "--", path)
+    return [f"{oid}:{path}" for oid in found.split()]
 
 
 def stashed(repo: Repo, stashes: Sequence[str] = ()) -> dict[str, list[tuple[str, str]]]:
-    """By path, the blob before and after each of these stashes, or of all. A third parent holds untracked files."""
+    """By path, the blob before and after each of these stashes, or of all."""
     which = ["--no-walk", *stashes] if stashes else ["-g", "refs/stash"]
     listed = repo.git("log", "--no-show-signature", "--format=%H %P", "--ignore-missing", *which, "--", ok=(0, 128))
-    request = "".join(
-        f"{ids[0]} {ids[1]}\n" + "".join(f"{each}\n" for each in ids[3:]) for ids in map(str.split, listed.splitlines())
-    )
-    args = ("--stdin", "-r", "-z", "--root", "--no-abbrev", "--no-renames", "--no-commit-id")
-    fields = repo.git("diff-tree", *args, stdin=request.encode()).split("\0") if request else []
+    request = []
+    for row in listed.splitlines():
+        stash, head, *other_parents = row.split()
+        request.append(f"{stash} {head}")
+        request += other_parents[1:]  # the second parent holds the index, and a third the untracked files
+    if not request:
+        return {}
+    options = ("--stdin", "-r", "-z", "--root", "--no-abbrev", "--no-renames", "--no-commit-id")
+    fields = repo.git("diff-tree", *options, stdin=as_lines(request)).split("\0")
     found: dict[str, list[tuple[str, str]]] = {}
     for about, path in zip(fields[::2], fields[1::2], strict=False):
         _, _, old, new, _ = about.split()
@@ -189,13 +278,7 @@ def stashed(repo: Repo, stashes: Sequence[str] = ()) -> dict[str, list[tuple[str
     return found
 
 
-def shallow(repo: Repo) -> set[str]:
-    """The commits whose parents a shallow clone lacks."""
-    try:
-        with open(os.path.join(repo.common, "shallow")) as file:
-            return set(file.read().split())
-    except FileNotFoundError:
-        return set()
+# Lines
 
 
 def diffs(
@@ -208,91 +291,53 @@ def diffs(
     """
     if not batch:
         return
-    request = "".join(f"{each.id} {parent}".strip() + "\n" for each in batch for parent in each.parents or [""])
-    args = (*_QUIET, "diff-tree", "--stdin", "--always", "--root", "--format=%x00", *_PATCH, *["-U0"] * as_blame)
-    rows = split(repo.stream(*args, stdin=request.encode()))
-    next(rows)
+    from prov.git import patches  # a warm query reads no diff
+
+    options = ["--stdin", "--always", "--root", "--format=%x00", *_PATCH_OPTIONS]
+    if as_blame:
+        options.append("-U0")
+    request = as_lines(pair for commit in batch for pair in _with_each_parent(commit))
+    rows = split(repo.stream(*_DIFF_SETTINGS, "diff-tree", *options, stdin=request))
+    next(rows)  # the separator before the first patch
     for commit in batch:
-        found = [_read_patch(repo, rows, keep) for _ in commit.parents or [""]]
-        yield [_in_context(repo, each) for each in found] if as_blame else found
+        by_parent = [patches.read(repo, rows, keep) for _ in _with_each_parent(commit)]
+        if as_blame:
+            by_parent = [patches.add_context(repo, patch) for patch in by_parent]
+        yield by_parent
 
 
-def _in_context(repo: Repo, found: list[Diff]) -> list[Diff]:
-    from prov.match.diff import with_context
-    from prov.match.text import split as lines_of
-
-    rows = ((diff, (row for hunk in diff.hunks for row in hunk.rows)) for diff in found if diff.blob and diff.hunks)
-    bare = [diff for diff, each in rows if not any(row.startswith(b" ") for row in each)]
-    texts = repo.objects([diff.blob for diff in bare], FILE_LIMIT)
-    wide = {diff.path: with_context(diff, lines_of(data or b"")) for diff, data in zip(bare, texts, strict=True)}
-    return [wide.get(diff.path, diff) for diff in found]
+def _with_each_parent(commit: Commit) -> list[str]:
+    """The lines that ask `git diff-tree --stdin` for one patch each."""
+    if not commit.parents:
+        return [commit.id]
+    return [f"{commit.id} {parent}".strip() for parent in commit.parents]
 
 
 def worktree_diffs(repo: Repo, commit: str, keep: Callable[[str], bool]) -> list[Diff]:
-    return _read_patch(repo, split(repo.stream(*_QUIET, "diff-index", *_PATCH, commit, "--")), keep)
+    """How the tracked files in the working tree differ from a commit."""
+    from prov.git import patches  # a warm query reads no diff
+
+    rows = split(repo.stream(*_DIFF_SETTINGS, "diff-index", *_PATCH_OPTIONS, commit, "--"))
+    return patches.read(repo, rows, keep)
 
 
-def _read_patch(repo: Repo, rows: Iterator[bytes], keep: Callable[[str], bool]) -> list[Diff]:
-    """Read up to the next commit's separator."""
-    from prov.match.diff import Diff, between, hunks  # a warm query reads no diff
-
-    found: dict[str, Diff] = {}
-    held: list[bytes] = []
-    size = count = 0
-
-    def finish() -> None:
-        nonlocal size, count
-        if not held:
-            return
-        names = held[0].removeprefix(b"diff --git ")
-        old_path = path = unquote(names[len(names) // 2 + 1 :])[2:]
-        old_blob = blob = ""
-        for row in held[1:8]:
-            if row.startswith(b"rename from "):
-                old_path = unquote(row[12:])
-            elif row.startswith(b"rename to "):
-                path = unquote(row[10:])
-            elif row.startswith(b"index "):
-                old_blob, blob = (each if each.strip("0") else "" for each in row.split()[1].decode().split(".."))
-        size += sum(map(len, held))
-        count += len(held)
-        changes = []
-        if len(held) <= _ROWS_LIMIT and ((size < _PATCH_LIMIT and count < _ROWS_LIMIT) or keep(path)):
-            changes = hunks(held)
-            if not changes and held[-1].startswith(b"Binary files") and keep(path):  # or text with `-diff` set
-                old, new = repo.objects([old_blob or ":", blob or ":"], FILE_LIMIT)
-                if new and b"\0" not in new and (old is not None or not old_blob):
-                    changes = between(path, old or b"", new).hunks
-        found[path] = Diff(old_path, path, changes, blob)
-        held.clear()
-
-    for row in rows:
-        if row == b"\0":
-            break
-        if row.startswith(b"diff --git "):
-            finish()
-            held.append(row)
-        elif 0 < len(held) <= _ROWS_LIMIT:
-            held.append(row)
-    finish()
-    return list(found.values())
-
-
-def unquote(name: bytes) -> str:
-    if name.startswith(b'"'):
-        name = name[1:-1].decode("unicode_escape").encode("latin-1")
-    return os.fsdecode(name)
-
-
-def blame(
-    repo: Repo, commit: str, path: str, lines: Sequence[range] = (), since: str = ""
-) -> Iterator[tuple[int, int, Position, int | None]]:
-    """(first line, count, its position, its commit's time). The time is None for lines that `since` has already."""
-    limits = [f"-L{each.start},{each.stop - 1}" for each in lines] + ([f"^{since}"] if since else [])
-    args = ("blame", "--incremental", "--root", "--no-textconv", "--no-ignore-revs-file", *limits, commit, "--", path)
+def blame(repo: Repo, commit: str, path: str, lines: Sequence[range] = (), since: str = "") -> Iterator[Blamed]:
+    """`git blame` of some lines of a file, or of all. It looks no further back than the commit `since`."""
+    options = ["--incremental", "--root", "--no-textconv", "--no-ignore-revs-file"]
+    options += [f"-L{span.start},{span.stop - 1}" for span in lines]
+    if since:
+        options.append(f"^{since}")
+    output = b"".join(repo.stream(*_DIFF_SETTINGS, "blame", *options, commit, "--", path))
     times: dict[bytes, int | None] = {}
-    for oid, old, new, count, about, name in _BLAMED.findall(b"".join(repo.stream(*_QUIET, *args))):
-        if oid not in times:
-            boundary = b"\nboundary\n" in about
-            times[oid] = None if boundary else int(about.partition(b"\ncommitter-time ")[2].partition(b"\n")[0])
-        yield int(new), int(count), Position(oid.decode(), unquote(name), int(old)), times[oid]
+    for oid, old_line, new_line, count, details, name in _BLAME_ENTRY.findall(output):
+        if oid not in times:  # git gives a commit's details only once
+            times[oid] = _commit_time(details)
+        position = Position(oid.decode(), unquote(name), int(old_line))
+        yield Blamed(int(new_line), int(count), position, times[oid])
+
+
+def _commit_time(details: bytes) -> int | None:
+    if b"\nboundary\n" in details:
+        return None
+    _, _, rest = details.partition(b"\ncommitter-time ")
+    return int(rest.partition(b"\n")[0])

@@ -1,4 +1,7 @@
-"""Runs git, so that neither the caller's environment nor the user's settings change what prov reads."""
+"""Runs git, so that neither the caller's environment nor the user's settings change what prov reads.
+
+Agents' hooks load this module, so it works with pipes directly: importing `subprocess` would double their time.
+"""
 
 from __future__ import annotations
 
@@ -11,11 +14,11 @@ from prov.errors import ProvError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping, Sequence
+    from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 # What git exports to its hooks. Inherited, these would point every command at the hook's own repository and index.
-_LOCAL = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_DIFF_OPTS")
-_FIXED = {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C", "GIT_FLUSH": "0"}
+_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_DIFF_OPTS")
+_FIXED_VARIABLES = {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C", "GIT_FLUSH": "0"}
 # Keeps a partial clone from fetching. Older gits know only the second.
 OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 # They get a process group of their own: killed with prov, they would leave locks.
@@ -37,23 +40,16 @@ _PLAIN_OUTPUT = (
     "log.showSignature=false",
 )
 
+_CHUNK = 65536  # bytes; what a pipe holds on Linux
+
 
 class GitError(ProvError):
+    """Git failed. `stderr` is all that it said, and `status` is -1 if it never exited."""
+
     def __init__(self, message: str, status: int = -1, stderr: str = "") -> None:
         super().__init__(message)
-        self.status, self.stderr = status, stderr
-
-
-def _environment(extra: Mapping[str, str] | None) -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in _LOCAL} | _FIXED | dict(extra or {})
-
-
-def _command_line(folder: str, name: str, args: Sequence[str]) -> list[str]:
-    argv = ["git", "-C", folder]
-    if name in _PRINTING:
-        for setting in _PLAIN_OUTPUT:
-            argv += ["-c", setting]
-    return [*argv, *args]
+        self.status = status
+        self.stderr = stderr
 
 
 def stream(
@@ -64,69 +60,144 @@ def stream(
     ok: Sequence[int] = (0,),
     timeout: float | None = None,
 ) -> Iterator[bytes]:
-    """Git's output, as it comes. Git is killed if the reader stops early or `timeout` seconds pass."""
-    (child_in, feed), (out, child_out), (err, child_err) = os.pipe(), os.pipe(), os.pipe()
-    waiting, pid, errors, unsent = {feed, out, err}, 0, b"", memoryview(stdin)
-    name = next(arg for arg in args if not arg.startswith("-") and "=" not in arg)
+    """Git's output, as it comes. Git is killed if the reader stops early or `timeout` seconds pass.
+
+    Raises GitError at the end if the exit status is not in `ok`.
+    """
+    process = _Process(_subcommand(args), stdin)
     try:
+        process.start(folder, args, env)
+        yield from process.output(timeout)
+        process.wait(ok)
+    finally:
+        process.close()
+
+
+class _Process:
+    """One run of git. Its three pipes are served together, since git stalls once any of them is full."""
+
+    def __init__(self, subcommand: str, stdin: bytes) -> None:
+        self._subcommand = subcommand
+        self._unsent = memoryview(stdin)
+        self._errors = b""
+        self._pid = 0
+        self._open_pipes: set[int] = set()
+        self._poll = select.poll()
+
+    def start(self, folder: str, args: Sequence[str], env: Mapping[str, str] | None) -> None:
+        child_stdin, self._stdin = os.pipe()
+        self._stdout, child_stdout = os.pipe()
+        self._stderr, child_stderr = os.pipe()
+        self._open_pipes = {self._stdin, self._stdout, self._stderr}
+        child_ends = (child_stdin, child_stdout, child_stderr)
+        argv = _command_line(folder, self._subcommand, args)
         try:
-            argv = _command_line(folder, name, args)
-            pid = platform.spawn(argv, _environment(env), (child_in, child_out, child_err), own_group=name in _LOCKING)
+            self._pid = platform.spawn(argv, _environment(env), child_ends, own_group=self._subcommand in _LOCKING)
         except FileNotFoundError:
             raise GitError("git is not on PATH; install it and try again") from None
         finally:
-            for fd in (child_in, child_out, child_err):
-                os.close(fd)
-        os.set_blocking(feed, False)
-        poll = select.poll()
-        for fd in waiting:
-            poll.register(fd, select.POLLOUT if fd == feed else select.POLLIN)
-        end = None if timeout is None else time.monotonic() + timeout
-        while waiting:
-            ready = poll.poll(None if end is None else max(0, end - time.monotonic()) * 1000)
+            for pipe in child_ends:
+                os.close(pipe)
+        os.set_blocking(self._stdin, False)
+        self._poll.register(self._stdin, select.POLLOUT)
+        self._poll.register(self._stdout, select.POLLIN)
+        self._poll.register(self._stderr, select.POLLIN)
+
+    def output(self, timeout: float | None) -> Iterator[bytes]:
+        started = time.monotonic()
+        while self._open_pipes:
+            milliseconds = None
+            if timeout is not None:
+                milliseconds = max(0, started + timeout - time.monotonic()) * 1000
+            ready = self._poll.poll(milliseconds)
             if not ready:
-                raise GitError(f"git {name} took more than {timeout:g} s")
-            for fd, _ in ready:
-                if fd == feed:
-                    try:
-                        unsent = unsent[os.write(feed, unsent[:65536]) :]
-                    except BrokenPipeError:
-                        unsent = unsent[:0]
-                    more = bool(unsent)
-                else:
-                    more = bool(chunk := os.read(fd, 65536))
-                    if fd == err:
-                        errors = errors[-65536:] + chunk
-                    elif chunk:
-                        yield chunk
-                if not more:
-                    poll.unregister(fd)
-                    waiting.remove(fd)
-                    os.close(fd)
-        status = platform.wait(pid)
-        pid = 0
+                raise GitError(f"git {self._subcommand} took more than {timeout:g} s")
+            for pipe, _ in ready:
+                if pipe == self._stdin:
+                    self._send()
+                elif pipe == self._stderr:
+                    self._errors = self._errors[-_CHUNK:] + self._receive(pipe)
+                elif chunk := self._receive(pipe):
+                    yield chunk
+
+    def _send(self) -> None:
+        try:
+            written = os.write(self._stdin, self._unsent[:_CHUNK])
+        except BrokenPipeError:
+            written = len(self._unsent)  # git wants no more
+        self._unsent = self._unsent[written:]
+        if not self._unsent:
+            self._close_pipe(self._stdin)
+
+    def _receive(self, pipe: int) -> bytes:
+        chunk = os.read(pipe, _CHUNK)
+        if not chunk:
+            self._close_pipe(pipe)
+        return chunk
+
+    def _close_pipe(self, pipe: int) -> None:
+        self._poll.unregister(pipe)
+        self._open_pipes.remove(pipe)
+        os.close(pipe)
+
+    def wait(self, ok: Sequence[int]) -> None:
+        status = platform.wait(self._pid)
+        self._pid = 0
         if status not in ok:
-            said = errors.decode(errors="replace").strip()
-            lines = [line for line in said.split("\n") if line.startswith(("fatal:", "error:"))] or said.split("\n")
-            raise GitError(f"git {name} failed: {lines[0].removeprefix('fatal: ')}", status, said)
-    finally:
-        for fd in waiting:
-            os.close(fd)
-        if pid:
-            platform.stop(pid)  # on which git removes its locks
+            stderr = self._errors.decode(errors="replace").strip()
+            raise GitError(f"git {self._subcommand} failed: {_cause(stderr)}", status, stderr)
+
+    def close(self) -> None:
+        for pipe in self._open_pipes:
+            os.close(pipe)
+        if self._pid:
+            platform.stop(self._pid)  # on which git removes its locks
+
+
+def _subcommand(args: Sequence[str]) -> str:
+    """The first word that is neither an option nor the setting after a `-c`."""
+    return next(arg for arg in args if not arg.startswith("-") and "=" not in arg)
+
+
+def _command_line(folder: str, subcommand: str, args: Sequence[str]) -> list[str]:
+    argv = ["git", "-C", folder]
+    if subcommand in _PRINTING:
+        for setting in _PLAIN_OUTPUT:
+            argv += ["-c", setting]
+    return [*argv, *args]
+
+
+def _environment(extra: Mapping[str, str] | None) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+    return inherited | _FIXED_VARIABLES | dict(extra or {})
+
+
+def _cause(stderr: str) -> str:
+    """The line that says why git failed. Warnings and hints may come before it."""
+    lines = stderr.split("\n")
+    for line in lines:
+        if line.startswith(("fatal:", "error:")):
+            return line.removeprefix("fatal: ")
+    return lines[0]
+
+
+def as_lines(items: Iterable[str]) -> bytes:
+    """What a command's `--stdin` reads: one item on each line."""
+    return "".join(item + "\n" for item in items).encode()
 
 
 def split(chunks: Iterator[bytes], separator: bytes = b"\n") -> Iterator[bytes]:
     """The records in a stream, without holding all of it."""
-    held: list[bytes] = []
+    unfinished: list[bytes] = []
     for chunk in chunks:
-        *whole, rest = chunk.split(separator)
-        if whole:
-            whole[0] = b"".join([*held, whole[0]])
-            held.clear()
-            yield from whole
-        held.append(rest)
-    if last := b"".join(held):
+        *records, rest = chunk.split(separator)
+        if records:
+            records[0] = b"".join([*unfinished, records[0]])
+            unfinished.clear()
+            yield from records
+        unfinished.append(rest)
+    last = b"".join(unfinished)
+    if last:
         yield last
 
 
