@@ -62,9 +62,9 @@ def _mending(args: list[str]) -> int:
         raise
     except Exception as error:
         from prov.git.repo import Repo
-        from prov.store.recovery import mend
+        from prov.store.recovery import recover
 
-        if not (repo := Repo.holding(os.getcwd())) or not mend(repo, error):
+        if not (repo := Repo.holding(os.getcwd())) or not recover(repo, error):
             raise
     if args[0] == "annotate" or "-" in args:  # standard input cannot be read twice
         raise ProvError("one of prov's databases was damaged, and has been replaced; run the command again")

@@ -16,9 +16,9 @@ from staged import IDLE, begin, copies, own_files, sql
 from world import Repo
 
 from parsers.events import Edit, from_fields
-from prov.capture import changes, live, transcripts, tree
+from prov.capture import changes, live, transcripts
 from prov.git import repo as git_repo
-from prov.git import run
+from prov.git import run, working_tree
 from prov.privacy.redact import Redactor
 from prov.store import db as staging
 from prov.store import schema
@@ -283,7 +283,7 @@ def slow_work(r, monkeypatch):
         monkeypatch.setattr(owner, name, checked)
 
     r.agent()
-    for owner, name in ((tree, "read"), (run, "stream"), (Redactor, "__call__"), (staging, "pack_text")):
+    for owner, name in ((working_tree, "read"), (run, "stream"), (Redactor, "__call__"), (staging, "pack_text")):
         watch(owner, name)
     return done
 
@@ -322,7 +322,7 @@ def test_a_turns_later_commands_read_only_what_has_changed(r, slow_work):
 
 def test_the_files_that_a_command_names_are_copied_first(r, slow_work, monkeypatch):
     r.write("newer.txt", "text")
-    monkeypatch.setattr(tree, "READ_LIMIT", 1)
+    monkeypatch.setattr(working_tree, "READ_LIMIT", 1)
     hear(r, "prompt", text="Go")
     slow_work.clear()
     hear(r, "begin", call="1", command="sed -i s/a/b/ diary.txt")

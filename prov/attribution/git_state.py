@@ -7,8 +7,7 @@ from contextlib import suppress
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
-from prov.capture import tree
-from prov.git import history
+from prov.git import history, working_tree
 from prov.git.run import GitError
 from prov.match.text import DISTINCTIVE, Text, weight
 from prov.store.index import Index
@@ -35,7 +34,7 @@ class Standing:
 
     @cached_property
     def branch(self) -> str:
-        return tree.branch(self.repo)
+        return working_tree.branch(self.repo)
 
     def noted(self, calls: Collection[str], path: str, branch: str, but: str) -> dict[str, tuple[int, str]]:
         """The most lines of a file that a commit gives each call, and that commit. A withdrawn one does not count."""

@@ -6,11 +6,12 @@ import os
 import time
 
 from parsers.events import digest
-from prov.capture import snapshots, tree, unexplained
-from prov.capture.changes import OVER_LIMITS, Change, within_limits
+from prov.capture import snapshots, unexplained
+from prov.capture.changes import Change
 from prov.capture.ids import call_id
 from prov.capture.snapshots import Details, Snapshot, Snapshots
 from prov.capture.watch import ABANDONED, Watches
+from prov.git import working_tree
 from prov.git.repo import Repo
 from prov.git.run import GitError
 from prov.store import db as staging
@@ -104,9 +105,9 @@ class Calls:
 
     def begin(self, event: Event, turn: str, paths: list[str], command: str, others: list[str]) -> None:
         """Take a snapshot of an edit tool's `paths`, or else of the whole tree. `command` has been redacted."""
-        branch = tree.branch(self.repo)
+        branch = working_tree.branch(self.repo)
         scan = event.call.unfamiliar or not event.call.edits
-        head, watched = tree.dirty(self.repo) if scan else ("", paths)
+        head, watched = working_tree.dirty(self.repo) if scan else ("", paths)
         with staging.begin(self.db):
             if self._has_begun(event):
                 return
@@ -117,7 +118,7 @@ class Calls:
         details = Details(
             scan=scan,
             head=head,
-            traces=tree.git_traces(self.repo),
+            traces=working_tree.git_traces(self.repo),
             others=others,
             text=command if event.call.unfamiliar or not event.call.tool else event.text,
             cwd=event.cwd,
@@ -153,7 +154,7 @@ class Calls:
 
     def _end_reported(self, name: str, event: Event, turn: str, edits: Mapping[str, Edit]) -> None:
         """Record edits whose earlier texts the agent has given. `name` is empty if no hook saw the call begin."""
-        branch = tree.branch(self.repo)
+        branch = working_tree.branch(self.repo)
         changes = [change for path, edit in edits.items() if (change := self._reported(event, path, edit))]
         with staging.begin(self.db):
             if not name and self._has_ended(event, changes):
@@ -169,10 +170,10 @@ class Calls:
         self._overtaken(name, edits, event.time)
 
     def _reported(self, event: Event, path: str, edit: Edit) -> Change | None:
-        after = tree.read(self.repo, path) if edit.after is None else edit.after.encode(errors="replace")
+        after = working_tree.read(self.repo, path) if edit.after is None else edit.after.encode(errors="replace")
         before = (edit.before or "").encode(errors="replace")
-        if after is None or not within_limits(before, after):
-            state.gap(self.repo, f"an edit of {path} was not recorded: it is {OVER_LIMITS}")
+        if after is None or not working_tree.change_fits(before, after):
+            state.gap(self.repo, f"an edit of {path} was not recorded: it is {working_tree.OVER_LIMITS}")
             return None
         if not event.text:
             return Change(path, before, after)
@@ -194,7 +195,7 @@ class Calls:
 
     def _overtaken(self, name: str, paths: Iterable[str], now: float) -> None:
         """Have a commit noted again if it was made between an edit and its hook."""
-        written = min(tree.signature(self.repo, path)[0] for path in paths) / 1e9
+        written = min(working_tree.signature(self.repo, path)[0] for path in paths) / 1e9
         journal = state.path(self.repo, "journal")
         if now - 60 < written < now and os.path.exists(journal) and os.path.getmtime(journal) >= written:
             self.db.execute("UPDATE calls SET started = min(started, ?) WHERE id = ?", (written, name))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from prov.capture import tree
+from prov.git import working_tree
 from prov.store import db as staging
 
 TYPE_CHECKING = False
@@ -15,13 +15,6 @@ if TYPE_CHECKING:
 _LARGE = 256 << 10  # bytes; few files that people write are larger, and many logs and build products are
 _LARGE_LOG = 16 << 10
 _CONTEXT = 50  # lines kept on each side of a change to such a file, by which it is found again
-OVER_LIMITS = f"over {tree.FILE_LIMIT >> 20} MB, or too many lines"
-
-
-def within_limits(before: bytes, after: bytes) -> bool:
-    if len(before) + len(after) <= tree.CHANGE_LIMIT:
-        return True
-    return tree.fits(before) and tree.fits(after) and tree.changed_lines(before, after) <= tree.CHANGE_LIMIT
 
 
 class Change:
@@ -38,7 +31,7 @@ class Change:
         self._excerpt = excerpt
         self._texts: dict[str, bytes] = {}  # by id, the earlier one first; empty if there is no change of text
         names = staging.text_id(before), staging.text_id(after)
-        if tree.is_text(before) and tree.is_text(after) and names[0] != names[1]:
+        if working_tree.is_text(before) and working_tree.is_text(after) and names[0] != names[1]:
             self._texts = {names[0]: staging.pack_text(before), names[1]: staging.pack_text(after)}
 
     @classmethod
@@ -48,7 +41,7 @@ class Change:
         A file that only grows, and is not `named` by the command, is taken for a log at a smaller size.
         """
         large = _LARGE_LOG if not named and after.startswith(before) else _LARGE
-        if min(len(before), len(after)) < large or not (tree.is_text(before) and tree.is_text(after)):
+        if min(len(before), len(after)) < large or not (working_tree.is_text(before) and working_tree.is_text(after)):
             return cls(path, before, after, earned)
         old = before.replace(b"\r\n", b"\n").split(b"\n")
         new = after.replace(b"\r\n", b"\n").split(b"\n")

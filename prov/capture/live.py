@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 
-from prov.capture import tree, unexplained
+from prov.capture import unexplained
 from prov.capture.calls import Calls
 from prov.capture.conversation import Conversation
 from prov.capture.ids import turn_id
 from prov.capture.snapshots import Snapshots
 from prov.capture.watch import Watches
+from prov.git import working_tree
 from prov.git.repo import Repo
 from prov.store import db as staging
 from prov.store import state, user_markers
@@ -113,7 +114,7 @@ def _watch(repo: Repo, db: sqlite3.Connection, event: Event, turn: str) -> None:
 
 def _recorded_submodules(repo: Repo) -> list[Repo]:
     found = []
-    for path in tree.submodules(repo):
+    for path in working_tree.submodules(repo):
         inner = Repo.holding(root := os.path.join(repo.root, path))
         if inner and inner.root == root and state.since(inner) is not None and state.writable(inner):
             found += [inner, *_recorded_submodules(inner)]
@@ -122,13 +123,13 @@ def _recorded_submodules(repo: Repo) -> list[Repo]:
 
 def _record_in(calls: Calls, adapter: str, event: Event, edits: dict[str, Edit], roots: list[str]) -> bool:
     repo, db, marker = calls.repo, calls.db, withheld()
-    skipped = tree.ignored(repo, list(edits))
+    skipped = working_tree.ignored(repo, list(edits))
     if event.kind == "end":
         unexplained.doubt_ignored(db, skipped)
     edits = {path: edit for path, edit in edits.items() if path not in skipped}
     if event.call.edits and not edits and not event.call.unfamiliar:
         return False
-    branch = tree.branch(repo)
+    branch = working_tree.branch(repo)
     conversation = Conversation(repo, db)
     conversation.prepare([event], live=True)
     with staging.begin(db):

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import time
 
-from prov.capture import credit, tree
-from prov.capture.changes import OVER_LIMITS, within_limits
+from prov.capture import credit
 from prov.capture.credit import ChangedFile, Run
 from prov.capture.programs import Effects
 from prov.capture.shell import Command, held_lines
 from prov.capture.watch import Watches
+from prov.git import working_tree
 from prov.git.repo import Repo
 from prov.store import db as staging
 
@@ -88,7 +88,7 @@ class Outcome:
     def _scan(self) -> tuple[str, list[str]]:
         if not self.details.scan:
             return "", []
-        head, paths = tree.dirty(self.repo)
+        head, paths = working_tree.dirty(self.repo)
         if head == self.details.head:
             # `git status` names HEAD before it compares. A commit in between would hide the change.
             head = self.repo.resolve("HEAD") or ""
@@ -96,7 +96,7 @@ class Outcome:
 
     def _git_wrote(self) -> bool:
         """Whether git may have put text in the tree while the call ran."""
-        if self.command.lets_git_write() or tree.git_traces(self.repo) != self.details.traces:
+        if self.command.lets_git_write() or working_tree.git_traces(self.repo) != self.details.traces:
             return True
         return self.moved_head and not any(words[0] == "commit" for words in self.command.git_commands())
 
@@ -110,27 +110,27 @@ class Outcome:
     def _changed(self, paths: list[str]) -> dict[str, ChangedFile]:
         snapshot, head = self.snapshot, self.details.head
         candidates = dict.fromkeys([*paths, *snapshot])
-        changed = [path for path in candidates if not snapshot.unchanged(path, tree.signature(self.repo, path))]
-        lost = len(changed[tree.FILES_LIMIT :])
-        changed = changed[: tree.FILES_LIMIT]
+        changed = [path for path in candidates if not snapshot.unchanged(path, working_tree.signature(self.repo, path))]
+        lost = len(changed[working_tree.FILES_LIMIT :])
+        changed = changed[: working_tree.FILES_LIMIT]
         clean = [f"{head}:{path}" for path in changed if path not in snapshot] if head else []
-        blobs = self.repo.objects(clean, tree.FILE_LIMIT, large=_LARGE)
+        blobs = self.repo.objects(clean, working_tree.FILE_LIMIT, large=_LARGE)
         found = {}
-        bytes_left = tree.READ_LIMIT
-        lines_left = tree.CHANGE_LIMIT
+        bytes_left = working_tree.READ_LIMIT
+        lines_left = working_tree.CHANGE_LIMIT
         for path in changed:
             before = snapshot.text(path) if path in snapshot else next(blobs, None) or b""
-            after = tree.read(self.repo, path) if bytes_left > 0 else None
+            after = working_tree.read(self.repo, path) if bytes_left > 0 else None
             if before is None or after is None or (before is _LARGE and after):
                 lost += 1
-            elif not tree.fits(before) or (size := tree.changed_lines(before, after)) > lines_left:
+            elif not working_tree.fits(before) or (size := working_tree.changed_lines(before, after)) > lines_left:
                 lost += bool(after)
             elif before != after:
-                found[path] = ChangedFile(path, before, after, tree.modified(self.repo, path))
+                found[path] = ChangedFile(path, before, after, working_tree.modified(self.repo, path))
                 bytes_left -= len(before) + len(after)
                 lines_left -= size
         if lost:
-            self.lost = f"{lost:,} files that a call changed were not recorded: too many, {OVER_LIMITS}"
+            self.lost = f"{lost:,} files that a call changed were not recorded: too many, {working_tree.OVER_LIMITS}"
         return found
 
     def _unlisted(self, listed: list[str]) -> list[str]:
@@ -141,7 +141,7 @@ class Outcome:
             path = target.removeprefix(self.repo.root + "/")
             if path == target or path in known or ".git" in path.split("/"):
                 continue
-            is_written = tree.signature(self.repo, path)[0] / 1e9 >= self.started - _CLOCK_TICK
+            is_written = working_tree.signature(self.repo, path)[0] / 1e9 >= self.started - _CLOCK_TICK
             holder = Repo.holding(target) if is_written else None
             if holder and holder.root == self.repo.root:  # and no submodule
                 found.append(path)
@@ -164,9 +164,9 @@ class Outcome:
             for path, blob in refs.changed_files(self.repo, head, oid):
                 if not blob or path in found or not self.command.names(os.path.join(self.repo.root, path)):
                     continue
-                clean, after = self.repo.objects([f"{head}:{path}", blob], tree.FILE_LIMIT)
+                clean, after = self.repo.objects([f"{head}:{path}", blob], working_tree.FILE_LIMIT)
                 before = self.snapshot.text(path) if path in self.snapshot else clean or b""
-                if before is not None and after and within_limits(before, after):
+                if before is not None and after and working_tree.change_fits(before, after):
                     found[path] = ChangedFile(path, before, after, modified=0)
         return found
 
@@ -244,7 +244,7 @@ class Outcome:
     def _filtered(self) -> set[str]:
         """The files whose earlier text came from git, which keeps them in another form."""
         from_git = [path for path, file in self.files.items() if file.before and path not in self.snapshot]
-        return tree.filtered(self.repo, from_git)
+        return working_tree.filtered(self.repo, from_git)
 
     def _scripts(self) -> list[str]:
         """The texts of the files that the command runs or reads, and that this session wrote."""
@@ -254,7 +254,7 @@ class Outcome:
 
     def _session_wrote(self, path: str) -> bool:
         """Edits outside the worktree are not recorded, so such a file counts if it is newer than the session."""
-        if path.startswith(self.repo.root + "/") and not tree.ignored(self.repo, [self.repo.relative(path)]):
+        if path.startswith(self.repo.root + "/") and not working_tree.ignored(self.repo, [self.repo.relative(path)]):
             query = "SELECT 1 FROM changes JOIN calls ON calls.id = call WHERE path = ? AND session = ?"
             return bool(self.db.execute(query, (os.fsencode(self.repo.relative(path)), self.session)).fetchone())
         query = "SELECT 1 FROM sessions WHERE id = ? AND started <= ?"

@@ -13,9 +13,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from prov.capture import changes, tree
+from prov.capture import changes
 from prov.capture.shell import held_lines
-from prov.git import history
+from prov.git import history, working_tree
 from prov.git.repo import Repo
 from prov.git.run import GitError
 from prov.match.text import COMMON, DISTINCTIVE, key, runs, split, weight
@@ -60,7 +60,7 @@ class Versions:
 
     def _read(self, name: str) -> bytes:
         try:
-            data = next(self.repo.objects([name], tree.FILE_LIMIT)) if name else None
+            data = next(self.repo.objects([name], working_tree.FILE_LIMIT)) if name else None
         except GitError:
             data = None  # a partial clone that may not fetch
         return (data or b"").replace(b"\r\n", b"\n")
@@ -85,7 +85,7 @@ class Versions:
         rows = self._commits.get(path, [])
         at = bisect_right(rows, time, key=lambda row: row[0])
         yield from ((self._blob(old), self._blob(new)) for _, old, new in rows[at : at + _NEAREST])
-        yield self._blob(f"HEAD:{path}"), (tree.read(self.repo, path) or b"").replace(b"\r\n", b"\n")
+        yield self._blob(f"HEAD:{path}"), (working_tree.read(self.repo, path) or b"").replace(b"\r\n", b"\n")
         for committed, old, new in reversed(rows[:at][-_NEAREST:]):
             if committed + 1 > time:
                 yield self._blob(old), self._blob(new)
@@ -98,7 +98,7 @@ def replay(repo: Repo, db: sqlite3.Connection) -> Iterator[tuple[int, int]]:
         return
     paths = {os.fsdecode(name) for _, name, _ in waiting}
     real = [path for path in paths if os.path.realpath(full := os.path.join(repo.root, path)) == full]
-    skipped = tree.ignored(repo, real)
+    skipped = working_tree.ignored(repo, real)
     versions = Versions(repo, paths, waiting[0][2] - 86400)
     query = """SELECT told.rowid, call, path, before, after, rest, started
         FROM told JOIN calls ON calls.id = call WHERE told.rowid = ?"""

@@ -16,8 +16,8 @@ import zlib
 
 from parsers import jsonl
 from parsers.events import digest
-from prov.capture import tree
 from prov.errors import ProvError
+from prov.git import working_tree
 from prov.store import db as staging
 from prov.store import state
 
@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from parsers.events import Json
-    from prov.capture.tree import Signature
     from prov.git.repo import Repo
+    from prov.git.working_tree import Signature
 
     # By path: its signature, then the ids of its text's pieces, separated by spaces; none if it was not read.
     Files = dict[str, tuple[int, int, int, str]]
@@ -66,7 +66,7 @@ class Details:
     ) -> None:
         self.scan = scan  # whether every dirty file is watched, or only those that a tool names
         self.head = head  # the commit that has the other files' texts
-        self.traces = traces  # see `tree.git_traces`
+        self.traces = traces  # see `working_tree.git_traces`
         self.others = others  # the roots of all the worktrees that the call concerns
         self.text = text  # what the call says it writes
         self.cwd = cwd
@@ -75,7 +75,7 @@ class Details:
 
     @classmethod
     def from_json(cls, fields: Json) -> Details:
-        traces = [(changed, size, inode) for changed, size, inode in fields.pop("traces")]
+        traces = [working_tree.Signature(trace) for trace in fields.pop("traces")]
         return cls(traces=traces, **fields)
 
 
@@ -272,7 +272,7 @@ def _read(repo: Repo, paths: list[str], known: Files, named: Callable[[str], boo
     files: Files = {}
     unread = []
     for path in paths:
-        now = tree.signature(repo, path)
+        now = working_tree.signature(repo, path)
         entry = known.get(path)
         if entry and entry[3] and tuple(entry[:3]) == now:
             files[path] = entry
@@ -282,12 +282,12 @@ def _read(repo: Repo, paths: list[str], known: Files, named: Callable[[str], boo
     unread.sort(key=lambda path: (named(path), files[path][0]), reverse=True)  # the likeliest to be changed first
 
     texts: dict[str, bytes] = {}
-    room = tree.READ_LIMIT
+    room = working_tree.READ_LIMIT
     deadline = time.monotonic() + _SECONDS
     for count, path in enumerate(unread):
         if room <= 0 or (count >= _LEAST_FILES and time.monotonic() > deadline):
             break
-        data = tree.read(repo, path)
+        data = working_tree.read(repo, path)
         if data is None:
             continue
         room -= len(data)

@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterator
 
 from parsers.events import Edit, Event
 from parsers.ids import looks_random
-from prov.capture import tree
 from prov.capture.calls import add_call
 from prov.capture.hooked_calls import HookedCalls, StoredCall
 from prov.capture.shell import Command
+from prov.git import working_tree
 from prov.git.repo import Repo
 from prov.store import db as staging
 
@@ -126,7 +126,7 @@ class Listener(CallReader):
 
     def _stage(self, name: str, event: Event, path: str, edit: Edit) -> None:
         texts = [None if text is None else text.encode(errors="replace") for text in (edit.before, edit.after)]
-        if not all(tree.fits(text) and tree.is_text(text) for text in texts if text):
+        if not all(working_tree.fits(text) and working_tree.is_text(text) for text in texts if text):
             return
         said = ""
         if event.call.command:

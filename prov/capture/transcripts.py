@@ -13,10 +13,10 @@ from typing import Any
 import parsers
 from parsers import formats
 from parsers.events import Event
-from prov.capture import tree
 from prov.capture.conversation import Conversation
 from prov.capture.live import withheld
 from prov.errors import ProvError
+from prov.git import working_tree
 from prov.git.repo import Repo
 from prov.store import db as staging
 from prov.store import state, user_markers
@@ -153,7 +153,7 @@ def _witness(repo: Repo, db: sqlite3.Connection) -> None:
     witness = Witness(db, lambda path, _: in_worktree(repo, path), max(state.since(repo) or 0, time.time() - _OLDEST))
     _read_on(repo, db, [], witness)
     for worktree, paths in witness.lost.values():
-        if lost := sorted(paths - tree.ignored(worktree, list(paths))):
+        if lost := sorted(paths - working_tree.ignored(worktree, list(paths))):
             state.gap(
                 repo, f"no hook recorded an edit of {lost[0]}" + f" or of {len(lost) - 1:,} more" * bool(lost[1:])
             )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from prov.capture import tree
+from prov.git import working_tree
 from prov.match import outline
 from prov.match.outline import Outline
 from prov.store import db as staging
@@ -72,7 +72,7 @@ def doubt_ignored(db: sqlite3.Connection, paths: Iterable[str]) -> None:
 
 def doubt_unlisted(repo: Repo, db: sqlite3.Connection, paths: list[str], head: str) -> None:
     """Doubt written files that `git status` does not show: they are ignored, assumed unchanged, or as they were."""
-    ignored = tree.ignored(repo, paths)
+    ignored = working_tree.ignored(repo, paths)
     doubt_ignored(db, ignored)
     others = in_tree(repo, [path for path in paths if path not in ignored], head, {})
     in_head = [(path, before, after) for path, before, after in others if before.keys]
@@ -95,11 +95,11 @@ def in_tree(repo: Repo, paths: Sequence[str], head: str, known: Mapping[str, Out
     """Each file as it is now, and before: as it is `known`, or else as it is in `head`."""
     compared = paths[:_MOST_FILES]
     names = [f"{head}:{path}" for path in compared if path not in known] if head else []
-    blobs = repo.objects(names, tree.FILE_LIMIT)
+    blobs = repo.objects(names, working_tree.FILE_LIMIT)
     room = _MOST_BYTES
     for path in compared:
         before = known[path] if path in known else Outline.of(next(blobs, None) or b"")
-        data = tree.read(repo, path) if room > 0 else None
+        data = working_tree.read(repo, path) if room > 0 else None
         room -= len(data or b"")
         yield path, before, None if data is None else Outline.of(data)
     for path in paths[_MOST_FILES:]:
@@ -109,11 +109,11 @@ def in_tree(repo: Repo, paths: Sequence[str], head: str, known: Mapping[str, Out
 def in_blobs(repo: Repo, blobs: Sequence[tuple[str, str, str]], known: Mapping[str, Outline]) -> Iterator[Versions]:
     """As `in_tree`, for (path, old blob, new blob). An empty id stands for no file."""
     blobs = blobs[:_MOST_FILES]
-    texts = repo.objects([blob or ":" for _, old, new in blobs for blob in (old, new)], tree.FILE_LIMIT)
+    texts = repo.objects([blob or ":" for _, old, new in blobs for blob in (old, new)], working_tree.FILE_LIMIT)
     for path, _, _ in blobs:
         old = next(texts) or b""
         new = next(texts) or b""
-        if tree.is_text(new):
+        if working_tree.is_text(new):
             yield path, known.get(path) or Outline.of(old), Outline.of(new)
 
 
@@ -125,7 +125,7 @@ def beyond_head(repo: Repo, head: str, known: Mapping[str, Outline]) -> Uncommit
         if path not in known:
             return []
         if not in_head:
-            texts = repo.objects([f"{head}:{name}" if head else ":" for name in known], tree.FILE_LIMIT)
+            texts = repo.objects([f"{head}:{name}" if head else ":" for name in known], working_tree.FILE_LIMIT)
             in_head.update(zip(known, texts, strict=True))
         _, rows = outline.compare(Outline.of(in_head[path] or b""), known[path])
         new = {known[path].spot(row).pack() for row in rows}
@@ -153,7 +153,7 @@ def start_recording(repo: Repo) -> None:
     stashed = [(path, old, new) for path, pairs in history.stashed(repo).items() for old, new in pairs]
     found = doubts_of(in_blobs(repo, stashed, {}))
     for worktree in repo.worktrees():
-        head, paths = tree.dirty(worktree, seconds=None)
+        head, paths = working_tree.dirty(worktree, seconds=None)
         found += doubts_of(in_tree(worktree, paths, head, {}))
     if found:
         doubts.add(staging.connect(repo), found, time.time())

@@ -11,7 +11,8 @@ import os
 import time
 
 from parsers import jsonl
-from prov.capture import tree, unexplained
+from prov.capture import unexplained
+from prov.git import working_tree
 from prov.git.repo import Repo
 from prov.git.run import GitError
 from prov.match.outline import Outline
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-    from prov.capture.tree import Signature
+    from prov.git.working_tree import Signature
 
 ABANDONED = 3600  # seconds without a sign of life, after which a call or a turn is over
 _MOST_FILES = 200  # dirty files that are outlined at a turn's start, the latest first; a person has no more under way
@@ -71,7 +72,7 @@ class Watches:
         traces = _traces(self.repo)
         stashes = " ".join(_stashes(self.repo))
         try:
-            head, paths = tree.dirty(self.repo)
+            head, paths = working_tree.dirty(self.repo)
         except GitError:
             head, paths = "", []  # all uncommitted work is then doubted at the turn's end
         files = _outlined(self.repo, paths)
@@ -106,7 +107,7 @@ class Watches:
         if not row:
             return None
         changed, size, inode = map(int, row[0].split())
-        return changed, size, inode
+        return working_tree.Signature((changed, size, inode))
 
     def _all(self, where: str = "", *values: str) -> list[Watch]:
         return [Watch(row) for row in self.db.execute(f"SELECT {_COLUMNS} FROM watches {where}", values)]
@@ -142,9 +143,9 @@ class Watches:
             return  # another process has ended it, and has taken its outlines away
 
         def in_time(path: str) -> bool:
-            return until is None or tree.modified(repo, path) <= until
+            return until is None or working_tree.modified(repo, path) <= until
 
-        head, dirty = tree.dirty(repo)
+        head, dirty = working_tree.dirty(repo)
         changed = [
             path
             for path in dict.fromkeys([*dirty, *signatures])
@@ -167,13 +168,13 @@ class Watches:
 
 
 def _signature(repo: Repo, path: str) -> str:
-    return " ".join(map(str, tree.signature(repo, path)))
+    return " ".join(map(str, working_tree.signature(repo, path)))
 
 
 def _traces(repo: Repo) -> str:
     """What changes when git commits or stashes in a worktree, even if HEAD comes back to where it was."""
     logs = (os.path.join(repo.git_dir, "logs", "HEAD"), os.path.join(repo.git_dir, "reftable", "tables.list"))
-    return jsonl.dumps([*tree.git_traces(repo), *(tree.signature(repo, path) for path in logs)])
+    return jsonl.dumps([*working_tree.git_traces(repo), *(working_tree.signature(repo, path) for path in logs)])
 
 
 def _stashes(repo: Repo) -> list[str]:
@@ -188,12 +189,12 @@ def _stashes(repo: Repo) -> list[str]:
 
 def _outlined(repo: Repo, paths: Iterable[str]) -> list[tuple[bytes, str, bytes | None]]:
     """The path, signature and packed outline of each file. One without an outline is later compared with HEAD."""
-    signatures = {path: tree.signature(repo, path) for path in paths}
+    signatures = {path: working_tree.signature(repo, path) for path in paths}
     files = []
     room = _MOST_BYTES
     for number, path in enumerate(sorted(signatures, key=signatures.__getitem__, reverse=True)):
         size = signatures[path][1]
-        data = tree.read(repo, path) if number < _MOST_FILES and size <= min(room, _LARGEST) else None
+        data = working_tree.read(repo, path) if number < _MOST_FILES and size <= min(room, _LARGEST) else None
         room -= len(data or b"")
         packed = None if data is None else Outline.of(data).pack()
         files.append((os.fsencode(path), " ".join(map(str, signatures[path])), packed))
@@ -217,4 +218,4 @@ def _committed(repo: Repo, watch: Watch) -> list[tuple[str, str, str, str]]:
 
 def _written(repo: Repo, commit: str) -> float:
     """When git wrote a commit, which it dates only to the second; 0 once it is packed."""
-    return tree.modified(repo, os.path.join(repo.common, "objects", commit[:2], commit[2:]))
+    return working_tree.modified(repo, os.path.join(repo.common, "objects", commit[:2], commit[2:]))

@@ -21,9 +21,9 @@ def run(root: str) -> None:
                 if first:
                     settle(Index(repo), patient=True)
             except Exception as error:
-                from prov.store.recovery import mend
+                from prov.store.recovery import recover
 
-                if not mend(repo, error):
+                if not recover(repo, error):
                     raise
                 settle(Index(repo), patient=True)
     except Exception as error:

@@ -8,12 +8,12 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from prov.blame.origins import Origins
-from prov.capture.tree import LINES_LIMIT
 from prov.encoding import decode_line
 from prov.errors import ProvError
 from prov.git import history
 from prov.git.history import FILE_LIMIT, Position
 from prov.git.repo import Repo
+from prov.git.working_tree import LINES_LIMIT
 from prov.match.text import split
 from prov.model import Origin, Predecessor
 from prov.query.answers import BlameLineJson, BriefOriginJson, OriginJson, Status, brief_origin_json, origin_json

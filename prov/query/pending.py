@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
-from prov.capture import tree
+from prov.git import working_tree
 from prov.query.engine import Engine
 from prov.query.worktree import Worktree
 
 
 def pending(engine: Engine) -> list[dict[str, Any]]:
     """Each uncommitted file with agents' lines in it, and the prompts behind them."""
-    texts, budget = {}, tree.READ_LIMIT
-    for path in tree.dirty(engine.repo, seconds=None)[1][: tree.FILES_LIMIT]:
-        if budget > 0 and (data := tree.read(engine.repo, path)):
+    texts, budget = {}, working_tree.READ_LIMIT
+    for path in working_tree.dirty(engine.repo, seconds=None)[1][: working_tree.FILES_LIMIT]:
+        if budget > 0 and (data := working_tree.read(engine.repo, path)):
             texts[path], budget = data, budget - len(data)
     if not texts:
         return []

@@ -11,8 +11,7 @@ from prov.attribution.changeset import Changeset
 from prov.attribution.staged import StagedEdits
 from prov.attribution.versions import Scope
 from prov.attribution.witness import Witness
-from prov.capture import tree
-from prov.git import history, refs
+from prov.git import history, refs, working_tree
 from prov.git.history import FILE_LIMIT, Commit
 from prov.match.diff import Diff, between
 from prov.match.text import Text, split
@@ -78,11 +77,13 @@ class Worktree:
     @cached_property
     def _filtered(self) -> set[str]:
         """Git has another text for these, such as an LFS pointer, so old lines cannot be told from new ones."""
-        return tree.filtered(self.repo, self.texts)
+        return working_tree.filtered(self.repo, self.texts)
 
     def origins(self, path: str) -> dict[int, Origin]:
         scope = Scope(
-            self.repo.worktree, lambda other: tree.read(self.repo, other) or b"", lambda: "".join(self.parents[:1])
+            self.repo.worktree,
+            lambda other: working_tree.read(self.repo, other) or b"",
+            lambda: "".join(self.parents[:1]),
         )
         staged = self.evidence[0]  # first, since it takes in gaps
         witness = None if path in self._filtered else self._witness

@@ -7,9 +7,8 @@ import sqlite3
 import time
 from collections.abc import Iterator
 
-from prov.capture import tree
 from prov.capture.calls import Calls
-from prov.git import history
+from prov.git import history, working_tree
 from prov.git.repo import Repo
 from prov.store import db as staging
 from prov.store import doubts, state
@@ -37,7 +36,7 @@ def unfinished(repo: Repo) -> Iterator[tuple[Repo, str, str | None]]:
     """(worktree, path, None) for each dirty file, and (worktree, path, its object's name) for each stashed one."""
     yield from ((repo, path, name) for path, blobs in history.stashed(repo).items() for _, name in blobs)
     for worktree in repo.worktrees():
-        yield from ((worktree, path, None) for path in tree.dirty(worktree, seconds=None)[1])
+        yield from ((worktree, path, None) for path in working_tree.dirty(worktree, seconds=None)[1])
 
 
 def expire(index: Index, db: sqlite3.Connection, dry_run: bool = False) -> int:

@@ -16,8 +16,7 @@ from prov.attribution.witness import Witness
 from prov.blame.common import label
 from prov.blame.origins import Origins, by_place
 from prov.blame.positions import locate
-from prov.capture import tree
-from prov.git import history
+from prov.git import history, working_tree
 from prov.git.history import Commit
 from prov.git.repo import Repo
 from prov.git.run import GitError
@@ -161,7 +160,7 @@ class NoteMaker:
 
         def holds(path: str) -> bytes:
             if current():
-                return tree.read(self.repo, path) or b""
+                return working_tree.read(self.repo, path) or b""
             return next(self.repo.objects([f"{commit.id}:{path}"], history.FILE_LIMIT)) or b""
 
         scope = Scope(
@@ -202,6 +201,6 @@ class NoteMaker:
         if new := set(paths) - self._filters.keys():
             # Asked for the coming commits too, since git loads its whole index each time.
             new, self._ahead = new | history.paths(self.repo, self._ahead), ()
-            filtered = tree.filtered(self.repo, new)
+            filtered = working_tree.filtered(self.repo, new)
             self._filters |= {path: path in filtered for path in new}
         return [path for path in paths if self._filters[path]]

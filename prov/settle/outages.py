@@ -14,8 +14,8 @@ import time
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from prov.capture import tree, unexplained
-from prov.git import history
+from prov.capture import unexplained
+from prov.git import history, working_tree
 from prov.git.repo import Repo
 from prov.git.run import GitError
 from prov.settle.journal import Work
@@ -102,7 +102,7 @@ def is_due(repo: Repo, paths: Iterable[str]) -> bool:
 
 
 def _has_changed(repo: Repo, path: str, since: float) -> bool:
-    nanoseconds = tree.signature(repo, path)[0]
+    nanoseconds = working_tree.signature(repo, path)[0]
     tick = _CLOCK_TICK if nanoseconds % 10**9 else _COARSE_TICK
     return nanoseconds / 1e9 + tick >= since
 
@@ -165,7 +165,7 @@ def latest(found: dict[str, Unreported]) -> list[Unreported]:
 def _doubt_work(index: Index, db: sqlite3.Connection, worktree: Repo, since: float, is_alone: bool) -> None:
     """Doubt the new lines in a worktree's files, then in stashes and commits, where they may have gone meanwhile."""
     try:
-        head, dirty = tree.dirty(worktree, seconds=None)
+        head, dirty = working_tree.dirty(worktree, seconds=None)
         changed = [path for path in dirty if _has_changed(worktree, path, since)]
         found = unexplained.doubts_of(unexplained.in_tree(worktree, changed, head, {}))
         found += unexplained.doubts_of(unexplained.in_blobs(worktree, _stashed(worktree, since), {}))

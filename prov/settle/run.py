@@ -11,10 +11,10 @@ from functools import partial
 from prov.attribution.changeset import Changeset
 from prov.attribution.earlier_versions import Recent
 from prov.attribution.staged import StagedEdits
-from prov.capture import spelling, transcripts, tree, unexplained
+from prov.capture import spelling, transcripts, unexplained
 from prov.capture.calls import Calls
 from prov.capture.watch import Watches
-from prov.git import declared, history
+from prov.git import declared, history, working_tree
 from prov.git.repo import Repo
 from prov.git.run import GitError
 from prov.settle import expiry, has_unread_journal, outages, pending
@@ -47,7 +47,7 @@ def catch_up(index: Index, paths: Collection[str] | None = None) -> tuple[Staged
     if earliest := transcripts.top_up(repo, db):
         _note_again(index, int(earliest) - 1)
     spelling.respell(repo, db)
-    staged = StagedEdits(db, index, lambda path: tree.read(repo, path) or b"")
+    staged = StagedEdits(db, index, lambda path: working_tree.read(repo, path) or b"")
     staged.advance()
     gaps.take_in(repo)
     return staged, TurnLookup(db, index)
@@ -125,7 +125,7 @@ def _clear_finished(work: Work, db: sqlite3.Connection, began: float) -> None:
     repo = work.repo
     whole = doubts.whole_files(db)
     try:
-        ignored = tree.ignored(repo, [path for path in whole if any(tree.signature(repo, path))])
+        ignored = working_tree.ignored(repo, [path for path in whole if any(working_tree.signature(repo, path))])
     except GitError:  # git refuses a path that has come to lie in a submodule or behind a link
         ignored = set()
     if whole == ignored and not state.read(repo, "doubted"):

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from prov.attribution.changeset import Changeset
-from prov.capture import tree
-from prov.git import history
+from prov.git import history, working_tree
 from prov.match.text import COMMON, key, split, weight
 from prov.model import Origin
 from prov.settle import expiry
@@ -75,7 +74,7 @@ def _lines(index: Index, note: int) -> set[tuple[str, int]]:
 
 def _unfinished_keys(index: Index) -> set[int]:
     texts = (
-        tree.read(repo, path) if stash is None else next(repo.objects([stash], history.FILE_LIMIT))
+        working_tree.read(repo, path) if stash is None else next(repo.objects([stash], history.FILE_LIMIT))
         for repo, path, stash in expiry.unfinished(index.repo)
     )
     return {key(line) for text in texts for line in split(text or b"") if weight(line) >= COMMON}

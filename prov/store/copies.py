@@ -11,7 +11,7 @@ from prov.git.repo import Repo
 from prov.store.note import Note
 
 
-def sort(repo: Repo, oid: str, versions: list[Note]) -> tuple[list[Note], list[Note]]:
+def partition(repo: Repo, oid: str, versions: list[Note]) -> tuple[list[Note], list[Note]]:
     """The versions that describe this commit, and those that describe another.
 
     Without the commit nothing can be checked: a lone note is then taken to be its own, and joined ones are not.

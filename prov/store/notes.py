@@ -55,7 +55,7 @@ def read(repo: Repo, oid: str, data: bytes | None) -> Note:
     """A commit's note in someone else's notes ref. Raises BadNote."""
     versions = _decoded(data)
     if len(versions) > 1:
-        versions, _ = copies.sort(repo, oid, versions)
+        versions, _ = copies.partition(repo, oid, versions)
     return reduce(merge, versions) if versions else Note({}, {}, {})
 
 
@@ -234,7 +234,7 @@ def _sorted(index: Index, commit: str, blob: str, versions: list[Note]) -> tuple
     """Own and copied notes. Checking takes git, so it is done only where notes are joined, or one is there twice."""
     is_repeated = index.db.execute("SELECT 1 FROM entries WHERE blob = ? AND oid != ?", (blob, commit)).fetchone()
     if len(versions) > 1 or is_repeated:
-        return copies.sort(index.repo, commit, versions)
+        return copies.partition(index.repo, commit, versions)
     return versions, []
 
 

@@ -23,7 +23,7 @@ _INDEXED: _Columns = dict.fromkeys(("files.data", "turns.data", "calls.data", "c
 _UNREADABLE = (zlib.error, ValueError, TypeError)
 
 
-def mend(repo: Repo, error: BaseException) -> bool:
+def recover(repo: Repo, error: BaseException) -> bool:
     """Whether `error` came from damage, which is now out of the way."""
     if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_READONLY_DBMOVED:
         return True  # another process has found it first

@@ -9,8 +9,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from prov.capture import tree
-from prov.git import history
+from prov.git import history, working_tree
 from prov.git.history import FILE_LIMIT
 from prov.git.repo import Repo
 from prov.match.diff import between
@@ -53,12 +52,12 @@ def _file(engine: Engine, path: str, blobs: dict[int, str], incoming: str | None
     tips = {"ours": engine.head, "theirs": incoming}
     sides = {}
     for name, stage in SIDES.items():
-        if (data := texts.get(stage)) is not None and tree.is_text(data):
+        if (data := texts.get(stage)) is not None and working_tree.is_text(data):
             commit, place = _holder(engine.repo, tips[name], blobs[stage], path)
             changed = between(path, _lf(texts.get(1) or b""), _lf(data)).added()
             sides[name] = Side(Source(place, data, split(data), commit), changed)
             tips[name] = tips[name] or commit
-    hunks, versions = _hunks(split(tree.read(engine.repo, path) or b""))
+    hunks, versions = _hunks(split(working_tree.read(engine.repo, path) or b""))
     numbers = {name: _numbers_in(side.source, versions[name]) for name, side in sides.items()}
     found: list[dict[str, Any]] = [
         {"start": hunk.start, "end": hunk.end}

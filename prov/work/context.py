@@ -8,8 +8,8 @@ import sqlite3
 from collections.abc import Iterator
 from typing import Any
 
-from prov.capture import transcripts, tree
-from prov.git import history
+from prov.capture import transcripts
+from prov.git import history, working_tree
 from prov.git.history import Commit
 from prov.git.repo import Repo
 from prov.query import links
@@ -28,7 +28,7 @@ _COMMITS, _SESSIONS = 500, 100  # the newest that are looked at
 
 def context(engine: Engine, limit: int) -> dict[str, Any]:
     """The first turn, which usually states the task, and the newest: `limit` in all, oldest first."""
-    repo, branch = engine.repo, tree.branch(engine.repo)
+    repo, branch = engine.repo, working_tree.branch(engine.repo)
     issue = claim.issue_of(repo, branch)
     db = staging.connect(repo)
     transcripts.top_up(repo, db)
@@ -57,7 +57,7 @@ def handoff(engine: Engine, limit: int) -> dict[str, Any]:
     return context(engine, limit) | {
         "head": engine.head,
         "unpushed": unpushed,
-        "uncommitted": tree.dirty(repo, None)[1],
+        "uncommitted": working_tree.dirty(repo, None)[1],
     }
 
 

@@ -6,7 +6,7 @@ import os
 import sys
 import time
 
-from prov.capture import tree
+from prov.git import working_tree
 from prov.store import state
 from prov.work import claim
 
@@ -22,7 +22,7 @@ _TWINS = 5  # seconds within which two hooks are taken to report the same start
 
 def greeting(repo: Repo, event: Event, hook: str) -> str:
     """`hook` tells this hook from others that are set up for the same event."""
-    issue = claim.issue_of(repo, tree.branch(repo))
+    issue = claim.issue_of(repo, working_tree.branch(repo))
     if not issue or not _first(repo, event, hook):
         return ""
     from threading import Thread

@@ -2,9 +2,9 @@
 
 import click
 
-from prov.capture import tree
 from prov.cli import options, output
 from prov.errors import ProvError
+from prov.git import working_tree
 from prov.query import wording
 from prov.work import brief, claim, context
 
@@ -21,7 +21,7 @@ def command(issue: str | None, clear: bool, as_json: bool) -> None:
     if issue and clear:
         raise click.UsageError("Give an issue or --clear, not both.")
     engine = output.open_engine()  # it settles, so earlier commits keep the issue that they were made for
-    repo, branch, stored = engine.repo, tree.branch(engine.repo), True
+    repo, branch, stored = engine.repo, working_tree.branch(engine.repo), True
     if issue is not None or clear:
         if not branch:
             raise ProvError("HEAD is detached, and a claim belongs to a branch; make one with `git switch -c NAME`")
