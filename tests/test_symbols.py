@@ -20,7 +20,8 @@ SOURCES = {
         "A.prototype.run = function () {};\nconst api = {\n  get() {},\n  put: () => 1,\n};\nconst data = {a: 1};\n"
         "export default function () {}\nexports.g = async () => {};\n",
         "f function 1-4, A class 5-8, A.#hide method 6-6, A.go method 7-7, A.run function 9-9, api object 10-13, "
-        "api.get method 11-11, api.put method 12-12, default function 15-15, g function 16-16",
+        "api.get method 11-11, api.put method 12-12, data variable 14-14, default function 15-15, "
+        "g function 16-16",
     ),
     "a.ts": (
         "@Component({})\nexport class A<T> {\n  @Get()\n  // why\n  list(): T {}\n  other() {}\n}\n"
@@ -65,6 +66,44 @@ SOURCES = {
         "M module 1-7, M.A.B class 2-6, M.A.B.ok? method 3-3, M.A.B.make method 4-5",
     ),
 }
+# Each also has names that define nothing: local variables, prototypes, a struct's members.
+VARIABLES = {
+    "a.py": (
+        "LIMITS = {\n  'a': 1,\n}\nA, B = C = 1, 2\nif A:\n  D: int = 1\nsys.path = []\n"
+        "class K:\n  size: int\n  def f(self):\n    local = 1\n",
+        "LIMITS 1-3, A 4-4, B 4-4, C 4-4, D 6-6, K.size 9-9",
+    ),
+    "a.js": (
+        "export const\n  A = [\n1];\nlet b, {c} = d;\nclass K { static n = 1 }\nconst f = () => { const local = 1 };\n"
+        "test('x', () => { let local });\nfor (let i = 0; ; ) {}\n",
+        "A 1-3, b 4-4, K.n 5-5",
+    ),
+    "a.ts": ("declare const A: number;\nclass K {\n  @Input()\n  n = 1;\n}\n", "A 1-1, K.n 3-4"),
+    "a.go": (
+        "package p\nconst (\n  A = iota\n  B, C = 1, 2\n)\nvar _ I = x\nvar d = func() {\n  var local int\n}\n",
+        "A 3-3, B 4-4, C 4-4, d 7-9",
+    ),
+    "a.rs": (
+        "#[cfg(unix)]\nconst A: u8 = 1;\nimpl S { const B: u8 = 2; }\nstatic C: u8 = 3;\nfn f() { const L: u8 = 1; }\n",
+        "A 1-2, S.B 3-3, C 4-4",
+    ),
+    "A.java": (
+        "class K {\n  static final int A = 1, B = 2;\n  void f() { int local; }\n}\ninterface I { int C = 1; }\n",
+        "K.A 2-2, K.B 2-2, I.C 5-5",
+    ),
+    "a.c": (
+        "#define A 3\nstatic int b = 1, *c, d[3];\nextern int e;\nint *f(void);\nint (*g)(void);\n"
+        "void h() { int local; }\nstruct s { int member; };\n",
+        "A 1-1, b 2-2, c 2-2, d 2-2, g 5-5",
+    ),
+    "a.cpp": (
+        "class K {\n  static const int a = 1;\n  int member;\n  static K &f();\n  K();\n  operator int();\n};\n"
+        "int K::b = 2;\n",
+        "K.a 2-2, K.b 8-8",
+    ),
+    "a.cs": ("class K {\n  const int A = 1, B = 2;\n  void F() { int local = 1; }\n}\n", "K.A 2-2, K.B 2-2"),
+    "a.rb": ("module M\n  A = [\n  1]\n  local = 1\n  def f; $g = 1; end\nend\nM::B = 2\n", "M.A 2-3, M.B 7-7"),
+}
 
 
 def parsed(path):
@@ -77,6 +116,30 @@ def test_definitions(path, saved):
     source, expected = SOURCES[path]
     found = symbols(path, saved(source).encode())
     assert ", ".join(f"{each.name} {each.kind} {each.start}-{each.end}" for each in found) == expected
+
+
+@pytest.mark.parametrize("path", VARIABLES)
+def test_constants_and_variables(path):
+    source, expected = VARIABLES[path]
+    found = [each for each in symbols(path, source.encode()) if each.kind == "variable"]
+    assert ", ".join(f"{each.name} {each.start}-{each.end}" for each in found) == expected
+
+
+def test_log_gives_the_prompt_behind_a_constant(w):
+    r = w.repo()
+    a = r.agent()
+    a.ask("list the limits")
+    a.write(r.path / "a.py", VARIABLES["a.py"][0])
+    rows = json.loads(r.prov("log", "a.py::LIMITS", "--json"))["lines"]
+    assert [row["line"] for row in rows] == [1, 2, 3]
+    assert {(row["symbol"], row["origin"]["prompt"]) for row in rows} == {("LIMITS", a.prompt)}
+
+
+def test_a_function_beats_a_variable_of_the_same_name():
+    found = symbols("a.py", b"def run(): 1\nrun = cached(run)\nclass A:\n size = 1\nclass B:\n def size(s): 1\n")
+    assert [each.start for each in find(found, "run")] == [1]
+    assert [each.name for each in find(found, "size")] == ["B.size"]
+    assert [each.start for each in find(found, "A.size")] == [4]
 
 
 def test_log_gives_the_prompt_behind_a_definition_in_each_language(w):
@@ -131,13 +194,19 @@ def test_asking_about_support_loads_no_parser():
 
 def test_deep_nesting_and_broken_code():
     deep = b"const x = " + b"[" * 20_000 + b"]" * 20_000 + b";\nfunction after() {}\n"
-    assert [each.name for each in symbols("a.js", deep)] == ["after"]
+    assert [each.name for each in symbols("a.js", deep)] == ["x", "after"]
     assert "good" in [each.name for each in symbols("a.py", b"def good():\n    return '\xe9'\n\ndef bad(:\n")]
 
 
-@given(st.sampled_from(sorted(SOURCES)), st.integers(0, 300), st.integers(0, 30), st.binary(max_size=4))
-def test_ranges_stay_inside_a_damaged_file(path, at, cut, noise):
-    source = SOURCES[path][0].encode()
+@given(
+    st.sampled_from([*SOURCES.items(), *VARIABLES.items()]),
+    st.integers(0, 300),
+    st.integers(0, 30),
+    st.binary(max_size=4),
+)
+def test_ranges_stay_inside_a_damaged_file(sample, at, cut, noise):
+    path, (text, _) = sample
+    source = text.encode()
     source = source[:at] + noise + source[at + cut :]
     for each in symbols(path, source):
         assert each.name and 1 <= each.start <= each.end <= source.count(b"\n") + 1

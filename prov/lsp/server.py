@@ -12,6 +12,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
+from parsers.symbols import VARIABLE
 from prov.errors import ProvError
 from prov.git.history import FILE_LIMIT
 from prov.git.repo import Repo
@@ -99,10 +100,10 @@ def hover(params: types.HoverParams) -> types.Hover | None:
 
 @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
 def code_lens(params: types.CodeLensParams) -> list[types.CodeLens]:
-    """A symbol in which no agent has a line gets none."""
+    """Variables get none, and nor does a symbol in which no agent has a line."""
     try:
         buffer = Buffer(uri := params.text_document.uri)
-        symbols = symbols_of(buffer.engine, buffer.source)
+        symbols = [each for each in symbols_of(buffer.engine, buffer.source) if each.kind != VARIABLE]
         lines = buffer.engine.blame(buffer.source) if symbols else []
     except _UNANSWERED as error:
         _log.warning("%s", error)

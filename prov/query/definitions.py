@@ -29,10 +29,10 @@ class Parse:
         self._engine = engine
         self._path = path
         self._data = data
-        self._digest = digest(data)
+        self._cache_key = f"{digest(data)}-{symbols.REVISION}"
         self._parsed: list[Symbol]
         self._thread = None
-        rows = engine.index.cached(_CACHE_KIND, path, self._digest) if symbols.supported(path) else []
+        rows = engine.index.cached(_CACHE_KIND, path, self._cache_key) if symbols.supported(path) else []
         if rows is not None:
             self._parsed = [Symbol(*row) for row in rows]
             return
@@ -55,7 +55,7 @@ class Parse:
         index = self._engine.index
         outdated = index.cached_commits(_CACHE_KIND, self._path)[_OLDER_TEXTS_KEPT:]
         dropped = [(_CACHE_KIND, self._path, name, None, None) for name in outdated]
-        index.cache([*dropped, (_CACHE_KIND, self._path, self._digest, None, self._parsed)], None)
+        index.cache([*dropped, (_CACHE_KIND, self._path, self._cache_key, None, self._parsed)], None)
 
 
 _recent_parse = lru_cache(maxsize=4)(Parse)  # for servers
