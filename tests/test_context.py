@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from prov.privacy import approval, context
 from prov.privacy.context import Exchange
-from prov.privacy.topic import Change
+from prov.privacy.topic import ChangedCode
 
-CHANGE = Change(["billing/client.py"], lambda: "def retry(call):\n    sleep(backoff_seconds)")
+CHANGE = ChangedCode(["billing/client.py"], lambda: "def retry(call):\n    sleep(backoff_seconds)")
 PROPOSAL = Exchange("Payments fail when the gateway is slow. Ideas?", "1. Retry\n2. Log it\n3. Wait\n\nShall I?")
 CHATS = [
     Exchange("Draft a letter to my landlord", "Dear Ms Ash, the mould has returned."),
@@ -96,7 +96,7 @@ def test_plans_and_commands_keep_only_their_own_text():
 def test_a_stored_context_keeps_what_the_rule_would_give():
     def checked(prompt, request, reply, own=""):
         stored = f"{own}Earlier request: {request}\n\nThe agent had said: {reply}"
-        return context.checked(stored, prompt, Change(["retry.py"]))
+        return context.checked(stored, prompt, ChangedCode(["retry.py"]))
 
     asked, offer = "Payments fail when the gateway times out", "I would retry three times. Shall I?"
     assert checked("yes", asked, offer) == f"The request: {asked}\n\nThe agent proposed: {offer}"
@@ -115,4 +115,4 @@ WORDS = st.lists(st.sampled_from([*sorted(approval.VOCABULARY), "1.", "?", "\n\n
 @given(WORDS.map(" ".join), WORDS.map(" ".join), WORDS.map(" ".join))
 def test_checking_never_changes_what_the_rule_made(prompt, request, reply):
     made = composed(prompt, Exchange(request, reply))
-    assert context.checked(made, prompt, Change([])) == made
+    assert context.checked(made, prompt, ChangedCode([])) == made

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from prov.git.repo import Repo
 from prov.install import settings
 from prov.install.agents import Agent
-from prov.install.changes import Changes, worktrees
+from prov.install.changes import Changes
 from prov.store import state
 
 
@@ -99,7 +99,7 @@ def add_personal(changes: Changes, agent: Agent, repo: Repo) -> Wired:
             return add_global(changes, agent)
         _borrow(changes, agent, repo, wanted=True)
         return _wired(changes, agent, agent.user_path())
-    free = [tree for tree in worktrees(repo) if not is_projects(tree, name, bool(agent.personal_file))]
+    free = [tree for tree in repo.worktrees() if not is_projects(tree, name, bool(agent.personal_file))]
     if repo not in free:
         _borrow(changes, agent, repo, wanted=True)
         why = f"{name} is the project's, so the hooks are in your own file. They record only where prov is installed."
@@ -122,7 +122,7 @@ def remove(changes: Changes, agent: Agent, repo: Repo, shared: bool = False, per
     """Take the hooks out of every worktree. Returns the files that keep them because the team has committed them."""
     kept = []
     for name in filter(None, (agent.personal_file, agent.project_file)):
-        for tree in worktrees(repo):
+        for tree in repo.worktrees():
             path = os.path.join(tree.root, name)
             found = _hooks(changes, agent, path)
             if found and found[0].adopts and not (shared and tree is repo):

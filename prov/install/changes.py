@@ -61,14 +61,6 @@ def _prune(folder: str) -> None:
             folder = os.path.dirname(folder)
 
 
-def worktrees(repo: Repo) -> list[Repo]:
-    """This worktree, then the repository's others."""
-    lines = repo.git("worktree", "list", "--porcelain", "-z").split("\0")
-    roots = [line.removeprefix("worktree ") for line in lines if line.startswith("worktree ")]
-    others = [Repo.holding(root) for root in roots if root != repo.root and os.path.exists(f"{root}/.git")]
-    return [repo, *(other for other in others if other and other.common == repo.common)]
-
-
 def _exclusion(repo: Repo, name: str) -> tuple[str, str]:
     """The file, and the lines in it, by which prov hides a file from `git status`."""
     return os.path.join(repo.common, "info", "exclude"), f"# added by prov install\n/{name}\n"

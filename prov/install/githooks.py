@@ -15,7 +15,7 @@ from functools import partial
 from prov.git import guard
 from prov.git.repo import Repo
 from prov.install import lefthook, scripts, slots, upkeep
-from prov.install.changes import EXECUTABLE, Changes, Entry, worktrees
+from prov.install.changes import EXECUTABLE, Changes, Entry
 from prov.install.scripts import CHAINED, END, HOOKS, START
 from prov.store import state
 
@@ -115,7 +115,7 @@ def _fits_in_place(changes: Changes, repo: Repo, usual: str, parts: Parts) -> bo
         return False
     if os.path.exists(usual) and not os.access(usual, os.W_OK):
         return False
-    for tree in worktrees(repo):  # they share the folder, so each must come to the same answer
+    for tree in repo.worktrees():  # they share the folder, so each must come to the same answer
         if _has_own_folder(tree):
             return False
         if os.path.isdir(os.path.join(tree.root, ".husky")):  # the next `npm install` will turn git away from here
@@ -190,7 +190,7 @@ def _include(changes: Changes, repo: Repo, keys: list[str]) -> None:
     existing = filter(None, repo.git(*args, ok=(0, 1)).split("\0"))
     for key in dict.fromkeys([*existing, *keys]):
         changes.configure(repo, key, _INCLUDED if key in keys else None)
-    for tree in worktrees(repo):
+    for tree in repo.worktrees():
         _include_in_worktree(changes, tree, bool(keys) and _has_own_folder(tree))
 
 
@@ -211,7 +211,7 @@ def _offer_to_lefthook(changes: Changes, repo: Repo, used: str, parts: Parts) ->
     for name in names:
         entry = Entry(scripts.stand_in(name, parts[name]), EXECUTABLE)
         changes.put(os.path.join(used, name + lefthook.SUFFIX), entry)
-    for tree in worktrees(repo):
+    for tree in repo.worktrees():
         lefthook.register(changes, tree, names)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from prov.git.repo import Repo
 from prov.install.agenthooks import is_projects
 from prov.install.agents import Agent
-from prov.install.changes import Changes, worktrees
+from prov.install.changes import Changes
 
 AGENTS_MD = """\
 ## Why the code is as it is
@@ -53,7 +53,7 @@ def add(changes: Changes, agents: Sequence[Agent], repo: Repo | None, shared: bo
     """For each skill's path, whether prov's own copy is there. Only `shared` ones show in `git status`."""
     placed = {}
     for name, text in _files(agents, repo):
-        for tree in [repo] if shared or not repo else worktrees(repo):
+        for tree in [repo] if shared or not repo else repo.worktrees():
             path = os.path.join(tree.root if tree else "", name)
             old = changes.read(path)
             free = (old is None or _ours(old)) and (shared or not tree or not is_projects(tree, name, personal=False))
@@ -69,7 +69,7 @@ def add(changes: Changes, agents: Sequence[Agent], repo: Repo | None, shared: bo
 def remove(changes: Changes, agents: Sequence[Agent], repo: Repo | None, shared: bool = False) -> None:
     """Skills that the team has committed stay, unless `shared`."""
     for name, _ in _files(agents, repo):
-        for tree in worktrees(repo) if repo else [None]:
+        for tree in repo.worktrees() if repo else [None]:
             path = os.path.join(tree.root if tree else "", name)
             if os.path.isfile(path) and _ours(changes.read(path)):
                 committed = tree and next(tree.objects([f"HEAD:{name}"])) is not None

@@ -16,7 +16,7 @@ from parsers.events import PLAN_HEADING
 from prov.privacy import approval, context_parts, topic
 from prov.privacy.approval import Approval
 from prov.privacy.context_parts import Heading
-from prov.privacy.topic import Change
+from prov.privacy.topic import ChangedCode
 
 COMMAND = "The command says: "
 PLAN = "Plan: "
@@ -44,7 +44,9 @@ class Exchange(NamedTuple):
     paths: frozenset[str] = frozenset()
 
 
-def compose(prompt: str, expansion: str, earlier: Iterable[Exchange], change: Change, steered: bool = False) -> str:
+def compose(
+    prompt: str, expansion: str, earlier: Iterable[Exchange], change: ChangedCode, steered: bool = False
+) -> str:
     """A prompt's context. `expansion` is a slash command's text, and `earlier` holds the turns before, latest first.
 
     A turn is `steered` if the person said more while it ran, so that the change may be for those words instead.
@@ -60,7 +62,7 @@ def compose(prompt: str, expansion: str, earlier: Iterable[Exchange], change: Ch
     return "\n\n".join(parts)
 
 
-def checked(context: str, prompt: str, change: Change, steered: bool = False) -> str:
+def checked(context: str, prompt: str, change: ChangedCode, steered: bool = False) -> str:
     """A stored context, without whatever the first release quoted and `compose` would not."""
     rest, reply_parts = context_parts.split_at(context_parts.parse(context), Heading.UNCHECKED_REPLY)
     own_parts, request_parts = context_parts.split_at(rest, Heading.UNCHECKED_REQUEST)
@@ -76,7 +78,7 @@ def checked(context: str, prompt: str, change: Change, steered: bool = False) ->
     return "\n\n".join(filter(None, [own.strip(), *quoted]))
 
 
-def _is_answered(request: str, reply: str, change: Change) -> bool:
+def _is_answered(request: str, reply: str, change: ChangedCode) -> bool:
     """The first release passed over short prompts, so its request may be older than the one that the reply answers."""
     if topic.is_correspondence(request) or not _is_about_work(request, change):
         return False
@@ -91,7 +93,7 @@ def without_quotes(context: str) -> str:
     return context_parts.join(own)
 
 
-def _accepted(prompt: str, earlier: Iterator[Exchange], change: Change, steered: bool) -> list[str]:
+def _accepted(prompt: str, earlier: Iterator[Exchange], change: ChangedCode, steered: bool) -> list[str]:
     """The request and the proposal that a prompt accepts, each under its heading."""
     last = next(earlier, None)
     if last is not None and _accepts_plan(prompt, last):
@@ -115,7 +117,7 @@ def _accepts_plan(prompt: str, last: Exchange) -> bool:
     return approval.of(prompt) is Approval.BARE
 
 
-def _accepts(prompt: str, last: Exchange, change: Change, steered: bool) -> bool:
+def _accepts(prompt: str, last: Exchange, change: ChangedCode, steered: bool) -> bool:
     """Whether a prompt accepts something in an exchange, and that is about the change.
 
     The less plainly the prompt answers an offer, the more plainly the exchange must be about the change.
@@ -163,7 +165,7 @@ def _takes_up(prompt: str, reply: str) -> bool:
     return not topic.terms(prompt).isdisjoint(topic.terms(reply[-_CLOSING:]))
 
 
-def _proposal(prompt: str, last: Exchange, change: Change) -> str:
+def _proposal(prompt: str, last: Exchange, change: ChangedCode) -> str:
     """The reply from its first paragraph about the work to its last, since one reply may answer two things."""
     paragraphs = last.reply.split("\n\n")
     if topic.is_correspondence(f"{last.prompt}\n\n{last.reply}"):
@@ -177,7 +179,7 @@ def _proposal(prompt: str, last: Exchange, change: Change) -> str:
     return "\n\n".join(paragraphs[start : max(about_work + offers) + 1])
 
 
-def _request(last: Exchange, proposal: str, earlier: Iterator[Exchange], change: Change) -> str:
+def _request(last: Exchange, proposal: str, earlier: Iterator[Exchange], change: ChangedCode) -> str:
     """The prompt that led to the proposal. Where that was a bare approval too, the request behind that one."""
     while approval.of(last.prompt) is Approval.BARE:
         before = next(earlier, None)
@@ -193,7 +195,7 @@ def _request(last: Exchange, proposal: str, earlier: Iterator[Exchange], change:
     return last.prompt if len(topic.terms(last.prompt) & topic.terms(proposal)) > 1 else ""
 
 
-def _is_about_work(passage: str, change: Change) -> bool:
+def _is_about_work(passage: str, change: ChangedCode) -> bool:
     return topic.is_software(passage) or change.is_mentioned_in(passage)
 
 

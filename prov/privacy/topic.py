@@ -54,7 +54,7 @@ _CORRESPONDENCE = re.compile(
 _UNTELLING = frozenset(_COMMON.split()) | approval.VOCABULARY
 
 
-class Change:
+class ChangedCode:
     """What a turn changed. `lines` gives the lines that it added or removed, and is called only if they are needed."""
 
     def __init__(self, paths: Collection[str], lines: Callable[[], str] = str) -> None:

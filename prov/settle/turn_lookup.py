@@ -10,7 +10,7 @@ from itertools import dropwhile, takewhile
 from prov.capture.ids import turn_id
 from prov.privacy import context
 from prov.privacy.context import EARLIER_TURNS, Exchange
-from prov.privacy.topic import Change
+from prov.privacy.topic import ChangedCode
 from prov.store import db as staging
 from prov.store import issues
 from prov.store.index import Index
@@ -92,7 +92,7 @@ class TurnLookup:
 
     def _context(self, turn: Turn, expansion: str) -> str:
         if turn.id not in self._contexts:
-            change = Change(self._paths(turn), lambda: self._changed_lines(turn))
+            change = ChangedCode(self._paths(turn), lambda: self._changed_lines(turn))
             prompt = turn.prompt or ""
             self._contexts[turn.id] = context.compose(prompt, expansion, self._earlier(turn), change, bool(turn.also))
         return self._contexts[turn.id]

@@ -20,7 +20,7 @@ from prov.errors import ProvError
 from prov.privacy import approval, context
 from prov.privacy.approval import Approval
 from prov.privacy.redact import Redactor
-from prov.privacy.topic import Change
+from prov.privacy.topic import ChangedCode
 from prov.store.conversations import ConversationTurn
 from prov.store.index import Index
 from prov.store.markers import Markers
@@ -99,7 +99,7 @@ class Shareable:
 
     def _context(self, turn: Turn) -> str:
         paths = self.index.db.execute("SELECT DISTINCT path FROM uses WHERE turn = ?", (turn.id,))
-        change = Change([os.fsdecode(path) for (path,) in paths])
+        change = ChangedCode([os.fsdecode(path) for (path,) in paths])
         text = context.checked(turn.context, turn.prompt or "", change, steered=bool(turn.also))
         own = context.without_quotes(text)
         return own if own != text and self._may_quote_unpushed(turn) else text
