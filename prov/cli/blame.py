@@ -1,51 +1,94 @@
-"""The screen of `prov blame`."""
+"""The screen of `prov blame`. `prov.__main__` may call it without click."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import lru_cache
 
 from prov.cli import output
 from prov.cli.output import paint
+from prov.query.answers import BlameLineJson, Status
 from prov.query.definitions import definition
-from prov.query.engine import Engine, Line
+from prov.query.engine import Engine, Line, Source
 from prov.query.target import Target, blame_range
 from prov.query.wording import clip, plain
 
-_COLOURS = ("cyan", "yellow", "green", "magenta", "blue", "red")
-_GUTTER = 22
+_COLOURS = ("cyan", "yellow", "green", "magenta", "blue", "red")  # one for each turn, in rotation
+_LABEL_WIDTH = 22
+_SAME_TURN = "│"
+_UNCOMMITTED = "00000000"  # as in `git blame`
 
 
-def show(place: str, ranges: Sequence[str] = (), rev: str | None = None, as_json: bool = False) -> None:
+def show(place: str, ranges: Sequence[str] = (), rev: str | None = None, *, as_json: bool = False) -> None:
+    """Print the lines that `place` and the `-L` ranges name, or the whole file."""
     target = Target.parse(place)
     engine, path = output.open_file(target.file)
     source = engine.source(path, rev)
-    asked = [definition(engine, source, each[1:]) if each.startswith(":") else blame_range(each) for each in ranges]
-    asked += [definition(engine, source, target.symbol)] if target.symbol else filter(None, [target.lines])
-    # As in git, a range may end past the last line.
-    numbers = sorted({n for each in asked for n in each[: max(len(source.lines) + 1 - each.start, 1)]})
-    lines = engine.blame(source, numbers if asked else None)
+    lines = engine.blame(source, _numbers(engine, source, target, ranges))
     if as_json:
-        output.print_json({"path": source.path, "lines": engine.as_json(lines)})
+        output.print_json({"path": source.path, "lines": _as_json(engine, lines)})
     else:
         output.page(engine.repo, _screen(engine, lines))
 
 
-def _screen(engine: Engine, lines: list[Line]) -> Iterator[str]:
+def _numbers(engine: Engine, source: Source, target: Target, ranges: Sequence[str]) -> list[int] | None:
+    """The line numbers asked for, in order; None for the whole file."""
+    asked = []
+    for text in ranges:
+        if text.startswith(":"):
+            asked.append(definition(engine, source, text.removeprefix(":")))
+        else:
+            asked.append(blame_range(text))
+    if target.symbol:
+        asked.append(definition(engine, source, target.symbol))
+    elif target.lines:
+        asked.append(target.lines)
+    if not asked:
+        return None
+    numbers: set[int] = set()
+    for each in asked:
+        # As in git, a range may end past the last line. One that starts there is kept, and `Engine.blame` refuses it.
+        last = max(len(source.lines), each.start)
+        numbers.update(range(each.start, min(each.stop, last + 1)))
+    return sorted(numbers)
+
+
+def _as_json(engine: Engine, lines: Sequence[Line]) -> list[BlameLineJson]:
+    origins = {line.origin for line in lines}
+    described = {origin: engine.describe_briefly(origin) for origin in origins if origin.by_agent}
+    return [
+        {
+            "line": line.number,
+            "text": line.text,
+            "commit": line.commit,
+            "status": line.status,
+            "origin": described.get(line.origin),
+        }
+        for line in lines
+    ]
+
+
+def _screen(engine: Engine, lines: Sequence[Line]) -> Iterator[str]:
     digits = len(str(lines[-1].number)) if lines else 1
     colours: dict[str, str] = {}
-    previous = None
-
-    @cache  # most lines share theirs with many others
-    def gutter(commit: str | None, status: str, label: str, colour: str) -> list[str]:
-        """What stands before and after a line's number."""
-        text = f"{(commit or '0' * 8)[:8]} {status:7} {output.pad(clip(label, _GUTTER), _GUTTER)} #)"
-        return paint(text, colour).rsplit("#", 1)
-
+    previous_turn = None
     for line in lines:
-        turn = engine.words(line.origin.call)[0] if line.origin.by_agent else None
-        colour = colours.setdefault(turn.id, _COLOURS[len(colours) % len(_COLOURS)]) if turn else "dim"
-        label = "" if turn is None else "│" if turn.id == previous else turn.prompt or turn.agent
-        previous = turn and turn.id
-        before, after = gutter(line.commit, line.status, label, colour)
+        turn = engine.turn_of(line.origin)
+        if turn is None:
+            colour = "dim"
+            label = ""
+        else:
+            colour = colours.setdefault(turn.id, _COLOURS[len(colours) % len(_COLOURS)])
+            label = _SAME_TURN if turn.id == previous_turn else turn.prompt or turn.agent
+        previous_turn = turn.id if turn else None
+        before, after = _gutter(line.commit, line.status, label, colour)
         yield f"{before}{line.number:{digits}}{after} {plain(line.text)}".rstrip()
+
+
+@lru_cache(maxsize=4096)  # most lines share theirs with many others
+def _gutter(commit: str | None, status: Status, label: str, colour: str) -> tuple[str, str]:
+    """What stands before and after a line's number. The two are painted as one, with `#` in the number's place."""
+    padded = output.pad(clip(label, _LABEL_WIDTH), _LABEL_WIDTH)
+    painted = paint(f"{output.short(commit or _UNCOMMITTED)} {status:7} {padded} #)", colour)
+    before, _, after = painted.rpartition("#")
+    return before, after

@@ -1,4 +1,7 @@
-"""Printing, with git's habits: colour and a pager on a terminal, and neither in a pipe."""
+"""Printing, with git's habits: colour and a pager on a terminal, and neither in a pipe.
+
+Every command loads this module, so what only some of them need is imported late.
+"""
 
 from __future__ import annotations
 
@@ -6,61 +9,123 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from prov.git import user_setup
 from prov.git.repo import Repo
 from prov.query.wording import clip, plain
 
 if TYPE_CHECKING:
+    from prov.query.answers import LinkJson, LinksJson
     from prov.query.engine import Engine
 
-LABEL = 11
+LABEL = 11  # columns for the label of a field
+_DEFAULT_WIDTH = 80
+_WIDEST = 110  # longer lines of prose are hard to read
+_CHARACTERS_A_ROW = 400  # far more than fit; it only spares wrapping the rest of a huge text
+_CUT_NOTICE = " … (--full shows all)"
+_COMMAND_NOT_FOUND = 127
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
 
 
 def paint(text: str, style: str = "") -> str:
     """`plain` text, in a style if the output is a terminal that wants colour."""
-    if style and sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
+    if style and _wants_colour():
         return f"\x1b[{_STYLES[style]}m{plain(text)}\x1b[0m"
     return plain(text)
 
 
+def _wants_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
 def width() -> int:
-    return min((os.get_terminal_size().columns or 80) if sys.stdout.isatty() else 80, 110)
+    """How many columns a screen may fill."""
+    if not sys.stdout.isatty():
+        return _DEFAULT_WIDTH
+    return min(os.get_terminal_size().columns or _DEFAULT_WIDTH, _WIDEST)
+
+
+def field_width() -> int:
+    """How many of them lie beside a field's label."""
+    return width() - LABEL
+
+
+def short(commit: str) -> str:
+    return commit[:8]
 
 
 def pad(text: str, columns: int) -> str:
     """The text cut or filled to a width on screen, where some characters take two columns."""
-    if not text.isascii():
-        from unicodedata import east_asian_width
+    if text.isascii():
+        return text.ljust(columns)
+    while _columns(text) > columns:
+        text = text[:-2] + "…"
+    return text + " " * (columns - _columns(text))
 
-        while (used := sum(1 + (east_asian_width(char) in "WF") for char in text)) > columns:
-            text = text[:-2] + "…"
-        return text + " " * (columns - used)
-    return text.ljust(columns)
+
+def _columns(text: str) -> int:
+    from unicodedata import east_asian_width
+
+    return sum(2 if east_asian_width(char) in ("W", "F") else 1 for char in text)
 
 
 def field(label: str, text: str, most: int | None = None, style: str = "") -> Iterator[str]:
-    """A labelled text, wrapped to the terminal and cut after `most` lines."""
+    """A labelled text, wrapped to the terminal and cut after `most` rows."""
+    rows = _first_rows(text, most) if most else _wrapped(text)
+    for row in rows:
+        yield (paint(f"{label:{LABEL}}", "dim") + paint(row, style)).rstrip()
+        label = ""
+
+
+def _wrapped(text: str) -> list[str]:
     from textwrap import wrap
 
-    room, rows = width() - LABEL, []
-    for paragraph in plain(text[: most * 400] if most else text).expandtabs(4).strip().split("\n"):
-        rows += wrap(paragraph, room, break_on_hyphens=False) or ([] if most else [""])
-    if most and len(rows) > most:
-        rows[most - 1 :] = [clip(rows[most - 1], room - 22).rstrip(" …") + " … (--full shows all)"]
-    for index, row in enumerate(rows):
-        yield (paint(f"{'' if index else label:{LABEL}}", "dim") + paint(row, style)).rstrip()
+    room = field_width()
+    rows = []
+    for paragraph in plain(text).expandtabs(4).strip().split("\n"):
+        rows += wrap(paragraph, room, break_on_hyphens=False) or [""]
+    return rows
 
 
-def link_fields(stories: Sequence[dict[str, Any]], most: int = 4) -> Iterator[str]:
-    """The pull requests and issues of some lines. An address is never wrapped, so that it can be clicked."""
-    for name, label in (("pull_request", "Pull req."), ("issue", "Issue")):
-        links = {story[name]["label"]: story[name] for story in stories if story[name]}
-        for index, link in enumerate(list(links.values())[:most]):
-            yield from field("" if index else label, clip(f"{link['label']} {link['title'] or ''}", width() - LABEL))
-            if link["url"]:
-                yield " " * LABEL + paint(link["url"], "cyan")
+def _first_rows(text: str, most: int) -> list[str]:
+    """Without blank rows, and with a notice if some are left out."""
+    rows = [row for row in _wrapped(text[: most * _CHARACTERS_A_ROW]) if row]
+    if len(rows) <= most:
+        return rows
+    *whole, last = rows[:most]
+    room = field_width() - len(_CUT_NOTICE) - 1
+    return [*whole, clip(last, room).rstrip(" …") + _CUT_NOTICE]
+
+
+def labelled_once(label: str, texts: Iterable[str], most: int | None = None) -> Iterator[str]:
+    """A field for each text, of which only the first has the label."""
+    for text in texts:
+        yield from field(label, text, most)
+        label = ""
+
+
+def link_fields(answers: Sequence[LinksJson], most: int = 4) -> Iterator[str]:
+    """The pull requests and issues of some lines."""
+    yield from _links("Pull req.", [answer["pull_request"] for answer in answers], most)
+    yield from _links("Issue", [answer["issue"] for answer in answers], most)
+
+
+def _links(label: str, links: Iterable[LinkJson | None], most: int) -> Iterator[str]:
+    distinct = {link["label"]: link for link in links if link}
+    for link in list(distinct.values())[:most]:
+        yield from field(label, clip(f"{link['label']} {link['title'] or ''}", field_width()))
+        if link["url"]:  # never wrapped, so that it can be clicked
+            yield " " * LABEL + paint(link["url"], "cyan")
+        label = ""
+
+
+def separated(blocks: Iterable[Iterable[str]]) -> Iterator[str]:
+    """The blocks' rows, with a blank one between two blocks."""
+    for index, block in enumerate(blocks):
+        if index:
+            yield ""
+        yield from block
 
 
 def warn(message: str) -> None:
@@ -91,11 +156,14 @@ def print_json(value: object) -> None:
 def page(repo: Repo, lines: Iterable[str]) -> None:
     """Print lines that have been through `plain` or `paint`, in git's pager."""
     text = "".join(line + "\n" for line in lines)
-    pager = repo.git("var", "GIT_PAGER") if sys.stdout.isatty() else "cat"
-    if pager != "cat":
-        import subprocess
+    pager = user_setup.pager(repo) if sys.stdout.isatty() else "cat"
+    if pager == "cat" or not _run_pager(pager, text):
+        sys.stdout.write(text)
 
-        env = {"LESS": "FRX", "LV": "-c", **os.environ}
-        if subprocess.run(pager, shell=True, input=text.encode(), env=env).returncode != 127:
-            return
-    sys.stdout.write(text)
+
+def _run_pager(pager: str, text: str) -> bool:
+    """False if there is no such program."""
+    import subprocess
+
+    env = {"LESS": "FRX", "LV": "-c", **os.environ}  # git's defaults: keep colours, and quit if it fits on a screen
+    return subprocess.run(pager, shell=True, input=text.encode(), env=env).returncode != _COMMAND_NOT_FOUND

@@ -48,7 +48,7 @@ def commit(summary: _Json, full: bool) -> Iterator[str]:
     yield paint(summary["commit"][:8], "yellow") + " " + paint(summary["subject"], "bold")
     yield from field("Author", f"{summary['author']} · {_when(summary['timestamp'])}")
     yield from field("Change", _counts(summary["totals"]))
-    yield from link_fields([summary])
+    yield from link_fields([{"pull_request": summary["pull_request"], "issue": summary["issue"]}])
     if not summary["prompts"]:
         merge = (
             len(summary["parents"]) > 1

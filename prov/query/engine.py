@@ -1,23 +1,27 @@
-"""The origin of each line of a file, in the working tree or in any commit."""
+"""The origin of each line of a file, in the working tree or in any commit. Every command and server asks here.
+
+A person's query about committed lines is the common one, and its start-up time is felt. So what only uncommitted
+lines, conversations or sharing need is imported late.
+"""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Collection, Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from prov.blame.origins import Origins
+from prov.blame.origins import Found, Origins
 from prov.encoding import decode_line
 from prov.errors import ProvError
 from prov.git import history
-from prov.git.history import FILE_LIMIT, Position
+from prov.git.history import Position
 from prov.git.repo import Repo
-from prov.git.working_tree import LINES_LIMIT
-from prov.match.text import split
 from prov.model import Origin, Predecessor
-from prov.query.answers import BlameLineJson, BriefOriginJson, OriginJson, Status, brief_origin_json, origin_json
+from prov.query.answers import BriefOriginJson, OriginJson, Status, brief_origin_json, origin_json
 from prov.query.shared import SharedOrigins, unpushed
+from prov.query.source import Source as Source
+from prov.query.source import SourceReader
+from prov.query.wording import count
 from prov.settle import settle
 from prov.store import db as staging
 from prov.store.index import Index
@@ -35,6 +39,8 @@ _AGENT_SHELL = ("CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE", "COPI
 
 
 class Line(NamedTuple):
+    """One line of a `Source`, and where it comes from."""
+
     number: int
     text: str
     commit: str | None  # as `git blame` names it; None if uncommitted
@@ -47,18 +53,11 @@ class Line(NamedTuple):
         return Status.of(self.origin)
 
 
-class Blob(NamedTuple):
-    data: bytes
-    lines: list[bytes]
+class Words(NamedTuple):
+    """What was said about a tool call: the person's turn, and the call with the agent's reasoning."""
 
-
-class Source(NamedTuple):
-    """A file as a query sees it. `commit` is None unless that commit has exactly this text."""
-
-    path: str
-    data: bytes
-    lines: list[bytes]
-    commit: str | None
+    turn: Turn
+    call: Call
 
 
 def run_by_agent() -> bool:
@@ -68,139 +67,125 @@ def run_by_agent() -> bool:
 class Engine:
     """Settles when it is made. A server that keeps one calls `refresh` before each request.
 
-    A `shared` engine tells only what `store.shareable` allows. An agent gets one, since it may repeat what it reads.
+    A `shared` engine gives only what `store.shareable` allows. An agent gets one, since it may repeat what it reads.
     """
 
     def __init__(self, repo: Repo, shared: bool = False) -> None:
-        self.repo, self.index, self.shared = repo, Index(repo), shared
-        self.blob = lru_cache(maxsize=8)(self._blob)
+        self.repo = repo
+        self.index = Index(repo)
+        self.shared = shared
+        self._reader = SourceReader(repo)
+        self.blob = self._reader.blob
         self.refresh()
 
     def refresh(self) -> None:
+        """Write the notes that are due, and read HEAD again."""
         self.warnings = settle(self.index)
         self.head = self.repo.resolve("HEAD")
         self._forget()
 
     def _forget(self) -> None:
-        self.origins = SharedOrigins(self.index, self._visible) if self.shared else Origins(self.index)
-        self.staged_words: TurnLookup | None = None
-        self._asked = {self.head} if self.head else set()
+        """Drop all that earlier queries have left."""
+        self.origins = SharedOrigins(self.index, self._is_visible) if self.shared else Origins(self.index)
+        self._staged_turns: TurnLookup | None = None  # set once uncommitted lines have been asked about
+        self._as_if_pushed = {self.head} if self.head else set()
         self._forget_words()
 
     def _forget_words(self) -> None:
         self._markers: Markers | None = None
         self._shareable: Shareable | None = None
-        self._words: dict[str, tuple[Turn, Call]] = {}
+        self._words: dict[str, Words] = {}
 
-    def ask_about(self, commit: str | None) -> None:
-        """Share from now on as if this commit were pushed, besides HEAD."""
-        if self.shared and commit and commit not in self._asked:
-            self._asked.add(commit)
-            self._forget_words()
-
-    def share_only(self, commit: str) -> None:
-        """Share from now on as if this commit were pushed, in place of HEAD."""
-        self.shared = True
-        self._forget()
-        self._asked = {commit}
-
-    def _blob(self, commit: str | None, path: str) -> Blob | None:
-        data = next(self.repo.objects([f"{commit}:{path}"], FILE_LIMIT)) if commit else None
-        return None if data is None else Blob(data, split(data) if data.count(b"\n") <= LINES_LIMIT else [])
+    # Lines and their origins
 
     def source(self, path: str, rev: str | None = None, buffer: bytes | None = None) -> Source:
         """`path` is relative to the repository's root. `buffer` stands in for the file, as in an editor."""
         commit = self.repo.commit(rev) if rev else self.head
         self.ask_about(commit)
-        data = buffer
-        if rev is None and data is None:
-            data = self._read(path)
-            if (target := os.path.realpath(os.path.join(self.repo.root, path))) != os.path.join(self.repo.root, path):
-                path = self.repo.relative(target)
-        blob = self.blob(commit, path)
-        # A sparse checkout leaves files out, and `working-tree-encoding` makes text look binary.
-        if blob and (data is None or b"\0" in data[:8000]) and (rev or not self._changed(path)):
-            data = blob[0]
-        if data is None:
-            where = f"in {rev}, or it is over {FILE_LIMIT >> 20} MB" if rev else "here; for a deleted file, pass --rev"
-            raise ProvError(f"there is no file {path} {where}")
-        if b"\0" in data[:8000]:
-            raise ProvError(f"{path} is not a text file, so it has no lines to trace")
-        if data.count(b"\n") > LINES_LIMIT:
-            raise ProvError(f"{path} has over {LINES_LIMIT:,} lines, the most that prov traces")
-        if blob and (data == blob[0] or data.replace(b"\r\n", b"\n") == blob[0]):
-            return Source(path, *blob, commit)
-        return Source(path, data, split(data), None)
-
-    def _read(self, path: str) -> bytes | None:
-        full = os.path.join(self.repo.root, path)
-        if os.path.isdir(full):
-            raise ProvError(f"{path} is a folder; name a file in it")
-        if not os.path.isfile(full):
-            return None
-        if os.path.getsize(full) > FILE_LIMIT:
-            raise ProvError(f"{path} is over {FILE_LIMIT >> 20} MB, the most that prov traces")
-        with open(full, "rb") as file:
-            return file.read()
-
-    def _changed(self, path: str) -> bool:
-        return bool(self.repo.git("status", "--porcelain", "--", path))
+        return self._reader.read(path, commit, rev, buffer)
 
     def blame(self, source: Source, numbers: Collection[int] | None = None) -> list[Line]:
         """The lines with these numbers, or all."""
-        count = len(source.lines)
-        numbers = range(1, count + 1) if numbers is None else numbers
-        if numbers and not (min(numbers) >= 1 and max(numbers) <= count):
-            raise ProvError(f"{source.path} has {count:,} line{'s' * (count != 1)}; choose one of those")
+        total = len(source.lines)
+        if numbers is None:
+            numbers = range(1, total + 1)
         if not numbers:
             return []
+        if min(numbers) < 1 or max(numbers) > total:
+            raise ProvError(f"{source.path} has {count(total, 'line')}; choose one of those")
         if source.commit is None:
-            return self._uncommitted(source, numbers)
+            return self._blame_uncommitted(source, numbers)
         found = self.origins.at(source.commit, source.path, numbers, source.lines)
-        return [Line(n, decode_line(source.lines[n - 1]), *found[n]) for n in numbers]
+        return [_committed_line(source, number, found[number]) for number in numbers]
 
-    def _uncommitted(self, source: Source, numbers: Collection[int]) -> list[Line]:
+    def _blame_uncommitted(self, source: Source, numbers: Collection[int]) -> list[Line]:
         from prov.query.worktree import Worktree
 
         tree = Worktree(self.index, self.head, {source.path: source.data})
-        lines: dict[int, Line] = {}
-        for parent, path, old_numbers in tree.unchanged(source.path, numbers):
-            blob = self.blob(parent, path)
-            found = self.origins.at(parent, path, set(old_numbers.values()), blob[1] if blob else None)
-            lines |= {n: Line(n, decode_line(source.lines[n - 1]), *found[old]) for n, old in old_numbers.items()}
+        lines = self._unchanged_lines(tree, source, numbers)
         if tree.touches(source.path, numbers):
             origins = self.uncommitted_origins(tree, source.path)
-            for n in origins.keys() & set(numbers):
-                commit = lines[n].commit if n in lines else None
-                lines[n] = Line(
-                    n, decode_line(source.lines[n - 1]), commit, origins[n], None, tree.step(source.path, n)
-                )
+            for number in origins.keys() & set(numbers):
+                text = decode_line(source.lines[number - 1])
+                commit = lines[number].commit if number in lines else None
+                lines[number] = Line(number, text, commit, origins[number], step=tree.step(source.path, number))
         return [lines[number] for number in numbers]
 
+    def _unchanged_lines(self, tree: Worktree, source: Source, numbers: Collection[int]) -> dict[int, Line]:
+        """Those of the lines that git's diff finds in HEAD, or in the commit that is being merged."""
+        lines = {}
+        for parent, old_path, old_numbers in tree.unchanged(source.path, numbers):
+            blob = self.blob(parent, old_path)
+            found = self.origins.at(parent, old_path, set(old_numbers.values()), blob.lines if blob else None)
+            for number, old_number in old_numbers.items():
+                lines[number] = _committed_line(source, number, found[old_number])
+        return lines
+
     def uncommitted_origins(self, tree: Worktree, path: str) -> dict[int, Origin]:
+        """By line number, for the lines of a file that its next commit would change."""
         origins = tree.origins(path)
-        if self.staged_words is not tree.evidence[1]:
-            self.staged_words = tree.evidence[1]
+        _, staged_turns = tree.evidence
+        if self._staged_turns is not staged_turns:
+            self._staged_turns = staged_turns
             self._forget_words()  # the transcripts have just been read, and may have brought a marker
         if isinstance(self.origins, SharedOrigins):
             return {number: self.origins.shown(origin) for number, origin in origins.items()}
         return origins
 
-    def words(self, call: str) -> tuple[Turn, Call]:
-        if call not in self._words:
-            found = self._stored_words(call)
-            self._words[call] = self.shareable().words(*found) if self.shared else found
-        return self._words[call]
+    def commits(self, lines: Sequence[Line]) -> dict[str, history.Commit]:
+        """The commits of these lines, by id."""
+        return history.commits(self.repo, {line.commit for line in lines if line.commit})
 
-    def _stored_words(self, call: str) -> tuple[Turn, Call]:
-        if self.staged_words and (staged := self.staged_words.find(call)):
-            return staged
-        noted = self.index.call(call)
-        turn = noted and self.index.turn(noted.turn)
-        return (turn, noted) if turn and noted else (Turn("", "", "", 0), Call(call, "", 0))
+    # What was said
 
-    def _visible(self, call: str) -> bool:
-        return not self.markers().all or not self.shareable().hides(self._stored_words(call)[0])
+    def words(self, call_id: str) -> Words:
+        """The turn and the call, as this engine may show them. Both are blank if nothing is stored of the call."""
+        if call_id not in self._words:
+            turn, call = self._stored_words(call_id)
+            if self.shared:
+                turn, call = self.shareable().words(turn, call)
+            self._words[call_id] = Words(turn, call)
+        return self._words[call_id]
+
+    def _stored_words(self, call_id: str) -> Words:
+        staged = self._staged_turns.find(call_id) if self._staged_turns else None
+        if staged:
+            return Words(*staged)
+        call = self.index.call(call_id)
+        turn = self.index.turn(call.turn) if call else None
+        if turn and call:
+            return Words(turn, call)
+        return Words(Turn(id="", agent="", session="", time=0), Call(id=call_id, turn="", time=0))
+
+    def turn(self, call_id: str) -> Turn:
+        return self.words(call_id).turn
+
+    def call(self, call_id: str) -> Call:
+        return self.words(call_id).call
+
+    def turn_of(self, origin: Origin) -> Turn | None:
+        """The turn in which an agent wrote a line, if one did."""
+        return self.turn(origin.call) if origin.by_agent else None
 
     def conversation(self, session: str) -> list[ConversationTurn]:
         """Oldest turn first."""
@@ -209,9 +194,23 @@ class Engine:
         turns = conversations.read(self.index, session, self.shared)
         return self.shareable().conversation(turns) if self.shared else turns
 
-    def shareable(self, afresh: bool = False) -> Shareable:
+    # What may be shared
+
+    def ask_about(self, commit: str | None) -> None:
+        """Share from now on as if this commit were pushed, besides HEAD."""
+        if self.shared and commit and commit not in self._as_if_pushed:
+            self._as_if_pushed.add(commit)
+            self._forget_words()
+
+    def share_only(self, commit: str) -> None:
+        """Share from now on as if this commit were pushed, in place of HEAD."""
+        self.shared = True
+        self._forget()
+        self._as_if_pushed = {commit}
+
+    def shareable(self, *, afresh: bool = False) -> Shareable:
         """What may be shared of the commits asked about. `afresh` reads the markers again."""
-        from prov.store.shareable import Shareable  # slow to load, and a person's query has no need of it
+        from prov.store.shareable import Shareable
 
         if afresh:
             self._forget_words()
@@ -219,28 +218,25 @@ class Engine:
             self._shareable = Shareable(self.index, self.markers(), self._unpushed)
         return self._shareable
 
-    def _unpushed(self, commits: set[str]) -> set[str]:
-        return unpushed(self.repo, commits, self._asked)
-
     def markers(self) -> Markers:
         """Those in the notes, and those that have not reached them yet."""
         if self._markers is None:
-            db = self.staged_words.db if self.staged_words else staging.connect(self.repo)
+            db = self._staged_turns.db if self._staged_turns else staging.connect(self.repo)
             self._markers = self.index.markers() | Markers.staged(db)
         return self._markers
 
-    def turn(self, call_id: str) -> Turn:
-        return self.words(call_id)[0]
+    def _unpushed(self, commits: set[str]) -> set[str]:
+        return unpushed(self.repo, commits, self._as_if_pushed)
 
-    def call(self, call_id: str) -> Call:
-        return self.words(call_id)[1]
+    def _is_visible(self, call_id: str) -> bool:
+        if not self.markers().all:
+            return True
+        return not self.shareable().hides(self._stored_words(call_id).turn)
 
-    def turn_of(self, origin: Origin) -> Turn | None:
-        """The turn in which an agent wrote a line, if one did."""
-        return self.turn(origin.call) if origin.by_agent else None
+    # Origins as JSON
 
     def describe(self, origin: Origin) -> OriginJson | None:
-        """An origin as JSON; None unless it is an agent's."""
+        """None unless the origin is an agent's."""
         return self.describe_call(origin) if origin.by_agent else None
 
     def describe_call(self, origin: Origin) -> OriginJson:
@@ -251,19 +247,6 @@ class Engine:
         """As `describe_call`, with the prompt clipped, and without the context and the reasoning."""
         return brief_origin_json(origin, *self.words(origin.call))
 
-    def as_json(self, lines: Sequence[Line]) -> list[BlameLineJson]:
-        origins = {line.origin for line in lines}
-        described = {origin: self.describe_briefly(origin) for origin in origins if origin.by_agent}
-        return [
-            {
-                "line": line.number,
-                "text": line.text,
-                "commit": line.commit,
-                "status": line.status,
-                "origin": described.get(line.origin),
-            }
-            for line in lines
-        ]
 
-    def commits(self, lines: Sequence[Line]) -> dict[str, history.Commit]:
-        return history.commits(self.repo, {line.commit for line in lines if line.commit})
+def _committed_line(source: Source, number: int, found: Found) -> Line:
+    return Line(number, decode_line(source.lines[number - 1]), found.commit, found.origin, found.position)

@@ -63,6 +63,11 @@ def local_time(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
 
 
+def day(timestamp: str | None) -> str:
+    """The date of an answer's `timestamp`; empty if it has none."""
+    return (timestamp or "").partition("T")[0]
+
+
 def line_range(first: int, last: int) -> str:
     return str(first) if first == last else f"{first}-{last}"
 

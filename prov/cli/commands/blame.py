@@ -1,3 +1,5 @@
+"""`prov blame`."""
+
 import click
 
 from prov.cli import blame, options
@@ -10,4 +12,4 @@ from prov.cli import blame, options
 @options.as_json
 def command(place: str, ranges: tuple[str, ...], rev: str | None, as_json: bool) -> None:
     """Show a file with each line's prompt in the gutter."""
-    blame.show(place, ranges, rev, as_json)
+    blame.show(place, ranges, rev, as_json=as_json)

@@ -1,3 +1,5 @@
+"""`prov log`."""
+
 import click
 
 from prov.cli import log, options
@@ -11,4 +13,4 @@ from prov.cli import log, options
 @options.as_json
 def command(place: str, rev: str | None, history: bool, full: bool, as_json: bool) -> None:
     """Show the prompt and reasoning behind a line, a definition or a file."""
-    log.show(place, rev, full, history, as_json)
+    log.show(place, rev, full=full, history=history, as_json=as_json)
