@@ -85,16 +85,24 @@ def of(prompt: str) -> Approval:
     said = words(prompt)
     if _only_accepts(said):
         return Approval.BARE
-    first = said[0] if said else ""
-    if first in _PLAIN_YES:
+    first_word = said[0] if said else ""
+    if first_word in _PLAIN_YES:
         return Approval.QUALIFIED
-    opening, *later = (words(clause) for clause in _PAUSE.split(unicodedata.normalize("NFKC", prompt).strip()))
+    return _by_clauses(prompt, first_word)
+
+
+def _by_clauses(prompt: str, first_word: str) -> Approval:
+    """For a prompt that says more than an approval does: what its first clause, or one after an "ok", makes of it."""
+    clauses = _PAUSE.split(unicodedata.normalize("NFKC", prompt).strip())
+    opening = words(clauses[0])
     if _plainly_accepts(opening):
         return Approval.QUALIFIED
-    acknowledges = _only_accepts(opening) and not OKAY.isdisjoint(opening)
-    if acknowledges or first in ("ok", "okay") or _CHOICE.fullmatch(" ".join(opening)):
-        return Approval.QUALIFIED if later and _plainly_accepts(later[0]) else Approval.DOUBTFUL
-    return Approval.NONE
+    acknowledges = first_word in ("ok", "okay") or (_only_accepts(opening) and not OKAY.isdisjoint(opening))
+    if not acknowledges and not _CHOICE.fullmatch(" ".join(opening)):
+        return Approval.NONE
+    if len(clauses) > 1 and _plainly_accepts(words(clauses[1])):
+        return Approval.QUALIFIED
+    return Approval.DOUBTFUL
 
 
 def choices(prompt: str) -> set[str]:

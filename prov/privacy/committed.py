@@ -20,9 +20,6 @@ if TYPE_CHECKING:
 PATTERN_FILE = ".provignore"
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 _SHARED_FILES = ("config", "packed-refs", "reftable/tables.list")
-_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}  # older gits know only the second
-_ONLINE = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
-_PATIENCE = 10  # seconds
 _SYMLINK = "120000"
 
 
@@ -50,9 +47,11 @@ class _Reader:
     """Asks git. Each file is stamped before git reads it, so a move in between only outdates the cache."""
 
     def __init__(self, repo: Repo, download: bool) -> None:
+        from prov.git.bounded import BoundedReader  # a hook that finds the cache valid has no need of it
+
         self.stamps: dict[str, str] = {}
         self._repo = repo
-        self._env = _ONLINE if download else _OFFLINE
+        self._git = BoundedReader(repo, download)
 
     def versions(self) -> list[Version]:
         for name in _SHARED_FILES:
@@ -61,7 +60,7 @@ class _Reader:
         found = self._versions_at(tips)
         for branch, blob in self._unmerged(tips).items():
             if blob and blob not in found:
-                found[blob] = Version(branch, "current", self._content(blob))
+                found[blob] = Version(branch, "current", self._git.content(blob))
         return list(found.values())
 
     def _versions_at(self, tips: dict[str, str]) -> dict[str, Version]:
@@ -69,26 +68,35 @@ class _Reader:
         blob_of = {commit: self._blob(commit) for commit in set(tips.values())}
         if not any(blob_of.values()):
             return {}
-        differ = len(set(blob_of.values())) > 1
-        newest = self._git("merge-base", "--independent", *blob_of).split() if differ else list(blob_of)
-        local = [commit for ref, commit in tips.items() if ref.startswith("refs/heads/")]
+        current = self._current_blobs(blob_of)
         found: dict[str, Version] = {}
         for ref, commit in tips.items():
             blob = blob_of[commit]
-            if not blob or blob in found or (ref.startswith("refs/remotes/") and self._is_merged(commit, local)):
+            if not blob or blob in found or self._is_merged_remote_branch(ref, tips):
                 continue
-            standing = "current" if any(blob_of[each] == blob for each in newest) else "outdated"
             branch = ref.removeprefix("refs/heads/").removeprefix("refs/remotes/")
-            found[blob] = Version(branch, "head" if ref == "HEAD" else standing, self._content(blob))
+            found[blob] = Version(branch, _standing(ref, is_current=blob in current), self._git.content(blob))
         return found
 
     def _unmerged(self, tips: dict[str, str]) -> dict[str, str]:
         """The file's id in each local branch that has changed it in a commit which none of the tips has."""
-        options = ("--no-show-signature", "--no-follow", "--format=%S", "--branches", "--not", *tips.values())
-        branches = sorted(set(self._git("log", *options, "--", PATTERN_FILE).split()))
+        branches = self._git.branches_changing(PATTERN_FILE, beyond=list(tips.values()))
         for branch in branches:
             self._watch(f"refs/heads/{branch}")
         return {branch: self._blob(f"refs/heads/{branch}") for branch in branches}
+
+    def _current_blobs(self, blob_of: dict[str, str]) -> set[str]:
+        """Of the file's blobs, by commit: those in a commit from which none of the others descends."""
+        blobs = set(blob_of.values())
+        if len(blobs) == 1:
+            return blobs
+        return {blob_of[commit] for commit in self._git.independent(list(blob_of))}
+
+    def _is_merged_remote_branch(self, ref: str, tips: dict[str, str]) -> bool:
+        if not ref.startswith("refs/remotes/"):
+            return False
+        local = [commit for name, commit in tips.items() if name.startswith("refs/heads/")]
+        return self._git.is_merged(tips[ref], local)
 
     def _heads(self) -> dict[str, str]:
         """The commits of this worktree and of the main one. A bare repository's HEAD is its default branch."""
@@ -109,8 +117,7 @@ class _Reader:
     def _default_branches(self) -> dict[str, str]:
         names = list(_USUAL_DEFAULTS)
         remotes = []
-        for entry in self._git("config", "-z", "--list").split("\0"):
-            key, _, value = entry.partition("\n")
+        for key, value in self._git.settings():
             if key == "init.defaultbranch":
                 names.append(value)
             elif key.startswith("remote.") and key.endswith(".url"):
@@ -122,36 +129,30 @@ class _Reader:
 
     def _refs(self, refs: list[str], field: str) -> dict[str, str]:
         """A field of each of these refs that exists."""
-        if not refs:
-            return {}
         for ref in refs:
             self._watch(ref)
-        rows = self._git("for-each-ref", f"--format=%(refname) %({field})", *refs).split("\n")
-        fields = dict(row.split(" ") for row in rows if row)
-        return {ref: fields[ref] for ref in refs if ref in fields}
+        return self._git.ref_field(refs, field)
 
     def _blob(self, commit: str, path: str = PATTERN_FILE) -> str:
-        """The id of the file in a commit, or "". Unlike `cat-file`, `ls-tree` tells no file from a missing object."""
-        entry = self._git("ls-tree", commit, "--", path).split()
-        if not entry or entry[1] != "blob":
+        """The id of the file in a commit, or "". One symbolic link is followed, within the repository."""
+        file = self._git.file(commit, path)
+        if not file:
             return ""
-        if entry[0] == _SYMLINK and path == PATTERN_FILE:
-            target = os.path.normpath(os.fsdecode(self._content(entry[2])))
-            inside = not target.startswith(("/", "../")) and target != PATTERN_FILE
-            return self._blob(commit, target) if inside else ""
-        return entry[2]
-
-    def _is_merged(self, commit: str, branches: list[str]) -> bool:
-        return not self._git("rev-list", "-1", commit, "--not", *branches, "--")
-
-    def _content(self, blob: str) -> bytes:
-        return b"".join(self._repo.stream("cat-file", "blob", blob, env=self._env, timeout=_PATIENCE))
-
-    def _git(self, *args: str) -> str:
-        return self._repo.git(*args, env=self._env, timeout=_PATIENCE)
+        mode, blob = file
+        if mode != _SYMLINK or path != PATTERN_FILE:
+            return blob
+        target = os.path.normpath(os.fsdecode(self._git.content(blob)))
+        inside = not target.startswith(("/", "../")) and target != PATTERN_FILE
+        return self._blob(commit, target) if inside else ""
 
     def _watch(self, name: str) -> None:
         self.stamps.setdefault(name, _stamp(self._repo, name))
+
+
+def _standing(ref: str, is_current: bool) -> str:
+    if ref == "HEAD":
+        return "head"
+    return "current" if is_current else "outdated"
 
 
 def _stamp(repo: Repo, name: str) -> str:

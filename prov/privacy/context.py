@@ -1,4 +1,4 @@
-"""Which earlier words a note may quote as a prompt's context. Notes are shared, so the answer in doubt is none.
+"""Which earlier words a note may quote as a prompt's context. Notes are shared, so when unsure it quotes none.
 
 A prompt that stands by itself gets none. An approval gets the proposal that it accepts and the request behind that, if
 they are about the change that followed:
@@ -43,6 +43,10 @@ class Exchange(NamedTuple):
     reply: str
     paths: frozenset[str] = frozenset()
 
+    @property
+    def text(self) -> str:
+        return f"{self.prompt}\n\n{self.reply}"
+
 
 def compose(
     prompt: str, expansion: str, earlier: Iterable[Exchange], change: ChangedCode, steered: bool = False
@@ -56,7 +60,8 @@ def compose(
         parts.append(COMMAND + _head(expansion))
     if _is_plan(prompt):
         titles = [line.lstrip("# ").removeprefix(PLAN) for line in prompt.split("\n") if line.startswith("#")]
-        parts += [PLAN + title for title in titles[:1]]
+        if titles:
+            parts.append(PLAN + titles[0])
     if _is_plan(prompt) or approval.of(prompt) is not Approval.NONE:
         parts += _accepted(prompt, iter(earlier), change, steered)
     return "\n\n".join(parts)
@@ -122,7 +127,6 @@ def _accepts(prompt: str, last: Exchange, change: ChangedCode, steered: bool) ->
 
     The less plainly the prompt answers an offer, the more plainly the exchange must be about the change.
     """
-    talk = f"{last.prompt}\n\n{last.reply}"
     kind = approval.of(prompt)
     offered = _offers(last.reply, prompt)
     if _is_plan(prompt):
@@ -133,17 +137,25 @@ def _accepts(prompt: str, last: Exchange, change: ChangedCode, steered: bool) ->
         return False
     if kind is Approval.DOUBTFUL and not (offered and _takes_up(prompt, last.reply)):
         return False
-    if topic.is_correspondence(talk):
+    if topic.is_correspondence(last.text):
         return offered and change.is_named_in(last.reply)
-    if change.is_named_in(talk) or not last.paths.isdisjoint(change.paths):
+    if _is_plainly_about(last, change):
         return True
-    if not offered or steered:
-        return False
-    if change.is_mentioned_in(talk):
+    return offered and not steered and _may_be_about(prompt, last, change)
+
+
+def _is_plainly_about(last: Exchange, change: ChangedCode) -> bool:
+    return change.is_named_in(last.text) or not last.paths.isdisjoint(change.paths)
+
+
+def _may_be_about(prompt: str, last: Exchange, change: ChangedCode) -> bool:
+    """The weaker signs, which are enough where the prompt answers an offer."""
+    if change.is_mentioned_in(last.text):
         return True
     # Code is seldom in the language of the talk, so a plain offer about software needs no word in common with it.
+    is_plain_answer = approval.of(prompt) is Approval.BARE and _asks(last.reply, prompt)
     names_other_code = bool(topic.names(last.reply))
-    return kind is Approval.BARE and _asks(last.reply, prompt) and topic.is_software(talk) and not names_other_code
+    return is_plain_answer and topic.is_software(last.text) and not names_other_code
 
 
 def _offers(reply: str, prompt: str) -> bool:
@@ -167,16 +179,23 @@ def _takes_up(prompt: str, reply: str) -> bool:
 
 def _proposal(prompt: str, last: Exchange, change: ChangedCode) -> str:
     """The reply from its first paragraph about the work to its last, since one reply may answer two things."""
+    if topic.is_correspondence(last.text):
+        return _sentences_naming(change, last.reply)
     paragraphs = last.reply.split("\n\n")
-    if topic.is_correspondence(f"{last.prompt}\n\n{last.reply}"):
-        sentences = re.split(r"(?<=[.?!])\s+|\n", last.reply)
-        return " ".join(sentence for sentence in sentences if change.is_named_in(sentence))
     about_work = [number for number, text in enumerate(paragraphs) if _is_about_work(text, change) or _labels(text)]
     offers = [number for number, text in enumerate(paragraphs) if _offers(text, prompt)]
-    if not (about_work or offers):
+    wanted = about_work + offers
+    if not wanted:
         return ""
-    start = about_work[0] if about_work and not _is_about_work(last.prompt, change) else min(about_work + offers)
-    return "\n\n".join(paragraphs[start : max(about_work + offers) + 1])
+    start = min(wanted)
+    if about_work and not _is_about_work(last.prompt, change):  # an earlier offer is about that other subject
+        start = about_work[0]
+    return "\n\n".join(paragraphs[start : max(wanted) + 1])
+
+
+def _sentences_naming(change: ChangedCode, passage: str) -> str:
+    sentences = re.split(r"(?<=[.?!])\s+|\n", passage)
+    return " ".join(filter(change.is_named_in, sentences))
 
 
 def _request(last: Exchange, proposal: str, earlier: Iterator[Exchange], change: ChangedCode) -> str:
@@ -187,7 +206,7 @@ def _request(last: Exchange, proposal: str, earlier: Iterator[Exchange], change:
             return ""
         proposal = _proposal(last.prompt, before, change)
         last = before
-    if topic.is_correspondence(f"{last.prompt}\n\n{last.reply}"):
+    if topic.is_correspondence(last.text):
         return ""
     answered_first = last.reply.find(proposal) > _PLEASANTRY
     if not answered_first or last.paths or _is_about_work(last.prompt, change):

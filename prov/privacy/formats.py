@@ -73,11 +73,16 @@ def _pgpass_rows(text: str) -> Iterator[Span]:
         at = start + len(word)
         row = word.rstrip(word[0]) if word[0] in "\"'`" else word
         host, port, database, user, password = row.split(":", 4)
-        is_port = port == "*" or (port.isdigit() and len(port) in (4, 5))
-        has_names = all(name and only(name, ALNUM + "_-.*@") and not name.isdigit() for name in (database, user))
-        is_address = only(port + database + user, DIGITS + "abcdef")  # IPv6
-        if host and is_port and has_names and not is_address and password and password[0] not in "$<{\0":
+        is_literal = password and password[0] not in "$<{\0"
+        if host and is_literal and _is_database_login(port, database, user):
             yield "password", start + len(row) - len(password), start + len(row)
+
+
+def _is_database_login(port: str, database: str, user: str) -> bool:
+    is_port = port == "*" or (port.isdigit() and len(port) in (4, 5))
+    has_names = all(name and only(name, ALNUM + "_-.*@") and not name.isdigit() for name in (database, user))
+    is_address = only(port + database + user, DIGITS + "abcdef")  # IPv6
+    return is_port and has_names and not is_address
 
 
 def _random_fields(text: str) -> Iterator[Span]:
@@ -88,7 +93,7 @@ def _random_fields(text: str) -> Iterator[Span]:
         name = text[max(sign - 30, 0) : sign].lower()
         if text[sign] != "=" or not name[-1:].isalnum() or name.endswith(_PUBLIC_FIELDS):
             continue
-        from prov.privacy import shapes
+        from prov.privacy import shapes  # few texts need it, and hooks pay for each import
 
         end = runs.index(b" ", sign + 1)
         value = text[sign + 1 : end]
@@ -103,21 +108,31 @@ def _mnemonics(text: str, lower: str, name: str) -> Iterator[Span]:
         start = at + len(name)
         if start < read:
             continue
-        run: list[tuple[int, int]] = []
-        for word_start, word_end, word in _words(text, start, start + _MNEMONIC_SIZE):
-            if only(word, DIGITS + ".)"):  # a list's numbers
-                continue
-            if 3 <= len(word) <= 8 and word.isalpha() and word.islower() and word not in _PROSE:
-                run.append((word_start, word_end))
-                if text[word_end : word_end + 1] in " ,\t\r\n":
-                    continue
-            if len(run) >= _MNEMONIC_WORDS or word_start > start + _MNEMONIC_REACH:
-                break
-            run = []
+        run = _wallet_words(text, start)
         plurals = sum(text[end - 1] == "s" and text[end - 2] != "s" for _, end in run)  # wallets' words have few
         if len(run) >= _MNEMONIC_WORDS and plurals <= len(run) / 4:
             read = run[-1][1]
             yield "mnemonic", run[0][0], read
+
+
+def _wallet_words(text: str, start: int) -> list[tuple[int, int]]:
+    """The start and end of each word in the first long run that begins near `start`, or else in the last short one."""
+    run: list[tuple[int, int]] = []
+    for word_start, word_end, word in _words(text, start, start + _MNEMONIC_SIZE):
+        if only(word, DIGITS + ".)"):  # a list's numbers
+            continue
+        if _may_be_wallet_word(word):
+            run.append((word_start, word_end))
+            if text[word_end : word_end + 1] in " ,\t\r\n":
+                continue
+        if len(run) >= _MNEMONIC_WORDS or word_start > start + _MNEMONIC_REACH:
+            break
+        run = []
+    return run
+
+
+def _may_be_wallet_word(word: str) -> bool:
+    return 3 <= len(word) <= 8 and word.isalpha() and word.islower() and word not in _PROSE
 
 
 def _words(text: str, start: int, end: int) -> Iterator[tuple[int, int, str]]:

@@ -173,9 +173,12 @@ def _literal(value: Value) -> bool:
         return False
     if value.link == SETTING or matches(r"(?i)(?!.*(?:token|key|secret|auth|cred))[a-z]{20,}$", value.text):
         return True
+    return (value.quoted or _is_yaml_literal(value)) and not value.may_be_lexical
+
+
+def _is_yaml_literal(value: Value) -> bool:
     is_word = matches(r"(?!(?:[A-Z][a-z]{2,})+$|.*(?:Key|Token|Secret))[A-Za-z-]+$", value.text)
-    in_yaml = ":" in value.sign and value.ends_line and (is_word or shapes.is_odd(value.text))
-    return (value.quoted or in_yaml) and not value.may_be_lexical
+    return ":" in value.sign and value.ends_line and (is_word or shapes.is_odd(value.text))
 
 
 def _mixed(value: Value) -> bool:
@@ -262,6 +265,10 @@ def _may_have_value(text: str, name: Name) -> bool:
     is_setting = text[name.start : name.end].isupper() and after.startswith("=")
     if is_setting or (rest.startswith("=") and words and shapes.is_odd(words[0])):
         return True
+    return _may_be_key_or_login(name, words)
+
+
+def _may_be_key_or_login(name: Name, words: list[str]) -> bool:
     if name.strength == LOGIN and any(map(shapes.is_word_and_number, words)):
         return True
     return any(shapes.is_opaque(word) or (len(word) >= 40 and word.isalnum()) for word in words)
@@ -284,9 +291,12 @@ def _link(text: str, name: Name, given: re.Match[str]) -> str:
         return TIGHT if sign in ("=", ">") or sign.endswith("<string>") else SIGN
     if given["below"]:
         return BELOW
+    return FLAG if _is_flag_with_value(text, name, given["bare"] or "") else SPACE
+
+
+def _is_flag_with_value(text: str, name: Name, following: str) -> bool:
     word = text[max(name.start - 30, 0) : name.end].rpartition(" ")[2]
-    is_flag = matches(r"--?\w", word) and not (given["bare"] or "").startswith("-")
-    return FLAG if is_flag else SPACE
+    return matches(r"--?\w", word) and not following.startswith("-")
 
 
 def _end_by_rules(text: str, value: Value) -> int:
@@ -305,13 +315,26 @@ def _is_reference(value: Value) -> bool:
     text = value.text
     if shapes.stands_in(text) or shapes.is_keyword(text) or shapes.is_time(text):
         return True
-    is_random = shapes.is_random(text)
-    if shapes.is_path(text):  # or base64 that starts with a slash
-        return not (shapes.is_base64(text) and (is_random or (value.strength == PASSWORD and has_any(text, DIGITS))))
+    if shapes.is_path(text):
+        return not _is_base64_secret(value)  # that can start with a slash too
     if value.strength != PASSWORD and shapes.is_file(text):
         return True
+    return _is_expression(value)
+
+
+def _is_base64_secret(value: Value) -> bool:
+    if not shapes.is_base64(value.text):
+        return False
+    return shapes.is_random(value.text) or (value.strength == PASSWORD and has_any(value.text, DIGITS))
+
+
+def _is_expression(value: Value) -> bool:
+    """As in `password = config.get(`."""
+    text = value.text
+    if value.quoted or value.link == SETTING or not shapes.is_code(text):
+        return False
     is_call = text.endswith("(") and text[:-1].replace(".", "").isidentifier() and not has_any(text, DIGITS)
-    return not (value.quoted or value.link == SETTING or (is_random and not is_call)) and shapes.is_code(text)
+    return is_call or not shapes.is_random(text)
 
 
 def _end_of_generated(text: str, value: Value) -> int:

@@ -81,14 +81,21 @@ def find(text: str, lower: str) -> list[Name]:
     for word in _present(lower):
         for start in occurrences(lower, word):
             end = start + len(word)
-            following = text[end : end + 2].removeprefix("s")[:1]
-            goes_on = following.islower() and following.isascii() and word.isascii()  # others take endings
-            if not goes_on and (strength := _strength(text, start, word)):
+            if word.isascii() and _goes_on(text, end):  # words in other scripts take endings
+                continue
+            strength = _strength(text, start, word)
+            if strength:
                 found.append(Name(start, end, strength))
     for flag in _USER_FLAGS:
         if flag in lower:
             found += [Name(start, start + len(flag), ACCOUNT) for start in occurrences(lower, flag)]
     return sorted(found, key=lambda name: (name.start, -name.end))
+
+
+def _goes_on(text: str, end: int) -> bool:
+    """Whether small letters follow, other than a plural's `s`."""
+    following = text[end : end + 2].removeprefix("s")[:1]
+    return following.islower() and following.isascii()
 
 
 def _present(lower: str) -> list[str]:
@@ -98,11 +105,16 @@ def _present(lower: str) -> list[str]:
     unknown = set(lower.encode().translate(_LETTERS).decode().split()) - _plain
     if not unknown:
         return []
-    joined = " ".join(unknown)
+    return [word for stem in _stems_in(unknown) for word in _BY_STEM[stem]]
+
+
+def _stems_in(words: set[str]) -> list[str]:
+    """The words that hold none are remembered as plain."""
+    joined = " ".join(words)
     stems = [stem for stem in _BY_STEM if stem in joined]
     if len(_plain) < _PLAIN_LIMIT:
-        _plain.update(word for word in unknown if not any(stem in word for stem in stems))
-    return [word for stem in stems for word in _BY_STEM[stem]]
+        _plain.update(word for word in words if not any(stem in word for stem in stems))
+    return stems
 
 
 def _strength(text: str, start: int, word: str) -> str:
@@ -110,20 +122,35 @@ def _strength(text: str, start: int, word: str) -> str:
     end = start + len(word)
     written = text[start:end]
     before = text[max(start - 40, 0) : start]
-    qualifier = before.lower().rstrip("_- ")
-    if word == "key" and qualifier.endswith(_SECRET_KEYS):
+    if word == "key" and before.lower().rstrip("_- ").endswith(_SECRET_KEYS):
         return CREDENTIAL
     if word not in _SHORT:
         return _STRENGTHS[word]
     if written.isupper() and text[end : end + 2].removeprefix("S")[:1].isalpha():
         return ""
-    last = before[-1:]
-    joined = last == "_" or (last.islower() and last.isascii() and written[0].isupper())
-    if last.isalpha() and last.isascii() and not joined and before[-2:-1] != "\\":
+    if _follows_letter(before) and not _is_joined(before, written):
         return _strength_within_word(text, start, written)
-    if word in _SHORT_FOR_PASSWORD and (joined or _is_field(before, text[end : end + 3])):
+    return _strength_of_short_word(word, before, written, after=text[end : end + 4])
+
+
+def _follows_letter(before: str) -> bool:
+    """The letter of an escape such as `\\n` does not count."""
+    last = before[-1:]
+    return last.isalpha() and last.isascii() and before[-2:-1] != "\\"
+
+
+def _is_joined(before: str, written: str) -> bool:
+    """Whether a word is a later one of an identifier's, as in `db_pass` or `dbPass`."""
+    last = before[-1:]
+    return last == "_" or (last.islower() and last.isascii() and written[0].isupper())
+
+
+def _strength_of_short_word(word: str, before: str, written: str, after: str) -> str:
+    qualifier = before.lower().rstrip("_- ")
+    joined = _is_joined(before, written)
+    if word in _SHORT_FOR_PASSWORD and (joined or _is_field(before, after)):
         return PASSWORD
-    if word == "pass" and not text.startswith((":", " =", " is "), end) and "user" not in qualifier:
+    if word == "pass" and not after.startswith((":", " =", " is ")) and "user" not in qualifier:
         return HINT  # tests pass
     if written == "KEY" and joined and not qualifier.endswith(_OTHER_KEYS):
         return CREDENTIAL

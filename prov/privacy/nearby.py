@@ -21,6 +21,7 @@ _KEY_REACH = {PASSWORD: (30, 60), CREDENTIAL: (30, 60), LOGIN: (0, 50), HINT: (0
 _PASSWORD_REACH = {PASSWORD: (40, 80), LOGIN: (30, 60)}
 _UNMISTAKABLE_REACH = {ACCOUNT: (0, 50), CREDENTIAL: (0, 30)}
 _LONGEST = 200  # characters; a longer run holds no password, and is not read back to its start
+_LIST_GAP = 8  # characters that may stand between the secrets of a list
 
 _KEY_CHARACTERS = stencil(ALNUM + "_+/.-")
 _PASSWORD_CHARACTERS = stencil(ALNUM + shapes.PASSWORD_SIGNS + "_-.")
@@ -51,10 +52,13 @@ def _near(
         limit = name.end + after
         while (start := runs.find(b"x", at, limit)) >= 0:
             end = runs.find(b" ", start)
-            at = read = end if end >= 0 else len(runs)
-            if at - start >= 7 and (found := find(text, start, at)):
-                yield from found
-                limit = max(limit, at + 8)
+            read = end if end >= 0 else len(runs)
+            at = read
+            if at - start < shapes.SHORTEST_PASSWORD:
+                continue
+            for span in find(text, start, at):
+                yield span
+                limit = max(limit, at + _LIST_GAP)
 
 
 def _keys(text: str, start: int, end: int) -> list[Span]:
@@ -75,9 +79,8 @@ def _unmistakable_passwords(text: str, start: int, end: int) -> list[Span]:
     found = []
     for at, word in _words(text, start, end):
         lead = text[max(at - 5, 0) : at]
-        is_second = lead.endswith((" / ", " -p ", "p: ", "/p:", " /p ", "', '", '", "', "< '")) or (
-            at > start and lead.endswith((":", ","))
-        )
+        follows_in_run = at > start and lead.endswith((":", ","))
+        is_second = follows_in_run or lead.endswith((" / ", " -p ", "p: ", "/p:", " /p ", "', '", '", "', "< '"))
         if shapes.is_unmistakable(word) or (is_second and shapes.is_made_up(word)):
             found.append(("password", at, at + len(word)))
     return found
@@ -86,7 +89,7 @@ def _unmistakable_passwords(text: str, start: int, end: int) -> list[Span]:
 def _words(text: str, start: int, end: int) -> Iterator[tuple[int, str]]:
     """What may be a password in a run without spaces, such as `admin:hunter22,` or `("admin","hunter22")`."""
     run = text[start:end]
-    if len(run) > _LONGEST or (run.isalpha() and run[1:].islower()) or "://" in run or run.count("/") > 1:
+    if len(run) > _LONGEST or _is_word_or_path(run):
         return
     at = 0
     for part in masked(run, _PASSWORD_CHARACTERS).split(b" "):
@@ -94,8 +97,16 @@ def _words(text: str, start: int, end: int) -> Iterator[tuple[int, str]]:
         word = run[at:after].rstrip(".?")
         if word.startswith("**") or word.endswith("**"):  # bold
             word = word.strip("*")
-        is_called = run.startswith("(", after) and word.isidentifier()
-        is_variable = run.endswith("{", 0, at) and run.startswith("}", after)
-        if len(word) >= 7 and not is_called and not is_variable:
+        if len(word) >= shapes.SHORTEST_PASSWORD and not _is_code(word, run[:at], run[after:]):
             yield start + run.index(word, at), word
         at = after + 1
+
+
+def _is_word_or_path(run: str) -> bool:
+    return (run.isalpha() and run[1:].islower()) or "://" in run or run.count("/") > 1
+
+
+def _is_code(word: str, before: str, after: str) -> bool:
+    is_called = after.startswith("(") and word.isidentifier()
+    is_variable = before.endswith("{") and after.startswith("}")
+    return is_called or is_variable

@@ -31,20 +31,33 @@ def addresses(text: str) -> Iterator[Span]:
 
 def homes(text: str) -> Iterator[Span]:
     own = os.environ.get("HOME", "").rstrip("/")
-    for at in occurrences(text, own) if own else ():
-        if _starts_path(text, at) and not length(text[at + len(own) : at + len(own) + 2].rstrip("."), "._-"):
-            yield "home", at, at + len(own)
-    flat = "".join(character if character.isalnum() else "-" for character in own)
-    for at in occurrences(text, f"/{flat}-") if own else ():
-        yield "home", at + 1, at + 1 + len(flat)
+    if own:
+        yield from _own_home(text, own)
     for folder in _HOMES + _FLATTENED_HOMES:
-        flattened = folder in _FLATTENED_HOMES
-        for at in occurrences(text, folder):
-            rest = text[at + len(folder) : at + len(folder) + 64]
-            user = rest[: length(rest, "" if flattened else "._-")].rstrip(".")
-            starts = text.endswith("/", 0, at) if flattened else _starts_path(text, at)
-            if starts and user not in ("", "Shared", "Public", "linuxbrew"):
-                yield "home", at, at + len(folder) + len(user)
+        if folder in text:
+            yield from _homes_in(text, folder)
+
+
+def _own_home(text: str, home: str) -> Iterator[Span]:
+    """The user's own may be anywhere, such as `/root`."""
+    for at in occurrences(text, home):
+        end = at + len(home)
+        goes_on = length(text[end : end + 2].rstrip("."), "._-")
+        if _starts_path(text, at) and not goes_on:
+            yield "home", at, end
+    flattened = "".join(character if character.isalnum() else "-" for character in home)
+    for at in occurrences(text, f"/{flattened}-"):
+        yield "home", at + 1, at + 1 + len(flattened)
+
+
+def _homes_in(text: str, folder: str) -> Iterator[Span]:
+    flattened = folder in _FLATTENED_HOMES
+    for at in occurrences(text, folder):
+        rest = text[at + len(folder) : at + len(folder) + 64]
+        user = rest[: length(rest, "" if flattened else "._-")].rstrip(".")
+        starts = text.endswith("/", 0, at) if flattened else _starts_path(text, at)
+        if starts and user not in ("", "Shared", "Public", "linuxbrew"):
+            yield "home", at, at + len(folder) + len(user)
 
 
 def _starts_path(text: str, at: int) -> bool:

@@ -203,18 +203,23 @@ _BY_LITERAL = _by_literal()
 
 
 def secrets(text: str, lower: str) -> list[Span]:
-    literals = [literal for literal in _BY_LITERAL if literal in lower]
-    cued = {place for literal in literals for cue, place in _BY_LITERAL[literal] if cue in lower}
     found: list[Span] = []
-    for place in sorted(cued, key=PLACES.index):
+    for place in _cued(lower):
         is_complete = all(each in lower or each in text for each in place.needs)
         if is_complete and (not place.opaque or _holds_opaque(text)):
             found += _secrets_at(place, text)
     return found
 
 
+def _cued(lower: str) -> list[Place]:
+    """The places of which the text holds a cue, in the table's order."""
+    literals = [literal for literal in _BY_LITERAL if literal in lower]
+    cued = {place for literal in literals for cue, place in _BY_LITERAL[literal] if cue in lower}
+    return sorted(cued, key=PLACES.index)
+
+
 def _holds_opaque(text: str) -> bool:
-    from prov.privacy import shapes
+    from prov.privacy import shapes  # few texts need it, and hooks pay for each import
 
     at = 0
     for run in masked(text, _TOKEN_CHARACTERS).split(b" "):
@@ -225,7 +230,7 @@ def _holds_opaque(text: str) -> bool:
 
 
 def _secrets_at(place: Place, text: str) -> Iterator[Span]:
-    from prov.privacy import shapes
+    from prov.privacy import shapes  # few texts need it, and hooks pay for each import
 
     for found in pattern(place.source).finditer(text):
         group = found.lastindex or 0

@@ -66,8 +66,8 @@ class Patterns:
         checked_out = os.path.exists(os.path.join(repo.root, PATTERN_FILE))
         for version in versions:
             problem = self._add(f"{version.branch}:{PATTERN_FILE}", version.content)
-            mended = version.standing == "outdated" or (version.standing == "head" and checked_out)
-            if not mended:
+            is_replaced = version.standing == "outdated" or (version.standing == "head" and checked_out)
+            if not is_replaced:
                 self.problem = self.problem or problem
 
     def _add(self, name: str, content: bytes) -> str | None:
@@ -86,8 +86,11 @@ class Patterns:
         problem = None
         for number, line in enumerate(text.replace("\ufeff", "").splitlines(), 1):
             line = line.strip()
-            if line and not line.startswith("#") and (error_text := self._add_line(line)):
-                problem = problem or f"{name}:{number}: bad regular expression ({error_text})"
+            if not line or line.startswith("#"):
+                continue
+            fault = self._add_line(line)
+            if fault and not problem:
+                problem = f"{name}:{number}: bad regular expression ({fault})"
         return problem
 
     def _add_line(self, line: str) -> str | None:

@@ -36,9 +36,10 @@ class Redactor:
         if patterns.withhold or (patterns.problem and not self._storing):
             return WITHHELD
         for _ in range(_PASSES):  # taking one secret out can bring another next to a telling name
-            if not (spans := self.secrets(text)):
+            spans = self.secrets(text)
+            if not spans:
                 return text
-            text = _filled(text, spans, ("~" if kind == "home" else f"{_OPENING}{kind}]" for kind, _, _ in spans))
+            text = _filled(text, spans, (replacement(kind) for kind, _, _ in spans))
         return WITHHELD
 
     def secrets(self, text: str) -> list[Span]:
@@ -49,7 +50,8 @@ class Redactor:
         found = _apart(text, found)
         rest = _blanked(text, found)
         for rule, setting in ((personal.addresses, "prov.redactEmails"), (personal.homes, "prov.redactHome")):
-            if (spans := list(rule(rest))) and self._repo.flag(setting, True):
+            spans = list(rule(rest))
+            if spans and self._repo.flag(setting, default=True):  # in this order, since reading a setting runs git
                 found += spans
         return _apart(text, found)
 
@@ -63,6 +65,11 @@ class Redactor:
         return self._own
 
 
+def replacement(kind: str) -> str:
+    """What stands in place of a removed span."""
+    return "~" if kind == "home" else f"{_OPENING}{kind}]"
+
+
 def looks_secret(line: str) -> bool:
     """Whether a line of source holds a credential, by the built-in rules."""
     line = line.strip()
@@ -72,7 +79,7 @@ def looks_secret(line: str) -> bool:
 def without_credentials(text: str) -> str:
     """For words that wait outside any repository, where only the built-in rules apply."""
     spans = _apart(text, rules.credentials(_without_markers(text)))
-    return _filled(text, spans, (f"{_OPENING}{kind}]" for kind, _, _ in spans))
+    return _filled(text, spans, (replacement(kind) for kind, _, _ in spans))
 
 
 def _without_markers(text: str) -> str:
@@ -103,7 +110,8 @@ def _apart(text: str, spans: list[Span]) -> list[Span]:
     joined: list[Span] = []
     for kind, start, end in sorted(spans, key=lambda span: span[1]):
         if joined and start < joined[-1][2]:
-            joined[-1] = (*joined[-1][:2], max(end, joined[-1][2]))
+            first_kind, first_start, first_end = joined[-1]
+            joined[-1] = (first_kind, first_start, max(end, first_end))
         else:
             joined.append((kind, start, end))
     kept = []

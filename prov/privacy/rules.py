@@ -26,7 +26,7 @@ def credentials(text: str) -> list[Span]:
     telling = names.find(text, lower)
     if not telling:
         return found
-    from prov.privacy import named, nearby
+    from prov.privacy import named, nearby  # few texts need them, and hooks pay for each import
 
     found += named.secrets(text, telling)
     return found or list(nearby.secrets(text, telling))

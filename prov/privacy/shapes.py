@@ -8,6 +8,17 @@ from __future__ import annotations
 from prov.privacy.scan import ALNUM, DIGITS, has_any, matches, only
 
 PASSWORD_SIGNS = "!@#$%^&*+?~"
+SHORTEST_PASSWORD = 7  # that its shape alone gives away, as `hunter2`
+_LONGEST_PASSWORD = 128
+_SAMPLE = 200  # characters that are enough to tell whether a value is random
+
+# Shares of a value's letters and digits that part identifiers from random text. `benchmarks/redaction.py` shows what a
+# change to one costs.
+_MOSTLY = 0.55  # at least this much of an identifier can be pronounced
+_MOST_SWITCHES = 0.34  # its words have three letters or more
+_MOST_RARE_LETTERS = 0.3
+_MOST_ODDITIES = 0.4
+
 _HEX = DIGITS + "abcdefABCDEF"
 _VOWELS = "aeiouy"
 _RARE_LETTERS = "bfghjkqvwxyz"  # a sixth of English, and nearly half of the alphabet
@@ -100,15 +111,19 @@ def is_opaque(value: str) -> bool:
 
 def is_generated(value: str) -> bool:
     """Whether it is like a password manager's work, with signs that may happen to look like code."""
-    if not 10 <= len(value) <= 128 or not value.isascii() or " " in value:
+    if not 10 <= len(value) <= _LONGEST_PASSWORD or not value.isascii() or " " in value:
         return False
-    if only(value, ALNUM + "_.=-") or not has_both_cases(value):
-        return False
-    pairs = [value[at : at + 2] for at in range(len(value) - 1)]
-    usual = sum(pair.lower() in _USUAL_PAIRS for pair in pairs if pair[0].isupper() or pair[1].islower())
-    if usual >= len(set(value)) / 3:
+    if only(value, ALNUM + "_.=-") or not has_both_cases(value) or _has_usual_spelling(value):
         return False
     return not any(matches(shape, value) for shape in (_LOOKUP, _FOLDERS, _FILE)) and not stands_in(value)
+
+
+def _has_usual_spelling(value: str) -> bool:
+    """Whether many of its letters follow each other as they do in words."""
+    pairs = [value[at : at + 2] for at in range(len(value) - 1)]
+    within_words = [pair for pair in pairs if pair[0].isupper() or pair[1].islower()]
+    usual = sum(pair.lower() in _USUAL_PAIRS for pair in within_words)
+    return usual >= len(set(value)) / 3
 
 
 def is_odd(value: str) -> bool:
@@ -129,25 +144,45 @@ def is_word_and_number(value: str) -> bool:
 
 def is_made_up(value: str) -> bool:
     """Whether it is like a password with nothing else to go by: `Summer2024`, `p@ssw0rd` or `kQ7vXm2Lp9`."""
-    if not 7 <= len(value) <= 128 or not only(value, ALNUM + PASSWORD_SIGNS + "_-"):
-        return False
-    if not (has_letter_and_digit(value) or is_random(value)) or only(value, _HEX + "-#x") or holds_id(value):
+    if not _may_be_password(value):
         return False
     if has_any(value, PASSWORD_SIGNS):
-        is_variable = value[0] in "$@" and value[1:].isidentifier() and not has_both_cases(value)
-        is_word = not has_any(value, DIGITS) and not has_both_cases(value)
-        return not (is_variable or is_word or _is_numbered(value) or _is_user_at_host(value)) and is_odd(value)
-    pieces = _pieces(value)
+        return not _has_ordinary_sign(value) and is_odd(value)
     if has_any(value, "_-"):
         return has_both_cases(value) and is_odd(value) and is_random(value)
-    if not has_any(value, DIGITS):
-        return len(value) >= 10 and sum(len(piece) for piece in pieces if _is_word(piece)) < len(value) / 3
-    if _is_camel_case(pieces):
+    if has_any(value, DIGITS):
+        return _is_made_up_with_digits(value)
+    letters_in_words = sum(len(piece) for piece in _pieces(value) if _is_word(piece))
+    return len(value) >= 10 and letters_in_words < len(value) / 3
+
+
+def _may_be_password(value: str) -> bool:
+    """By its length and characters. A plain word, a hexadecimal number and an id are none."""
+    if not SHORTEST_PASSWORD <= len(value) <= _LONGEST_PASSWORD or not only(value, ALNUM + PASSWORD_SIGNS + "_-"):
         return False
-    word_and_number = len(pieces[0]) > 3 and pieces[-1].isdigit() and len(pieces[-1]) > 1 and not value.isupper()
-    digits_for_letters = sum(piece.isdigit() for piece in pieces) > 1 and len(pieces) > 3
+    if not (has_letter_and_digit(value) or is_random(value)):
+        return False
+    return not only(value, _HEX + "-#x") and not holds_id(value)
+
+
+def _has_ordinary_sign(value: str) -> bool:
+    """As in `$user1`, `really?`, `issue#12` or `root@db1`."""
+    is_variable = value[0] in "$@" and value[1:].isidentifier() and not has_both_cases(value)
+    is_word = not has_any(value, DIGITS) and not has_both_cases(value)
+    return is_variable or is_word or _is_numbered(value) or _is_user_at_host(value)
+
+
+def _is_made_up_with_digits(value: str) -> bool:
+    """For a value of letters and digits alone."""
+    pieces = _pieces(value)
     is_timestamp = only(value, DIGITS + "TZ")
-    return is_odd(value) and not is_timestamp and (word_and_number or digits_for_letters or is_random(value))
+    if is_timestamp or _is_camel_case(pieces) or not is_odd(value):
+        return False
+    ends_in_number = pieces[-1].isdigit() and len(pieces[-1]) > 1
+    if ends_in_number and len(pieces[0]) > 3 and not value.isupper():  # Summer2024
+        return True
+    digits_for_letters = len(pieces) > 3 and sum(map(str.isdigit, pieces)) > 1  # l3tm31n
+    return digits_for_letters or is_random(value)
 
 
 def is_unmistakable(value: str) -> bool:
@@ -160,10 +195,11 @@ def is_unmistakable(value: str) -> bool:
 def _is_camel_case(pieces: list[str]) -> bool:
     """As in `verifyOtpV2`."""
     words = [piece for piece in pieces if not piece.isupper() and _is_speakable(piece.lower())]
-    numbers = [piece for piece in pieces if piece.isdigit()]
-    if len(words) < 2 or words[0] != pieces[0] or not words[0].islower() or len("".join(numbers)) > 1:
+    if len(words) < 2 or words[0] != pieces[0] or not words[0].islower():
         return False
-    return sum(map(len, words)) > 0.55 * sum(map(len, pieces)) and sum(map(_unusual_pairs, words)) < 3
+    digits = "".join(filter(str.isdigit, pieces))
+    is_mostly_words = sum(map(len, words)) > _MOSTLY * sum(map(len, pieces))
+    return len(digits) <= 1 and is_mostly_words and sum(map(_unusual_pairs, words)) < 3
 
 
 def _is_user_at_host(value: str) -> bool:
@@ -187,24 +223,38 @@ def holds_id(value: str) -> bool:
 
 def is_random(value: str) -> bool:
     """Whether it fails to read as words, as an identifier does: by its sounds, its letters or its changes of case."""
-    value = value[:200]
+    value = value[:_SAMPLE]
     pieces = _pieces(value)
     size = sum(map(len, pieces))
     runs = "".join(character if character in ALNUM else " " for character in value).split()
-    switches = len(pieces) - len(runs)
+    switches = len(pieces) - len(runs)  # of case, or between letters and digits
     if size < 8 or switches < 2:
         return False
-    spoken = sum(len(piece) for piece in pieces if _is_speakable(piece.lower()))
-    rare = sum(map(value.lower().count, _RARE_LETTERS))
-    inner_numbers = sum(piece.isdigit() for run in runs for piece in _pieces(run)[1:-1])
-    if inner_numbers >= 3 or spoken < 0.55 * size or switches > 0.34 * size:
-        return True
-    if rare > 0.3 * size and spoken < 0.9 * size:
+    if switches > _MOST_SWITCHES * size or _inner_numbers(runs) >= 3 or _sounds_random(value, pieces):
         return True
     # By chance it may pass each of those tests, but hardly their sum.
+    return size >= 16 and switches + _oddities(value, pieces) > _MOST_ODDITIES * size
+
+
+def _inner_numbers(runs: list[str]) -> int:
+    """How many numbers stand between letters. An identifier has its numbers at the end."""
+    return sum(piece.isdigit() for run in runs for piece in _pieces(run)[1:-1])
+
+
+def _sounds_random(value: str, pieces: list[str]) -> bool:
+    size = sum(map(len, pieces))
+    spoken = sum(len(piece) for piece in pieces if _is_speakable(piece.lower()))
+    if spoken < _MOSTLY * size:
+        return True
+    rare = sum(map(value.lower().count, _RARE_LETTERS))
+    return rare > _MOST_RARE_LETTERS * size and spoken < 0.9 * size
+
+
+def _oddities(value: str, pieces: list[str]) -> float:
+    """Each unusual pair of letters counts one, and each further letter in a run of capitals counts a little."""
     unusual = sum(_unusual_pairs(piece) for piece in pieces if piece.isalpha())
     capitals = 0 if value.isupper() else sum(len(piece) - 1 for piece in pieces if piece.isupper())
-    return size >= 16 and switches + unusual + 0.3 * capitals > 0.4 * size
+    return unusual + 0.3 * capitals
 
 
 def _pieces(value: str) -> list[str]:
@@ -233,13 +283,12 @@ def _is_speakable(word: str) -> bool:
     sounds = "".join("v" if letter in _VOWELS else "c" for letter in word)
     if len(word) < 3 or "v" not in sounds or "ccccc" in sounds:
         return False
-    for at in range(len(word) - 1):
-        first = word[at]
-        second = word[at + 1]
-        if first == "q" and second not in "ul":
-            return False
-        if first in "jvz" and second not in _VOWELS + "z":
-            return False
-        if second == "x" and first not in _VOWELS + "nr":
-            return False
-    return True
+    return all(map(_can_follow, word, word[1:]))
+
+
+def _can_follow(first: str, second: str) -> bool:
+    if first == "q":
+        return second in "ul"
+    if first in "jvz":
+        return second in _VOWELS + "z"
+    return second != "x" or first in _VOWELS + "nr"
