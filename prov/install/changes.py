@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from prov.errors import ProvError
+from prov.git import config
 from prov.git.repo import Repo
 
 BOM = "\ufeff"
@@ -18,6 +19,11 @@ class Entry(NamedTuple):
 
     text: str
     mode: int = 0  # as in `stat`; 0 leaves it to the umask
+
+
+class _Step(NamedTuple):
+    do: Callable[[], object]
+    undo: Callable[[], object]
 
 
 def _load(path: str) -> Entry | None:
@@ -73,7 +79,7 @@ class Changes:
         self._before: dict[str, Entry | None] = {}
         self._after: dict[str, Entry | None] = {}
         self._folders: dict[str, str] = {}  # by real path: the folder as it was named, which may be a link
-        self._steps: list[tuple[Callable[[], object], Callable[[], object]]] = []
+        self._steps: list[_Step] = []
 
     def get(self, path: str) -> Entry | None:
         if path not in self._before:
@@ -92,11 +98,14 @@ class Changes:
     def write(self, path: str, text: str | None, mode: int = 0) -> None:
         """Change or delete a file, keeping its permissions and any link that leads to it."""
         real = os.path.realpath(path)
-        old, self._folders[real] = self.get(real), os.path.dirname(path)
-        self.put(real, None if text is None else Entry(text, old.mode if old else mode))
+        old = self.get(real)
+        self._folders[real] = os.path.dirname(path)
+        if old:
+            mode = old.mode
+        self.put(real, None if text is None else Entry(text, mode))
 
     def configure(self, repo: Repo, name: str, value: str | None) -> None:
-        old = repo.git("config", "--local", "--get", name, ok=(0, 1)) or None
+        old = config.local_value(repo, name)
         if old != value:
             self.then(lambda: repo.configure(name, value), lambda: repo.configure(name, old))
 
@@ -109,36 +118,43 @@ class Changes:
         path, lines = _exclusion(repo, name)
         text = self.read(path) or ""
         if hidden and lines not in text:
-            self.write(path, BOM * text.startswith(BOM) + lines + text.removeprefix(BOM))
+            bom = BOM if text.startswith(BOM) else ""
+            self.write(path, bom + lines + text.removeprefix(BOM))
         elif not hidden and lines in text:
             self.write(path, text.replace(lines, "") or None)
 
     def then(self, do: Callable[[], object], undo: Callable[[], object]) -> None:
         """Add a step that is not a file's content. Steps run after the files are written."""
-        self._steps.append((do, undo))
+        self._steps.append(_Step(do, undo))
 
     def apply(self) -> bool:
         """Make the changes, and say whether there were any."""
         files = [path for path, entry in self._after.items() if entry != self._before[path]]
-        written, undos, place = [], [], ""
+        written: list[str] = []
+        done: list[_Step] = []
+        writing = ""
         try:
-            for place in files:
-                _store(place, self._after[place])
-                written.append(place)
-            place = ""
-            for do, undo in self._steps:
-                do()
-                undos.append(undo)
-        except BaseException as error:
-            for undo in reversed(undos):
-                undo()
-            for path in reversed(written):
-                _store(path, self._before[path])
-            if isinstance(error, OSError):
-                cause = f"cannot write {place or error.filename}: {error.strerror}"
-                raise ProvError(f"{cause}; nothing was changed, so fix that and try again") from None
+            for writing in files:
+                _store(writing, self._after[writing])
+                written.append(writing)
+            writing = ""
+            for step in self._steps:
+                step.do()
+                done.append(step)
+        except OSError as error:
+            self._roll_back(written, done)
+            cause = f"cannot write {writing or error.filename}: {error.strerror}"
+            raise ProvError(f"{cause}; nothing was changed, so fix that and try again") from None
+        except BaseException:
+            self._roll_back(written, done)
             raise
         finally:
             for path in self._folders.keys() & files:
                 _prune(self._folders[path])
-        return bool(files or undos)
+        return bool(files or done)
+
+    def _roll_back(self, written: list[str], done: list[_Step]) -> None:
+        for step in reversed(done):
+            step.undo()
+        for path in reversed(written):
+            _store(path, self._before[path])

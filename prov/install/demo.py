@@ -30,7 +30,8 @@ _TIMEOUT = f"sed -i.bak 's/urlopen(url)/urlopen(url, timeout=10)/' {_FILE} && rm
 
 
 def play(stage: Stage, tell: Narrator) -> None:
-    file, claude = stage.root / _FILE, AGENTS["claude"]
+    file = stage.root / _FILE
+    claude = AGENTS["claude"]
     stage.prov("install", "--agent", claude.name)
     tell("shell", "prov install --agent claude")
     file.write_text(_FIRST)
@@ -77,8 +78,10 @@ def play(stage: Stage, tell: Narrator) -> None:
 
 
 def queries(stage: Stage) -> Iterator[list[str]]:
+    """The arguments of the commands that the demo ends with."""
     lines = (stage.root / _FILE).read_text().splitlines()
     for words in ("error.code", "timeout="):
-        yield ["log", f"{_FILE}:{next(number for number, line in enumerate(lines, 1) if words in line)}"]
+        number = next(number for number, line in enumerate(lines, 1) if words in line)
+        yield ["log", f"{_FILE}:{number}"]
     yield ["blame", _FILE]
     yield ["search", "struggling", "server"]

@@ -12,7 +12,7 @@ import shlex
 from collections.abc import Mapping
 from functools import partial
 
-from prov.git import guard
+from prov.git import config, guard
 from prov.git.repo import Repo
 from prov.install import lefthook, scripts, slots, upkeep
 from prov.install.changes import EXECUTABLE, Changes, Entry
@@ -34,19 +34,16 @@ _RARE = (
 )
 _EVERY_HOOK = tuple(dict.fromkeys([*HOOKS, *_USUAL.split(), *_RARE.split()]))
 _IN_PLACE = (*HOOKS, "post-checkout")
-_STORED_ONLY = {"GIT_CONFIG_COUNT": "0", "GIT_CONFIG_PARAMETERS": ""}  # Gemini's shell turns hooks off through these
 
 
 def folder(repo: Repo) -> str:
     """Where git looks for hooks now."""
-    return repo.git("rev-parse", "--path-format=absolute", "--git-path", "hooks", env=_STORED_ONLY)
+    return config.hooks_folder(repo)
 
 
 def _usual_folder(repo: Repo) -> str:
     """Where git would look without prov."""
-    args = ("config", "-z", "--type=path", "--get-all", "core.hooksPath")
-    values = repo.git(*args, env=_STORED_ONLY, ok=(0, 1)).split("\0")
-    values = [value for value in values if value and not value.endswith(f"/{_FRONT}")]
+    values = [value for value in config.hooks_paths(repo) if not value.endswith(f"/{_FRONT}")]
     return os.path.realpath(os.path.join(repo.root, values[-1])) if values else _default_folder(repo)
 
 
@@ -94,7 +91,7 @@ def plan(changes: Changes, repo: Repo, parts: Parts) -> None:
         _take_front(changes, repo, usual, parts)
         used = _front(repo)
     _offer_to_lefthook(changes, repo, used, parts)
-    _set_guard(changes, repo, bool(parts))
+    _set_guard(changes, repo, wanted=bool(parts))
 
 
 def _set_guard(changes: Changes, repo: Repo, wanted: bool) -> None:
@@ -125,14 +122,7 @@ def _fits_in_place(changes: Changes, repo: Repo, usual: str, parts: Parts) -> bo
 
 def _has_own_folder(tree: Repo) -> bool:
     """Whether a worktree sets `core.hooksPath` for itself, which outranks the repository's settings."""
-    return bool(_worktree_setting(tree, "core.hooksPath"))
-
-
-def _worktree_setting(tree: Repo, name: str) -> list[str]:
-    file = os.path.join(tree.git_dir, "config.worktree")
-    if not os.path.exists(file):
-        return []
-    return tree.git("config", "--file", file, "--get-all", name, ok=(0, 1)).splitlines()
+    return bool(config.worktree_values(tree, "core.hooksPath"))
 
 
 def _take_place(changes: Changes, repo: Repo, usual: str, parts: Parts) -> None:
@@ -186,20 +176,18 @@ def _leave_front(changes: Changes, repo: Repo, usual: str) -> None:
 
 def _include(changes: Changes, repo: Repo, keys: list[str]) -> None:
     """Have exactly these settings include prov's own."""
-    args = ("config", "--local", "-z", "--name-only", "--get-regexp", r"^includeif\.", f"^{_INCLUDED}$")
-    existing = filter(None, repo.git(*args, ok=(0, 1)).split("\0"))
+    existing = config.local_names(repo, r"^includeif\.", f"^{_INCLUDED}$")
     for key in dict.fromkeys([*existing, *keys]):
         changes.configure(repo, key, _INCLUDED if key in keys else None)
     for tree in repo.worktrees():
-        _include_in_worktree(changes, tree, bool(keys) and _has_own_folder(tree))
+        _include_in_worktree(changes, tree, wanted=bool(keys) and _has_own_folder(tree))
 
 
 def _include_in_worktree(changes: Changes, tree: Repo, wanted: bool) -> None:
     included = os.path.relpath(os.path.join(tree.common, _INCLUDED), tree.git_dir)
-    config = ("config", "--file", os.path.join(tree.git_dir, "config.worktree"))
-    add = partial(tree.git, *config, "--add", "include.path", included)
-    remove = partial(tree.git, *config, "--fixed-value", "--unset-all", "include.path", included)
-    present = included in _worktree_setting(tree, "include.path")
+    add = partial(config.add_to_worktree, tree, "include.path", included)
+    remove = partial(config.remove_from_worktree, tree, "include.path", included)
+    present = included in config.worktree_values(tree, "include.path")
     if wanted and not present:
         changes.then(add, remove)
     elif present and not wanted:
@@ -221,7 +209,7 @@ def remember(repo: Repo) -> None:
     paths = [os.path.join(repo.common, name) for name in ("config", "lfs")]
     paths += [os.path.expanduser(name) for name in ("~/.gitconfig", "~/.config/git/config")]
     paths += [os.path.join(repo.root, name) for name in (".husky", "lefthook.yml", lefthook.LOCAL)]
-    paths += [os.path.join(repo.git_dir, "config.worktree"), used, _usual_folder(repo)]
+    paths += [config.worktree_file(repo), used, _usual_folder(repo)]
     paths += [os.path.join(used, name) for name in (_EVERY_HOOK if used == _front(repo) else HOOKS)]
     upkeep.remember(repo, paths)
 

@@ -16,9 +16,11 @@ _decode = json.JSONDecoder().raw_decode
 
 
 class _Member(NamedTuple):
+    """An object's entry or an array's item, by its offsets in the text."""
+
     key: str | int
     start: int
-    value: int
+    value: int  # where the value starts
     end: int
 
 
@@ -38,21 +40,30 @@ def has_comments(text: str) -> bool:
 
 
 def _skip(bare: str, at: int) -> int:
+    """The next offset that holds no space, comma or colon."""
     gap = _GAP.match(bare, at)
     return gap.end() if gap else at
 
 
 def _members(bare: str, opening: int) -> list[_Member]:
     members: list[_Member] = []
-    end = opening + 1
-    while bare[start := _skip(bare, end)] not in "]}":
-        key, value = len(members), start
+    start = _skip(bare, opening + 1)
+    while bare[start] not in "]}":
         if bare[opening] == "{":
-            key, value = _decode(bare, start)
-            value = _skip(bare, value)
-        end = _decode(bare, value)[1]
+            key, key_end = _decode(bare, start)
+            value = _skip(bare, key_end)
+        else:
+            key = len(members)
+            value = start
+        end = _end_of_value(bare, value)
         members.append(_Member(key, start, value, end))
+        start = _skip(bare, end)
     return members
+
+
+def _end_of_value(bare: str, start: int) -> int:
+    _, end = _decode(bare, start)
+    return end
 
 
 def _find(bare: str, path: Path) -> tuple[int, Path]:
@@ -71,6 +82,10 @@ def _margin(text: str, at: int) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
+def _newline(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
 def _unit(text: str) -> str:
     """One level of the text's indentation."""
     indented = re.search(r'(?m)^([ \t]+)"', text)
@@ -79,51 +94,75 @@ def _unit(text: str) -> str:
 
 def append(text: str, path: Path, value: object) -> str:
     """Add `value` to the array at `path`, or, if `path` ends in a missing key, make it that key's value."""
-    bare, newline = _bare(text), "\r\n" if "\r\n" in text else "\n"
+    bare = _bare(text)
+    newline = _newline(text)
     unit = _unit(text)
-    opening, missing = _find(bare, path) if bare.strip() else (-1, path)
-    for key in reversed(missing):
-        value = {key: value}
-    lines = json.dumps(value, indent=unit).split("\n")
-    if opening < 0:
-        return text + newline + newline.join(lines) + newline
-    lines = lines[1:-1] if missing else [unit + line for line in lines]
+    if not bare.strip():
+        return text + newline + newline.join(_lines(value, path, unit)) + newline
+    opening, missing = _find(bare, path)
+    lines = _lines(value, missing, unit)
+    lines = lines[1:-1] if missing else [unit + line for line in lines]  # the outermost braces are there already
     margin = newline + _margin(text, opening)
     addition = "".join(margin + line for line in lines)
-    if members := _members(bare, opening):
+    members = _members(bare, opening)
+    if members:
         return text[: members[-1].end] + "," + addition + text[members[-1].end :]
     tail = text[opening + 1 :].lstrip(" \t")
     return text[: len(text) - len(tail)] + addition + newline + margin + tail
+
+
+def _lines(value: object, keys: Path, unit: str) -> list[str]:
+    """A value as JSON, inside an object for each key."""
+    for key in reversed(keys):
+        value = {key: value}
+    return json.dumps(value, indent=unit).split("\n")
 
 
 def replace(text: str, path: Path, value: object) -> str:
     """The text with `value` in place of the one at `path`."""
     bare = _bare(text)
     start, _ = _find(bare, path)
-    margin = ("\r\n" if "\r\n" in text else "\n") + _margin(text, start)
-    lines = json.dumps(value, indent=_unit(text)).split("\n")
-    return text[:start] + margin.join(lines) + text[_decode(bare, start)[1] :]
+    margin = _newline(text) + _margin(text, start)
+    lines = _lines(value, (), _unit(text))
+    return text[:start] + margin.join(lines) + text[_end_of_value(bare, start) :]
 
 
 def remove(text: str, path: Path) -> str | None:
     """The text without the value at `path`; None if nothing at all is left of it."""
     bare = _bare(text)
     if not path:
-        start = _skip(bare, 0)
-        before, after = text[:start], text[_decode(bare, start)[1] :]
-        return re.sub(r"\r?\n\Z", "", before) + re.sub(r"\A\r?\n", "", after) if before or after.strip() else None
+        return _without_root(text, bare)
     opening, _ = _find(bare, path[:-1])
     members = _members(bare, opening)
-    index, member = [(index, member) for index, member in enumerate(members) if member.key == path[-1]][-1]
-    head, tail = text[: member.start].rstrip(" \t").removesuffix("\n").removesuffix("\r"), text[member.end :]
-    if len(bare[: member.start].rstrip()) < len(head.rstrip()):  # it follows a comment, whose line must still end
-        head = text[: member.start]
+    indexes = {member.key: index for index, member in enumerate(members)}  # of a repeated key, the last counts
+    index = indexes[path[-1]]
+    member = members[index]
+    head = _before(text, bare, member.start)
+    tail = text[member.end :]
     if index:
         comma = bare.index(",", members[index - 1].end)
         return head[:comma] + head[comma + 1 :] + tail
     if len(members) > 1:
         comma = bare.index(",", member.end) - member.end
         return head + tail[:comma] + tail[comma + 1 :]
-    if mark := re.match(r"\r?\n\r?\n[ \t]*", tail):
-        return head + tail[mark.end() :]
+    blank_line = re.match(r"\r?\n\r?\n[ \t]*", tail)
+    if blank_line:
+        return head + tail[blank_line.end() :]
     return remove(text, path[:-1])
+
+
+def _before(text: str, bare: str, start: int) -> str:
+    """The text up to a member, without the line break and the indentation that lead to it."""
+    head = text[:start].rstrip(" \t").removesuffix("\n").removesuffix("\r")
+    ends_in_comment = len(bare[:start].rstrip()) < len(head.rstrip())
+    return text[:start] if ends_in_comment else head  # a comment's line must still end
+
+
+def _without_root(text: str, bare: str) -> str | None:
+    """What stands around the whole value, such as comments; None if nothing does."""
+    start = _skip(bare, 0)
+    before = text[:start]
+    after = text[_end_of_value(bare, start) :]
+    if not before and not after.strip():
+        return None
+    return re.sub(r"\r?\n\Z", "", before) + re.sub(r"\A\r?\n", "", after)

@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Iterable
 
+from prov.git import listing
 from prov.git.repo import Repo
 from prov.install.changes import BOM, Changes
 
@@ -15,7 +16,8 @@ SUFFIX = ".prov"  # of the scripts that Lefthook is told to run
 LOCAL = "lefthook-local.yml"
 # Lefthook overwrites a hook that holds its name in capitals. It renames any other, and fails if it has done so before.
 REPLACEABLE = "# LEFTHOOK may replace this file.\n"
-_START, _END = "# Written by `prov install`.\n", "# End of prov's part.\n"
+_START = "# Written by `prov install`.\n"
+_END = "# End of prov's part.\n"
 _BLOCK = re.compile(f"{re.escape(_START)}.*?{re.escape(_END)}".replace("\\\n", r"\r?\n"), re.DOTALL)
 
 
@@ -24,8 +26,12 @@ def wrote(hook: str | None) -> bool:
 
 
 def _files(tree: Repo, name: str) -> list[str]:
-    patterns = (f"{prefix}{name}.{kind}" for prefix in ("", ".", ".config/") for kind in ("y*ml", "toml", "json*"))
-    return [os.path.join(tree.root, file) for each in patterns for file in glob.glob(each, root_dir=tree.root)]
+    """The settings files of this name, in each place and format that Lefthook reads."""
+    files = []
+    for prefix in ("", ".", ".config/"):
+        for extension in ("y*ml", "toml", "json*"):
+            files += glob.glob(f"{prefix}{name}.{extension}", root_dir=tree.root)
+    return [os.path.join(tree.root, file) for file in files]
 
 
 def _mentions(changes: Changes, files: Iterable[str], hook: str) -> bool:
@@ -49,15 +55,21 @@ def register(changes: Changes, tree: Repo, hooks: Iterable[str]) -> None:
     """Have Lefthook run prov's script for exactly these hooks, as far as that takes no change to the user's lines."""
     files = _files(tree, "lefthook-local")
     path = files[0] if files else os.path.join(tree.root, LOCAL)
-    name, old = os.path.relpath(path, tree.root), changes.read(path)
-    if not path.endswith((".yml", ".yaml")) or (files and tree.git("ls-files", "--", name)):
+    name = os.path.relpath(path, tree.root)
+    old = changes.read(path) or ""
+    if not path.endswith((".yml", ".yaml")) or (files and listing.is_tracked(tree, name)):
         return
-    text = _BLOCK.sub("", old or "")
-    if free := [hook for hook in hooks if not _mentions(changes, files, hook)]:
-        opening = re.match(rf"{BOM}?(?:(?:#.*\n|\s)*---.*\n)?", text)  # a second YAML document would be ignored
-        at = opening.end() if opening else 0
-        entries = "".join(_entry(hook, name) for hook in free)
-        changes.write(path, text[:at] + _START + entries + _END + text[at:])
-    elif text != (old or ""):
-        changes.write(path, text or None)
+    free = [hook for hook in hooks if not _mentions(changes, files, hook)]
+    new = _with_entries(_BLOCK.sub("", old), [_entry(hook, name) for hook in free])
+    if new != old:
+        changes.write(path, new or None)
     changes.exclude(tree, name, hidden=bool(free))
+
+
+def _with_entries(text: str, entries: list[str]) -> str:
+    """They go at the top, but after any `---`, since a second YAML document would be ignored."""
+    if not entries:
+        return text
+    opening = re.match(rf"{BOM}?(?:(?:#.*\n|\s)*---.*\n)?", text)
+    at = opening.end() if opening else 0
+    return text[:at] + _START + "".join(entries) + _END + text[at:]

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from prov.capture.shell import Command
-from prov.git import guard
+from prov.git import branches, config, guard, remote
 from prov.git.repo import Repo
 from prov.store import state
 
@@ -84,12 +84,9 @@ class _Reader:
         if not repo or not call.words or depth == 0:
             return ""
         name, *args = call.words
-        operands = [arg for arg in args if not arg.startswith("-")]
-        if name == "config" and len(operands) >= 2:
-            self.settings.append((operands[-2], operands[-1]))
-            return ""
-        if name == "remote" and len(operands) >= 3 and {"--mirror", "--mirror=push"} & set(args):
-            self.settings.append((f"remote.{operands[-2]}.mirror", "true"))
+        setting = _setting_made(name, args)
+        if setting:
+            self.settings.append(setting)
             return ""
         settings = _Settings(repo, [*self.settings, *call.settings])
         if name in ("push", "send-pack"):
@@ -103,15 +100,21 @@ class _Reader:
         return ""
 
 
+def _setting_made(subcommand: str, args: list[str]) -> tuple[str, str] | None:
+    """The name and value that `git config` or `git remote add --mirror` sets."""
+    operands = [arg for arg in args if not arg.startswith("-")]
+    if subcommand == "config" and len(operands) >= 2:
+        return operands[-2], operands[-1]
+    if subcommand == "remote" and len(operands) >= 3 and {"--mirror", "--mirror=push"} & set(args):
+        return f"remote.{operands[-2]}.mirror", "true"
+    return None
+
+
 class _Settings:
     """Git's stored settings, followed by others. Unlike `Repo.config`, it keeps every value of a name."""
 
     def __init__(self, repo: Repo, others: list[tuple[str, str]]) -> None:
-        self.entries = []
-        for entry in repo.git("config", "-z", "--list").split("\0"):
-            name, newline, value = entry.partition("\n")
-            self.entries.append((name, value if newline else "true"))
-        self.entries += others
+        self.entries = config.entries(repo) + others
 
     def all(self, name: str) -> list[str]:
         return [value for key, value in self.entries if key.lower() == name.lower()]
@@ -121,52 +124,67 @@ class _Settings:
         return values[-1] if values else ""
 
 
-def _refspecs(repo: Repo, settings: _Settings, args: list[str]) -> list[str]:
-    """What `git push ARGS` sends, beyond the current branch, all branches or all tags."""
-    options = []
+class _Push(NamedTuple):
+    options: set[str]
+    remote: str  # empty if the command names none
+    refspecs: list[str]
+
+
+def _parse_push(args: list[str]) -> _Push:
+    options = set()
     operands = []
-    remote = ""
+    repo_option = ""
     words = iter(args)
     for word in words:
         if word in _PUSH_VALUED:
             next(words, "")
         elif word.startswith("--repo="):
-            remote = word.removeprefix("--repo=")
+            repo_option = word.removeprefix("--repo=")
         elif word.startswith("-"):
-            options.append(word)
+            options.add(word)
         else:
             operands.append(word)
-    if {"-d", "--delete"} & set(options):
+    return _Push(options, operands[0] if operands else repo_option, operands[1:])
+
+
+def _refspecs(repo: Repo, settings: _Settings, args: list[str]) -> list[str]:
+    """What `git push ARGS` sends, beyond the current branch, all branches or all tags."""
+    push = _parse_push(args)
+    if push.options & {"-d", "--delete"}:
         return []
-    remote = operands[0] if operands else remote or _default_remote(repo, settings)
-    mirrors = settings.last(f"remote.{remote}.mirror").lower() not in ("", "false", "no", "off", "0")
-    if mirrors or any(option.startswith("--m") and "--mirror".startswith(option) for option in options):
+    name = push.remote or _default_remote(repo, settings)
+    is_mirror = settings.last(f"remote.{name}.mirror").lower() not in ("", "false", "no", "off", "0")
+    # Git takes any unambiguous start of an option.
+    asks_to_mirror = any(option.startswith("--m") and "--mirror".startswith(option) for option in push.options)
+    if is_mirror or asks_to_mirror:
         return ["refs/*"]
-    if operands[1:] or {"--all", "--branches", "--tags"} & set(options):
-        return operands[1:]
-    return settings.all(f"remote.{remote}.push")
+    if push.refspecs or push.options & {"--all", "--branches", "--tags"}:
+        return push.refspecs
+    return settings.all(f"remote.{name}.push")
 
 
 def _default_remote(repo: Repo, settings: _Settings) -> str:
-    branch = repo.git("branch", "--show-current")
+    branch = branches.current(repo)
     for name in (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote"):
         if settings.last(name):
             return settings.last(name)
-    remotes = repo.git("remote").split("\n")
+    remotes = remote.names(repo) or [""]
     return remotes[0] if len(remotes) == 1 else "origin"
 
 
 def _sent(repo: Repo, refspecs: list[str]) -> str:
+    """The first of prov's refs that these refspecs would send, or nothing."""
     if not refspecs:
         return ""
     refs = guard.present(repo)
     if state.since(repo) is not None:
         refs.append(guard.REFS[0])  # the script may make the first note before it pushes
+    return next((ref for ref in refs if _selects(refspecs, ref)), "")
+
+
+def _selects(refspecs: list[str], ref: str) -> bool:
     excluded = [refspec[1:] for refspec in refspecs if refspec.startswith("^")]
+    if any(fnmatchcase(ref, pattern) for pattern in excluded):
+        return False
     sources = [refspec.removeprefix("+").partition(":")[0] for refspec in refspecs]
-    for ref in refs:
-        if any(fnmatchcase(ref, pattern) for pattern in excluded):
-            continue
-        if any(fnmatchcase(ref, source) or ref == f"refs/{source}" for source in sources):
-            return ref
-    return ""
+    return any(fnmatchcase(ref, source) or ref == f"refs/{source}" for source in sources)

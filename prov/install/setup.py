@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from prov.capture import unexplained
 from prov.errors import ProvError
-from prov.git import guard
+from prov.git import config, guard
 from prov.git.repo import Repo
 from prov.install import agenthooks, githooks, skills, upkeep, wiring
 from prov.install.agents import AGENTS, Agent
@@ -22,7 +22,7 @@ from prov.store.index import Index
 from prov.store.lock import locked, transferring
 from prov.sync import settings as sharing
 
-_ANYWHERE = Repo("/", "", "")  # for git's global settings
+_TRANSCRIPTS = "prov.transcripts"
 
 
 class Installed(NamedTuple):
@@ -77,16 +77,19 @@ def install(
     trailer: bool | None = None,
     with_skills: bool = False,
 ) -> Installed:
-    changes, add = Changes(), agenthooks.add_shared if shared else agenthooks.add_personal
-    wired = [add(changes, agent, repo) for agent in _chosen(names, repo)]
-    placed = skills.add(changes, _chosen(names, repo) or _named(["all"]), repo, shared) if with_skills else {}
+    """Set a repository up for the named agents, or for those that are present. None leaves a setting as it is."""
+    changes = Changes()
+    agents = _chosen(names, repo)
+    add_hooks = agenthooks.add_shared if shared else agenthooks.add_personal
+    wired = [add_hooks(changes, agent, repo) for agent in agents]
+    placed = skills.add(changes, agents or _named(["all"]), repo, shared=shared) if with_skills else {}
     if trailer is not None:
         changes.configure(repo, "prov.trailer", str(trailer).lower())
     if transcripts is not None:
-        changes.configure(repo, "prov.transcripts", str(transcripts).lower())
+        changes.configure(repo, _TRANSCRIPTS, str(transcripts).lower())
     if state.since(repo) is None:
         changes.then(lambda: unexplained.start_recording(repo), lambda: state.remove(repo, "since"))
-    with _rewiring(repo, installed=_chosen(names, repo)), upkeep.Lock(repo):
+    with _rewiring(repo, installed=agents), upkeep.Lock(repo):
         githooks.plan(changes, repo, githooks.recording(repo, trailer))
         changed = changes.apply()
         state.remove(repo, "unchained")
@@ -97,29 +100,28 @@ def install(
 
 def install_global(names: Sequence[str], transcripts: bool | None = None, with_skills: bool = False) -> Installed:
     changes = Changes()
-    wired = [agenthooks.add_global(changes, agent) for agent in _chosen(names, None)]
+    agents = _chosen(names, None)
+    wired = [agenthooks.add_global(changes, agent) for agent in agents]
     if not wired:
         raise ProvError("found no agent on this machine; name yours with --agent")
     if transcripts is not None:
         _consent_everywhere(changes, str(transcripts).lower())
-    placed = skills.add(changes, _chosen(names, None), None) if with_skills else {}
-    with _rewiring(_here(), installed=_chosen(names, None)):
-        return Installed(changes.apply(), wired, None, [], placed)
+    placed = skills.add(changes, agents, None) if with_skills else {}
+    with _rewiring(_here(), installed=agents):
+        return Installed(changes.apply(), wired, git_hooks=None, problems=[], skills=placed)
 
 
 def consent(repo: Repo | None) -> str:
     """The user's answer about transcripts, for one repository or for all; empty if there is none yet."""
-    return (
-        repo.config("prov.transcripts") if repo else _ANYWHERE.git("config", "--global", "prov.transcripts", ok=(0, 1))
-    )
+    if repo:
+        return repo.config(_TRANSCRIPTS)
+    return config.global_value(_TRANSCRIPTS) or ""
 
 
 def _consent_everywhere(changes: Changes, value: str | None) -> None:
-    def configure(to: str | None) -> None:
-        _ANYWHERE.git("config", "--global", *(("prov.transcripts", to) if to else ("--unset", "prov.transcripts")))
-
-    if (old := consent(None) or None) != value:
-        changes.then(lambda: configure(value), lambda: configure(old))
+    old = config.global_value(_TRANSCRIPTS)
+    if old != value:
+        changes.then(lambda: config.set_global(_TRANSCRIPTS, value), lambda: config.set_global(_TRANSCRIPTS, old))
 
 
 def uninstall(repo: Repo, names: Sequence[str], shared: bool = False) -> tuple[bool, list[str]]:
@@ -128,7 +130,9 @@ def uninstall(repo: Repo, names: Sequence[str], shared: bool = False) -> tuple[b
     Returns whether anything changed, and the files that were kept.
     """
     changes = Changes()
-    kept = [name for agent in _named(names or ["all"]) for name in agenthooks.remove(changes, agent, repo, shared)]
+    kept = []
+    for agent in _named(names or ["all"]):
+        kept += agenthooks.remove(changes, agent, repo, shared)
     if names:
         with _rewiring(repo, removed=_named(names)):
             return changes.apply(), kept
@@ -148,7 +152,7 @@ def _withdraw(changes: Changes, repo: Repo) -> bool:
         changed = changes.apply()
         upkeep.forget(repo)
     if changed and githooks.uses_lfs(repo) and shutil.which("git-lfs"):
-        repo.git("lfs", "update", ok=(0, 2))  # it can now add its own hooks; 2 says that some hook is still taken
+        config.install_lfs_hooks(repo)  # their names are free now
     return changed
 
 
@@ -168,9 +172,7 @@ def purge(repo: Repo) -> None:
     with transferring(repo), locked(repo):  # a settle that is still running would write notes again
         erasure.forget(Index(repo), stale=guard.present(repo))
         _withdraw(Changes(), repo)
-        for key in set(
-            repo.git("config", "--local", "--name-only", "--get-regexp", r"^prov\.", ok=(0, 1)).splitlines()
-        ):
+        for key in config.local_names(repo, r"^prov\."):
             repo.configure(key, None)
         for path in glob.glob(glob.escape(repo.state) + ".db*") + glob.glob(glob.escape(repo.state) + "/*"):
             if os.path.isdir(path):

@@ -53,27 +53,51 @@ def add(changes: Changes, agents: Sequence[Agent], repo: Repo | None, shared: bo
     """For each skill's path, whether prov's own copy is there. Only `shared` ones show in `git status`."""
     placed = {}
     for name, text in _files(agents, repo):
-        for tree in [repo] if shared or not repo else repo.worktrees():
-            path = os.path.join(tree.root if tree else "", name)
-            old = changes.read(path)
-            free = (old is None or _ours(old)) and (shared or not tree or not is_projects(tree, name, personal=False))
-            if free:
-                changes.write(path, text)
-            if tree is repo:
-                placed[path] = free or _ours(old)
-                if repo and free:
-                    changes.exclude(repo, name, hidden=not shared)
+        path = os.path.join(repo.root, name) if repo else name
+        if repo and not shared:
+            _write_hidden(changes, repo, name, text)
+        elif _is_free(changes, path):
+            changes.write(path, text)
+            if repo:
+                changes.exclude(repo, name, hidden=False)
+        placed[path] = _ours(changes.read(path))
     return placed
+
+
+def _write_hidden(changes: Changes, repo: Repo, name: str, text: str) -> None:
+    """Into each worktree in which the file is not the project's."""
+    for tree in repo.worktrees():
+        path = os.path.join(tree.root, name)
+        if _is_free(changes, path) and not is_projects(tree, name, personal=False):
+            changes.write(path, text)
+            if tree is repo:
+                changes.exclude(repo, name, hidden=True)
+
+
+def _is_free(changes: Changes, path: str) -> bool:
+    old = changes.read(path)
+    return old is None or _ours(old)
 
 
 def remove(changes: Changes, agents: Sequence[Agent], repo: Repo | None, shared: bool = False) -> None:
     """Skills that the team has committed stay, unless `shared`."""
     for name, _ in _files(agents, repo):
-        for tree in repo.worktrees() if repo else [None]:
-            path = os.path.join(tree.root if tree else "", name)
-            if os.path.isfile(path) and _ours(changes.read(path)):
-                committed = tree and next(tree.objects([f"HEAD:{name}"])) is not None
-                if not committed or (shared and tree is repo):
-                    changes.write(path, None)
         if repo:
-            changes.exclude(repo, name, hidden=False)
+            _remove_from_worktrees(changes, repo, name, shared=shared)
+        elif _is_installed(changes, name):
+            changes.write(name, None)
+
+
+def _remove_from_worktrees(changes: Changes, repo: Repo, name: str, *, shared: bool) -> None:
+    for tree in repo.worktrees():
+        path = os.path.join(tree.root, name)
+        if not _is_installed(changes, path):
+            continue
+        is_committed = next(tree.objects([f"HEAD:{name}"])) is not None
+        if not is_committed or (shared and tree is repo):
+            changes.write(path, None)
+    changes.exclude(repo, name, hidden=False)
+
+
+def _is_installed(changes: Changes, path: str) -> bool:
+    return os.path.isfile(path) and _ours(changes.read(path))
