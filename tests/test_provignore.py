@@ -80,6 +80,7 @@ def test_a_default_branch_of_any_name(w):
     commit_patterns(r, "falcon\n")
     r.git("push", "-q", "origin", "production")
     r.git("switch", "-q", "main")
+    r.git("branch", "-qD", "production")  # an unmerged local branch counts by itself
     assert redactor(r)("falcon") == "falcon"
     r.git("remote", "set-head", "origin", "production")
     assert redactor(r)("falcon") == GONE
