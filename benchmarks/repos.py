@@ -19,7 +19,8 @@ from world import WORDS, World
 from prov.git.refs import blob_id
 from prov.match.text import key, runs
 from prov.model import Origin
-from prov.store.note import Call, File, Mark, Note, Turn, encode
+from prov.store.note import Call, File, Mark, Note, Turn
+from prov.store.note_json import encode
 from prov.store.notes import fanned_out
 
 

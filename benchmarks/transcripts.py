@@ -8,7 +8,7 @@ from work import committed, saying
 from world import Repo
 
 import prov.git.repo
-from prov.store.note import decode, encode
+from prov.store.note_json import decode, encode
 
 
 def long_transcript(tool, megabytes):

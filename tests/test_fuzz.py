@@ -23,7 +23,7 @@ from prov.errors import ProvError
 from prov.git.repo import Repo
 from prov.query.engine import Engine
 from prov.review import patch
-from prov.store import conversations, note, schema
+from prov.store import conversations, note, note_json, note_merge, schema
 from prov.store import db as staging
 from prov.store.imported import Importer
 from prov.store.index import Index
@@ -281,7 +281,7 @@ def indexed(index, commit, read):
         index.files(index.headers([commit])[commit].id)
     finally:
         index.db.rollback()
-    note.merge(found, found)
+    note_merge.merge(found, found)
     return found
 
 
@@ -294,11 +294,11 @@ def test_notes_markers_and_conversations(noted):
     @fuzz
     @given(st.data())
     def run(data):
-        if found := indexed(index, head, lambda: note.decode(garbled(data, seed))):
-            note.decode(note.encode(note.merge(found, note.decode(seed))))
+        if found := indexed(index, head, lambda: note_json.decode(garbled(data, seed))):
+            note_json.decode(note_json.encode(note_merge.merge(found, note_json.decode(seed))))
         with suppress(note.BadNote), scratch() as db:
             (read := Markers.decode(garbled(data, markers))).stage(db)
-            read.shared(found or note.decode(seed))
+            read.shared(found or note_json.decode(seed))
         if said := conversations.decode(garbled(data, turn)):
             assert conversations.decode(conversations.encode(said)) == said
 
@@ -325,7 +325,7 @@ def test_other_tools_notes(noted):
         indexed(index, commit, lambda: importer.read(commit, theirs, git_ai=True))
         found = indexed(index, commit, lambda: importer.read(commit, raw(garbled(data, old)), git_ai=False))
         if found:
-            note.decode(note.encode(found))
+            note_json.decode(note_json.encode(found))
 
     run()
 

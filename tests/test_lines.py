@@ -9,7 +9,9 @@ from prov.match.diff import Hunk, between, with_context
 from prov.match.follow import follow
 from prov.match.text import key, split
 from prov.model import ALTERED, HUMAN, SAME, UNKNOWN, Origin
-from prov.store.note import Call, File, Mark, Note, Turn, decode, encode, merge
+from prov.store.note import Call, File, Mark, Note, Turn
+from prov.store.note_json import decode, encode
+from prov.store.note_merge import merge
 
 LINES = st.one_of(
     st.sampled_from(["", "}", "    return None"]),

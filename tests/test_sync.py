@@ -16,7 +16,8 @@ from prov.model import Origin
 from prov.store import conversations
 from prov.store.index import Index
 from prov.store.markers import Marker, Markers
-from prov.store.note import Call, File, Note, Run, Turn, encode
+from prov.store.note import Call, File, Note, Run, Turn
+from prov.store.note_json import encode
 
 SHARE = ("--enable-push", "origin")
 NOTES = "refs/notes/prompts"

@@ -36,7 +36,7 @@ from prov.privacy.redact import Redactor
 from prov.settle import settle
 from prov.settle.note_maker import NoteMaker
 from prov.settle.turn_lookup import TurnLookup
-from prov.store import conversations, notes, schema, state
+from prov.store import conversations, note_writer, notes, schema, state
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.lock import locked
@@ -262,7 +262,7 @@ def _note_all(
             report.commits += made
             if not dry_run:
                 if made:
-                    notes.save(index, made, Markers.staged(db))
+                    note_writer.save(index, made, Markers.staged(db))
                 names = [(commit.id,) for commit in commits[start : start + _BATCH]]
                 db.executemany("REPLACE INTO finished (name) VALUES (?)", names)
 

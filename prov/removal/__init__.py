@@ -19,12 +19,13 @@ from prov.removal.scrub import Change
 from prov.settle import settle, sharing
 from prov.settle.obey import recorded_here
 from prov.settle.run import catch_up
-from prov.store import conversations, erasure, notes, state, unknown_fields, user_markers
+from prov.store import conversations, erasure, note_writer, notes, state, unknown_fields, user_markers
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.lock import locked
 from prov.store.markers import Marker, Markers
-from prov.store.note import SIZE_LIMIT, BadNote, Note, decode_all
+from prov.store.note import SIZE_LIMIT, BadNote, Note
+from prov.store.note_json import decode_all
 from prov.sync import background, outgoing, transfer
 
 GONE = "[REDACTED:custom]"
@@ -76,8 +77,8 @@ def make_private(index: Index, turn_ids: Iterable[str]) -> list[str]:
         with staging.begin(db):
             Markers(new).stage(db)
         before, markers = index.markers(), Markers.staged(db)
-        changed = notes.save(index, {}, markers)
-        conversations.remark(index, {marker.session for marker in markers.since(before)})
+        changed = note_writer.save(index, {}, markers)
+        conversations.apply_markers(index, {marker.session for marker in markers.since(before)})
         erasure.forget(index)
     background.later(repo, "push")
     return changed
@@ -149,7 +150,7 @@ def redact(index: Index, change: Change, sources: bool = False, dry_run: bool = 
         before = index.markers() | Markers.staged(db)
         revisions = {name: 1 + getattr(before.all.get((name, "redacted")), "revision", 0) for name in found}
         markers = before | Markers(Marker(n, "redacted", found[n], time.time(), revisions[n]) for n in found)
-        touched = notes.marked(index, before, markers)
+        touched = note_writer.marked(index, before, markers)
         revised = {
             oid: _revised(before.local(note), change, revisions)
             for oid, note in notes.load(index, touched)
@@ -169,12 +170,12 @@ def redact(index: Index, change: Change, sources: bool = False, dry_run: bool = 
         scrub.staging(db, change, markers.since(before), sources)
         if sources:
             snapshots.redact(repo, lambda text: change("", text))
-        notes.save(index, dict.fromkeys(unreadable) | revised, markers, replace=True)
+        note_writer.save(index, dict.fromkeys(unreadable) | revised, markers, replace=True)
         fullest: dict[str, conversations.ConversationTurn] = {}
         for turn in said:
             fullest[turn.id] = conversations.fullest([turn, fullest.get(turn.id)]) or turn
         conversations.save(index, fullest.values())
-        conversations.remark(index, found.values())  # after a run that was killed, a turn may have no version left
+        conversations.apply_markers(index, found.values())  # after a killed run, a turn may have no version left
         user_markers.add(own_markers.all.values())  # only now, or a killed run would lose these turns' other words
         erasure.forget(index, stale)
         notes.refresh(index, rebuild=True)
@@ -253,6 +254,6 @@ def replace_remote(index: Index, remote: str, attended: bool, dropped: Collectio
     done = sharing.push(index, remote, attended, replace=True, drop=dropped)
     with transfer.alone(index.repo):
         back = [oid for oid, note in notes.load(index, dropped) if not note]  # the push began with a fetch
-        notes.save(index, dict.fromkeys(back), replace=True)
+        note_writer.save(index, dict.fromkeys(back), replace=True)
         erasure.forget(index, [notes.PULLED, conversations.PULLED])
     return done

@@ -5,10 +5,12 @@ from __future__ import annotations
 from prov.git import history, refs
 from prov.settle.note_maker import NoteMaker
 from prov.settle.run import catch_up
-from prov.store import notes
+from prov.store import note_writer, notes
 from prov.store.index import Index
 from prov.store.lock import locked
-from prov.store.note import Note, encode, merge, with_unknown_of
+from prov.store.note import Note
+from prov.store.note_json import encode
+from prov.store.note_merge import merge, with_unknown_of
 
 
 def heal(index: Index) -> None:
@@ -22,7 +24,7 @@ def heal(index: Index) -> None:
             sources[oid] = {_source(index, copy, len(oid)): copy for copy in each.copies}
         # A copy whose own commit has no note any more is kept first, so that a kill loses no word.
         copies = {source: copy for found in sources.values() for source, copy in found.items()}
-        notes.save(index, {source: copy for source, copy in copies.items() if not notes.entries(index, source)})
+        note_writer.save(index, {source: copy for source, copy in copies.items() if not notes.entries(index, source)})
 
         healed = {oid: each.note for oid, each in stored.items()}
         maker = NoteMaker(*catch_up(index))
@@ -34,7 +36,7 @@ def heal(index: Index) -> None:
                 note = with_unknown_of(note, copy)
             own = healed[oid]
             healed[oid] = merge(own, note) if own else note
-        notes.save(index, healed, replace=True)
+        note_writer.save(index, healed, replace=True)
 
 
 def _source(index: Index, copy: Note, id_length: int) -> str:

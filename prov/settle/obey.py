@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 
-from prov.store import conversations, notes, state, user_markers
+from prov.store import conversations, note_writer, state, user_markers
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.lock import locked
@@ -21,8 +21,8 @@ def obey_user_markers(index: Index) -> None:
         if new.all:
             with staging.begin(db):
                 new.stage(db)
-            notes.save(index, {}, Markers.staged(db))
-            conversations.remark(index, {marker.session for marker in new.all.values()})
+            note_writer.save(index, {}, Markers.staged(db))
+            conversations.apply_markers(index, {marker.session for marker in new.all.values()})
             background.later(repo, "push")
         state.write(repo, "obeyed", str(size))
 

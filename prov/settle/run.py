@@ -22,12 +22,13 @@ from prov.settle.declared import names_unrecorded_agent
 from prov.settle.journal import Work
 from prov.settle.note_maker import NoteMaker, earlier_versions, uninterrupted
 from prov.settle.turn_lookup import TurnLookup
-from prov.store import conversations, doubts, gaps, notes, state
+from prov.store import conversations, doubts, gaps, note_writer, notes, state
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.lock import locked
 from prov.store.markers import Markers
-from prov.store.note import Note, merge, with_unknown_of
+from prov.store.note import Note
+from prov.store.note_merge import merge, with_unknown_of
 from prov.sync import background
 
 _TRANSCRIPT_LAG = 300  # seconds for which reads keep looking for a call's words
@@ -139,8 +140,8 @@ def _clear_finished(work: Work, db: sqlite3.Connection, began: float) -> None:
 def _save(index: Index, made: dict[str, Note], db: sqlite3.Connection) -> None:
     """Write the notes and their conversations, and send on those that were completed after their commit's push."""
     before = index.markers()
-    changed = notes.save(index, made, Markers.staged(db))
-    turns = conversations.remark(index, {marker.session for marker in index.markers().since(before)})
+    changed = note_writer.save(index, made, Markers.staged(db))
+    turns = conversations.apply_markers(index, {marker.session for marker in index.markers().since(before)})
     turns += conversations.write(index, db)
     if background.on(index.repo):
         query = "SELECT oid FROM uses JOIN notes ON notes.id = note WHERE turn = ?"

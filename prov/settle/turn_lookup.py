@@ -14,7 +14,8 @@ from prov.privacy.topic import ChangedCode
 from prov.store import db as staging
 from prov.store import issues
 from prov.store.index import Index
-from prov.store.note import Call, Turn, fuller_call, fuller_turn
+from prov.store.note import Call, Turn
+from prov.store.note_merge import fuller_call, fuller_turn
 
 _REASONING_LIMIT = 2000
 _CHANGES_READ = 20  # of a turn, to learn what its change is about

@@ -7,23 +7,28 @@ from __future__ import annotations
 
 import json
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import groupby, islice
+from operator import itemgetter
 from typing import NamedTuple
 
 from parsers.events import digest
 from prov.git import refs
 from prov.store import db as staging
-from prov.store import notes
+from prov.store import noted_turns
 from prov.store.index import Index
 from prov.store.lock import locked
 from prov.store.markers import Markers
-from prov.store.note import SIZE_LIMIT, VERSION, BadNote, Turn, checked
+from prov.store.note import SIZE_LIMIT, VERSION, BadNote, Turn
+from prov.store.note_json import checked, checked_text
 
 SHARED = "refs/prov/conversations"  # on the remote
 REMOTE = "refs/prov/remote/conversations"  # the team's, as prov last fetched them
 PULLED = "refs/prov/pulled/conversations"  # the team's, as `git fetch` last did
-_BATCH = 500
+_BATCH = 500  # turns that are written in one transaction
+_MOST_FOLDERS = 100  # on one command line
+_ROUNDING = 0.001  # seconds; notes store times to the millisecond
 
 
 class Message(NamedTuple):
@@ -48,6 +53,7 @@ class ConversationTurn(NamedTuple):
 
     @property
     def heading(self) -> Turn:
+        """The turn without its words, as markers are asked about it."""
         return Turn(self.id, "", self.session, self.time, revision=self.revision)
 
     def texts(self) -> list[str]:
@@ -63,26 +69,37 @@ class ConversationTurn(NamedTuple):
 
     def shared(self, markers: Markers) -> ConversationTurn | None:
         """As others may see it."""
-        if markers.removed(self.heading) or markers.private(self.heading):
+        heading = self.heading
+        if markers.removed(heading) or markers.private(heading):
             return None
-        kept = [
-            (message, time)
-            for message, time in zip(self.messages, self.times, strict=True)
-            if message.kind == "steer" or not markers.hushed(self.heading, time)
-        ]
-        return self._replace(messages=tuple(each[0] for each in kept), times=tuple(each[1] for each in kept))
+        messages = []
+        times = []
+        for message, time in zip(self.messages, self.times, strict=True):
+            if message.kind == "steer" or not markers.may_repeat_private(heading, time):
+                messages.append(message)
+                times.append(time)
+        return self._replace(messages=tuple(messages), times=tuple(times))
 
 
 def folder(session: str) -> str:
+    """Where a conversation's turns are, in the private store and in a ref."""
     name = digest(session.encode(errors="replace"))
     return f"{name[:2]}/{name[2:]}"
 
 
 def encode(turn: ConversationTurn) -> bytes:
-    rows = [[*message, time] for message, time in zip(turn.messages, turn.times, strict=True)]
-    head = {"version": VERSION, "turn": turn.id, "session": turn.session, "time": turn.time, "revision": turn.revision}
+    """The turn's file. If that is too large, messages are left out."""
+    rows = [[message.kind, message.text, time] for message, time in zip(turn.messages, turn.times, strict=True)]
     while True:
-        body = head | {"prompt": turn.prompt, "messages": rows}
+        body = {
+            "version": VERSION,
+            "turn": turn.id,
+            "session": turn.session,
+            "time": turn.time,
+            "revision": turn.revision,
+            "prompt": turn.prompt,
+            "messages": rows,
+        }
         data = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
         if len(data) <= SIZE_LIMIT or not rows:
             return data
@@ -91,22 +108,19 @@ def encode(turn: ConversationTurn) -> bytes:
 
 def decode(data: bytes | None) -> ConversationTurn | None:
     """None for anything but a well-formed turn of this version."""
-
-    def word(value: object) -> str:
-        return checked(value, str).encode(errors="replace").decode()
-
     try:
         body = json.loads(data or b"")
         if body["version"] != VERSION:
             return None
+        rows = body["messages"]
         return ConversationTurn(
-            word(body["turn"]),
-            checked(body["time"], float),
-            None if body["prompt"] is None else word(body["prompt"]),
-            tuple(Message(word(kind), word(text)) for kind, text, _ in body["messages"]),
-            tuple(checked(row[2], float) for row in body["messages"]),
-            word(body["session"]),
-            checked(body["revision"], int),
+            id=checked_text(body["turn"]),
+            time=checked(body["time"], float),
+            prompt=None if body["prompt"] is None else checked_text(body["prompt"]),
+            messages=tuple(Message(checked_text(kind), checked_text(text)) for kind, text, _ in rows),
+            times=tuple(checked(time, float) for _, _, time in rows),
+            session=checked_text(body["session"]),
+            revision=checked(body["revision"], int),
         )
     except (BadNote, ValueError, TypeError, LookupError, RecursionError):
         return None
@@ -114,15 +128,17 @@ def decode(data: bytes | None) -> ConversationTurn | None:
 
 def fullest(versions: Iterable[ConversationTurn | None]) -> ConversationTurn | None:
     """The latest revision, then the one that says most, then the first."""
-    return max(filter(None, versions), key=lambda t: (t.revision, bool(t.prompt), len(t.messages)), default=None)
+    present = [turn for turn in versions if turn]
+    return max(present, key=lambda turn: (turn.revision, bool(turn.prompt), len(turn.messages)), default=None)
 
 
 def own(index: Index, sessions: Iterable[str] | None = None) -> Iterator[ConversationTurn]:
     """The turns in the private store: all of them, or those of some sessions. Save nothing while reading."""
     prefixes = [""] if sessions is None else {folder(session) + "/" for session in sessions}
     for prefix in prefixes:
-        for _, files in groupby(index.private.files("turn", prefix), key=lambda file: file[0]):
-            if turn := fullest(decode(data) for _, data in files):
+        for _, versions in groupby(index.private.files("turn", prefix), key=itemgetter(0)):
+            turn = fullest(decode(data) for _, data in versions)
+            if turn:
                 yield turn
 
 
@@ -134,39 +150,54 @@ def fetched(index: Index, sessions: Collection[str] | None = None) -> Iterator[C
 
 def stored(index: Index, tip: str | None, sessions: Iterable[str] | None = None) -> Iterator[ConversationTurn]:
     """The turns in one commit of a conversations ref: all of them, or those of some sessions."""
-    wanted = None if sessions is None else {folder(session) for session in sessions}
-    if not tip or wanted == set():
-        return
-    few = sorted(wanted) if wanted and len(wanted) < 100 else []
-    rows = (row.partition("\t") for row in index.repo.git("ls-tree", "-r", "-z", tip, "--", *few).split("\0"))
-    blobs = [about.split()[2] for about, _, path in rows if path and (not wanted or path.rpartition("/")[0] in wanted)]
-    yield from filter(None, map(decode, index.repo.objects(blobs, SIZE_LIMIT)))
+    if sessions is None:
+        blobs = list(refs.files(index.repo, tip).values())
+    else:
+        blobs = _blobs_in(index, tip, {folder(session) for session in sessions})
+    for data in index.repo.objects(blobs, SIZE_LIMIT):
+        turn = decode(data)
+        if turn:
+            yield turn
+
+
+def _blobs_in(index: Index, tip: str | None, folders: set[str]) -> list[str]:
+    if not folders:
+        return []
+    pathspecs = sorted(folders) if len(folders) < _MOST_FOLDERS else []
+    files = refs.files(index.repo, tip, pathspecs)
+    return [blob for path, blob in files.items() if path.rpartition("/")[0] in folders]
 
 
 def staged(db: sqlite3.Connection, turn: str) -> ConversationTurn:
+    """A turn as the staging database has it."""
     query = """SELECT time, prompt, session, (SELECT revision FROM markers WHERE turn = ?1 AND kind = 'redacted')
         FROM turns WHERE id = ?1"""
-    time, prompt, session, revision = db.execute(query, (turn,)).fetchone()
+    started, prompt, session, revision = db.execute(query, (turn,)).fetchone()
     rows = db.execute("SELECT kind, text, time FROM messages WHERE turn = ? ORDER BY time, rowid", (turn,)).fetchall()
-    messages, times = tuple(Message(*row[:2]) for row in rows), tuple(round(row[2], 3) for row in rows)
-    return ConversationTurn(turn, time, prompt, messages, times, session, revision or 0)
+    messages = tuple(Message(kind, text) for kind, text, _ in rows)
+    times = tuple(round(time, 3) for _, _, time in rows)
+    return ConversationTurn(turn, started, prompt, messages, times, session, revision or 0)
 
 
 def read(index: Index, session: str, shared_only: bool = False) -> list[ConversationTurn]:
     """A conversation, oldest turn first. With `shared_only`, it holds nothing that must stay on this machine."""
     db = staging.connect(index.repo)
     markers = index.markers() | Markers.staged(db)
-    versions: dict[str, list[ConversationTurn | None]] = {}
+    versions: dict[str, list[ConversationTurn | None]] = defaultdict(list)
     for turn in own(index, [session]):
-        versions.setdefault(turn.id, []).append(turn)
+        versions[turn.id].append(turn)
     for turn in fetched(index, [session]):
-        versions.setdefault(turn.id, []).append(turn.shared(markers))
+        versions[turn.id].append(turn.shared(markers))
     for (name,) in db.execute("SELECT id FROM turns WHERE session = ?", (session,)).fetchall():
-        versions.setdefault(name, []).append(staged(db, name))
+        versions[name].append(staged(db, name))
     db.close()
-    turns = filter(None, map(fullest, versions.values()))
-    allowed = (turn.shared(markers) if shared_only else turn.local(markers) for turn in turns)
-    return sorted((turn for turn in allowed if turn and any(turn.texts())), key=lambda turn: (turn.time, turn.id))
+
+    turns = []
+    for whole in filter(None, map(fullest, versions.values())):
+        allowed = whole.shared(markers) if shared_only else whole.local(markers)
+        if allowed and any(allowed.texts()):
+            turns.append(allowed)
+    return sorted(turns, key=lambda turn: (turn.time, turn.id))
 
 
 def write(index: Index, db: sqlite3.Connection) -> list[str]:
@@ -175,27 +206,34 @@ def write(index: Index, db: sqlite3.Connection) -> list[str]:
     It starts no process unless a turn is new or has grown.
     """
     rows = db.execute("SELECT id, session, time FROM turns").fetchall()
-    query = "SELECT session, max(time) FROM turns WHERE id IN (SELECT value FROM json_each(?)) GROUP BY session"
-    until = dict(index.db.execute(query, (json.dumps([row[0] for row in rows]),)))
-    known = {session: json.loads(index.meta("conversation " + session, "{}")) for session in until}
-    grown: dict[str, str] = {}
+    last_noted = noted_turns.latest_times(index, [name for name, _, _ in rows])
+    # By session and turn, how many messages it had when it was last written.
+    sizes = {session: json.loads(index.meta("conversation " + session, "{}")) for session in last_noted}
+    grown: dict[str, str] = {}  # each turn's session
     for name, session, time in rows:
-        if session in until and time <= until[session] + 0.001:
-            (size,) = db.execute("SELECT count(*) FROM messages WHERE turn = ?", (name,)).fetchone()
-            if known[session].get(name) != size:
-                known[session][name], grown[name] = size, session
+        if session not in last_noted or time > last_noted[session] + _ROUNDING:
+            continue
+        (size,) = db.execute("SELECT count(*) FROM messages WHERE turn = ?", (name,)).fetchone()
+        if sizes[session].get(name) != size:
+            sizes[session][name] = size
+            grown[name] = session
     if not grown or not index.writable:
         return []
-    from prov.privacy.redact import Redactor
-
-    if ((markers := Markers.staged(db)) | index.markers()).since(index.markers()):
-        notes.save(index, {}, markers)  # a private turn may have changed no line, so no note has brought its marker
-    redactor = Redactor(index.repo)
-    written = save(index, (staged(db, name).reworded(str if redactor.problem() else redactor) for name in grown))
+    written = _save_staged(index, db, grown)
     with index.writing():
         for session in set(grown.values()):
-            index.set_meta("conversation " + session, json.dumps(known[session]))
+            index.set_meta("conversation " + session, json.dumps(sizes[session]))
     return written
+
+
+def _save_staged(index: Index, db: sqlite3.Connection, turns: Iterable[str]) -> list[str]:
+    from prov.store import note_writer  # it loads the redactor, which a query that only reads does without
+
+    markers = Markers.staged(db)
+    if (markers | index.markers()).since(index.markers()):
+        note_writer.save(index, {}, markers)  # a private turn may have changed no line, so no note brought its marker
+    redact = note_writer.redaction(index.repo)
+    return save(index, (staged(db, name).reworded(redact) for name in turns))
 
 
 def save(index: Index, turns: Iterable[ConversationTurn], foreign: Markers | None = None) -> list[str]:
@@ -210,18 +248,25 @@ def save(index: Index, turns: Iterable[ConversationTurn], foreign: Markers | Non
         while batch := list(islice(remaining, _BATCH)):
             files: dict[str, bytes | None] = {}
             for new in batch:
-                old = index.private.versions("turn", new.path)
-                turn = fullest([new, *map(decode, old)]) or new
-                allowed = turn.shared(foreign) if foreign else turn
-                kept = allowed.local(markers) if allowed and any(allowed.texts()) else None
-                data = encode(kept) if kept else None
-                if old != ([data] if data else []):
+                old_files = index.private.versions("turn", new.path)
+                turn = fullest([new, *map(decode, old_files)]) or new
+                data = _file_to_keep(turn, markers, foreign)
+                new_files = [data] if data else []
+                if new_files != old_files:
                     files[new.path] = data
                     changed.append(new.id)
             index.private.replace("turn", files)
     return changed
 
 
-def remark(index: Index, sessions: Iterable[str], foreign: Markers | None = None) -> list[str]:
-    """Apply the markers afresh to the stored turns of some sessions."""
+def _file_to_keep(turn: ConversationTurn, markers: Markers, foreign: Markers | None) -> bytes | None:
+    allowed = turn.shared(foreign) if foreign else turn
+    if not allowed or not any(allowed.texts()):
+        return None
+    kept = allowed.local(markers)
+    return encode(kept) if kept else None
+
+
+def apply_markers(index: Index, sessions: Iterable[str], foreign: Markers | None = None) -> list[str]:
+    """Apply the markers afresh to the stored turns of some sessions. Returns those that changed."""
     return save(index, list(own(index, sessions)), foreign)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping
 
-from prov.git import history, objects, refs
+from prov.git import history, notes_merge, objects, refs
 from prov.git.history import Commit
 from prov.git.repo import Repo
 from prov.store import conversations, erasure_log, notes, state
@@ -20,7 +20,7 @@ _TURN_PATH = r"[0-9a-f]{2}/[0-9a-f]{14}/[0-9a-f]{16}"
 
 def must_wait(repo: Repo) -> bool:
     """Whether a `git notes merge` has stopped at conflicts. It needs commits that no ref holds."""
-    return bool(repo.resolve("NOTES_MERGE_PARTIAL"))
+    return bool(notes_merge.partial_result(repo))
 
 
 def forget(index: Index, stale: Collection[str] = ()) -> None:
@@ -31,12 +31,16 @@ def forget(index: Index, stale: Collection[str] = ()) -> None:
     repo = index.repo
     with locked(repo):
         tips = refs.tips(repo, notes.SHARED, "refs/prov/")
-        erasure_log.add(repo, [*refs.past_tips(repo, tips), *state.read(repo, "replaced").split()])
+        old_tips = [*refs.past_tips(repo, tips), *state.read(repo, "replaced").split()]
+        erasure_log.add(repo, old_tips)
+
         if notes.SHARED in tips and notes.SHARED not in stale:
-            refs.update(repo, {notes.SHARED: refs.orphan(repo, tips[notes.SHARED], notes.MESSAGE)})
+            without_history = refs.orphan(repo, tips[notes.SHARED], notes.MESSAGE)
+            refs.update(repo, {notes.SHARED: without_history})
         refs.update(repo, dict.fromkeys(stale))
         refs.clear_logs(repo, tips.keys() - set(stale))
         notes.refresh(index)
+
         pulled = refs.tips(repo, *_PULLED)
         doomed = _abandoned(repo, erasure_log.listed(repo))
         erasure_log.add(repo, doomed)
@@ -52,7 +56,7 @@ def _drop_moved(repo: Repo, before: Mapping[str, str]) -> None:
     That fetch takes no lock of prov's, and may have counted on objects that are now gone. Such a ref stops every fetch.
     """
     for ref in _PULLED:
-        tip = repo.git("rev-parse", "-q", "--verify", ref, ok=(0, 1))  # `for-each-ref` fails on a missing object
+        tip = refs.unchecked_tip(repo, ref)
         if tip and tip != before.get(ref):
             refs.update(repo, {ref: None})
 
@@ -62,13 +66,14 @@ def _abandoned(repo: Repo, listed: set[str]) -> set[str]:
     lost = objects.unreachable(repo)
     commits = history.commits(repo, [oid for oid, kind in lost.items() if kind == "commit"])
     own_commits = _with_ancestors(commits, listed)
-    for commit in sorted(commits.values(), key=lambda each: each.committed):
+    for commit in sorted(commits.values(), key=lambda commit: commit.committed):
         if commit.id not in own_commits and _is_stray(repo, commit, own_commits | listed):
             own_commits |= _with_ancestors(commits, {commit.id})
     own = objects.held_by(repo, own_commits) | listed
     others = [oid for oid, kind in lost.items() if oid not in own and kind != "blob"]
     empty_tree = refs.empty_tree(repo)
-    needed = objects.held_by(repo, others) | {empty_tree, refs.blob_id(b"", len(empty_tree))}
+    empty_blob = refs.blob_id(b"", len(empty_tree))
+    needed = objects.held_by(repo, others) | {empty_tree, empty_blob}
     return (own & lost.keys()) - needed
 
 

@@ -19,6 +19,7 @@ def due(repo: Repo) -> bool:
 
 
 def add(repo: Repo, objects: Iterable[str] = ()) -> None:
+    """Make an erasure due, and list more objects for it."""
     state.write(repo, _FILE, "\n".join(sorted(listed(repo).union(objects))))
 
 

@@ -8,25 +8,28 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from typing import Any, Literal, NamedTuple
 
 from prov.git.repo import Repo
-from prov.model import Origin
 from prov.store import db as staging
-from prov.store import schema, state
+from prov.store import index_rows, schema, state
+from prov.store.index_rows import EACH, each
+from prov.store.index_rows import unpack_file as unpack_file
 from prov.store.lock import locked
 from prov.store.markers import Markers
-from prov.store.note import Call, File, Note, Run, Turn, fuller_call, fuller_turn, pack, unpack
+from prov.store.note import Call, File, Note, Turn, pack
 from prov.store.private import PrivateStore
 
 VERSION = 8
-AWAITED = 1 << 36  # stands for the time of a commit that is not here, and that another tool has noted
 _CACHE_ROWS = 50_000
-_EACH = "(SELECT value FROM json_each(?))"
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode  # in ASCII, so any path fits
+_BUSY_TIMEOUT = 120  # seconds; another process may be rebuilding the whole index
+_LONGEST_BRANCH = 300  # commits that `kin` follows in each direction
+# A note has only the start of its parent's id. Every id with that start sorts before the start followed by a "g".
+_IS_PARENT = "line.parent != '' AND notes.oid BETWEEN line.parent AND line.parent || 'g'"
+_IS_CHILD = "notes.parent = substr(line.oid, 1, 12)"
+
 Flag = Literal["copied", "unknown fields"]
 
 
@@ -42,8 +45,11 @@ class Header(NamedTuple):
 
 
 class Index:
+    """A parameter named `note` is the number of a note's row: its `Header.id`."""
+
     def __init__(self, repo: Repo) -> None:
-        self.repo, self.writable = repo, state.writable(repo)
+        self.repo = repo
+        self.writable = state.writable(repo)
         state.tighten(repo)
         self.db = self._connect()
         self.private = PrivateStore(repo)
@@ -57,7 +63,7 @@ class Index:
                 return db  # whoever held the lock has made it
             if self.writable:
                 self._remove()
-            db = staging.open_file(path if self.writable else ":memory:", wait=120)
+            db = staging.open_file(path if self.writable else ":memory:", wait=_BUSY_TIMEOUT)
             schema.create_index(db, VERSION)
             return db
 
@@ -73,10 +79,21 @@ class Index:
 
     def writing(self) -> sqlite3.Connection:
         """A transaction. Where `.git` is read-only, it goes to a copy in memory."""
-        if not self.writable and self.db.execute("PRAGMA database_list").fetchone()[2]:
+        if not self.writable and self._is_on_disk():
             self.db = staging.scratch_copy(self.db)
         self.db.execute("PRAGMA cache_size = -32000")  # in KB; a long update touches pages all over the file
         return staging.begin(self.db)
+
+    def _is_on_disk(self) -> bool:
+        _, _, file = self.db.execute("PRAGMA database_list").fetchone()
+        return bool(file)
+
+    def vacuum(self) -> None:
+        """Leave nothing that was deleted in the file's free pages."""
+        self.db.execute("VACUUM")
+
+    def clear_cache(self) -> None:
+        self.db.execute("DELETE FROM cache")
 
     def clear(self) -> None:
         for table in ("meta", "entries", "flags", "notes", "files", "turns", "calls", "uses", "kept", "cache"):
@@ -95,111 +112,68 @@ class Index:
 
     def flag(self, commit: str, flag: Flag, on: bool) -> None:
         """Remember whether a commit's stored note is unusual in this way."""
-        query = "REPLACE INTO flags VALUES (?, ?)" if on else "DELETE FROM flags WHERE flag = ? AND oid = ?"
-        self.db.execute(query, (flag, commit))
+        if on:
+            self.db.execute("REPLACE INTO flags VALUES (?, ?)", (flag, commit))
+        else:
+            self.db.execute("DELETE FROM flags WHERE flag = ? AND oid = ?", (flag, commit))
 
     def flagged(self, flag: Flag, among: Iterable[str] | None = None) -> list[str]:
+        """The commits that have a flag: all, or those among some."""
         if among is None:
             rows = self.db.execute("SELECT oid FROM flags WHERE flag = ?", (flag,))
         else:
-            query = f"SELECT oid FROM flags WHERE flag = ? AND oid IN {_EACH}"
-            rows = self.db.execute(query, (flag, json.dumps(list(among))))
+            query = f"SELECT oid FROM flags WHERE flag = ? AND oid IN {EACH}"
+            rows = self.db.execute(query, (flag, each(among)))
         return [commit for (commit,) in rows]
 
     def put(self, commit: str, note: Note | None) -> None:
         """Replace what is known of a commit."""
-        run = self.db.execute
-        for old, authored in run("SELECT id, authored FROM notes WHERE oid = ?", (commit,)).fetchall():
-            used = run("SELECT DISTINCT call, turn FROM uses WHERE note = ?", (old,)).fetchall()
-            for table, column in (("notes", "id"), ("files", "note"), ("uses", "note"), ("kept", "note")):
-                run(f"DELETE FROM {table} WHERE {column} = ?", (old,))
-            for call, turn in used:
-                run("DELETE FROM calls WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM uses WHERE call = ?1)", (call,))
-                run("DELETE FROM turns WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM uses WHERE turn = ?1)", (turn,))
-            self._outdate(authored)
-        if note is None:
-            return
-        note = note.without_unknown()
-        self._outdate(note.authored)
-        header = (commit, note.authored, note.parent[:12], note.complete, " ".join(note.sources))
-        number = run("INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?)", header).lastrowid
-        for path, file in note.files.items():
-            lines: Counter[str] = Counter()
-            for each in file.runs:
-                if each.origin.by_agent:
-                    lines[each.origin.call] += each.size
-                    for earlier in each.origin.earlier:
-                        lines[earlier] += 0
-            data = _encode([file.runs, file.blob, file.renamed])
-            name = os.fsencode(path)
-            imported = lines and not (file.prints or file.blob) and note.authored != AWAITED
-            prints = None if imported else pack(file.prints)  # see `_supply`
-            row = (number, name, note.authored, lines.total(), prints, data, os.fsencode(file.renamed))
-            run("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", row)
-            uses = [(number, name, call, note.calls[call].turn, count) for call, count in lines.items()]
-            self.db.executemany("INSERT INTO uses VALUES (?, ?, ?, ?, ?)", uses)
-            kept = [(each.kept, number, name, each.start) for each in file.runs if each.kept]
-            self.db.executemany("INSERT INTO kept VALUES (?, ?, ?, ?)", kept)
-        self._put_words(note.pruned())
-
-    def _outdate(self, authored: int) -> None:
-        self.db.execute("DELETE FROM cache WHERE time >= ?", (authored,))
-        self.db.execute("REPLACE INTO meta VALUES ('generation', random())")
-
-    def _put_words(self, note: Note) -> None:
-        said: dict[str, list[str]] = {}
-        for call in note.calls.values():
-            call = fuller_call(call, known) if (known := self.call(call.id)) and known.turn == call.turn else call
-            self.db.execute("REPLACE INTO calls VALUES (?, ?)", (call.id, _encode(call)))
-            said.setdefault(call.turn, []).append(call.reasoning)
-        for turn in note.turns.values():
-            row = self.db.execute("SELECT reasoning, data FROM turns WHERE id = ?", (turn.id,)).fetchone()
-            before = (row[0], _turn(row[1])) if row else ("", None)
-            turn = fuller_turn(turn, before[1]) if before[1] else turn
-            new = [text for text in dict.fromkeys(said.get(turn.id, ())) if text not in before[0]]
-            reasoning = "\n".join([before[0], *new]).strip()
-            if (reasoning, turn) != before:
-                if row:
-                    self.db.execute("DELETE FROM turns WHERE id = ?", (turn.id,))
-                prompt = "\n".join([turn.prompt or "", *turn.also])
-                values = (*turn[:4], prompt, turn.context, reasoning, _encode(turn))
-                number = self.db.execute("INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
-                query = "INSERT INTO turns_fts (rowid, prompt, context, reasoning) VALUES (?, ?, ?, ?)"
-                self.db.execute(query, (number, *values[4:7]))
+        index_rows.delete_note(self.db, commit)
+        if note is not None:
+            index_rows.insert_note(self.db, commit, note.without_unknown())
 
     def call(self, name: str) -> Call | None:
-        row = self.db.execute("SELECT data FROM calls WHERE id = ?", (name,)).fetchone()
-        return Call(*json.loads(row[0])) if row else None
+        return index_rows.read_call(self.db, name)
 
     def turn(self, name: str) -> Turn | None:
-        row = self.db.execute("SELECT data FROM turns WHERE id = ?", (name,)).fetchone()
-        return _turn(row[0]) if row else None
+        return index_rows.read_turn(self.db, name)
 
     def size(self) -> int:
         """How many commits have a note."""
         return int(self.db.execute("SELECT count(*) FROM notes").fetchone()[0])
 
     def headers(self, commits: Iterable[str]) -> dict[str, Header]:
-        rows = self.db.execute(f"SELECT * FROM notes WHERE oid IN {_EACH}", (json.dumps(list(commits)),))
-        return {row[1]: Header(*row) for row in rows}
+        """By commit, for those that have a note."""
+        rows = self.db.execute(f"SELECT * FROM notes WHERE oid IN {EACH}", (each(commits),))
+        return {header.commit: header for header in map(Header._make, rows)}
 
     def headers_at(self, authored: int) -> list[Header]:
         return [Header(*row) for row in self.db.execute("SELECT * FROM notes WHERE authored = ?", (authored,))]
+
+    def has_notes_at(self, authored: int) -> bool:
+        return bool(self.db.execute("SELECT 1 FROM notes WHERE authored = ?", (authored,)).fetchone())
+
+    def complete_since(self, authored: int) -> list[str]:
+        """The commits from this time on whose notes are complete."""
+        rows = self.db.execute("SELECT oid FROM notes WHERE authored >= ? AND complete", (authored,))
+        return [commit for (commit,) in rows]
 
     def header(self, note: int) -> Header:
         return Header(*self.db.execute("SELECT * FROM notes WHERE id = ?", (note,)).fetchone())
 
     def files(self, note: int, path: str | None = None) -> dict[str, File]:
         """Those of a note, or only one, which may then lack its fingerprints."""
+        query = "SELECT path, prints, data FROM files WHERE note = ?"
         if path is None:
-            self._supply("note = ?", note)
-        query = "SELECT path, prints, data FROM files WHERE note = ?" + ("" if path is None else " AND path = ?")
-        rows = self.db.execute(query, (note,) if path is None else (note, os.fsencode(path)))
+            self._add_fingerprints("note = ?", note)
+            rows = self.db.execute(query, (note,))
+        else:
+            rows = self.db.execute(query + " AND path = ?", (note, os.fsencode(path)))
         return {os.fsdecode(name): unpack_file(prints, data) for name, prints, data in rows}
 
     def history(self, path: str, until: int) -> Iterator[tuple[int, bytes, str, str]]:
         """(note, prints, data, earlier name) for the notes of a path up to a time, newest first; see `unpack_file`."""
-        self._supply("path = ? AND files.authored <= ?", os.fsencode(path), until)
+        self._add_fingerprints("path = ? AND files.authored <= ?", os.fsencode(path), until)
         query = """SELECT note, prints, data, renamed FROM files WHERE path = ? AND authored <= ?
             ORDER BY authored DESC, note DESC"""
         for note, prints, data, renamed in self.db.execute(query, (os.fsencode(path), until)).fetchall():
@@ -207,49 +181,58 @@ class Index:
 
     def kept(self, positions: Iterable[str]) -> list[tuple[str, str, str, int]]:
         """(position, commit, path, line) wherever a note corrects one of these answers of `git blame`."""
-        query = f"SELECT position, oid, path, line FROM kept JOIN notes ON notes.id = note WHERE position IN {_EACH}"
-        rows = self.db.execute(query, (json.dumps(list(positions)),))
+        query = f"SELECT position, oid, path, line FROM kept JOIN notes ON notes.id = note WHERE position IN {EACH}"
+        rows = self.db.execute(query, (each(positions),))
         return [(position, commit, os.fsdecode(path), line) for position, commit, path, line in rows]
 
-    def _supply(self, where: str, *values: object) -> None:
+    def _add_fingerprints(self, where: str, *values: object) -> None:
         """Other tools' notes have no fingerprints. Few are ever needed, and those are taken from the commit."""
         query = "SELECT files.rowid, oid, path, data FROM files JOIN notes ON notes.id = note WHERE prints IS NULL AND "
-        if rows := self.db.execute(query + where, values).fetchall():
-            from prov.store.imported import fingerprints
+        files = {}
+        for rowid, commit, path, data in self.db.execute(query + where, values):
+            files[rowid] = (f"{commit}:{os.fsdecode(path)}", unpack_file(None, data))
+        if not files:
+            return
+        from prov.store.imported import fingerprints  # slow to load, and seldom needed
 
-            files = {row: (f"{oid}:{os.fsdecode(path)}", unpack_file(None, data)) for row, oid, path, data in rows}
-            found = [(pack(prints), row) for row, prints in fingerprints(self.repo, files)]
-            with nullcontext() if self.db.in_transaction else self.writing():
-                self.db.executemany("UPDATE files SET prints = ? WHERE rowid = ? AND prints IS NULL", found)
+        updates = [(pack(prints), rowid) for rowid, prints in fingerprints(self.repo, files)]
+        with nullcontext() if self.db.in_transaction else self.writing():
+            self.db.executemany("UPDATE files SET prints = ? WHERE rowid = ? AND prints IS NULL", updates)
 
     def has(self, path: str) -> bool:
+        """Whether any note names a file."""
         return bool(self.db.execute("SELECT 1 FROM files WHERE path = ?", (os.fsencode(path),)).fetchone())
 
     def sessions(self, note: int) -> set[str]:
+        """The conversations that wrote a note's lines."""
         query = "SELECT session FROM uses JOIN turns ON turns.id = turn WHERE note = ?"
         return {session for (session,) in self.db.execute(query, (note,))}
 
     def kin(self, notes: Iterable[int]) -> set[int]:
         """The notes on the commits just before and after these, as far as a long branch goes."""
-        query = """WITH RECURSIVE line(id, oid, parent) AS (
-            SELECT id, oid, parent FROM notes WHERE id IN {} UNION
-            SELECT notes.id, notes.oid, notes.parent FROM line JOIN notes ON {} LIMIT 300) SELECT id FROM line"""
-        before = "line.parent != '' AND notes.oid BETWEEN line.parent AND line.parent || 'g'"
-        ways, start = (before, "notes.parent = substr(line.oid, 1, 12)"), json.dumps(list(notes))
-        return {note for way in ways for (note,) in self.db.execute(query.format(_EACH, way), (start,))}
+        start = each(notes)
+        found: set[int] = set()
+        for step in (_IS_PARENT, _IS_CHILD):
+            query = f"""WITH RECURSIVE line(id, oid, parent) AS (
+                SELECT id, oid, parent FROM notes WHERE id IN {EACH} UNION
+                SELECT notes.id, notes.oid, notes.parent FROM line JOIN notes ON {step} LIMIT {_LONGEST_BRANCH}
+            ) SELECT id FROM line"""
+            found.update(note for (note,) in self.db.execute(query, (start,)))
+        return found
 
     def parents(self, note: int, most: int) -> list[str]:
-        """The short ids of the commits before a note's, as far as notes tell of them."""
-        query = """WITH RECURSIVE line(parent) AS (SELECT parent FROM notes WHERE id = ? UNION
-            SELECT notes.parent FROM line JOIN notes ON line.parent != ''
-                AND notes.oid BETWEEN line.parent AND line.parent || 'g' LIMIT ?) SELECT parent FROM line"""
+        """The short ids of the commits before a note's, as far as notes name them."""
+        query = f"""WITH RECURSIVE line(parent) AS (
+            SELECT parent FROM notes WHERE id = ? UNION
+            SELECT notes.parent FROM line JOIN notes ON {_IS_PARENT} LIMIT ?
+        ) SELECT parent FROM line"""
         return [parent for (parent,) in self.db.execute(query, (note, most)) if parent]
 
     def lines_noted(self, calls: Iterable[str], path: str, but: list[str]) -> dict[str, tuple[int, str]]:
         """The most lines of a file that any one commit's note gives each call, and that commit."""
         query = f"""SELECT call, max(lines), oid FROM uses JOIN notes ON notes.id = note
-            WHERE call IN {_EACH} AND path = ? AND oid NOT IN {_EACH} GROUP BY call"""
-        rows = self.db.execute(query, (json.dumps(list(calls)), os.fsencode(path), json.dumps(but)))
+            WHERE call IN {EACH} AND path = ? AND oid NOT IN {EACH} GROUP BY call"""
+        rows = self.db.execute(query, (each(calls), os.fsencode(path), each(but)))
         return {call: (lines, commit) for call, lines, commit in rows}
 
     def oldest(self) -> float:
@@ -260,12 +243,13 @@ class Index:
     def commits_of(self, calls: Iterable[str]) -> dict[str, set[str]]:
         """The commits whose notes name each call."""
         found: dict[str, set[str]] = {}
-        query = f"SELECT call, oid FROM uses JOIN notes ON notes.id = note WHERE call IN {_EACH}"
-        for call, commit in self.db.execute(query, (json.dumps(list(calls)),)):
+        query = f"SELECT call, oid FROM uses JOIN notes ON notes.id = note WHERE call IN {EACH}"
+        for call, commit in self.db.execute(query, (each(calls),)):
             found.setdefault(call, set()).add(commit)
         return found
 
     def cached(self, kind: str, path: str, commit: str) -> Any:
+        """A value that `cache` has kept, or None."""
         query = "SELECT data FROM cache WHERE kind = ? AND path = ? AND oid = ?"
         row = self.db.execute(query, (kind, os.fsencode(path), commit)).fetchone()
         return json.loads(row[0]) if row else None
@@ -285,12 +269,13 @@ class Index:
             return
         try:
             with staging.begin(self.db):
-                current = self.meta("generation") == generation
+                is_current = self.meta("generation") == generation
                 for kind, path, commit, time, value in rows:
-                    name = (kind, os.fsencode(path), commit)
-                    self.db.execute("DELETE FROM cache WHERE kind = ? AND path = ? AND oid = ?", name)
-                    if value is not None and (current or time is None):
-                        self.db.execute("INSERT INTO cache VALUES (?, ?, ?, ?, ?)", (*name, time, _encode(value)))
+                    key = (kind, os.fsencode(path), commit)
+                    self.db.execute("DELETE FROM cache WHERE kind = ? AND path = ? AND oid = ?", key)
+                    if value is not None and (is_current or time is None):
+                        row = (*key, time, index_rows.to_json(value))
+                        self.db.execute("INSERT INTO cache VALUES (?, ?, ?, ?, ?)", row)
                 self.db.execute("DELETE FROM cache WHERE rowid <= (SELECT max(rowid) FROM cache) - ?", (_CACHE_ROWS,))
         except sqlite3.OperationalError:
             pass  # a full disk costs time, not the answer
@@ -298,21 +283,13 @@ class Index:
 
 def _open(path: str) -> sqlite3.Connection | None:
     """None if the file is missing, another account's, unfinished, damaged or of another version."""
+    if not os.access(path, os.R_OK):
+        return None
     try:
-        db = staging.open_file(path, wait=120) if os.access(path, os.R_OK) else None
-        return db if db and db.execute("PRAGMA user_version").fetchone()[0] == VERSION else None
+        db = staging.open_file(path, wait=_BUSY_TIMEOUT)
+        (version,) = db.execute("PRAGMA user_version").fetchone()
     except sqlite3.DatabaseError as error:
         if staging.damaged(error):
             return None
         raise
-
-
-def _turn(data: str) -> Turn:
-    turn = Turn(*json.loads(data))
-    return turn._replace(also=tuple(turn.also))
-
-
-def unpack_file(prints: bytes | None, data: str) -> File:
-    runs, *rest = json.loads(data)
-    runs = [Run(start, size, Origin.from_json(origin), kept) for start, size, origin, kept in runs]
-    return File(runs, unpack(prints or b""), *rest)
+    return db if version == VERSION else None

@@ -31,6 +31,7 @@ _SCHEMA = f"""
     COMMIT;
 """
 _INSERT = "INSERT OR IGNORE INTO files (kind, name, digest, data) VALUES (?, ?, ?, ?)"
+_BUSY_TIMEOUT = 120  # seconds
 _LAST_CHARACTER = "\U0010ffff"
 
 
@@ -44,8 +45,8 @@ class PrivateStore:
 
     def stamp(self, kind: Kind) -> str:
         """A value that changes with each write of this kind; empty before the first."""
-        rows = list(self._select("SELECT stamp FROM stamps WHERE kind = ?", kind))
-        return str(rows[0][0]) if rows else ""
+        stamps = [stamp for (stamp,) in self._select("SELECT stamp FROM stamps WHERE kind = ?", kind)]
+        return str(stamps[0]) if stamps else ""
 
     def digests(self, kind: Kind) -> dict[str, str]:
         """Every name, with a value that changes when its content does."""
@@ -84,6 +85,7 @@ class PrivateStore:
                 raise self._damaged()
 
     def _select(self, query: str, *values: str) -> Iterator[Any]:
+        """No rows before the first write, or if the file is another account's."""
         if not self._in_memory and not os.access(self.path, os.R_OK):
             return
         with self._connected() as db:
@@ -93,8 +95,8 @@ class PrivateStore:
     @contextmanager
     def _writing(self, kind: Kind) -> Iterator[sqlite3.Connection]:
         if not self._in_memory and not state.writable(self.repo):
-            readable = os.access(self.path, os.R_OK)
-            self._in_memory = database.scratch_copy(database.open_file(self.path if readable else ":memory:"))
+            source = self.path if os.access(self.path, os.R_OK) else ":memory:"
+            self._in_memory = database.scratch_copy(database.open_file(source))
         with self._connected() as db:
             # EXTRA also syncs the folder once the journal is gone. macOS needs `fullfsync` to reach the disk.
             db.executescript("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")
@@ -110,7 +112,7 @@ class PrivateStore:
             yield self._in_memory
             return
         try:
-            with closing(database.open_file(self.path, wait=120)) as db:
+            with closing(database.open_file(self.path, wait=_BUSY_TIMEOUT)) as db:
                 if _version(db) > VERSION:
                     raise ProvError(f"{self.path} was written by a newer prov; upgrade this one")
                 yield db

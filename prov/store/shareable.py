@@ -11,7 +11,6 @@ A push then holds back any note in which today's rules find a secret. The other 
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -21,12 +20,14 @@ from prov.privacy import approval, context
 from prov.privacy.approval import Approval
 from prov.privacy.redact import Redactor
 from prov.privacy.topic import ChangedCode
+from prov.store import noted_turns
 from prov.store.conversations import ConversationTurn
 from prov.store.index import Index
 from prov.store.markers import Markers
 from prov.store.note import Call, Note, Turn
 
-_SAME_MOMENT = 0.002  # seconds; times are stored rounded
+SAME_MOMENT = 0.002  # seconds; times are stored rounded
+_QUOTE_START = 200  # characters by which a prompt is known in a context, which may have cut it short
 
 
 class _Noted(NamedTuple):
@@ -62,7 +63,7 @@ class Shareable:
         return note.turns[turn.id], note.calls[call.id]
 
     def hides(self, turn: Turn) -> bool:
-        """Whether nothing is to be told of a turn, so that its lines are unknown."""
+        """Whether nothing is to be shown of a turn, so that its lines are unknown."""
         return self.markers.private(turn)
 
     def conversation(self, turns: list[ConversationTurn]) -> list[ConversationTurn]:
@@ -72,8 +73,10 @@ class Shareable:
 
     def led_to_pushed_work(self, turn: Turn) -> bool:
         """Whether a turn belongs in a shared conversation. One that changed nothing goes with the next that did."""
-        later = (noted for noted in self._noted(turn.session) if noted.time > turn.time - _SAME_MOMENT)
-        return next((noted.pushed for noted in later), False)
+        for noted in self._noted(turn.session):
+            if noted.time > turn.time - SAME_MOMENT:
+                return noted.pushed
+        return False
 
     @cached_property
     def redactor(self) -> Redactor:
@@ -82,13 +85,15 @@ class Shareable:
 
     def need_redactor(self) -> None:
         """Refuse, where it would be of no use to go on with every word withheld."""
-        if problem := self.redactor.problem():
+        problem = self.redactor.problem()
+        if problem:
             raise ProvError(problem)
 
     def _redacted(self, text: str) -> str:
-        return text and self.redactor(text)
+        return self.redactor(text) if text else text
 
     def _with_context(self, turn: Turn, call: Call) -> Turn:
+        """The turn, with as much of its context as may be shared."""
         if not turn.context:
             return turn
         if call.evidence == "imported" and turn.prompt and approval.of(turn.prompt) is Approval.NONE:
@@ -98,30 +103,31 @@ class Shareable:
         return turn._replace(context=self._contexts[turn])
 
     def _context(self, turn: Turn) -> str:
-        paths = self.index.db.execute("SELECT DISTINCT path FROM uses WHERE turn = ?", (turn.id,))
-        change = ChangedCode([os.fsdecode(path) for (path,) in paths])
+        change = ChangedCode(noted_turns.paths(self.index, turn.id))
         text = context.checked(turn.context, turn.prompt or "", change, steered=bool(turn.also))
-        own = context.without_quotes(text)
-        return own if own != text and self._may_quote_unpushed(turn) else text
+        unquoted = context.without_quotes(text)
+        if unquoted != text and self._may_quote_unpushed(turn):
+            return unquoted
+        return text
 
     def _may_quote_unpushed(self, turn: Turn) -> bool:
         earlier = [noted for noted in self._noted(turn.session) if noted.time < turn.time]
         if earlier and not earlier[-1].pushed:
             return True
         for noted in earlier[-context.EARLIER_TURNS :]:
-            hidden = None if noted.pushed else self.index.turn(noted.id)
-            if hidden and hidden.prompt and hidden.prompt[:200] in turn.context:
+            if noted.pushed:
+                continue
+            unpushed = self.index.turn(noted.id)
+            if unpushed and unpushed.prompt and unpushed.prompt[:_QUOTE_START] in turn.context:
                 return True
         return False
 
     def _noted(self, session: str) -> list[_Noted]:
         """A session's turns that notes name, oldest first."""
         if session not in self._sessions:
-            query = """SELECT DISTINCT turns.id, time, oid FROM turns
-                JOIN uses ON uses.turn = turns.id JOIN notes ON notes.id = uses.note WHERE session = ? ORDER BY time"""
-            rows = self.index.db.execute(query, (session,)).fetchall()
-            unpushed = self._unpushed({commit for _, _, commit in rows})
-            pushed = {name for name, _, commit in rows if commit not in unpushed}
-            times = {name: time for name, time, _ in rows}
-            self._sessions[session] = [_Noted(name, time, name in pushed) for name, time in times.items()]
+            uses = noted_turns.of_sessions(self.index, [session])
+            unpushed = self._unpushed({use.commit for use in uses})
+            pushed_turns = {use.turn for use in uses if use.commit not in unpushed}
+            times = {use.turn: use.time for use in uses}
+            self._sessions[session] = [_Noted(name, time, name in pushed_turns) for name, time in times.items()]
         return self._sessions[session]

@@ -16,6 +16,7 @@ def of(row: Mapping[str, Any], known: Container[str]) -> str:
 
 
 def as_json(fields: str) -> dict[str, Any]:
+    """The fields as an object again."""
     return dict(json.loads(fields)) if fields else {}
 
 

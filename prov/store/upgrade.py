@@ -47,4 +47,5 @@ def _files(repo: Repo, ref: str, tip: str) -> Iterator[tuple[str, bytes]]:
         if data is None:
             raise ProvError(f"git has lost {path} of {ref}; run `git fsck`, or delete that ref to go on without it")
         is_note = OLD_REFS[ref] == "note"
-        yield path.replace("/", "") if is_note else path, data
+        name = path.replace("/", "") if is_note else path  # a note is named by its commit, without git's fan-out
+        yield name, data

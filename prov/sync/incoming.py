@@ -7,12 +7,13 @@ from itertools import islice
 
 from prov.git import refs
 from prov.git.repo import Repo
-from prov.store import conversations, notes, state
+from prov.store import conversations, note_writer, notes, state
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.lock import locked
 from prov.store.markers import Markers
-from prov.store.note import SIZE_LIMIT, BadNote, Note, merge
+from prov.store.note import SIZE_LIMIT, BadNote, Note
+from prov.store.note_merge import merge
 from prov.sync import background
 
 _BATCH = 2000
@@ -75,7 +76,7 @@ def take(index: Index, tip: str, since: str | None) -> list[str]:
     unpublished = Markers(markers.since(published))
     rest = _to_merge(index, blobs, markers, unpublished, adopted, skipped)
     while batch := dict(islice(rest, _BATCH)):
-        notes.save(index, batch)
+        note_writer.save(index, batch)
     if adopted:
         parents = list(refs.tips(repo, notes.SHARED).values())
         refs.commit_files(repo, notes.SHARED, parents, adopted, notes.MESSAGE)
@@ -134,10 +135,10 @@ def _obey(index: Index, markers: Markers) -> None:
     stored = conversations.own(index, {marker.session for marker in new})
     own |= {turn.session for turn in stored if not turn.revision}
     foreign = Markers(marker for marker in new if marker.session not in own)
-    found = notes.load(index, notes.marked(index, before, markers))
+    found = notes.load(index, note_writer.marked(index, before, markers))
     cut = {oid: kept for oid, note in found if note and (kept := foreign.shared(note)) != note}
-    notes.save(index, cut, markers, replace=True)
-    conversations.remark(index, {marker.session for marker in new}, foreign)
+    note_writer.save(index, cut, markers, replace=True)
+    conversations.apply_markers(index, {marker.session for marker in new}, foreign)
     if cut:
         notes.refresh(index, rebuild=True)  # it keeps the fullest copy of a turn that it has seen
 

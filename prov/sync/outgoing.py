@@ -14,7 +14,9 @@ from prov.store import conversations, notes, unknown_fields
 from prov.store.conversations import ConversationTurn
 from prov.store.index import Index
 from prov.store.markers import Markers
-from prov.store.note import SIZE_LIMIT, BadNote, Note, decode_all, encode, merge
+from prov.store.note import SIZE_LIMIT, BadNote, Note
+from prov.store.note_json import decode_all, encode
+from prov.store.note_merge import merge
 from prov.store.shareable import Shareable
 from prov.sync.incoming import markers_note
 

@@ -4,7 +4,7 @@ from prov.cli import options, output
 from prov.query import wording
 from prov.settle import expiry, upkeep
 from prov.store import db as staging
-from prov.store import notes
+from prov.store import note_writer
 from prov.store.lock import locked
 
 
@@ -18,7 +18,7 @@ def command(dry_run: bool, as_json: bool) -> None:
         dead, db = upkeep.dead(index), staging.connect(index.repo)
         edits = expiry.expire(index, db, dry_run)
         if not dry_run:
-            notes.save(index, dict.fromkeys(dead), replace=True)
+            note_writer.save(index, dict.fromkeys(dead), replace=True)
             db.execute("VACUUM")
     if as_json:
         output.print_json({"dry_run": dry_run, "edits": edits, "notes": dead})

@@ -3,7 +3,7 @@ import click
 from prov.cli import options, output
 from prov.query import wording
 from prov.settle.upkeep import recoverable
-from prov.store import notes
+from prov.store import note_writer
 from prov.store.lock import locked
 
 
@@ -19,7 +19,7 @@ def command(dry_run: bool, as_json: bool) -> None:
     with locked(index.repo):
         found = list(recoverable(index))
         if not dry_run:
-            notes.save(index, {commit.id: note for commit, note in found})
+            note_writer.save(index, {commit.id: note for commit, note in found})
     rows = [{"commit": commit.id, "subject": commit.subject, "lines": note.lines()} for commit, note in found]
     if as_json:
         output.print_json({"dry_run": dry_run, "repaired": rows})

@@ -1,0 +1,138 @@
+"""How a note is laid out in the index's tables, which `schema.create_index` lists."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from prov.model import Origin
+from prov.store.note import SHORT_ID, Call, File, Note, Run, Turn, pack, unpack
+from prov.store.note_merge import fuller_call, fuller_turn
+
+AWAITED = 1 << 36  # stands for the time of a commit that is not here, and that another tool has noted
+EACH = "(SELECT value FROM json_each(?))"  # after `IN`, for a list of any length; its parameter is made by `each`
+
+to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode  # in ASCII, so any path fits
+
+
+def each(values: Iterable[object]) -> str:
+    return json.dumps(list(values))
+
+
+def read_call(db: sqlite3.Connection, name: str) -> Call | None:
+    row = db.execute("SELECT data FROM calls WHERE id = ?", (name,)).fetchone()
+    return Call(*json.loads(row[0])) if row else None
+
+
+def read_turn(db: sqlite3.Connection, name: str) -> Turn | None:
+    row = db.execute("SELECT data FROM turns WHERE id = ?", (name,)).fetchone()
+    return _unpack_turn(row[0]) if row else None
+
+
+def _unpack_turn(data: str) -> Turn:
+    turn = Turn(*json.loads(data))
+    return turn._replace(also=tuple(turn.also))
+
+
+def unpack_file(prints: bytes | None, data: str) -> File:
+    """The file that a row of `files` holds."""
+    rows, blob, renamed = json.loads(data)
+    runs = [Run(start, size, Origin.from_json(origin), kept) for start, size, origin, kept in rows]
+    return File(runs, unpack(prints or b""), blob, renamed)
+
+
+def delete_note(db: sqlite3.Connection, commit: str) -> None:
+    """Delete a commit's note, if it has one, and the calls and turns that no other note uses."""
+    row = db.execute("SELECT id, authored FROM notes WHERE oid = ?", (commit,)).fetchone()
+    if not row:
+        return
+    number, authored = row
+    used = db.execute("SELECT DISTINCT call, turn FROM uses WHERE note = ?", (number,)).fetchall()
+    db.execute("DELETE FROM notes WHERE id = ?", (number,))
+    for table in ("files", "uses", "kept"):
+        db.execute(f"DELETE FROM {table} WHERE note = ?", (number,))
+    for call, turn in used:
+        db.execute("DELETE FROM calls WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM uses WHERE call = ?1)", (call,))
+        db.execute("DELETE FROM turns WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM uses WHERE turn = ?1)", (turn,))
+    _invalidate_cache(db, authored)
+
+
+def insert_note(db: sqlite3.Connection, commit: str, note: Note) -> None:
+    _invalidate_cache(db, note.authored)
+    header = (commit, note.authored, note.parent[:SHORT_ID], note.complete, " ".join(note.sources))
+    number = db.execute("INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?)", header).lastrowid
+    for path, file in note.files.items():
+        _insert_file(db, number, note, os.fsencode(path), file)
+
+    note = note.pruned()
+    reasonings = defaultdict(list)  # by turn
+    for call in note.calls.values():
+        stored = _merge_call(db, call)
+        reasonings[stored.turn].append(stored.reasoning)
+    for turn in note.turns.values():
+        _merge_turn(db, turn, reasonings[turn.id])
+
+
+def _invalidate_cache(db: sqlite3.Connection, authored: int) -> None:
+    """A note can change the answer for any commit that is not older than its own."""
+    db.execute("DELETE FROM cache WHERE time >= ?", (authored,))
+    db.execute("REPLACE INTO meta VALUES ('generation', random())")
+
+
+def _insert_file(db: sqlite3.Connection, number: int | None, note: Note, path: bytes, file: File) -> None:
+    lines = _lines_by_call(file)
+    is_imported = lines and not (file.prints or file.blob) and note.authored != AWAITED
+    prints = None if is_imported else pack(file.prints)  # see `Index._add_fingerprints`
+    data = to_json([file.runs, file.blob, file.renamed])
+    row = (number, path, note.authored, lines.total(), prints, data, os.fsencode(file.renamed))
+    db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+
+    uses = [(number, path, call, note.calls[call].turn, count) for call, count in lines.items()]
+    db.executemany("INSERT INTO uses VALUES (?, ?, ?, ?, ?)", uses)
+    kept = [(run.kept, number, path, run.start) for run in file.runs if run.kept]
+    db.executemany("INSERT INTO kept VALUES (?, ?, ?, ?)", kept)
+
+
+def _lines_by_call(file: File) -> Counter[str]:
+    """A call that only wrote an earlier version of some line is there with 0."""
+    lines: Counter[str] = Counter()
+    for run in file.runs:
+        if run.origin.by_agent:
+            lines[run.origin.call] += run.size
+            for earlier in run.origin.earlier:
+                lines.setdefault(earlier, 0)
+    return lines
+
+
+def _merge_call(db: sqlite3.Connection, call: Call) -> Call:
+    """Many notes may have a call. Store the fullest version, and return it."""
+    known = read_call(db, call.id)
+    if known and known.turn == call.turn:
+        call = fuller_call(call, known)
+    db.execute("REPLACE INTO calls VALUES (?, ?)", (call.id, to_json(call)))
+    return call
+
+
+def _merge_turn(db: sqlite3.Connection, turn: Turn, reasonings: list[str]) -> None:
+    """Store the fullest version of a turn, with the reasoning of all its calls for search to find."""
+    known = None
+    known_reasoning = ""
+    row = db.execute("SELECT reasoning, data FROM turns WHERE id = ?", (turn.id,)).fetchone()
+    if row:
+        known_reasoning, data = row
+        known = _unpack_turn(data)
+        turn = fuller_turn(turn, known)
+    added = [text for text in dict.fromkeys(reasonings) if text not in known_reasoning]
+    reasoning = "\n".join([known_reasoning, *added]).strip()
+    if turn == known and reasoning == known_reasoning:
+        return
+    if known:
+        db.execute("DELETE FROM turns WHERE id = ?", (turn.id,))
+    prompt = "\n".join([turn.prompt or "", *turn.also])
+    searched = (prompt, turn.context, reasoning)
+    values = (turn.id, turn.agent, turn.session, turn.time, *searched, to_json(turn))
+    rowid = db.execute("INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
+    db.execute("INSERT INTO turns_fts (rowid, prompt, context, reasoning) VALUES (?, ?, ?, ?)", (rowid, *searched))

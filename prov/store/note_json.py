@@ -1,0 +1,247 @@
+"""A note as it is stored: the JSON that `docs/note-format.md` describes.
+
+Anyone may have written a note, so reading checks every value, and raises nothing but BadNote.
+"""
+
+from __future__ import annotations
+
+import binascii
+import json
+import re
+import struct
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+from prov.model import CARRIED, HUMAN, UNKNOWN, Origin
+from prov.store import unknown_fields
+from prov.store.note import EVIDENCE, LINES_LIMIT, SHORT_ID, VERSION, BadNote, Call, File, Note, Run, Turn, pack, unpack
+
+_T = TypeVar("_T")
+_Object = dict[str, Any]
+
+_NOTE_FIELDS = {"version", "authored", "parent", "complete", "sources", "turns", "said", "calls", "files"}
+_TURN_FIELDS = {"id", "agent", "session", "time", "prompt", "also", "context", "branch", "issue", "revision", "removed"}
+_CALL_FIELDS = {"id", "turn", "time", "model", "tool", "said", "evidence"}
+_FILE_FIELDS = {"runs", "prints", "blob", "from"}
+_POSITION_FIELDS = ("turn", "said")  # they hold a position in a list, where 0 is not "empty"
+_REQUIRED_IN_RUN = 3  # start, size and who
+
+_WITHOUT_CALL = {origin.call: origin for origin in (HUMAN, UNKNOWN, CARRIED)}
+_NUMBER_LIMIT = 1 << 37  # far past any time or line number, and safe to add up in SQLite
+_DECODER = json.JSONDecoder()
+_NOT_SPACE = re.compile(r"\S")
+
+
+# Writing
+
+
+def encode(note: Note) -> bytes:
+    """The same note always gives the same bytes."""
+    note = note.pruned()
+    turn_numbers = _numbered(sorted(note.turns))
+    call_numbers = _numbered(list(note.calls))
+    reasoning_numbers = _numbered(sorted({call.reasoning for call in note.calls.values() if call.reasoning}))
+    body = {
+        "version": VERSION,
+        "authored": note.authored,
+        "parent": note.parent[:SHORT_ID],
+        "complete": note.complete,
+        "sources": note.sources,
+        "turns": [_turn_json(note.turns[name]) for name in turn_numbers],
+        "said": list(reasoning_numbers),
+        "calls": [_call_json(call, turn_numbers, reasoning_numbers) for call in note.calls.values()],
+        "files": {path: _file_json(file, call_numbers) for path, file in sorted(note.files.items())},
+    }
+    text = json.dumps(_object(body, note.unknown), ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="backslashreplace") + b"\n"  # a path that is not UTF-8 becomes JSON's own \udcXX
+
+
+def _numbered(items: Sequence[str]) -> dict[str, int]:
+    return {item: number for number, item in enumerate(items)}
+
+
+def _object(fields: Mapping[str, Any], unknown: str) -> _Object:
+    """The fields that are not empty, and then the unknown ones."""
+    filled = {name: value for name, value in fields.items() if value or (value == 0 and name in _POSITION_FIELDS)}
+    return filled | unknown_fields.as_json(unknown)
+
+
+def _turn_json(turn: Turn) -> _Object:
+    fields = turn._asdict()
+    del fields["unknown"]
+    return _object(fields, turn.unknown)
+
+
+def _call_json(call: Call, turn_numbers: Mapping[str, int], reasoning_numbers: Mapping[str, int]) -> _Object:
+    fields = {
+        "id": call.id,
+        "turn": turn_numbers[call.turn],
+        "time": call.time,
+        "model": call.model,
+        "tool": call.tool,
+        "evidence": "" if call.evidence == "recorded" else call.evidence,
+        "said": reasoning_numbers.get(call.reasoning),
+    }
+    return _object(fields, call.unknown)
+
+
+def _file_json(file: File, call_numbers: Mapping[str, int]) -> _Object:
+    fields = {
+        "runs": [_run_json(run, call_numbers) for run in file.runs],
+        "prints": binascii.b2a_base64(pack(file.prints), newline=False).decode(),
+        "blob": file.blob,
+        "from": file.renamed,
+    }
+    return _object(fields, file.unknown)
+
+
+def _run_json(run: Run, call_numbers: Mapping[str, int]) -> list[Any]:
+    """`[start, size, who, flags, earlier, kept]`, without the empty values at its end."""
+    origin = run.origin
+    who = call_numbers.get(origin.call, origin.call)
+    states = {"e": origin.edited, "f": origin.reformatted, "r": origin.recovered, "u": origin.unseen_edit}
+    flags = "".join(flag for flag, is_set in states.items() if is_set)
+    earlier = [call_numbers[call] for call in origin.earlier]
+    row = [run.start, run.size, who, flags, earlier, run.kept]
+    while len(row) > _REQUIRED_IN_RUN and not row[-1]:
+        row.pop()
+    return row
+
+
+# Reading
+
+
+def decode(data: bytes) -> Note:
+    """Raises BadNote for anything but one well-formed note of this version."""
+    first, *others = decode_all(data)
+    if others:
+        raise BadNote("git has joined several notes in it")
+    return first
+
+
+def decode_all(data: bytes) -> list[Note]:
+    """Each of the notes that git has joined, or the only one. Raises BadNote unless all are well-formed."""
+    try:
+        return [_read_note(body) for body in documents(data)]
+    except BadNote:
+        raise
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, struct.error) as error:
+        raise BadNote("it is malformed") from error
+
+
+def documents(data: bytes) -> list[Any]:
+    """The JSON values in a note, of which there are several where git has joined notes. Raises ValueError."""
+    text = data.decode("utf-8-sig", "surrogatepass")
+    found = []
+    end = 0
+    while start := _NOT_SPACE.search(text, end):
+        document, end = _DECODER.raw_decode(text, start.start())
+        found.append(document)
+    if not found:
+        raise ValueError("no JSON")
+    return found
+
+
+def checked(value: object, kind: type[_T]) -> _T:
+    """A value from someone else's JSON, if it has the right type and a size that fits SQLite."""
+    if kind is float and type(value) is int:
+        value = float(checked(value, int))
+    is_out_of_range = isinstance(value, (int, float)) and not 0 <= value < _NUMBER_LIMIT
+    if is_out_of_range or not isinstance(value, kind):
+        raise BadNote(f"it holds a bad {kind.__name__}")
+    return value
+
+
+def checked_text(value: object) -> str:
+    """A string from someone else's JSON, without the halves of surrogate pairs that SQLite would refuse."""
+    if isinstance(value, str) and value.isascii():
+        return value
+    return checked(value, str).encode(errors="replace").decode()
+
+
+def _read_note(body: _Object) -> Note:
+    if body["version"] != VERSION:
+        raise BadNote(f"its version is {checked(body['version'], int)}; upgrade prov to read it")
+    turns = [_read_turn(row) for row in body.get("turns", ())]
+    calls = [_read_call(row, turns, body.get("said", ())) for row in body.get("calls", ())]
+    for call in calls:
+        if call.evidence not in EVIDENCE or not Origin(call.id).by_agent:
+            raise BadNote("it holds a bad call")
+    files = {path: _read_file(path, row, calls) for path, row in body.get("files", {}).items()}
+    if sum(run.size for file in files.values() for run in file.runs) > LINES_LIMIT:
+        raise BadNote(f"it names more than {LINES_LIMIT:,} lines")
+    sources = map(checked_text, body.get("sources", ()))
+    return Note(
+        files=files,
+        turns={turn.id: turn for turn in turns},
+        calls={call.id: call for call in calls},
+        sources=tuple(source for source in sources if source.isalnum()),
+        authored=checked(body.get("authored", 0), int),
+        parent=checked_text(body.get("parent", "")),
+        complete=body.get("complete") is True,
+        unknown=unknown_fields.of(body, _NOTE_FIELDS),
+    )
+
+
+def _read_turn(row: _Object) -> Turn:
+    return Turn(
+        id=checked_text(row["id"]),
+        agent=checked_text(row.get("agent", "")),
+        session=checked_text(row.get("session", "")),
+        time=checked(row.get("time", 0), float),
+        prompt=checked_text(row["prompt"]) if "prompt" in row else None,
+        also=tuple(map(checked_text, checked(row.get("also", []), list))),
+        context=checked_text(row.get("context", "")),
+        branch=checked_text(row.get("branch", "")),
+        issue=checked_text(row.get("issue", "")),
+        revision=checked(row.get("revision", 0), int),
+        removed=checked_text(row.get("removed", "")),
+        unknown=unknown_fields.of(row, _TURN_FIELDS),
+    )
+
+
+def _read_call(row: _Object, turns: list[Turn], said: Sequence[object]) -> Call:
+    return Call(
+        id=checked_text(row["id"]),
+        turn=turns[row["turn"]].id,
+        time=checked(row.get("time", 0), float),
+        model=checked_text(row.get("model", "")),
+        tool=checked_text(row.get("tool", "")),
+        reasoning=checked_text(said[row["said"]]) if "said" in row else "",
+        evidence=checked_text(row.get("evidence", "recorded")),
+        unknown=unknown_fields.of(row, _CALL_FIELDS),
+    )
+
+
+def _read_file(path: str, row: _Object, calls: list[Call]) -> File:
+    renamed = checked(row.get("from", ""), str)
+    (path + renamed).encode(errors="surrogateescape")  # it raises for what cannot be a file's name
+    return File(
+        prints=unpack(binascii.a2b_base64(row.get("prints", ""))),
+        runs=[_read_run(calls, *run) for run in row.get("runs", ())],
+        blob=checked_text(row.get("blob", "")),
+        renamed=renamed,
+        unknown=unknown_fields.of(row, _FILE_FIELDS),
+    )
+
+
+def _read_run(
+    calls: list[Call],
+    start: int,
+    size: int,
+    who: int | str,
+    flags: str = "",
+    earlier: Sequence[int] = (),
+    kept: str = "",
+) -> Run:
+    origin = _WITHOUT_CALL[who] if isinstance(who, str) else Origin(calls[who].id)
+    if origin.by_agent and (flags or earlier):
+        origin = Origin(
+            origin.call,
+            edited="e" in flags,
+            reformatted="f" in flags,
+            recovered="r" in flags,
+            earlier=tuple(calls[number].id for number in earlier),
+            unseen_edit="u" in flags,
+        )
+    return Run(checked(start, int), checked(size, int), origin, checked_text(kept))
