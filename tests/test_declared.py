@@ -9,7 +9,7 @@ from world import UNKNOWN
 from prov.git import declared
 from prov.git.repo import Repo
 from prov.lsp import text
-from prov.mcp import answers
+from prov.mcp import results
 from prov.query.engine import Engine
 
 PERSON = "Dev <dev@example.com>"
@@ -211,7 +211,7 @@ def test_every_face_says_it_of_a_commit_with_no_note(w):
     assert said not in r.prov("log", "app.py::save")
     engine = Engine(Repo.open(str(r.path)))
     source = engine.source("app.py")
-    assert [row["declared"][0]["agent"] for row in answers.why(engine, source, None)["lines"]] == ["copilot"]
+    assert [row["declared"][0]["agent"] for row in results.why(engine, source, None)["lines"]] == ["copilot"]
     assert said in text.hover(engine, engine.blame(source, [1])[0], markdown=True)
 
 

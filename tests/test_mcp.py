@@ -8,7 +8,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from world import Repo
 
-from prov.mcp.answers import SIZE
+from prov.mcp.size import SIZE
 
 
 class Tools:

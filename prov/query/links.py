@@ -4,26 +4,32 @@ from __future__ import annotations
 
 import os
 import re
+import time
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from prov.git import history
+from prov.encoding import decode
+from prov.git import user_setup
 from prov.git.repo import Repo
+from prov.git.run import detach
+from prov.query import mentions
 from prov.query.answers import LinkJson, LinksJson
+from prov.query.engine import Engine
+from prov.query.mentions import PROJECT, Mentions, PullRequest
 from prov.store import issues, state
 from prov.store.note import Turn
 
-if TYPE_CHECKING:
-    from prov.query.engine import Engine
+Subject = tuple[str | None, Turn | None]  # a commit's full id, and the turn that wrote a line of it
 
-_PROJECT = r"(?:[\w-][\w.-]*/)+[\w-][\w.-]*"
-_CLOSES = (
-    r"(?i)(?<![\w-])(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?):? +"
-    rf"(?:issues? +)?(?:({_PROJECT})?#|GH-|https://[\w.-]+/({_PROJECT}?)(?:/-)?/issues/)(\d{{1,9}})\b"
+_REMOTE = (
+    r"(?:(?P<scheme>https?|ssh|git)://)?(?:[^/]*@)?(?P<host>[\w.-]+)"
+    rf"(?:(?P<port>:\d+)?/|:/?)(?P<project>{PROJECT})/?"
 )
-_REMOTE = rf"(?:(https?|ssh|git)://)?(?:[^/]*@)?([\w.-]+)(?:(:\d+)?/|:/?)({_PROJECT})/?"
-_Request = tuple[int, str, str, bool]  # number, title, branch, and whether it is GitLab's merge request
-_Facts = tuple[_Request | None, list[str]]  # with the issues closed, as `12` or `owner/name#12`
+# Such as `github.com-work`, as people name a second account in their SSH settings.
+_SSH_ALIAS = r"(?:ssh\.|altssh\.)?(?P<name>github|gitlab)(?:\.com)?(?:[-_][\w-]+)?"
+_NUMBERED = rf"(?:(?P<project>{PROJECT})?#)?(?P<digits>[0-9]{{1,9}})"
+_TITLE_LIFETIME = 24 * 3600
+_FETCH_TITLE = 'umask 077; touch "$1"; title=$(gh api --hostname "$2" "$3" --jq .title) && printf %s "$title" >"$1"'
 
 
 class Forge(NamedTuple):
@@ -34,27 +40,46 @@ class Forge(NamedTuple):
     gitlab: bool
 
     def url(self, page: str, project: str = "") -> str:
-        return f"{self.site}/{project or self.project}/{'-/' * self.gitlab}{page}"
+        """The address of a page of this project, or of another on the site."""
+        separator = "/-/" if self.gitlab else "/"
+        return f"{self.site}/{project or self.project}{separator}{page}"
 
 
-def forge(repo: Repo, gitlab: bool = False) -> Forge | None:
-    """From the first remote on GitHub or GitLab. Only its host and path are used, so no credential is."""
+def forge(repo: Repo, *, assume_gitlab: bool = False) -> Forge | None:
+    """From the first remote on GitHub or GitLab. Only its host and path are used, so no credential is.
+
+    With `assume_gitlab`, a host whose name says neither is taken for a GitLab.
+    """
     for address in _addresses(repo):
-        if not (found := re.fullmatch(_REMOTE, address)) or not (found[1] or ":" in address):
+        remote = re.fullmatch(_REMOTE, address)
+        if not remote or ":" not in address:  # without a colon, it is a local path
             continue
-        web, host = (found[1] or "").startswith("http"), found[2].lower()
-        kind = repo.config("prov.forge").lower() or next((k for k in ("github", "gitlab") if k in host), "")
-        if not web and (alias := re.fullmatch(r"(?:ssh\.|altssh\.)?(github|gitlab)(?:\.com)?(?:[-_][\w-]+)?", host)):
-            host = alias[1] + ".com"  # as people name a second account in their SSH settings
-        if kind or gitlab:
-            site = f"{found[1]}://{host}{found[3] or ''}" if web else f"https://{host}"
-            return Forge(site, found[4].removesuffix(".git"), kind != "github")
+        kind = repo.config("prov.forge").lower() or _kind_of(remote["host"].lower())
+        if kind or assume_gitlab:
+            return Forge(_site(remote), remote["project"].removesuffix(".git"), gitlab=kind != "github")
     return None
 
 
 def _addresses(repo: Repo) -> Iterator[str]:
-    yield from (repo.config(f"remote.{name}.url") for name in ("upstream", "origin"))  # a fork's numbers are upstream's
-    yield from (row.split()[1] for row in repo.git("remote", "-v").split("\n") if len(row.split()) > 1)
+    yield repo.config("remote.upstream.url")  # first, since a fork's numbers are upstream's
+    yield repo.config("remote.origin.url")
+    yield from user_setup.remote_urls(repo)
+
+
+def _kind_of(host: str) -> str:
+    for kind in ("github", "gitlab"):
+        if kind in host:
+            return kind
+    return ""
+
+
+def _site(remote: re.Match[str]) -> str:
+    host = remote["host"].lower()
+    if remote["scheme"] in ("http", "https"):
+        return f"{remote['scheme']}://{host}{remote['port'] or ''}"
+    if alias := re.fullmatch(_SSH_ALIAS, host):
+        return f"https://{alias['name']}.com"
+    return f"https://{host}"
 
 
 def find(engine: Engine, commit: str | None, turn: Turn | None = None) -> LinksJson:
@@ -62,145 +87,105 @@ def find(engine: Engine, commit: str | None, turn: Turn | None = None) -> LinksJ
     return find_all(engine, [(commit, turn)])[commit, turn]
 
 
-def find_all(
-    engine: Engine, asked: Collection[tuple[str | None, Turn | None]]
-) -> dict[tuple[str | None, Turn | None], LinksJson]:
-    """`find` for many (commit, turn) pairs, with one walk through history at most."""
-    facts = _facts(engine, {commit for commit, _ in asked if commit})
-    forges: dict[bool, Forge | None] = {}
-    links: dict[tuple[str, str], LinkJson] = {}
-
-    def link(page: str, name: str, title: str, gitlab: bool) -> LinkJson:
-        if (page, name) not in links:
-            if gitlab not in forges:
-                forges[gitlab] = forge(engine.repo, gitlab)
-            made = _link(engine.repo, forges[gitlab], page, name, title, gitlab)
-            if engine.shared and made["title"]:
-                made["title"] = engine.shareable().redacted(made["title"])
-            links[page, name] = made
-        return links[page, name]
-
-    found: dict[tuple[str | None, Turn | None], LinksJson] = {}
-    for commit, turn in asked:
-        request, closed = facts.get(commit or "", (None, []))
-        number, title, branch, gitlab = request or (0, "", "", False)
-        issue = (turn.issue or issues.named(turn.branch)).lstrip("#") if turn else ""
-        if closed and issue not in closed:
-            issue = closed[0]
-        issue = issue or issues.named(branch)
+def find_all(engine: Engine, subjects: Collection[Subject]) -> dict[Subject, LinksJson]:
+    """`find` for many subjects, with one walk through history at most."""
+    by_commit = mentions.of_commits(engine.index, engine.head, {commit for commit, _ in subjects if commit})
+    linker = _Linker(engine)
+    found: dict[Subject, LinksJson] = {}
+    for commit, turn in subjects:
+        mentioned = by_commit.get(commit or "", mentions.NONE)
+        request = mentioned.pull_request
+        issue = _issue_of(turn, mentioned)
         found[commit, turn] = {
-            "pull_request": link("pull", str(number), title, gitlab) if request else None,
-            "issue": link("issues", issue, "", gitlab) if issue else None,
+            "pull_request": linker.pull_request(request) if request else None,
+            "issue": linker.issue(issue, assume_gitlab=bool(request and request.on_gitlab)) if issue else None,
         }
     return found
 
 
-def _link(repo: Repo, host: Forge | None, page: str, name: str, title: str, gitlab: bool) -> LinkJson:
-    project, _, digits = name.rpartition("#")
-    if not (digits.isascii() and digits.isdigit() and len(digits) < 10 and re.fullmatch(f"(?:{_PROJECT})?", project)):
-        return {"number": None, "label": name, "url": None, "title": None}
-    merge_request = page == "pull" and (host.gitlab if host and gitlab else gitlab)
-    url = host and host.url(f"{'merge_requests' if host.gitlab and page == 'pull' else page}/{digits}", project)
-    if host and not host.gitlab and not title and not project and repo.flag("prov.titles"):
-        title = _title(repo, host, digits)
-    label = f"{project}{'!' if merge_request else '#'}{digits}"
-    return {"number": int(digits), "label": label, "url": url, "title": title or None}
+def _issue_of(turn: Turn | None, mentioned: Mentions) -> str:
+    """The turn's own issue, unless the commit closes only others; failing both, the one in the merged branch's name."""
+    own = (turn.issue or issues.named(turn.branch)).lstrip("#") if turn else ""
+    if mentioned.closed and own not in mentioned.closed:
+        return mentioned.closed[0]
+    if not own and mentioned.pull_request:
+        return issues.named(mentioned.pull_request.branch)
+    return own
 
 
-def _title(repo: Repo, host: Forge, number: str) -> str:
+class _Linker:
+    """Makes each link once, since finding the forge may run git."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._forges: dict[bool, Forge | None] = {}
+        self._pull_requests: dict[int, LinkJson] = {}
+        self._issues: dict[str, LinkJson] = {}
+
+    def pull_request(self, request: PullRequest) -> LinkJson:
+        if request.number not in self._pull_requests:
+            self._pull_requests[request.number] = self._pull_request_link(request)
+        return self._pull_requests[request.number]
+
+    def issue(self, name: str, *, assume_gitlab: bool) -> LinkJson:
+        """`name` is such as `12`, `owner/name#12` or `ABC-12`."""
+        if name not in self._issues:
+            self._issues[name] = self._issue_link(name, self._forge(assume_gitlab=assume_gitlab))
+        return self._issues[name]
+
+    def _forge(self, *, assume_gitlab: bool) -> Forge | None:
+        if assume_gitlab not in self._forges:
+            self._forges[assume_gitlab] = forge(self._engine.repo, assume_gitlab=assume_gitlab)
+        return self._forges[assume_gitlab]
+
+    def _pull_request_link(self, request: PullRequest) -> LinkJson:
+        host = self._forge(assume_gitlab=request.on_gitlab)
+        is_merge_request = request.on_gitlab and (host is None or host.gitlab)
+        sign = "!" if is_merge_request else "#"
+        page = "merge_requests" if host and host.gitlab else "pull"
+        return {
+            "number": request.number,
+            "label": f"{sign}{request.number}",
+            "url": host.url(f"{page}/{request.number}") if host else None,
+            "title": self._shown(request.title or self._fetched_title(host, str(request.number))),
+        }
+
+    def _issue_link(self, name: str, host: Forge | None) -> LinkJson:
+        numbered = re.fullmatch(_NUMBERED, name)
+        if not numbered:  # another tracker's
+            return {"number": None, "label": name, "url": None, "title": None}
+        project = numbered["project"] or ""
+        digits = numbered["digits"]
+        return {
+            "number": int(digits),
+            "label": f"{project}#{digits}",
+            "url": host.url(f"issues/{digits}", project) if host else None,
+            "title": None if project else self._shown(self._fetched_title(host, digits)),
+        }
+
+    def _fetched_title(self, host: Forge | None, number: str) -> str:
+        repo = self._engine.repo
+        if host and not host.gitlab and repo.flag("prov.titles"):
+            return _github_title(repo, host, number)
+        return ""
+
+    def _shown(self, title: str) -> str | None:
+        if not title:
+            return None
+        return self._engine.shareable().redacted(title) if self._engine.shared else title
+
+
+def _github_title(repo: Repo, host: Forge, number: str) -> str:
     """What `gh` answered when it was last asked. It runs detached, at most once a day for each number."""
-    import time
-
-    from prov.git.run import detach
-
-    path, title = state.path(repo, f"titles/{host.project.replace('/', '+')}+{number}"), ""
+    path = state.path(repo, f"titles/{host.project.replace('/', '+')}+{number}")
+    title = ""
+    is_recent = False
     if os.path.exists(path):
-        with open(path, errors="replace") as file:
-            title = file.readline().strip()
-    if state.writable(repo) and not (os.path.exists(path) and time.time() - os.path.getmtime(path) < 86400):
+        with open(path, "rb") as file:
+            title = decode(file.readline()).strip()
+        is_recent = time.time() - os.path.getmtime(path) < _TITLE_LIFETIME
+    if not is_recent and state.writable(repo):
         state.make_folder(repo, "titles")
-        script = 'umask 077; touch "$1"; title=$(gh api --hostname "$2" "$3" --jq .title) && printf %s "$title" >"$1"'
-        api = f"repos/{host.project}/issues/{number}"
-        detach(["/bin/sh", "-c", script, "sh", path, host.site.partition("://")[2], api])
+        _, _, hostname = host.site.partition("://")
+        detach(["/bin/sh", "-c", _FETCH_TITLE, "sh", path, hostname, f"repos/{host.project}/issues/{number}"])
     return title
-
-
-def _facts(engine: Engine, commits: set[str]) -> dict[str, _Facts]:
-    """Cached with the HEAD that they were read from. They still hold once HEAD has only moved forward."""
-    repo, head = engine.repo, engine.head
-    if not commits or not head:
-        return {}
-    depth = str(hash(tuple(int(oid, 16) for oid in sorted(history.shallow(repo)))))  # deepening may reveal a merge
-    cached = {commit: row for commit in commits if (row := engine.index.cached("story", depth, commit))}
-    facts = {commit: row[2] for commit, row in cached.items() if row[0] == head}
-    if len(facts) == len(commits):
-        return facts
-    earlier = sorted({old for old, contained, _ in cached.values() if contained and old != head})[:3]
-    passed = {old for old in earlier if _leads_to(repo, old, head)}
-    fresh = {commit: row[1:] for commit, row in cached.items() if row[0] in passed and row[1]}
-    if missing := commits - facts.keys() - fresh.keys():
-        fresh |= _read(repo, head, missing)
-    engine.index.cache([("story", depth, commit, None, (head, *row)) for commit, row in fresh.items()], None)
-    return facts | {commit: row[1] for commit, row in fresh.items()}
-
-
-def _leads_to(repo: Repo, old: str, head: str) -> bool:
-    since = history.log(repo, [head, f"^{old}"], "--first-parent", "--max-count=1000")
-    return bool(since) and since[-1].parents[:1] == [old]
-
-
-def _read(repo: Repo, head: str, commits: set[str]) -> dict[str, tuple[bool, _Facts]]:
-    """For each commit, whether HEAD contains it, and its facts."""
-    ids = sorted(commits)
-    base = ids[0] if len(ids) == 1 else repo.git("merge-base", "--octopus", *ids[:2000], ok=(0, 1, 128))
-    below = [f"^{base}^@"] if base and len(ids) <= 2000 else []
-    rows = repo.git("rev-list", "--ignore-missing", "--parents", head, *below, "--").split("\n")
-    brought = _merges({row[0]: row[1:] for row in map(str.split, rows) if row}, head)
-    chains: dict[str, list[str]] = {}
-    for commit in ids:
-        chains[commit] = chain = [commit]
-        while merge := brought.get(chain[-1]):
-            chain.append(merge)
-    wanted = list({oid for chain in chains.values() for oid in chain})
-    messages = {
-        oid: (data or b"").partition(b"\n\n")[2].decode(errors="replace").replace("\r", "")
-        for oid, data in zip(wanted, repo.objects(wanted), strict=True)
-    }
-    found = {}
-    for commit, chain in chains.items():
-        source, request = next(((oid, r) for oid in chain if (r := _request(messages[oid]))), (commit, None))
-        closed = [_closed(messages[oid]) for oid in (commit, source)]
-        found[commit] = commit in brought, (request, closed[0] or closed[1])
-    return found
-
-
-def _merges(parents: dict[str, list[str]], head: str) -> dict[str, str]:
-    """The merge that brought each commit in as a side branch, or "" for one on HEAD's own line."""
-    brought: dict[str, str] = {}
-    pending = [(head, "")]
-    while pending:
-        commit, merge = pending.pop()
-        while commit in parents and commit not in brought:
-            brought[commit] = merge
-            pending += [(side, commit) for side in reversed(parents[commit][1:])]  # so the oldest merge is first
-            commit = next(iter(parents[commit]), "")
-    return brought
-
-
-def _request(message: str) -> _Request | None:
-    subject, _, body = message[:100_000].strip().partition("\n")
-    title = body.strip().partition("\n")[0]
-    if found := re.match(r"Merge pull request #(\d{1,9})\b(?: from [^/\s]+/(\S+))?", subject):
-        return int(found[1]), title, found[2] or "", False
-    if found := re.search(r"(?m)^See merge request \S*?(?:!|/merge_requests/)(\d{1,9})$", body):
-        branch = re.match(r"Merge branch '(\S+)'", subject)
-        title = subject if not branch else "" if title == found[0] else title
-        return int(found[1]), title, branch[1] if branch else "", True
-    if found := re.search(r"\((#|(?:[\w./-]{1,200})?!)(\d{1,9})\)$", subject.rstrip()):
-        return int(found[2]), subject[: found.start()].strip(), "", found[1] != "#"
-    return None
-
-
-def _closed(message: str) -> list[str]:
-    found = re.findall(_CLOSES, message[:100_000])
-    return [f"{named or linked}#{int(number)}".lstrip("#") for named, linked, number in found]

@@ -27,7 +27,7 @@ _REMOVED = {
     "redacted": "redacted",
     "private": "marked private",
 }
-# The usual kind, `recorded`, goes without saying.
+# The unusual kinds of evidence, in full.
 EVIDENCE = {
     "recovered": "recovered by content after a rewrite",
     "backfilled": "backfilled from a transcript",
@@ -57,6 +57,11 @@ def count(number: int, noun: str) -> str:
 def dotted(*facts: str | None) -> str:
     """Those of the facts that are known, on one line."""
     return " · ".join(fact for fact in facts if fact)
+
+
+def unusual_evidence(evidence: str) -> str:
+    """An origin's `evidence`; empty for `recorded`, which goes without saying."""
+    return "" if evidence == "recorded" else evidence
 
 
 def local_time(seconds: float) -> str:

@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from typing import Any
 
 import click
 
@@ -7,6 +6,7 @@ from prov.cli import options, output
 from prov.cli.output import field
 from prov.errors import ProvError
 from prov.git.repo import Repo
+from prov.query.answers import HitJson
 from prov.query.search import search
 from prov.query.wording import prompt_of
 
@@ -41,7 +41,7 @@ def _seconds(repo: Repo, date: str) -> int:
     return asked
 
 
-def _screen(hits: list[dict[str, Any]]) -> Iterator[str]:
+def _screen(hits: list[HitJson]) -> Iterator[str]:
     for index, hit in enumerate(hits):
         if index:
             yield ""

@@ -9,7 +9,7 @@ import click
 
 from prov.cli import output
 from prov.query.definitions import definition
-from prov.query.engine_cache import Resident
+from prov.query.engine_cache import ServerEngine
 from prov.query.target import Target
 
 
@@ -41,7 +41,9 @@ def command(place: str | None, port: int | None, no_open: bool) -> None:
         start = url("file", "" if path == "." else path, line=lines and lines.start, token=secret)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with ExitStack() as stack:
-        server = stack.enter_context(listen(Resident(engine.repo, engine.shared), port, access.Access(secret)))
+        server = stack.enter_context(
+            listen(ServerEngine(engine.repo, shared=engine.shared), port, access.Access(secret))
+        )
         print(f"Serving at {server.url}{start} (Ctrl-C stops it)", flush=True)
         if not no_open and sys.stdout.isatty() and _has_browser():
             opener = stack.enter_context(access.opener(server.url + start))
