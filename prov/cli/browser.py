@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from rich.text import Text
@@ -13,21 +13,66 @@ from textual.screen import ModalScreen
 from textual.widgets import Footer, OptionList, Static
 
 from prov import removal
+from prov.cli.output import short
 from prov.errors import ProvError
 from prov.query.engine import Engine
 from prov.query.wording import clip, count, local_time, plain
 from prov.review.commit import summary
+from prov.store.conversations import Message
 from prov.store.note import Turn
 
 _LABELS = {"prompt": "Prompt", "steer": "Then", "context": "Context", "think": "Thinking", "tool": "Tool"}
 _PUSHED = " The remote has had it already; `prov redact-history` replaces what is there."
+_PREVIEW_LENGTH = 300  # characters; more than a row of the list can show
 
 
 class Row(NamedTuple):
+    """One message in the list."""
+
     turn: Turn
     kind: str
     text: str
     lines: int  # that its turn wrote in this commit
+
+
+def _rows(engine: Engine, prompts: Sequence[Mapping[str, Any]]) -> list[Row]:
+    """The messages of every conversation that one of a commit's prompts belongs to."""
+    by_session: dict[str, dict[str, Mapping[str, Any]]] = {}
+    for entry in prompts:
+        by_session.setdefault(entry["session"], {})[entry["turn"]] = entry
+    rows: list[Row] = []
+    for session, entries in by_session.items():
+        rows += _session_rows(engine, session, entries)
+    return rows
+
+
+def _session_rows(engine: Engine, session: str, entries: Mapping[str, Mapping[str, Any]]) -> Iterator[Row]:
+    """The conversation, and beside it whatever only the note says, as when a teammate shared no conversation.
+
+    `entries` holds the commit's prompts, by turn.
+    """
+    conversation = {turn.id: turn for turn in engine.conversation(session)}
+    turns = {turn_id: turn.heading for turn_id, turn in conversation.items()}
+    for turn_id in entries:
+        if noted := engine.index.turn(turn_id):
+            turns[turn_id] = noted
+    for turn in sorted(turns.values(), key=lambda turn: turn.time):
+        if stored := conversation.get(turn.id):
+            messages = [Message("prompt", stored.prompt or ""), *stored.messages]
+        else:
+            messages = _noted_messages(entries[turn.id])
+        lines = entries[turn.id]["lines"] if turn.id in entries else 0
+        for message in messages:
+            yield Row(turn, message.kind, message.text, lines)
+
+
+def _noted_messages(entry: Mapping[str, Any]) -> list[Message]:
+    messages = [Message("prompt", entry["prompt"] or "")]
+    messages += [Message("steer", text) for text in entry["also"]]
+    if entry["context"]:
+        messages.append(Message("context", entry["context"]))
+    messages += [Message("say", text) for text in entry["reasoning"]]
+    return messages
 
 
 class Confirm(ModalScreen[bool]):
@@ -38,7 +83,8 @@ class Confirm(ModalScreen[bool]):
 
     def __init__(self, question: str, text: str) -> None:
         super().__init__()
-        self.question = Text.assemble((question, "bold"), "\n\n", plain(clip(text, 300)), ("\n\ny: yes   n: no", "dim"))
+        preview = plain(clip(text, _PREVIEW_LENGTH))
+        self.question = Text.assemble((question, "bold"), "\n\n", preview, ("\n\ny: yes   n: no", "dim"))
 
     def compose(self) -> ComposeResult:
         yield Static(self.question)
@@ -66,9 +112,11 @@ class Browser(App[None]):
 
     def __init__(self, engine: Engine, commit: str) -> None:
         super().__init__()
-        self.engine, self.commit = engine, commit
+        self.engine = engine
+        self.commit = commit
         self.rows: list[Row] = []
-        self.list, self.whole = OptionList(), Static()
+        self.list = OptionList()
+        self.whole = Static()  # the whole text of the highlighted message
 
     def compose(self) -> ComposeResult:
         yield self.list
@@ -79,83 +127,92 @@ class Browser(App[None]):
         self._load()
 
     def _load(self) -> None:
-        found, at = summary(self.engine, self.commit), self.list.highlighted
-        self.rows = [
-            row
-            for session in dict.fromkeys(e["session"] for e in found["prompts"])
-            for row in self._rows(session, found["prompts"])
-        ]
-        self.list.border_title = Text(plain(f"{self.commit[:8]} {found['subject']}"))
-        self.list.clear_options().add_options(map(self._line, self.rows))
-        self.list.highlighted = next((n for n, row in enumerate(self.rows) if row.lines), 0) if at is None else at
+        """Read the messages afresh, and keep the highlight where it is."""
+        found = summary(self.engine, self.commit)
+        highlighted = self.list.highlighted
+        self.rows = _rows(self.engine, found["prompts"])
+        self.list.border_title = Text(plain(f"{short(self.commit)} {found['subject']}"))
+        self.list.clear_options().add_options(self._option(row) for row in self.rows)
+        self.list.highlighted = self._first_that_wrote() if highlighted is None else highlighted
 
-    def _rows(self, session: str, entries: list[dict[str, Any]]) -> Iterator[Row]:
-        """The conversation, and beside it whatever only the note says, as when a teammate shared no conversation."""
-        noted = {entry["turn"]: entry for entry in entries if entry["session"] == session}
-        told = {turn.id: turn for turn in self.engine.conversation(session)}
-        turns = {name: each.heading for name, each in told.items()}
-        turns |= {name: turn for name in noted if (turn := self.engine.index.turn(name))}
-        for turn in sorted(turns.values(), key=lambda turn: turn.time):
-            entry: dict[str, Any] = noted.get(turn.id, {"lines": 0, "reasoning": []})
-            if talk := told.get(turn.id):
-                said = [("prompt", talk.prompt or ""), *talk.messages]
-            else:
-                said = [("prompt", entry["prompt"] or ""), *(("steer", text) for text in entry["also"])]
-                said += [("context", entry["context"])] * bool(entry["context"]) + [
-                    ("say", text) for text in entry["reasoning"]
-                ]
-            yield from (Row(turn, kind, text, entry["lines"]) for kind, text in said)
+    def _first_that_wrote(self) -> int:
+        for position, row in enumerate(self.rows):
+            if row.lines:
+                return position
+        return 0
 
-    def _line(self, row: Row) -> Text:
-        label, text = f"{_LABELS.get(row.kind, 'Agent'):9}", plain(clip(row.text, 300))
+    def _option(self, row: Row) -> Text:
+        label = f"{_LABELS.get(row.kind, 'Agent'):9}"
+        text = plain(clip(row.text, _PREVIEW_LENGTH))
         if row.kind != "prompt":
-            return Text.assemble(("  " + label, "dim"), (text, "dim" if row.kind in ("tool", "think") else ""))
-        private = "private " * self.engine.markers().private(row.turn)
-        wrote = f"+{row.lines:,} " * bool(row.lines)
-        return Text.assemble(
-            (label + "  ", "bold cyan"), (private, "red"), (wrote, "green"), (text or "(not recorded)", "bold")
-        )
+            style = "dim" if row.kind in ("tool", "think") else ""
+            return Text.assemble(("  " + label, "dim"), (text, style))
+        option = Text.assemble((label + "  ", "bold cyan"))
+        if self.engine.markers().private(row.turn):
+            option.append("private ", "red")
+        if row.lines:
+            option.append(f"+{row.lines:,} ", "green")
+        return option.append(text or "(not recorded)", "bold")
 
     def on_option_list_option_highlighted(self) -> None:
-        if row := self._row():
-            pane = self.query_one(VerticalScroll)
-            wrote = f" · this turn wrote {count(row.lines, 'line')} here" * bool(row.lines)
-            pane.border_title = local_time(row.turn.time) + wrote
-            pane.scroll_home(animate=False)
-            self.whole.update(Text(plain(row.text)))
+        row = self._highlighted_row()
+        if row is None:
+            return
+        title = local_time(row.turn.time)
+        if row.lines:
+            title += f" · this turn wrote {count(row.lines, 'line')} here"
+        pane = self.query_one(VerticalScroll)
+        pane.border_title = title
+        pane.scroll_home(animate=False)
+        self.whole.update(Text(plain(row.text)))
 
-    def _row(self) -> Row | None:
+    def _highlighted_row(self) -> Row | None:
         return None if self.list.highlighted is None else self.rows[self.list.highlighted]
 
     def action_jump(self, step: int) -> None:
-        others = range((self.list.highlighted or 0) + step, len(self.rows) if step > 0 else -1, step)
-        self.list.highlighted = next((n for n in others if self.rows[n].kind == "prompt"), self.list.highlighted)
+        """Highlight the next prompt, or with -1 the previous one, if there is one."""
+        position = (self.list.highlighted or 0) + step
+        while 0 <= position < len(self.rows):
+            if self.rows[position].kind == "prompt":
+                self.list.highlighted = position
+                return
+            position += step
 
     def action_redact(self) -> None:
-        def redact(row: Row) -> str:
-            done = removal.redact_text(self.engine.index, row.turn.id, row.text)
-            kept = " The agent's own transcript still has it." * bool(done.transcripts)
-            return f"Redacted in {count(len(done.turns), 'turn')}." + _PUSHED * done.on_remote + kept
-
-        self._ask("Redact this message? It cannot be undone.", redact)
+        self._ask("Redact this message? It cannot be undone.", self._redact)
 
     def action_private(self) -> None:
-        def hide(row: Row) -> str:
-            pushed = removal.on_remote(self.engine.index, [row.turn.id])
-            removal.make_private(self.engine.index, [row.turn.id])
-            return "The turn is private, and so are the agent's later words." + _PUSHED * pushed
+        self._ask("Keep this whole turn on this machine? It cannot be undone.", self._make_private)
 
-        self._ask("Keep this whole turn on this machine? It cannot be undone.", hide)
+    def _redact(self, row: Row) -> str:
+        done = removal.redact_text(self.engine.index, row.turn.id, row.text)
+        notice = f"Redacted in {count(len(done.turns), 'turn')}."
+        if done.on_remote:
+            notice += _PUSHED
+        if done.transcripts:
+            notice += " The agent's own transcript still has it."
+        return notice
+
+    def _make_private(self, row: Row) -> str:
+        was_pushed = removal.on_remote(self.engine.index, [row.turn.id])
+        removal.make_private(self.engine.index, [row.turn.id])
+        notice = "The turn is private, and so are the agent's later words."
+        return notice + _PUSHED if was_pushed else notice
 
     def _ask(self, question: str, act: Callable[[Row], str]) -> None:
-        def answered(yes: bool | None) -> None:
-            if yes and row:
-                try:
-                    self.notify(act(row), markup=False, timeout=10)
-                except (ProvError, OSError) as error:
-                    self.notify(plain(str(error)), severity="error", markup=False, timeout=20)
-                self.engine.refresh()
-                self._load()
+        """If the user says yes, `act` on the highlighted row, and show the notice that it returns."""
+        row = self._highlighted_row()
+        if row is None:
+            return
 
-        if row := self._row():
-            self.push_screen(Confirm(question, row.text), answered)
+        def answered(yes: bool | None) -> None:
+            if not yes:
+                return
+            try:
+                self.notify(act(row), markup=False, timeout=10)
+            except (ProvError, OSError) as error:
+                self.notify(plain(str(error)), severity="error", markup=False, timeout=20)
+            self.engine.refresh()
+            self._load()
+
+        self.push_screen(Confirm(question, row.text), answered)

@@ -15,7 +15,8 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name.replace('-', '_')}").command
+        module = importlib.import_module(f"{commands.__name__}.{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
         command.name = cmd_name
         return command
 
@@ -30,6 +31,7 @@ def prov() -> None:
 
 
 def run(args: list[str]) -> int:
+    """Run a command line, and return its exit status. A usage error takes one line, where click's takes four."""
     try:
         status = prov.main(args, prog_name="prov", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -120,6 +120,11 @@ def _links(label: str, links: Iterable[LinkJson | None], most: int) -> Iterator[
         label = ""
 
 
+def hanging(rows: Iterable[str], margin: int) -> str:
+    """The rows as one text, for printing after a label that is `margin` columns wide."""
+    return ("\n" + " " * margin).join(rows)
+
+
 def separated(blocks: Iterable[Iterable[str]]) -> Iterator[str]:
     """The blocks' rows, with a blank one between two blocks."""
     for index, block in enumerate(blocks):

@@ -1,145 +1,131 @@
-"""The screens of `prov show`, `prov annotate` and `prov stats`."""
+"""The screens of `prov show` and `prov annotate`."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
 from typing import Any
 
 from prov.cli import output
-from prov.cli.output import field, link_fields, pad, paint
+from prov.cli.output import field, paint, short
 from prov.privacy import context_parts
-from prov.query.wording import clip, count, local_time, prompt_of
-from prov.review.changes import STATUSES
-from prov.review.markdown import percent
+from prov.query import wording
+from prov.query.answers import Status
+from prov.query.wording import clip, count, prompt_of
 
-_Json = dict[str, Any]
-_FILES, _ROWS, _BAR = 8, 15, 20
+_Json = Mapping[str, Any]
 
-
-def _counts(totals: Mapping[str, int]) -> str:
-    parts = ", ".join(f"{totals[name]:,} {name}" for name in STATUSES if totals[name])
-    return f"{count(totals['total'], 'line')} added: {parts}" if parts else "no lines added"
-
-
-def _when(timestamp: str | None) -> str:
-    return local_time(datetime.fromisoformat(timestamp).timestamp()) if timestamp else ""
+# What is shown of each prompt without --full.
+_PROMPT_ROWS = 8
+_EARLIER_PROMPT_ROWS = 3
+_HUNK_PROMPT_ROWS = 4
+_OTHER_ROWS = 3
+_RANGE_ROWS = 2
+_FILES = 8
 
 
-def _ranges(file: _Json) -> str:
-    return ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in file["ranges"])
+def commit(summary: _Json, *, full: bool) -> Iterator[str]:
+    """A commit's own prompts, and then those of earlier commits."""
+    yield paint(short(summary["commit"]), "yellow") + " " + paint(summary["subject"], "bold")
+    yield from field("Author", f"{summary['author']} · {wording.local_timestamp(summary['timestamp'])}")
+    yield from field("Change", _counts(summary["totals"]))
+    yield from output.link_fields([{"pull_request": summary["pull_request"], "issue": summary["issue"]}])
+    if not summary["prompts"]:
+        yield ""
+        yield _no_prompt(summary)
+    in_earlier = False
+    for entry in summary["prompts"]:
+        if entry["earlier"] and not in_earlier:
+            in_earlier = True
+            yield ""
+            yield paint("From earlier commits, whose lines this one moves or edits", "yellow")
+        yield ""
+        yield from _commit_words(entry, full=full)
+        yield from _agent(entry)
+        yield from _written(entry, full=full)
 
 
-def _words(entry: _Json, most: int | None) -> Iterator[str]:
-    yield from field("Prompt", prompt_of(entry), most, "bold")
+def _no_prompt(summary: _Json) -> str:
+    sentence = "No recorded prompt wrote any line of this commit."
+    if len(summary["parents"]) <= 1:
+        return sentence
+    merge = short(summary["commit"])
+    return f"{sentence} For what it merged: prov pr {merge}^..{merge}"
+
+
+def _commit_words(entry: _Json, *, full: bool) -> Iterator[str]:
+    if full:
+        yield from _words(entry, None)
+        for text in entry["reasoning"]:
+            yield from field("Reasoning", text)
+    elif entry["earlier"]:
+        yield from _words(entry, _EARLIER_PROMPT_ROWS)
+    else:
+        yield from _words(entry, _PROMPT_ROWS)
+        if entry["reasoning"]:
+            yield from field("Reasoning", entry["reasoning"][0], _OTHER_ROWS)
+
+
+def _written(entry: _Json, *, full: bool) -> Iterator[str]:
+    """How many lines a prompt wrote, and where."""
+    size = count(entry["lines"], "line")
+    yield from field("Wrote", f"{size}, {entry['edited']:,} edited since" if entry["edited"] else size)
+    shown = entry["files"] if full else entry["files"][:_FILES]
+    for file in shown:
+        yield from field("", f"{file['path']}:{_ranges(file)}", None if full else _RANGE_ROWS, "cyan")
+    if hidden := len(entry["files"]) - len(shown):
+        yield from field("", f"… and {count(hidden, 'more file')}", style="dim")
+
+
+def hunks(found: Sequence[_Json], *, full: bool) -> Iterator[str]:
+    """Each hunk of a diff with its prompts, under the name of its file."""
+    seen_turns: set[str] = set()
+    previous_file = None
+    for hunk in found:
+        file = (hunk["path"], hunk["commit"])
+        if file != previous_file:
+            if previous_file:
+                yield ""
+            where = f"  in {short(hunk['commit'])}" if hunk["commit"] else ""
+            yield paint(hunk["path"], "yellow") + paint(where, "dim")
+        previous_file = file
+        yield from _hunk(hunk, seen_turns, full=full)
+
+
+def _hunk(hunk: _Json, seen_turns: set[str], *, full: bool) -> Iterator[str]:
+    """A prompt is printed once in full, and after that by its first line."""
+    numbers, closing, _ = hunk["header"].partition(" @@")  # git adds the name of a function
+    yield paint(numbers + closing, "cyan") + paint(f"  {_counts(hunk['totals'])}", "dim")
+    if not hunk["found"]:
+        yield from field("", "This repository does not have this version of the file; fetch its branch.")
+    for entry in hunk["prompts"]:
+        if entry["turn"] in seen_turns:
+            yield from field("Prompt", clip(prompt_of(entry), output.field_width()))
+        else:
+            yield from _words(entry, None if full else _HUNK_PROMPT_ROWS)
+            yield from _agent(entry)
+        yield from field("Lines", _ranges(entry["files"][0]), None if full else _RANGE_ROWS)
+        seen_turns.add(entry["turn"])
+
+
+def _words(entry: _Json, prompt_rows: int | None) -> Iterator[str]:
+    """What the person said, and its context. With None, nothing is cut."""
+    yield from field("Prompt", prompt_of(entry), prompt_rows, "bold")
     for text in entry["also"]:
-        yield from field("Then", text, most, "bold")
-    for index, part in enumerate(context_parts.parse(entry["context"] or "")):
-        yield from field("" if index else "Context", part.text, most and 3)
+        yield from field("Then", text, prompt_rows, "bold")
+    parts = context_parts.parse(entry["context"] or "")
+    yield from output.labelled_once("Context", [part.text for part in parts], _OTHER_ROWS if prompt_rows else None)
 
 
 def _agent(entry: _Json) -> Iterator[str]:
-    evidence = "" if entry["evidence"] == "recorded" else entry["evidence"]
-    facts = (entry["agent"], ", ".join(entry["models"]), _when(entry["timestamp"]), evidence)
-    yield from field("Agent", " · ".join(filter(None, facts)))
+    models = ", ".join(entry["models"])
+    when = wording.local_timestamp(entry["timestamp"])
+    yield from field("Agent", wording.dotted(entry["agent"], models, when, wording.unusual_evidence(entry["evidence"])))
 
 
-def commit(summary: _Json, full: bool) -> Iterator[str]:
-    yield paint(summary["commit"][:8], "yellow") + " " + paint(summary["subject"], "bold")
-    yield from field("Author", f"{summary['author']} · {_when(summary['timestamp'])}")
-    yield from field("Change", _counts(summary["totals"]))
-    yield from link_fields([{"pull_request": summary["pull_request"], "issue": summary["issue"]}])
-    if not summary["prompts"]:
-        merge = (
-            len(summary["parents"]) > 1
-            and f" For what it merged: prov pr {summary['commit'][:8]}^..{summary['commit'][:8]}"
-        )
-        yield from ("", "No recorded prompt wrote any line of this commit." + (merge or ""))
-    first_earlier = next((entry for entry in summary["prompts"] if entry["earlier"]), None)
-    for entry in summary["prompts"]:
-        if entry is first_earlier:
-            yield from ("", paint("From earlier commits, whose lines this one moves or edits", "yellow"))
-        yield ""
-        yield from _words(entry, None if full else 3 if entry["earlier"] else 8)
-        for text in entry["reasoning"] if full else entry["reasoning"][: not entry["earlier"]]:
-            yield from field("Reasoning", text, None if full else 3)
-        yield from _agent(entry)
-        yield from field(
-            "Wrote", count(entry["lines"], "line") + f", {entry['edited']:,} edited since" * bool(entry["edited"])
-        )
-        for file in entry["files"] if full else entry["files"][:_FILES]:
-            yield from field("", f"{file['path']}:{_ranges(file)}", None if full else 2, "cyan")
-        if not full and len(entry["files"]) > _FILES:
-            yield from field("", f"… and {count(len(entry['files']) - _FILES, 'more file')}", style="dim")
+def _counts(totals: _Json) -> str:
+    shares = ", ".join(f"{totals[status]:,} {status}" for status in Status if totals[status])
+    return f"{count(totals['total'], 'line')} added: {shares}" if shares else "no lines added"
 
 
-def hunks(found: Sequence[_Json], full: bool) -> Iterator[str]:
-    """A prompt is printed once in full, and after that by its first line."""
-    seen, place = set(), None
-    for hunk in found:
-        if place != (hunk["path"], hunk["commit"]):
-            yield from [""] * bool(place)
-            place = hunk["path"], hunk["commit"]
-            yield paint(hunk["path"], "yellow") + paint(f"  in {hunk['commit'][:8]}" if hunk["commit"] else "", "dim")
-        header = hunk["header"][: hunk["header"].index(" @@") + 3]
-        yield paint(header, "cyan") + paint(f"  {_counts(hunk['totals'])}", "dim")
-        if not hunk["found"]:
-            yield from field("", "This repository does not have this version of the file; fetch its branch.")
-        for entry in hunk["prompts"]:
-            if entry["turn"] in seen:
-                yield from field("Prompt", clip(prompt_of(entry), output.width() - 11))
-            else:
-                yield from _words(entry, None if full else 4)
-                yield from _agent(entry)
-            yield from field("Lines", _ranges(entry["files"][0]), None if full else 2)
-            seen.add(entry["turn"])
-
-
-def stats(found: _Json) -> Iterator[str]:
-    totals, survival, generated = found["totals"], found["survival"], found["generated"]
-    where = f"added by {count(found['commits'], 'commit')}" if found["base"] else f"in {found['head'][:8]}"
-    yield paint(f"{count(totals['total'], 'line')} {where}", "bold")
-    for name in STATUSES:
-        share = totals[name] / (totals["total"] or 1)
-        bar = paint("█" * round(share * _BAR * 2), "magenta" if name in ("agent", "edited") else "dim")
-        yield f"  {name:8}{totals[name]:>10,} {percent(totals[name], totals['total']):>5}  {bar}".rstrip()
-    if survival["written"]:
-        share = percent(survival["surviving"], survival["written"])
-        yield from (
-            "",
-            f"{survival['surviving']:,} of the {count(survival['written'], 'line')} by agents survive ({share}).",
-        )
-    if generated["files"]:
-        yield paint(
-            f"Not counted: {count(generated['lines'], 'line')} in {count(generated['files'], 'generated file')}.", "dim"
-        )
-    for title in ("agent", "model"):
-        rows = [
-            (
-                row["name"],
-                row["agent"],
-                row["edited"],
-                (s := row["survival"])["written"],
-                percent(s["surviving"], s["written"]) if s["written"] else "",
-            )
-            for row in found[f"{title}s"]
-        ]
-        yield from _table((title.title(), "agent", "edited", "written", "survive"), rows[:_ROWS], len(rows))
-    for title, every in (("Folder", found["folders"]), (found["period"].title(), found["periods"])):
-        shown = every[:_ROWS] if title == "Folder" else every[-_ROWS:]
-        cells = [
-            (row["name"], *(row[name] for name in STATUSES), percent(row["agent"] + row["edited"], row["total"]))
-            for row in shown
-        ]
-        yield from _table((title, *STATUSES, "by agents"), cells, len(every))
-
-
-def _table(titles: Sequence[str], rows: Sequence[Sequence[Any]], total: int) -> Iterator[str]:
-    def line(name: str, *cells: Any) -> str:
-        return pad(clip(name, 28), 28) + "".join(f"{cell:>10{',' * isinstance(cell, int)}}" for cell in cells)
-
-    if rows:
-        yield from ("", paint(line(*titles), "bold"))
-        yield from (paint(line(*row)) for row in rows)
-    if total > len(rows):
-        yield paint(f"… and {total - len(rows):,} more (--json has all)", "dim")
+def _ranges(file: _Json) -> str:
+    return ", ".join(wording.line_range(first, last) for first, last in file["ranges"])

@@ -16,6 +16,7 @@ HOST_MAY_HOLD = (
 
 
 def say(text: str) -> None:
+    """Print a paragraph. Paths and commands in it stay whole."""
     print(textwrap.fill(wording.plain(text), output.width(), break_on_hyphens=False, break_long_words=False))
 
 
@@ -26,6 +27,7 @@ def attended() -> bool:
 
 def destination(repo: Repo, named: str | None = None) -> str:
     """The remote that the user named, now or before. It is never guessed."""
-    if not (remote := remotes.check(repo, named) if named else repo.config("prov.remote")):
+    remote = remotes.check(repo, named) if named else repo.config("prov.remote")
+    if not remote:
         raise ProvError("notes are not shared from this clone; opt in with `prov install --enable-push REMOTE`")
     return remote

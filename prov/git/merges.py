@@ -10,7 +10,7 @@ from prov.git import history
 from prov.git.repo import Repo
 
 _MOST_ARGUMENTS = 2000  # commits on one command line
-_LONGEST_ADVANCE = 1000  # commits; past that, reading history afresh costs no more
+_LONGEST_ADVANCE = 1000  # commits; a longer one is not looked for
 
 
 class Route(NamedTuple):

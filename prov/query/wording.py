@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 import parsers
 from prov.match.text import runs
@@ -66,6 +67,11 @@ def unusual_evidence(evidence: str) -> str:
 
 def local_time(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+
+
+def local_timestamp(timestamp: str | None) -> str:
+    """An answer's `timestamp` as `local_time` gives it; empty if it has none."""
+    return local_time(datetime.fromisoformat(timestamp).timestamp()) if timestamp else ""
 
 
 def day(timestamp: str | None) -> str:

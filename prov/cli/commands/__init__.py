@@ -1,1 +1,4 @@
-"""One module per command, each with a click `command`. `notes_resolve.py` is `prov notes-resolve`."""
+"""One module for each command, named after it, with a click `command` that is a thin shell over a library call.
+
+`prov --help` loads them all, so a command imports late whatever is slow to load and needed by it alone.
+"""

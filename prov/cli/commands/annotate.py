@@ -1,3 +1,5 @@
+"""`prov annotate`."""
+
 import sys
 
 import click
@@ -22,4 +24,4 @@ def command(full: bool, as_json: bool) -> None:
     if as_json:
         output.print_json({"hunks": hunks})
     else:
-        output.page(engine.repo, review.hunks(hunks, full) if hunks else ["The diff has no hunks."])
+        output.page(engine.repo, review.hunks(hunks, full=full) if hunks else ["The diff has no hunks."])

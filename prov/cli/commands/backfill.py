@@ -3,14 +3,19 @@
 import sys
 import textwrap
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import click
 
 from prov.cli import options, output
 from prov.errors import ProvError
 from prov.git.repo import Repo
-from prov.query import wording
+from prov.query.wording import count
 
+if TYPE_CHECKING:
+    from prov.backfill.run import Report
+
+_CLEAR_LINE = "\r\x1b[K"
 _CONSENT = (
     "prov will read your agents' transcripts of this repository, and keep the prompts behind its commits in git notes,"
     " with secrets redacted. Go on?"
@@ -34,10 +39,8 @@ def command(yes: bool, dry_run: bool, cross_author: bool, paths: tuple[str, ...]
     from prov.backfill.run import backfill
 
     repo = Repo.open()
-    if not yes and not sys.stdin.isatty():
-        raise ProvError("backfill reads your agents' transcripts, and there is no terminal to ask on; pass --yes")
-    if not yes and not click.confirm(textwrap.fill(_CONSENT, output.width()), err=True):
-        raise ProvError("nothing was read; run `prov backfill` again if you change your mind")
+    if not yes:
+        _ask_consent()
     meter = _Meter()
     try:
         report = backfill(repo, paths, cross_author, dry_run, meter.show)
@@ -48,33 +51,54 @@ def command(yes: bool, dry_run: bool, cross_author: bool, paths: tuple[str, ...]
     if as_json:
         output.print_json(asdict(report) | {"dry_run": dry_run})
         return
-    read = wording.count(report.transcripts, "transcript")
-    if not report.transcripts and report.unread:
-        print(f"Read no transcript; {wording.count(len(report.unread), 'file')} could not be read.")
-    elif not report.transcripts:
-        print("Found no transcript of this repository. If they are kept elsewhere, pass --transcript-path.")
-    elif report.commits:
-        gained = f"{wording.count(report.lines, 'line')} in {wording.count(len(report.commits), 'commit')}"
-        print(f"Would note {gained}, from {read}." if dry_run else f"Noted {gained}, from {read}. Try: prov blame FILE")
-    else:
-        print(f"Nothing new to note in {read}.")
+    print(_outcome(report, dry_run=dry_run))
     if report.other_authors:
-        print(f"Left out {wording.count(report.other_authors, 'commit')} by others; --cross-author includes them.")
+        print(f"Left out {count(report.other_authors, 'commit')} by others; --cross-author includes them.")
+
+
+def _ask_consent() -> None:
+    if not sys.stdin.isatty():
+        raise ProvError("backfill reads your agents' transcripts, and there is no terminal to ask on; pass --yes")
+    if not click.confirm(textwrap.fill(_CONSENT, output.width()), err=True):
+        raise ProvError("nothing was read; run `prov backfill` again if you change your mind")
+
+
+def _outcome(report: "Report", *, dry_run: bool) -> str:
+    if not report.transcripts and report.unread:
+        return f"Read no transcript; {count(len(report.unread), 'file')} could not be read."
+    if not report.transcripts:
+        return "Found no transcript of this repository. If they are kept elsewhere, pass --transcript-path."
+    read = count(report.transcripts, "transcript")
+    if not report.commits:
+        return f"Nothing new to note in {read}."
+    gained = f"{count(report.lines, 'line')} in {count(len(report.commits), 'commit')}"
+    if dry_run:
+        return f"Would note {gained}, from {read}."
+    return f"Noted {gained}, from {read}. Try: prov blame FILE"
 
 
 class _Meter:
     """One line that counts on a terminal; in a pipe, a line for each step."""
 
     def __init__(self) -> None:
-        self._shown = ("", 0)
+        self._on_terminal = sys.stderr.isatty()
+        self._step = ""
+        self._percent = 0
 
     def show(self, step: str, done: int, total: int) -> None:
-        now = step, 100 * done // (total or 1) if sys.stderr.isatty() else 0
-        if now != self._shown:
-            self._shown = now
-            text = f"\r\x1b[K{step}: {now[1]}% ({done:,}/{total:,})" if sys.stderr.isatty() else f"{step}: {total:,}\n"
-            print(text, end="", file=sys.stderr, flush=True)
+        percent = 100 * done // (total or 1) if self._on_terminal else 0
+        if step == self._step and percent == self._percent:
+            return
+        self._step = step
+        self._percent = percent
+        if self._on_terminal:
+            self._write(f"{_CLEAR_LINE}{step}: {percent}% ({done:,}/{total:,})")
+        else:
+            self._write(f"{step}: {total:,}\n")
 
     def clear(self) -> None:
-        if self._shown[0] and sys.stderr.isatty():
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+        if self._step and self._on_terminal:
+            self._write(_CLEAR_LINE)
+
+    def _write(self, text: str) -> None:
+        print(text, end="", file=sys.stderr, flush=True)

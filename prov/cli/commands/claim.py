@@ -21,11 +21,14 @@ def command(issue: str | None, clear: bool, as_json: bool) -> None:
     if issue and clear:
         raise click.UsageError("Give an issue or --clear, not both.")
     engine = output.open_engine()  # it settles, so earlier commits keep the issue that they were made for
-    repo, branch, stored = engine.repo, working_tree.branch(engine.repo), True
+    repo = engine.repo
+    branch = working_tree.branch(repo)
+    stored = True
     if issue is not None or clear:
         if not branch:
             raise ProvError("HEAD is detached, and a claim belongs to a branch; make one with `git switch -c NAME`")
-        stored = claim.claim(repo, branch, "" if issue is None else claim.parse(repo, issue))
+        name = "" if issue is None else claim.parse(repo, issue)
+        stored = claim.claim(repo, branch, name)
     found = {"branch": branch or None, "issue": context.link(engine, claim.issue_of(repo, branch))}
     if as_json:
         output.print_json(found | {"waiting": not stored})

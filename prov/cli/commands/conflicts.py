@@ -1,17 +1,25 @@
 """`prov conflicts`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import click
 
 from prov.cli import options, output
-from prov.cli.output import field
+from prov.cli.output import field, paint, short
 from prov.query import wording
-from prov.query.wording import prompt_of
+from prov.query.answers import OriginJson
+from prov.query.wording import clip, prompt_of
 from prov.work.conflicts import SIDES, conflicts
 
-_INTENTS, _CODE_LINES = 6, 3
+_Json = Mapping[str, Any]
+
+# Both sides of a conflict should fit on a screen. Lengths are in characters.
+_INTENTS = 6
+_CODE_LINES = 3
+_PROMPT_LENGTH = 700
+_OTHER_LENGTH = 400
+_SUBJECT_LENGTH = 200
 
 
 @click.command()
@@ -27,47 +35,61 @@ def command(paths: tuple[str, ...], as_json: bool) -> None:
     if as_json:
         output.print_json({"files": files})
     elif files:
-        output.page(engine.repo, [line for file in files for line in _file(file)][1:])
+        blocks = [_conflict(file, conflict) for file in files for conflict in file["conflicts"]]
+        output.page(engine.repo, output.separated(blocks))
     else:
         print("No conflicts there." if paths else "No conflicts.")
 
 
-def _file(file: dict[str, Any]) -> Iterator[str]:
-    for conflict in file["conflicts"]:
-        lines = f":{conflict['start']}-{conflict['end']}" if conflict["start"] else ""
-        yield from ("", output.paint(file["path"] + lines, "yellow"))
-        for name in SIDES:
-            side, intents = file[name], conflict[name]
-            yield from (
-                "",
-                output.paint(name.title(), "cyan") + f" ({side['commit'][:8] if side['commit'] else 'uncommitted'})",
-            )
-            for intent in intents[:_INTENTS]:
-                yield from _intent(intent)
-            if len(intents) > _INTENTS:
-                yield f"… and {len(intents) - _INTENTS:,} more; --json has them all."
-            if not intents:
-                yield "This side deleted or moved the file." if side["absent"] else "This side adds no lines here."
-                for commit in side["commits"]:
-                    yield from _commit(commit)
+def _conflict(file: _Json, conflict: _Json) -> Iterator[str]:
+    lines = f":{conflict['start']}-{conflict['end']}" if conflict["start"] else ""
+    yield paint(file["path"] + lines, "yellow")
+    for name in SIDES:
+        yield ""
+        yield from _side(name, file[name], conflict[name])
 
 
-def _intent(intent: dict[str, Any]) -> Iterator[str]:
-    for text in intent["text"][:_CODE_LINES]:
-        yield output.paint("  │ ", "dim") + wording.plain(wording.clip(text, output.width() - 4))
-    if len(intent["text"]) > _CODE_LINES:
-        yield output.paint(f"  │ … and {wording.count(len(intent['text']) - _CODE_LINES, 'more line')}", "dim")
-    if origin := intent["origin"]:
-        yield from field("Prompt", wording.clip("\n".join([prompt_of(origin), *origin["also"]]), 700), style="bold")
-        for label in ("context", "reasoning"):
-            yield from field(label.title(), wording.clip(origin[label], 400)) if origin[label] else ()
+def _side(name: str, side: _Json, intents: list[_Json]) -> Iterator[str]:
+    version = short(side["commit"]) if side["commit"] else "uncommitted"
+    yield paint(name.title(), "cyan") + f" ({version})"
+    if not intents:
+        yield "This side deleted or moved the file." if side["absent"] else "This side adds no lines here."
+        for commit in side["commits"]:
+            yield from _commit(commit)
+    for intent in intents[:_INTENTS]:
+        yield from _intent(intent)
+    if len(intents) > _INTENTS:
+        yield f"… and {len(intents) - _INTENTS:,} more; --json has them all."
+
+
+def _intent(intent: _Json) -> Iterator[str]:
+    origin = intent["origin"]
+    yield from _code(intent["text"])
+    if origin:
+        yield from _words(origin)
     if intent["commit"]:
         yield from _commit(intent)
-    doubt = [origin["evidence"]] if origin and origin["evidence"] != "recorded" else []
-    yield from field("Status", ", ".join([intent["status"], *doubt]))
+    evidence = wording.unusual_evidence(origin["evidence"]) if origin else ""
+    yield from field("Status", f"{intent['status']}, {evidence}" if evidence else intent["status"])
 
 
-def _commit(commit: dict[str, Any]) -> Iterator[str]:
-    yield from field(
-        "Commit", f"{commit['commit'][:8]} {wording.clip(commit['subject'] or '', 200)} ({commit['author']})"
-    )
+def _code(lines: list[str]) -> Iterator[str]:
+    gutter = "  │ "
+    for text in lines[:_CODE_LINES]:
+        yield paint(gutter, "dim") + wording.plain(clip(text, output.width() - len(gutter)))
+    if len(lines) > _CODE_LINES:
+        yield paint(f"{gutter}… and {wording.count(len(lines) - _CODE_LINES, 'more line')}", "dim")
+
+
+def _words(origin: OriginJson) -> Iterator[str]:
+    said = "\n".join([prompt_of(origin), *origin["also"]])
+    yield from field("Prompt", clip(said, _PROMPT_LENGTH), style="bold")
+    if origin["context"]:
+        yield from field("Context", clip(origin["context"], _OTHER_LENGTH))
+    if origin["reasoning"]:
+        yield from field("Reasoning", clip(origin["reasoning"], _OTHER_LENGTH))
+
+
+def _commit(commit: _Json) -> Iterator[str]:
+    subject = clip(commit["subject"] or "", _SUBJECT_LENGTH)
+    yield from field("Commit", f"{short(commit['commit'])} {subject} ({commit['author']})")

@@ -14,6 +14,7 @@ from prov.install.stage import Stage
 from prov.query import wording
 
 _STYLES = {"you": "green", "agent": "magenta"}
+_NAME_WIDTH = 8
 
 
 @click.command()
@@ -28,7 +29,7 @@ def command(keep: str | None) -> None:
         raise ProvError(f"{keep} is not empty; name a new folder")
     with tempfile.TemporaryDirectory(prefix="prov-demo-", ignore_cleanup_errors=True) as scratch:
         stage = Stage(keep or scratch)
-        demo.play(stage, _tell)
+        demo.play(stage, _narrate)
         for query in demo.queries(stage):
             print("\n" + output.paint(f"$ prov {shlex.join(query)}", "bold"), flush=True)
             stage.prov(*query, show=True)
@@ -38,6 +39,7 @@ def command(keep: str | None) -> None:
         print("\nTo record your own work, run `prov install` in a repository.")
 
 
-def _tell(who: str, what: str) -> None:
-    lines = ("\n" + " " * 8).join(textwrap.wrap(what, output.width() - 8))
-    print(output.paint(f"{who:8}", _STYLES.get(who, "dim")) + lines, flush=True)
+def _narrate(who: str, what: str) -> None:
+    rows = textwrap.wrap(what, output.width() - _NAME_WIDTH)
+    name = output.paint(f"{who:{_NAME_WIDTH}}", _STYLES.get(who, "dim"))
+    print(name + output.hanging(rows, _NAME_WIDTH), flush=True)

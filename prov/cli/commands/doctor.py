@@ -10,7 +10,8 @@ from prov.install import doctor
 from prov.query import wording
 
 _STYLES = {"ok": "green", "note": "yellow", "broken": "red"}
-_MARGIN = " " * 20
+_STATUS_WIDTH = 7
+_NAME_WIDTH = 13
 
 
 @click.command()
@@ -25,11 +26,17 @@ def command(as_json: bool) -> int:
     for check in doctor.checks(Repo.open()):
         checks.append(check)
         if not as_json:
-            first, *verbatim = wording.plain(check.detail).split("\n")
-            lines = textwrap.wrap(first, output.width() - len(_MARGIN), break_long_words=False, break_on_hyphens=False)
-            status = output.paint(f"{check.status:7}", _STYLES[check.status])
-            print(f"{status}{check.name:13}" + f"\n{_MARGIN}".join(lines), *verbatim, sep="\n", flush=True)
+            _print(check)
     healthy = all(check.status != "broken" for check in checks)
     if as_json:
         output.print_json({"ok": healthy, "checks": [check._asdict() for check in checks]})
     return 0 if healthy else 1
+
+
+def _print(check: doctor.Check) -> None:
+    """At once, since the next check may be slow. Only the detail's first line is prose; the rest is to be copied."""
+    prose, *verbatim = wording.plain(check.detail).split("\n")
+    margin = _STATUS_WIDTH + _NAME_WIDTH
+    rows = textwrap.wrap(prose, output.width() - margin, break_long_words=False, break_on_hyphens=False)
+    status = output.paint(f"{check.status:{_STATUS_WIDTH}}", _STYLES[check.status])
+    print(f"{status}{check.name:{_NAME_WIDTH}}{output.hanging(rows, margin)}", *verbatim, sep="\n", flush=True)

@@ -1,3 +1,5 @@
+"""`prov export`."""
+
 import click
 
 from prov.cli import output

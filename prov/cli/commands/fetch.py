@@ -29,12 +29,16 @@ def command(remote: str | None, root: str | None, as_json: bool) -> None:
     index = Index(repo)
     warnings = notes.refresh(index)
     before = index.size()
-    for warning in warnings + sharing.fetch(index, remote, attended(), everything=True):
+    warnings = warnings + sharing.fetch(index, remote, attended(), everything=True)
+    for warning in warnings:
         output.warn(warning)
-    new, shown = max(index.size() - before, 0), wording.plain(remotes.shown(remote))
+    new = max(index.size() - before, 0)
+    shown = wording.plain(remotes.shown(remote))
     if as_json:
         output.print_json({"remote": shown, "new": new})
     elif not repo.resolve(notes.REMOTE):
         print(f"Nobody has shared notes on {shown} yet.")
+    elif new:
+        print(f"Fetched {wording.count(new, 'new note')} from {shown}.")
     else:
-        print(f"Fetched {wording.count(new, 'new note')} from {shown}." if new else f"Up to date with {shown}.")
+        print(f"Up to date with {shown}.")

@@ -1,3 +1,5 @@
+"""`prov gc`."""
+
 import click
 
 from prov.cli import options, output
@@ -15,8 +17,9 @@ def command(dry_run: bool, as_json: bool) -> None:
     """Expire old staged edits, and drop the notes that nothing needs."""
     index = output.open_engine().index
     with locked(index.repo):
-        dead, db = upkeep.dead(index), staging.connect(index.repo)
-        edits = expiry.expire(index, db, dry_run)
+        dead = upkeep.dead(index)
+        db = staging.connect(index.repo)
+        edits = expiry.expire(index, db, dry_run=dry_run)
         if not dry_run:
             note_writer.save(index, dict.fromkeys(dead), replace=True)
             db.execute("VACUUM")

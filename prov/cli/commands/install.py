@@ -3,6 +3,7 @@
 import os
 import sys
 import textwrap
+from collections.abc import Sequence
 
 import click
 
@@ -17,6 +18,8 @@ from prov.settle import finish_upgrade
 from prov.sync import remotes, settings
 
 _CONSENT = "May prov read agents' transcripts, to catch edits that hooks miss?"
+_SHARING_USAGE = "Sharing is chosen for one repository, and is either enabled or disabled."
+_TITLE_WIDTH = 13
 
 
 @click.command()
@@ -33,7 +36,7 @@ _CONSENT = "May prov read agents' transcripts, to catch edits that hooks miss?"
 @click.option("--trailer/--no-trailer", default=None, help="Name the agents in an Assisted-by trailer on commits.")
 @click.option("--enable-push", "remote", metavar="REMOTE", help="Share the notes of pushed commits with this remote.")
 @click.option("--disable-push", is_flag=True, help="Stop sharing.")
-@click.option("--share-conversations/--no-share-conversations", "talks", default=None, help="Share those too.")
+@click.option("--share-conversations/--no-share-conversations", "conversations", default=None, help="Share those too.")
 @click.option("--skills", is_flag=True, help="Also add the skills that teach agents to use prov.")
 @options.as_json
 def command(
@@ -44,7 +47,7 @@ def command(
     trailer: bool | None,
     remote: str | None,
     disable_push: bool,
-    talks: bool | None,
+    conversations: bool | None,
     skills: bool,
     as_json: bool,
 ) -> None:
@@ -53,56 +56,105 @@ def command(
     Your own hooks and settings stay, nothing shows in `git status`, and nothing leaves this machine
     unless you add --enable-push.
     """
-    if everywhere and shared:
-        raise click.UsageError("--global and --shared do not go together.")
-    if everywhere and trailer is not None:
-        raise click.UsageError("--trailer is for one repository; leave out --global.")
-    if everywhere + disable_push + bool(remote is not None or talks) > 1:
-        raise click.UsageError("Sharing is chosen for one repository, and is either enabled or disabled.")
-    repo = None if everywhere else Repo.open()
-    if repo and (remote is not None or talks):
-        remote = destination(repo) if remote is None else remotes.check(repo, remote)
-    if transcripts is None and sys.stdin.isatty() and sys.stdout.isatty() and not as_json and not setup.consent(repo):
-        transcripts = click.confirm(_CONSENT)
-    done = (
-        setup.install(repo, names, shared, transcripts, trailer, skills)
-        if repo
-        else setup.install_global(names, transcripts, skills)
-    )
-    if repo:
+    enable_push = remote is not None or bool(conversations)
+    if everywhere:
+        _check_global(shared=shared, trailer=trailer, sharing=enable_push or disable_push)
+    if enable_push and disable_push:
+        raise click.UsageError(_SHARING_USAGE)
+
+    if everywhere:
+        repo = None
+        transcripts = _with_consent(repo, transcripts, as_json=as_json)
+        done = setup.install_global(names, transcripts=transcripts, with_skills=skills)
+    else:
+        repo = Repo.open()
+        remote = _push_remote(repo, remote, enable=enable_push, disable=disable_push)
+        transcripts = _with_consent(repo, transcripts, as_json=as_json)
+        done = setup.install(repo, names, shared=shared, transcripts=transcripts, trailer=trailer, with_skills=skills)
         done.problems.extend(finish_upgrade(repo))
-    root = repo.root if repo else None
-    if repo and settings.choose(repo, "" if disable_push else remote, talks):
-        done = done._replace(changed=True)
+        if settings.choose(repo, remote, conversations):
+            done = done._replace(changed=True)
+
     if as_json:
         output.print_json(done._asdict() | {"agents": [wired._asdict() for wired in done.agents]})
         return
-    for wired in done.agents:
-        _row(AGENTS[wired.agent].title, wired.path, root, wired.notes)
-    if done.git_hooks:
-        _row("git", done.git_hooks, root, [])
-    if repo and (remote := repo.config("prov.remote")):
-        what = "Notes and conversations" if repo.flag("prov.shareConversations") else "Notes"
-        _row("sharing", remotes.shown(remote), None, [f"{what} go with each `git push`; see `prov push --dry-run`."])
-    for folder in dict.fromkeys(path.rsplit("/", 2)[0] for path, placed in done.skills.items() if placed):
-        _row("skills", folder, root, [])
-    for path in (path for path, placed in done.skills.items() if not placed):
-        output.warn(f"left {path} alone: it is your own, or git would show it")
-    for problem in done.problems:
-        output.warn(problem)
-    if not done.agents:
-        print("\nFound no agent on this machine. Name yours with `prov install --agent NAME`.")
-    elif not done.changed:
-        print("\nAlready installed; nothing changed.")
-    else:
-        print(f"\nRecording{' in every repository' * everywhere}. After your agent's next edit: prov log FILE:LINE")
+    _print_places(repo, done)
+    _warn(done)
+    print(f"\n{_outcome(done, everywhere=everywhere)}")
     if skills:
         print(f"\nFor an agent that does not load skills, put these lines in AGENTS.md:\n\n{AGENTS_MD}", end="")
 
 
-def _row(title: str, path: str, root: str | None, notes: list[str]) -> None:
-    inside = root and path.startswith(f"{root}/")
-    shown = os.path.relpath(path, root) if inside else path.replace(os.path.expanduser("~/"), "~/", 1)
-    print(output.paint(f"{title:13}", "bold") + wording.plain(shown))
+def _check_global(*, shared: bool, trailer: bool | None, sharing: bool) -> None:
+    """Refuse the options that are for one repository."""
+    if shared:
+        raise click.UsageError("--global and --shared do not go together.")
+    if trailer is not None:
+        raise click.UsageError("--trailer is for one repository; leave out --global.")
+    if sharing:
+        raise click.UsageError(_SHARING_USAGE)
+
+
+def _push_remote(repo: Repo, named: str | None, *, enable: bool, disable: bool) -> str | None:
+    """The remote to share with from now on; empty to stop sharing, and None to leave it as it is."""
+    if disable:
+        return ""
+    if not enable:
+        return None
+    return destination(repo) if named is None else remotes.check(repo, named)
+
+
+def _with_consent(repo: Repo | None, chosen: bool | None, *, as_json: bool) -> bool | None:
+    """Whether prov may read transcripts. A person at a terminal is asked, unless that is decided."""
+    can_ask = sys.stdin.isatty() and sys.stdout.isatty() and not as_json
+    if chosen is None and can_ask and not setup.consent(repo):
+        return click.confirm(_CONSENT)
+    return chosen
+
+
+def _print_places(repo: Repo | None, done: setup.Installed) -> None:
+    root = repo.root if repo else None
+    for wired in done.agents:
+        _row(AGENTS[wired.agent].title, wired.path, root, wired.notes)
+    if done.git_hooks:
+        _row("git", done.git_hooks, root)
+    if repo:
+        _print_sharing(repo)
+    placed = [path for path, is_placed in done.skills.items() if is_placed]
+    for folder in dict.fromkeys(os.path.dirname(os.path.dirname(path)) for path in placed):
+        _row("skills", folder, root)
+
+
+def _print_sharing(repo: Repo) -> None:
+    if remote := repo.config("prov.remote"):
+        what = "Notes and conversations" if repo.flag("prov.shareConversations") else "Notes"
+        _row("sharing", remotes.shown(remote), None, [f"{what} go with each `git push`; see `prov push --dry-run`."])
+
+
+def _row(title: str, path: str, root: str | None, notes: Sequence[str] = ()) -> None:
+    """A place, named from the repository's `root` or from the home folder, with notes below it."""
+    if root and path.startswith(f"{root}/"):
+        shown = os.path.relpath(path, root)
+    else:
+        shown = path.replace(os.path.expanduser("~/"), "~/", 1)
+    print(output.paint(f"{title:{_TITLE_WIDTH}}", "bold") + wording.plain(shown))
     for note in notes:
-        print(output.paint(textwrap.indent(textwrap.fill(note, output.width() - 13), " " * 13), "yellow"))
+        wrapped = textwrap.fill(note, output.width() - _TITLE_WIDTH)
+        print(output.paint(textwrap.indent(wrapped, " " * _TITLE_WIDTH), "yellow"))
+
+
+def _warn(done: setup.Installed) -> None:
+    for path, is_placed in done.skills.items():
+        if not is_placed:
+            output.warn(f"left {path} alone: it is your own, or git would show it")
+    for problem in done.problems:
+        output.warn(problem)
+
+
+def _outcome(done: setup.Installed, *, everywhere: bool) -> str:
+    if not done.agents:
+        return "Found no agent on this machine. Name yours with `prov install --agent NAME`."
+    if not done.changed:
+        return "Already installed; nothing changed."
+    recording = "Recording in every repository" if everywhere else "Recording"
+    return f"{recording}. After your agent's next edit: prov log FILE:LINE"

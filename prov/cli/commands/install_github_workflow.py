@@ -1,3 +1,5 @@
+"""`prov install-github-workflow`."""
+
 import click
 
 from prov.cli import options, output
@@ -15,7 +17,7 @@ def command(source: str | None, pages: bool, force: bool, as_json: bool) -> None
 
     It also saves the notes of commits that GitHub squashes. It reads the notes that your team has pushed.
     """
-    changed, source = workflow.install(Repo.open(), source, pages, force)
+    changed, source = workflow.install(Repo.open(), source, pages=pages, force=force)
     if as_json:
         output.print_json({"path": workflow.PATH, "changed": changed, "source": source or None, "pages": pages})
         return

@@ -19,7 +19,7 @@ def command(as_json: bool) -> None:
         output.warn(warning)
     if as_json:
         output.print_json({"merging": bool(done), "resolved": conflicts})
+    elif done:
+        print(f"Merged {wording.count(len(conflicts), 'conflicting note')}.")
     else:
-        print(
-            f"Merged {wording.count(len(conflicts), 'conflicting note')}." if done else "No notes merge is under way."
-        )
+        print("No notes merge is under way.")

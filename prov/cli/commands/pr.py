@@ -1,8 +1,10 @@
+"""`prov pr`."""
+
 from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,9 +19,11 @@ if TYPE_CHECKING:
     from prov.web.site import Page
 
 _USUAL_BASES = ("upstream/HEAD", "origin/HEAD", "origin/main", "origin/master", "main", "master")
+_PROMPT_LENGTH = 80  # characters, in the list of what goes out
 
 
 def outputs(function: Callable[..., None]) -> Callable[..., None]:
+    """The options that say where a timeline goes."""
     site = click.Path(file_okay=False)
     html = click.option("--html", metavar="DIR", type=site, help="Write the timeline as a static site.")
     conversations = click.option(
@@ -40,13 +44,18 @@ def command(revisions: str | None, html: str | None, conversations: bool, commen
     Each prompt comes with those of its lines that survive. Private turns are left out. BASE is by default the remote's
     main branch.
     """
-    base, head = changes.ends(revisions) if ".." in (revisions or "") else (revisions, "HEAD")
-    report(base, head, html, conversations, comment, as_json)
+    if revisions and ".." in revisions:
+        base, head = changes.ends(revisions)
+    else:
+        base = revisions
+        head = "HEAD"
+    report(base, head, html=html, conversations=conversations, comment=comment, as_json=as_json)
 
 
 def report(
-    base: str | None, head: str, html: str | None, conversations: bool, comment: int | None, as_json: bool
+    base: str | None, head: str, *, html: str | None, conversations: bool, comment: int | None, as_json: bool
 ) -> None:
+    """Put the timeline of `base..head` wherever the options say."""
     if conversations and not html:
         raise click.UsageError("--conversations adds pages to a site; give --html DIR too")
     engine = output.open_engine()
@@ -54,7 +63,7 @@ def report(
     if html:
         from prov.web.site import write
 
-        pages = write(engine, found, html, conversations)
+        pages = write(engine, found, html, conversations=conversations)
         for line in _listing(pages):
             print(wording.plain(line), file=sys.stderr if as_json else sys.stdout)
     if as_json:
@@ -64,10 +73,16 @@ def report(
     else:
         print(markdown.render(found), end="", flush=True)
     if comment:
-        from prov.review.github import PullRequest
+        _post(comment, found)
 
-        done = PullRequest(comment).comment(markdown.render(found), bool(found["prompts"] or found["superseded"]))
-        output.warn(f"comment on #{comment}: {done}" + ", since there is no prompt to show" * (done == "skipped"))
+
+def _post(number: int, found: dict[str, Any]) -> None:
+    from prov.review.github import PullRequest
+
+    has_prompts = bool(found["prompts"] or found["superseded"])
+    outcome = PullRequest(number).comment(markdown.render(found), has_prompts)
+    reason = ", since there is no prompt to show" if outcome == "skipped" else ""
+    output.warn(f"comment on #{number}: {outcome}{reason}")
 
 
 def _listing(pages: list[Page]) -> Iterator[str]:
@@ -76,10 +91,12 @@ def _listing(pages: list[Page]) -> Iterator[str]:
         yield f"{page.name} holds {wording.count(len(page.turns), 'turn')}, with the agent's replies:"
         for turn in page.turns:
             remark = "" if turn["commits"] else "  (wrote no line of this change)"
-            yield f"  {wording.local_time(turn['time'])}  {wording.clip(wording.prompt_of(turn), 80)}{remark}"
+            prompt = wording.clip(wording.prompt_of(turn), _PROMPT_LENGTH)
+            yield f"  {wording.local_time(turn['time'])}  {prompt}{remark}"
 
 
 def _usual_base(repo: Repo) -> str:
-    if base := next(filter(repo.resolve, _USUAL_BASES), None):
-        return base
+    for base in _USUAL_BASES:
+        if repo.resolve(base):
+            return base
     raise ProvError("found no main branch to compare with; name one, as in `prov pr develop..HEAD`")

@@ -1,3 +1,5 @@
+"""`prov pr-timeline`."""
+
 import click
 
 from prov.cli.commands import pr
@@ -11,4 +13,4 @@ def command(
     base: str | None, head: str, html: str | None, conversations: bool, comment: int | None, as_json: bool
 ) -> None:
     """The same as `prov pr BASE..HEAD`."""
-    pr.report(base, head, html, conversations, comment, as_json)
+    pr.report(base, head, html=html, conversations=conversations, comment=comment, as_json=as_json)

@@ -34,31 +34,39 @@ def command(remote: str | None, dry_run: bool, root: str | None, after: str, as_
     """
     if root:
         process, *pushed = after.split() or ["0"]
-        sharing.in_background(root, True, int(process), pushed)
+        sharing.in_background(root, pushing=True, after=int(process), pushed=pushed)
         return
     repo = Repo.open()
     remote = destination(repo, remote)
-    done = sharing.push(Index(repo), remote, attended(), dry_run)
+    done = sharing.push(Index(repo), remote, attended(), dry_run=dry_run)
     for warning in done.warnings:
         output.warn(warning)
     if as_json:
-        report = {
-            "remote": remotes.shown(remote),
-            "dry_run": dry_run,
-            "notes": list(done.notes.sent),
-            "turns": list(done.conversations.sent),
-            "markers": done.notes.markers,
-            "waiting": len(done.notes.waiting),
-            "held": [held._asdict() for held in done.held],
-        }
-        files = (each for plan in done[:2] for each in plan.contents(repo)) if dry_run else None
-        output.print_json(report | ({"content": {n: data and json.loads(data) for n, data in files}} if files else {}))
+        output.print_json(_as_json(repo, done, remote, dry_run=dry_run))
     elif dry_run:
-        output.page(repo, [*_words(repo, done), *_summary(done, "Would send", remote)])
+        output.page(
+            repo, [*_notes(repo, done.notes), *_turns(repo, done.conversations), *_summary(done, "Would send", remote)]
+        )
     else:
         print(*_summary(done, "Sent", remote), sep="\n")
     if done.held:
         raise ProvError(transfer.held_back(done.held))
+
+
+def _as_json(repo: Repo, done: transfer.Pushed, remote: str, *, dry_run: bool) -> dict[str, object]:
+    report: dict[str, object] = {
+        "remote": remotes.shown(remote),
+        "dry_run": dry_run,
+        "notes": list(done.notes.sent),
+        "turns": list(done.conversations.sent),
+        "markers": done.notes.markers,
+        "waiting": len(done.notes.waiting),
+        "held": [held._asdict() for held in done.held],
+    }
+    if dry_run:
+        files = [*done.notes.contents(repo), *done.conversations.contents(repo)]
+        report["content"] = {name: json.loads(data) if data else None for name, data in files}
+    return report
 
 
 def _summary(done: transfer.Pushed, verb: str, remote: str) -> Iterator[str]:
@@ -74,17 +82,24 @@ def _summary(done: transfer.Pushed, verb: str, remote: str) -> Iterator[str]:
         yield f"Kept here: the notes of {count(len(done.notes.waiting), 'commit')} that the code's remote lacks."
 
 
-def _words(repo: Repo, done: transfer.Pushed) -> Iterator[str]:
-    commits = history.commits(repo, done.notes.sent)
-    for oid, data in done.notes.contents(repo):
-        yield paint(oid[:12], "yellow") + " " + paint(commits[oid].subject if oid in commits else "")
+def _notes(repo: Repo, plan: outgoing.Plan) -> Iterator[str]:
+    """Every word of the notes that would be sent."""
+    commits = history.commits(repo, plan.sent)
+    for oid, data in plan.contents(repo):
+        subject = commits[oid].subject if oid in commits else ""
+        yield paint(oid[:12], "yellow") + " " + paint(subject)
         if note := outgoing.own_format(data):
             for place, text in dict.fromkeys(outgoing.note_texts(note)):
                 yield from field(place.title(), text)
-            yield from field("Agent", ", ".join(sorted({f"{t.agent} {t.session}" for t in note.turns.values()})))
+            sessions = {f"{turn.agent} {turn.session}" for turn in note.turns.values()}
+            yield from field("Agent", ", ".join(sorted(sessions)))
             yield from field("Files", ", ".join(note.files))
         yield ""
-    for name, data in done.conversations.contents(repo):
+
+
+def _turns(repo: Repo, plan: outgoing.Plan) -> Iterator[str]:
+    """Every word of the conversations that would be sent."""
+    for name, data in plan.contents(repo):
         yield paint(f"turn {name}", "yellow") + ("" if data else " is removed")
         for kind, text in outgoing.turn_texts(conversations.decode(data)):
             yield from field(_LABELS.get(kind, kind.title()), text)

@@ -1,7 +1,7 @@
 """`prov redact-history`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import click
 
@@ -40,51 +40,94 @@ def command(
     if secrets == (pattern is not None):
         raise click.UsageError("Give either PATTERN or --secrets.")
     repo = Repo.open()
-    index, remote = Index(repo), destination(repo) if replace_remote else ""
-    pattern = sys.stdin.readline().rstrip("\r\n") if pattern == "-" else pattern
-    remove = removal.by_rules(index) if pattern is None else removal.matching(pattern, fixed)
+    index = Index(repo)
+    remote = destination(repo) if replace_remote else ""
+    replacing = replace_remote and not dry_run
+    remove = _remover(index, pattern, fixed=fixed)
 
-    def change(_: str, text: str) -> str:
+    def change(_turn: str, text: str) -> str:
         return remove(text)
 
-    failure = None
-    if remote and not dry_run:
-        try:
-            sharing.fetch(index, remote, attended(), everything=True)  # teammates' notes may hold the text too
-        except ProvError as error:
-            failure = error
+    # The text goes from here even if the remote cannot be reached.
+    failure = _try_fetch(index, remote) if replacing else None
     done = removal.redact(index, change, sources=not secrets, dry_run=dry_run)
-    scrubbed = [p for p in done.transcripts if scrub_transcripts and not dry_run and scrub.transcript(repo, p, change)]
-    if replaced := bool(remote and not (dry_run or failure)):
-        try:
-            removal.replace_remote(index, remote, attended(), done.dropped)
-        except ProvError as error:
-            failure, replaced = error, False
+    scrubbed = []
+    if scrub_transcripts and not dry_run:
+        scrubbed = _scrub(repo, done.transcripts, change)
+    if replacing and not failure:
+        failure = _try_replace(index, remote, done)
+    replaced = replacing and not failure
+
     if as_json:
         output.print_json(done._asdict() | {"dry_run": dry_run, "replaced": replaced, "scrubbed": scrubbed})
     else:
-        for paragraph in _report(done, dry_run, replaced, scrubbed):
+        for paragraph in [*_removed(done, dry_run=dry_run), *_elsewhere(done, scrubbed, replaced=replaced)]:
             say(paragraph)
     if failure:
         raise ProvError(f"the text is gone from here, but the remote was not replaced: {failure}")
 
 
-def _report(done: removal.Removed, dry_run: bool, replaced: bool, scrubbed: list[str]) -> Iterator[str]:
+def _remover(index: Index, pattern: str | None, *, fixed: bool) -> Callable[[str], str]:
+    """What takes the pattern out of a text; with no pattern, all that the rules match."""
+    if pattern is None:
+        return removal.by_rules(index)
+    if pattern == "-":
+        pattern = sys.stdin.readline().rstrip("\r\n")
+    return removal.matching(pattern, fixed=fixed)
+
+
+def _try_fetch(index: Index, remote: str) -> ProvError | None:
+    """Teammates' notes may hold the text too."""
+    try:
+        sharing.fetch(index, remote, attended(), everything=True)
+    except ProvError as error:
+        return error
+    return None
+
+
+def _try_replace(index: Index, remote: str, done: removal.Removed) -> ProvError | None:
+    try:
+        removal.replace_remote(index, remote, attended(), done.dropped)
+    except ProvError as error:
+        return error
+    return None
+
+
+def _scrub(repo: Repo, transcripts: list[str], change: Callable[[str, str], str]) -> list[str]:
+    """Rewrite the transcripts, and return those for which that worked."""
+    scrubbed = []
+    for path in transcripts:
+        if scrub.transcript(repo, path, change):
+            scrubbed.append(path)
+    return scrubbed
+
+
+def _removed(done: removal.Removed, *, dry_run: bool) -> Iterator[str]:
+    """Paragraphs on what went from this clone."""
     if done.turns:
         where = f"{count(len(done.turns), 'turn')}, in the notes of {count(len(done.commits), 'commit')}"
         yield f"{'Would remove' if dry_run else 'Removed'} it from {where}."
-    elif not done.dropped:
-        yield "No stored turn holds it." + " The history of prov's local refs is gone all the same." * (not dry_run)
     if done.dropped:
         yield f"{'Would delete' if dry_run else 'Deleted'} {count(len(done.dropped), 'note')} in another format."
+    if done.turns or done.dropped:
+        return
+    if dry_run:
+        yield "No stored turn holds it."
+    else:
+        yield "No stored turn holds it. The history of prov's local refs is gone all the same."
+
+
+def _elsewhere(done: removal.Removed, scrubbed: list[str], *, replaced: bool) -> Iterator[str]:
+    """Paragraphs on the other places that hold the text, or did."""
     if replaced:
         yield f"Replaced the remote's refs. {HOST_MAY_HOLD}"
     elif done.on_remote:
         yield "It has been shared, and the remote's history holds it. To replace that, add --replace-remote."
     if scrubbed:
         yield f"Scrubbed {count(len(scrubbed), 'transcript')}."
-    if left := [path for path in done.transcripts if path not in scrubbed]:
+    unscrubbed = [path for path in done.transcripts if path not in scrubbed]
+    if unscrubbed:
         yield "Your agents' own transcripts hold it; --scrub-transcripts rewrites those that are plain files:"
-        yield from left
+        yield from unscrubbed
     if done.turns or done.on_remote or done.transcripts:
         yield "If it is a credential, revoke it: your agent's provider has seen it too."

@@ -1,3 +1,5 @@
+"""`prov reindex`."""
+
 import click
 
 from prov.cli import options, output

@@ -1,3 +1,5 @@
+"""`prov repair`."""
+
 import click
 
 from prov.cli import options, output
@@ -5,6 +7,8 @@ from prov.query import wording
 from prov.settle.upkeep import recoverable
 from prov.store import note_writer
 from prov.store.lock import locked
+
+_SUBJECT_LENGTH = 56  # so that a row fits in 80 columns
 
 
 @click.command()
@@ -20,16 +24,15 @@ def command(dry_run: bool, as_json: bool) -> None:
         found = list(recoverable(index))
         if not dry_run:
             note_writer.save(index, {commit.id: note for commit, note in found})
-    rows = [{"commit": commit.id, "subject": commit.subject, "lines": note.lines()} for commit, note in found]
     if as_json:
+        rows = [{"commit": commit.id, "subject": commit.subject, "lines": note.lines()} for commit, note in found]
         output.print_json({"dry_run": dry_run, "repaired": rows})
         return
+    if not found:
+        click.echo("Nothing to repair.")
+        return
     for commit, note in found:
-        click.echo(
-            wording.plain(
-                f"{commit.id[:8]} {wording.count(note.lines(), 'line'):>12}  {wording.clip(commit.subject, 56)}"
-            )
-        )
-    click.echo(
-        f"{'Would write' if dry_run else 'Wrote'} {wording.count(len(rows), 'note')}." if rows else "Nothing to repair."
-    )
+        size = wording.count(note.lines(), "line")
+        subject = wording.plain(wording.clip(commit.subject, _SUBJECT_LENGTH))
+        click.echo(f"{output.short(commit.id)} {size:>12}  {subject}")
+    click.echo(f"{'Would write' if dry_run else 'Wrote'} {wording.count(len(found), 'note')}.")

@@ -1,3 +1,5 @@
+"""`prov search`."""
+
 from collections.abc import Iterator
 
 import click
@@ -5,10 +7,14 @@ import click
 from prov.cli import options, output
 from prov.cli.output import field
 from prov.errors import ProvError
+from prov.git import dates
 from prov.git.repo import Repo
+from prov.query import wording
 from prov.query.answers import HitJson
 from prov.query.search import search
 from prov.query.wording import prompt_of
+
+_PROMPT_SHOWN = 200  # about so many characters fill the prompt's rows
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -22,33 +28,29 @@ def command(words: tuple[str, ...], path: str | None, agent: str, since: str | N
     """Search the prompts and reasoning behind committed lines."""
     engine = output.open_engine()
     inside = engine.repo.relative(path) if path else ""
-    hits = search(engine, " ".join(words), inside, agent, _seconds(engine.repo, since) if since else 0, limit)
+    earliest = _seconds(engine.repo, since) if since else 0
+    hits = search(engine, " ".join(words), path=inside, agent=agent, since=earliest, limit=limit)
     if as_json:
         output.print_json({"hits": hits})
+    elif hits:
+        output.page(engine.repo, output.separated(_hit(hit) for hit in hits))
     else:
-        output.page(engine.repo, _screen(hits) if hits else ["No prompt matches."])
+        output.page(engine.repo, ["No prompt matches."])
 
 
 def _seconds(repo: Repo, date: str) -> int:
-    """Read as git reads dates, except that a bare date means its midnight rather than its present hour."""
-    bare = date.replace("-", "").isdigit() and "-" in date
-    asked, now = (
-        int(row.partition("=")[2])
-        for row in repo.git("rev-parse", f"--since={date}{' 00:00:00' * bare}", "--since=now").split()
-    )
-    if abs(asked - now) <= 1 and date != "now":  # git's answer to what it cannot read
+    seconds = dates.parse(repo, date)
+    if seconds is None:
         raise ProvError(f"{date!r} is not a date in the past; give one such as 2026-12-01 or '2 weeks ago'")
-    return asked
+    return seconds
 
 
-def _screen(hits: list[HitJson]) -> Iterator[str]:
-    for index, hit in enumerate(hits):
-        if index:
-            yield ""
-        yield from field("Prompt", prompt_of(hit), 3, "bold")
-        if hit["excerpt"].strip("…") not in (hit["prompt"] or "")[:200]:
-            yield from field("Match", hit["excerpt"], 3)
-        evidence = "" if hit["evidence"] == "recorded" else hit["evidence"]
-        yield from field("Agent", " · ".join(filter(None, (hit["agent"], (hit["timestamp"] or "")[:10], evidence))))
-        yield from field("Commits", ", ".join(oid[:8] for oid in hit["commits"]), 2)
-        yield from field("Files", ", ".join(hit["files"]), 3)
+def _hit(hit: HitJson) -> Iterator[str]:
+    yield from field("Prompt", prompt_of(hit), 3, "bold")
+    prompt_start = (hit["prompt"] or "")[:_PROMPT_SHOWN]
+    if hit["excerpt"].strip("…") not in prompt_start:
+        yield from field("Match", hit["excerpt"], 3)
+    evidence = wording.unusual_evidence(hit["evidence"])
+    yield from field("Agent", wording.dotted(hit["agent"], wording.day(hit["timestamp"]), evidence))
+    yield from field("Commits", ", ".join(output.short(commit) for commit in hit["commits"]), 2)
+    yield from field("Files", ", ".join(hit["files"]), 3)

@@ -1,3 +1,5 @@
+"""`prov serve`."""
+
 import os
 import signal
 import sys
@@ -9,6 +11,7 @@ import click
 
 from prov.cli import output
 from prov.query.definitions import definition
+from prov.query.engine import Engine
 from prov.query.engine_cache import ServerEngine
 from prov.query.target import Target
 
@@ -33,22 +36,29 @@ def command(place: str | None, port: int | None, no_open: bool) -> None:
     except OSError as error:
         secret = access.new_secret()
         output.warn(f"cannot keep the secret ({error}), so saved links will need the new address after a restart")
-    start = url("", token=secret)
     if place:
-        target = Target.parse(place)
-        path = engine.repo.relative(target.file)
-        lines = definition(engine, engine.source(path), target.symbol) if target.symbol else target.lines
-        start = url("file", "" if path == "." else path, line=lines and lines.start, token=secret)
+        path, line = _start(engine, place)
+        start = url("file", path, line=line, token=secret)
+    else:
+        start = url("", token=secret)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with ExitStack() as stack:
-        server = stack.enter_context(
-            listen(ServerEngine(engine.repo, shared=engine.shared), port, access.Access(secret))
-        )
+        server_engine = ServerEngine(engine.repo, shared=engine.shared)
+        server = stack.enter_context(listen(server_engine, port, access.Access(secret)))
         print(f"Serving at {server.url}{start} (Ctrl-C stops it)", flush=True)
         if not no_open and sys.stdout.isatty() and _has_browser():
             opener = stack.enter_context(access.opener(server.url + start))
             threading.Thread(target=webbrowser.open, args=[opener], daemon=True).start()
         server.serve_forever()
+
+
+def _start(engine: Engine, place: str) -> tuple[str, int | None]:
+    """The path and the line that the first page shows. The root's path is empty."""
+    target = Target.parse(place)
+    path = engine.repo.relative(target.file)
+    lines = definition(engine, engine.source(path), target.symbol) if target.symbol else target.lines
+    line = lines.start if lines else None
+    return "" if path == "." else path, line
 
 
 def _has_browser() -> bool:

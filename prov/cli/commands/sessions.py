@@ -1,20 +1,19 @@
 """`prov sessions`."""
 
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import click
 
 from prov.cli import options, output
-from prov.cli.output import field
+from prov.cli.output import field, short
 from prov.query import wording
-from prov.query.wording import local_time
 from prov.work.sessions import sessions
 
 _STATES = {"working": "working now", "idle": "waiting for a prompt", "silent": "silent, with no end recorded"}
 _ENDS = {"clear": "cleared", "prompt_input_exit": "the user quit", "other": "closed"}
 _FILES = 12
+_PROMPT_LENGTH = 120  # characters
 
 
 @click.command()
@@ -29,26 +28,50 @@ def command(live: bool, path: str | None, limit: int, as_json: bool) -> None:
     if as_json:
         output.print_json({"sessions": found})
     elif found:
-        output.page(engine.repo, [line for each in found for line in ("", *_screen(each, engine.repo.root))][1:])
+        output.page(engine.repo, output.separated(_session(each, engine.repo.root) for each in found))
     else:
-        print(f"No {'live ' * live}conversation {'has changed that' if path else 'is on record'}.")
+        what = "live conversation" if live else "conversation"
+        print(f"No {what} has changed that." if path else f"No {what} is on record.")
 
 
-def _screen(each: dict[str, Any], root: str) -> Iterator[str]:
-    state = _STATES.get(each["state"]) or f"ended: {_ENDS.get(each['ended'], each['ended'])}"
-    yield output.paint(f"{each['agent']} {each['session']}", "yellow") + " (this one)" * each["current"]
-    yield from field("State", state, style="green" if each["state"] in ("working", "idle") else "")
-    if each["prompt"]:
-        yield from field("Prompt", wording.clip(each["prompt"], 120), style="bold")
-    yield from field("Branch", (each["branch"] or "detached HEAD") + f", issue {each['issue']}" * bool(each["issue"]))
-    if each["worktree"] != root:
-        yield from field("Worktree", each["worktree"] or "removed")
-    times = (local_time(datetime.fromisoformat(each[name]).timestamp()) for name in ("started", "last_activity"))
-    yield from field("Active", " to ".join(times))
-    for label, files, style in (("Files", each["files"], ""), ("Overlap", each["overlap"], "red")):
-        more = f" and {len(files) - _FILES:,} more" if len(files) > _FILES else ""
-        yield from field(label, ", ".join(files[:_FILES]) + more, style=style) if files else ()
-    if last := each["last_commit"]:
-        pushed = each["last_pushed"]
-        yield from field("Commit", f"{last[:8]}, " + ("pushed" if pushed == last else "not pushed"))
-        yield from field("Pushed", pushed[:8]) if pushed not in (None, last) else ()
+def _session(session: Mapping[str, Any], root: str) -> Iterator[str]:
+    remark = " (this one)" if session["current"] else ""
+    yield output.paint(f"{session['agent']} {session['session']}", "yellow") + remark
+    yield from _state(session)
+    if session["prompt"]:
+        yield from field("Prompt", wording.clip(session["prompt"], _PROMPT_LENGTH), style="bold")
+    branch = session["branch"] or "detached HEAD"
+    yield from field("Branch", f"{branch}, issue {session['issue']}" if session["issue"] else branch)
+    if session["worktree"] != root:
+        yield from field("Worktree", session["worktree"] or "removed")
+    started = wording.local_timestamp(session["started"])
+    yield from field("Active", f"{started} to {wording.local_timestamp(session['last_activity'])}")
+    yield from _files("Files", session["files"])
+    yield from _files("Overlap", session["overlap"], "red")
+    if session["last_commit"]:
+        yield from _commits(session["last_commit"], session["last_pushed"])
+
+
+def _state(session: Mapping[str, Any]) -> Iterator[str]:
+    if session["state"] not in _STATES:
+        return field("State", f"ended: {_ENDS.get(session['ended'], session['ended'])}")
+    is_active = session["state"] in ("working", "idle")
+    return field("State", _STATES[session["state"]], style="green" if is_active else "")
+
+
+def _files(label: str, paths: list[str], style: str = "") -> Iterator[str]:
+    if not paths:
+        return
+    text = ", ".join(paths[:_FILES])
+    if len(paths) > _FILES:
+        text += f" and {len(paths) - _FILES:,} more"
+    yield from field(label, text, style=style)
+
+
+def _commits(last: str, last_pushed: str | None) -> Iterator[str]:
+    if last == last_pushed:
+        yield from field("Commit", f"{short(last)}, pushed")
+        return
+    yield from field("Commit", f"{short(last)}, not pushed")
+    if last_pushed:
+        yield from field("Pushed", short(last_pushed))

@@ -1,3 +1,5 @@
+"""`prov settle`."""
+
 import click
 
 from prov.cli import output

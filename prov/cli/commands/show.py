@@ -1,3 +1,5 @@
+"""`prov show`."""
+
 import sys
 
 import click
@@ -14,7 +16,8 @@ from prov.review.commit import summary
 @options.as_json
 def command(commit: str, interactive: bool, full: bool, as_json: bool) -> None:
     """Show the prompts behind a commit, each with the lines it wrote."""
-    if interactive and (as_json or not (sys.stdin.isatty() and sys.stdout.isatty())):
+    on_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    if interactive and (as_json or not on_terminal):
         raise ProvError("-i needs a terminal; leave it out to print the prompts")
     engine = output.open_engine()
     found = summary(engine, commit)
@@ -25,4 +28,4 @@ def command(commit: str, interactive: bool, full: bool, as_json: bool) -> None:
 
         Browser(engine, found["commit"]).run()
     else:
-        output.page(engine.repo, review.commit(found, full))
+        output.page(engine.repo, review.commit(found, full=full))

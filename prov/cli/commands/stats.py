@@ -1,6 +1,9 @@
+"""`prov stats`."""
+
 import click
 
-from prov.cli import options, output, review
+from prov.cli import options, output
+from prov.cli.stats import screen
 from prov.review.stats import stats
 
 
@@ -19,4 +22,4 @@ def command(revisions: str | None, depth: int, as_json: bool) -> None:
     if as_json:
         output.print_json(found)
     else:
-        output.page(engine.repo, review.stats(found))
+        output.page(engine.repo, screen(found))

@@ -1,10 +1,13 @@
+"""`prov status`."""
+
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import asdict, dataclass
 
 import click
 
 from prov.cli import options, output
 from prov.cli.output import field, paint
+from prov.query.answers import PendingFileJson
 from prov.query.engine import Engine
 from prov.query.pending import pending
 from prov.query.wording import clip, count, local_time, prompt_of
@@ -12,7 +15,37 @@ from prov.settle import outages
 from prov.store import db as staging
 from prov.store import state
 from prov.store.lock import locked
-from prov.sync import unsent
+from prov.sync import Unsent, unsent
+
+
+@dataclass
+class _MissingHooks:
+    agent: str
+    worktree: str
+    problem: str
+
+
+@dataclass
+class _Unreported:
+    """An agent that has been at work, though its hooks reported nothing."""
+
+    agent: str
+    time: int
+    problem: str
+
+
+@dataclass
+class _Recording:
+    recording: bool  # in this worktree
+    installed: bool
+    missing_hooks: list[_MissingHooks]
+    unreported: list[_Unreported]
+
+
+@dataclass
+class _Error:
+    time: int
+    message: str
 
 
 @click.command()
@@ -20,70 +53,76 @@ from prov.sync import unsent
 def command(as_json: bool) -> None:
     """Show what is recorded but not yet committed or sent."""
     engine = output.open_engine()
-    report = {
-        **_recording(engine),
-        "notes": engine.index.size(),
-        "pending": pending(engine),
-        "unsent": unsent(engine.index)._asdict(),
-        "last_error": next(({"time": t, "message": m} for t, m in reversed(state.errors(engine.repo))), None),
-    }
+    recording = _recording(engine)
+    notes = engine.index.size()
+    files = pending(engine)
+    sharing = unsent(engine.index)
+    errors = state.errors(engine.repo)
+    last_error = _Error(*errors[-1]) if errors else None
     if as_json:
-        output.print_json(report)
-    else:
-        output.page(engine.repo, _screen(report, engine.repo.root))
+        output.print_json(
+            {
+                **asdict(recording),
+                "notes": notes,
+                "pending": files,
+                "unsent": sharing._asdict(),
+                "last_error": asdict(last_error) if last_error else None,
+            }
+        )
+        return
+    screen = [*_hooks(recording, engine.repo.root), *_notes(notes, sharing, last_error), "", *_pending(files)]
+    output.page(engine.repo, screen)
 
 
-def _recording(engine: Engine) -> dict[str, Any]:
+def _recording(engine: Engine) -> _Recording:
     repo = engine.repo
     if state.since(repo) is None:
-        return {"recording": False, "installed": False, "missing_hooks": [], "unreported": []}
+        return _Recording(recording=False, installed=False, missing_hooks=[], unreported=[])
     with locked(repo):
         found = outages.look(engine.index, staging.connect(repo))
-    missing = [each for each in found.missing if not each.restored]
-    silent = outages.latest(found.unreported)
-    return {
-        "recording": all(each.root != repo.root for each in missing),
-        "installed": True,
-        "missing_hooks": [{"agent": each.agent, "worktree": each.root, "problem": each.problem} for each in missing],
-        "unreported": [{"agent": each.agent, "time": int(each.time), "problem": each.problem} for each in silent],
-    }
+    missing = [_MissingHooks(each.agent, each.root, each.problem) for each in found.missing if not each.restored]
+    unreported = [_Unreported(each.agent, int(each.time), each.problem) for each in outages.latest(found.unreported)]
+    missing_here = any(each.worktree == repo.root for each in missing)
+    return _Recording(recording=not missing_here, installed=True, missing_hooks=missing, unreported=unreported)
 
 
-def _hooks(report: dict[str, Any], root: str) -> Iterator[str]:
-    if not report["installed"]:
+def _hooks(report: _Recording, root: str) -> Iterator[str]:
+    if not report.installed:
         yield from field("Recording", "off; run `prov install` to start")
-    elif report["recording"]:
+    elif report.recording:
         yield from field("Recording", "on")
     else:
         yield from field("Recording", "interrupted; new lines that no hook reports are unknown", style="yellow")
-    for each in report["missing_hooks"]:
-        place = "" if each["worktree"] == root else f"in {each['worktree']}, "
-        yield from field("Hooks", place + each["problem"], style="yellow")
-    for each in report["unreported"]:
-        yield from field("Hooks", each["problem"], style="yellow")
+    for missing in report.missing_hooks:
+        place = "" if missing.worktree == root else f"in {missing.worktree}, "
+        yield from field("Hooks", place + missing.problem, style="yellow")
+    for unreported in report.unreported:
+        yield from field("Hooks", unreported.problem, style="yellow")
 
 
-def _screen(report: dict[str, Any], root: str) -> Iterator[str]:
-    yield from _hooks(report, root)
-    yield from field("Notes", f"on {count(report['notes'], 'commit')}")
-    yield from field("Sharing", _sharing(**report["unsent"]))
-    yield from field("Unsent", report["unsent"]["problem"], style="yellow") if report["unsent"]["problem"] else ()
-    if error := report["last_error"]:
-        yield from field("Last error", f"{local_time(error['time'])}: {error['message']}", style="yellow")
-    yield ""
-    yield "Agents' lines, not yet committed:" if report["pending"] else "No agent's lines are waiting for a commit."
-    for file in report["pending"]:
-        yield (
-            "  "
-            + paint(file["path"], "yellow")
-            + paint(f"  {file['agent']:,} of {count(file['added'], 'new line')}", "dim")
-        )
-        for each in file["prompts"]:
-            yield f"    {each['lines']:5,}  " + paint(clip(prompt_of(each["origin"]), output.width() - 11))
+def _notes(total: int, sharing: Unsent, last_error: _Error | None) -> Iterator[str]:
+    yield from field("Notes", f"on {count(total, 'commit')}")
+    yield from field("Sharing", _sharing(sharing))
+    if sharing.problem:
+        yield from field("Unsent", sharing.problem, style="yellow")
+    if last_error:
+        yield from field("Last error", f"{local_time(last_error.time)}: {last_error.message}", style="yellow")
 
 
-def _sharing(remote: str, ready: int, waiting: int, problem: str) -> str:
-    if not remote:
+def _sharing(sharing: Unsent) -> str:
+    if not sharing.remote:
         return "off; nothing leaves this machine"
-    parts = [f"{count(ready, 'note')} unsent; run `prov push`" if ready else "no note is unsent"]
-    return f"with {remote}: " + "; ".join(parts + [f"{waiting:,} kept here, for unpushed commits"] * bool(waiting))
+    text = f"{count(sharing.ready, 'note')} unsent; run `prov push`" if sharing.ready else "no note is unsent"
+    if sharing.waiting:
+        text += f"; {sharing.waiting:,} kept here, for unpushed commits"
+    return f"with {sharing.remote}: {text}"
+
+
+def _pending(files: list[PendingFileJson]) -> Iterator[str]:
+    yield "Agents' lines, not yet committed:" if files else "No agent's lines are waiting for a commit."
+    for file in files:
+        share = f"  {file['agent']:,} of {count(file['added'], 'new line')}"
+        yield "  " + paint(file["path"], "yellow") + paint(share, "dim")
+        for prompt in file["prompts"]:
+            text = clip(prompt_of(prompt["origin"]), output.field_width())
+            yield f"    {prompt['lines']:5,}  " + paint(text)

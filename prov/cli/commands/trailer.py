@@ -1,3 +1,5 @@
+"""`prov trailer`."""
+
 import signal
 
 import click
@@ -8,7 +10,7 @@ from prov.git.repo import Repo
 from prov.query.engine import Engine
 from prov.review import trailer
 
-_DEADLINE = 10
+_DEADLINE = 10  # seconds that a commit may be held up
 
 
 def _expire(*_: object) -> None:
@@ -23,7 +25,8 @@ def command(message: str, caller: str) -> None:
     signal.signal(signal.SIGALRM, _expire)
     signal.alarm(_DEADLINE)
     try:
-        if (repo := Repo.open()).flag("prov.trailer"):
+        repo = Repo.open()
+        if repo.flag("prov.trailer"):
             trailer.write(Engine(repo, shared=True), message, caller)
     except Exception as error:  # the commit goes on
         output.warn(f"this commit has no Assisted-by trailer: {error}")

@@ -35,19 +35,26 @@ def command(names: tuple[str, ...], everywhere: bool, shared: bool, purge: bool,
     kept: list[str] = []
     if everywhere:
         changed = setup.uninstall_global(names)
-        notes = ["Repositories in which prov has recorded keep their git hooks; run `prov uninstall` in each."]
+        remarks = ["Repositories in which prov has recorded keep their git hooks; run `prov uninstall` in each."]
     else:
         repo = Repo.open()
         for warning in finish_upgrade(repo):
             output.warn(warning)
-        changed, kept = setup.uninstall(repo, names, shared)
-        notes = [f"{name} keeps the team's committed hooks; --shared removes them." for name in kept]
+        changed, kept = setup.uninstall(repo, names, shared=shared)
         if purge:
             setup.purge(repo)
-            notes.append("Deleted the notes, the database and the settings.")
-        elif not names and guard.present(repo):
-            notes.append("The notes stay, with a hook that keeps `git push --mirror` off them; --purge deletes both.")
+        remarks = _remarks(repo, kept, purged=purge, whole=not names)
     if as_json:
         output.print_json({"changed": changed, "kept": kept, "purged": purge})
     else:
-        print("Removed prov's hooks." if changed else "Found no hooks of prov's to remove.", *notes, sep="\n")
+        print("Removed prov's hooks." if changed else "Found no hooks of prov's to remove.", *remarks, sep="\n")
+
+
+def _remarks(repo: Repo, kept: list[str], *, purged: bool, whole: bool) -> list[str]:
+    """What is left in a repository. The removal is `whole` unless it was of some agents' hooks only."""
+    remarks = [f"{name} keeps the team's committed hooks; --shared removes them." for name in kept]
+    if purged:
+        remarks.append("Deleted the notes, the database and the settings.")
+    elif whole and guard.present(repo):
+        remarks.append("The notes stay, with a hook that keeps `git push --mirror` off them; --purge deletes both.")
+    return remarks
