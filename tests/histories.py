@@ -394,11 +394,8 @@ class History:
             lines = self.read(name)
             self.confuse_neighbours(lines)
             for (serial, text), line in zip(lines, engine.blame(engine.source(name)), strict=True):
-                said = (
-                    (line.status, engine.words(line.origin.call)[0].prompt)
-                    if line.origin.by_agent
-                    else (line.status, None)
-                )
+                prompt = engine.words(line.origin.call)[0].prompt if line.origin.by_agent else None
+                said = str(line.status), prompt
                 self.answers.append(f"step {len(self.log)} {name}:{line.number} {said} {tuple(line.origin)[1:6]}")
                 if said not in self.authors[serial]:
                     truth = self.authors[serial], self.writers[serial], serial in self.twins

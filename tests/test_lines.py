@@ -24,8 +24,10 @@ TEXTS = st.lists(LINES, max_size=25).map(lambda lines: "".join(line + "\n" for l
 def test_unchanged_and_moved_lines_have_the_same_text_and_no_line_is_used_twice(old, new):
     diff, old_lines, new_lines = between("f", old, new), split(old), split(new)
     [followed] = follow([diff])
-    sources = {n: line for n, line in enumerate(diff.old_numbers(len(new_lines))) if line and n not in followed.lines}
-    sources |= {n: step.line for n, step in followed.lines.items() if step and step.kind != ALTERED}
+    sources = {
+        n: line for n, line in enumerate(diff.old_numbers(len(new_lines))) if line and n not in followed.predecessors
+    }
+    sources |= {n: step.line for n, step in followed.predecessors.items() if step and step.kind != ALTERED}
     assert all(key(new_lines[n - 1]) == key(old_lines[line - 1]) for n, line in sources.items())
     assert len(set(sources.values())) == len(sources)
 
@@ -42,7 +44,7 @@ def test_context_is_put_back_as_git_gives_it(old, new):
 def test_reformatting_adds_no_line(old, crlf):
     new = old.replace(b"(request, ", b"(\n\t\trequest,\n\t\t").replace(b"'", b'"').replace(b")\n", b",\n\t)\n")
     [followed] = follow([between("f", old, new.replace(b"\n", b"\r\n") if crlf else new)])
-    assert all(step and step.kind != ALTERED for step in followed.lines.values())
+    assert all(step and step.kind != ALTERED for step in followed.predecessors.values())
 
 
 @given(st.lists(st.lists(st.sampled_from(["", "}", "    return None"]), max_size=3), min_size=3, max_size=9), st.data())
@@ -53,7 +55,7 @@ def test_common_lines_move_with_the_line_before_them(tails, data):
     moved.insert(data.draw(st.integers(0, len(moved))), block)
     old, new = ("".join(line + "\n" for each in text for line in each).encode() for text in (blocks, moved))
     [followed] = follow([between("f", old, new)])
-    assert all(step and step.kind == SAME for step in followed.lines.values())
+    assert all(step and step.kind == SAME for step in followed.predecessors.values())
 
 
 @st.composite

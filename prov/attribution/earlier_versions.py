@@ -6,15 +6,17 @@ versions that recent commits have of the same file.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from prov.attribution.blame import Blame
 from prov.attribution.changeset import Changeset
-from prov.git import history, objects
+from prov.attribution.doubted_rows import Rows
+from prov.attribution.records import Scope
+from prov.git import history, objects, partial_clone, reflog
 from prov.git.history import FileChange
 from prov.git.repo import Repo
-from prov.git.run import GitError
 from prov.match import outline
 from prov.match.diff import between
 from prov.match.outline import Outline
@@ -22,15 +24,9 @@ from prov.match.text import runs
 from prov.model import Origin
 from prov.store import state
 from prov.store.index import Index
+from prov.tuning import MOST_COMMITS_INSIDE, MOST_COMMITS_LEFT, MOST_COMMITS_OUTSIDE, MOST_GIT_VERSIONS, MOVED_LINES
 
-_MOST_OUTSIDE = 1000  # commits that are not in HEAD's history
-_MOST_INSIDE = 100  # and that are
-_MOST_LEFT = 10  # commits that HEAD has lately left
-_MOST_VERSIONS = 40  # of one file
-_MOVED = 3  # long lines from which they are taken to have come from another file, and not to be boilerplate
-
-
-Blame = Callable[[str, str, set[int]], Mapping[int, tuple[str, Origin, object]]]
+_MOST_VISITS = 200  # of HEAD's reflog
 
 
 class Recent(NamedTuple):
@@ -41,14 +37,14 @@ class Recent(NamedTuple):
 
     @classmethod
     def of(cls, repo: Repo) -> Recent:
-        args = ("rev-list", "--walk-reflogs", "-n200", "--ignore-missing", "HEAD", "--")
-        visited = repo.git(*args, ok=(0, 128)).split()
+        visited = reflog.past_tips(repo, "HEAD", _MOST_VISITS)
         # `settle` remembers the branches that it last saw, since one may be deleted as soon as it is squashed.
         roots = [*visited, *state.read(repo, "tips").split(), "FETCH_HEAD", "ORIG_HEAD", "^HEAD"]
-        outside = history.ids(repo, roots, f"-n{_MOST_OUTSIDE}", *history.LIVE)
-        inside = history.ids(repo, ["HEAD"], f"-n{_MOST_INSIDE}")
-        left = set(outside).intersection(visited)
-        return cls(outside + inside, [commit for commit in dict.fromkeys(visited) if commit in left][:_MOST_LEFT])
+        outside = history.ids(repo, roots, f"-n{MOST_COMMITS_OUTSIDE}", *history.LIVE)
+        inside = history.ids(repo, ["HEAD"], f"-n{MOST_COMMITS_INSIDE}")
+        is_outside = set(outside).__contains__
+        left = list(filter(is_outside, dict.fromkeys(visited)))
+        return cls(outside + inside, left[:MOST_COMMITS_LEFT])
 
 
 class Version(NamedTuple):
@@ -58,9 +54,8 @@ class Version(NamedTuple):
 
 
 class EarlierVersions:
-    def __init__(self, index: Index, blame: Blame, recent: Recent | None = None) -> None:
+    def __init__(self, index: Index, recent: Recent | None = None) -> None:
         self.index = index
-        self._blame = blame
         self.repo = index.repo
         self.unsettled: set[str] = set()  # commits that have yet to get their notes, and so say nothing yet
         self._given = recent
@@ -71,51 +66,37 @@ class EarlierVersions:
         return self._given or Recent.of(self.repo)
 
     def origins(
-        self,
-        change: Changeset,
-        path: str,
-        file: Outline,
-        rows: list[int],
-        other_rows: list[int],
-        holds: Callable[[str], bytes],
+        self, change: Changeset, path: str, file: Outline, rows: Rows, scope: Scope, blame: Blame
     ) -> dict[int, Origin]:
-        """For those of the `rows` of a file that an earlier version has, their origin there.
-
-        `other_rows` are its other new rows, and `holds` gives the text that another file has now.
-        """
-        old_path = change.diffs[path].old_path
-        losing = _in_parent(change)
-        versions = [*self._versions(change, {path, old_path}), *losing]
-        parent = f"{change.commit.parents[0]}:{old_path}" if change.commit.parents else ":"
+        """For those of a file's claimed rows that an earlier version has, their origin there."""
+        names = {path, change.diffs[path].old_path}
+        lost_rows = _lost_rows(change)
+        versions = [*self._versions(change, names), *lost_rows]
+        parent = f"{change.first_parent}:{change.diffs[path].old_path}" if change.first_parent else ":"
         found: dict[int, Origin] = {}
-        try:
-            texts = self.repo.objects([parent, *(each.blob for each in versions)], history.FILE_LIMIT)
+        with partial_clone.skip_if_missing():  # git then had none of those versions to bring in either
+            texts = self.repo.objects([parent, *(version.blob for version in versions)], history.FILE_LIMIT)
             base = next(texts) or b""
-            for version, data in zip(versions, texts, strict=False):
-                open_rows = [row for row in rows if row not in found]
-                candidates = [*other_rows, *rows]
-                if not open_rows:
+            for version, data in zip(versions, (text or b"" for text in texts), strict=False):
+                if len(found) == len(rows.claimed):
                     break
-                if version.blob == parent:
-                    pairs = {}
-                elif version.path in (path, old_path):
-                    pairs = _brought(base, data or b"", file, candidates)
-                else:
-                    least = 1 if version.commit in change.source_ids else _MOVED
-                    pairs = _moved(holds(version.path), data or b"", file, candidates, least)
-                if version in losing:
-                    pairs = _kept(data or b"", losing[version], file, rows, other_rows) | pairs
-                if lines := {row: pairs[row] + 1 for row in open_rows if row in pairs}:
-                    found |= self._said_of(version, lines, change.commit.id)
-        except GitError:
-            pass  # a partial clone that may not fetch; git had none of those versions to bring in either
+                pairs = _kept(data, lost_rows[version], file, rows) if version in lost_rows else {}
+                if version.path not in names:
+                    least = 1 if version.commit in change.source_ids else MOVED_LINES
+                    pairs |= _moved(scope.read_file(version.path), data, file, rows.new, least)
+                elif version.blob != parent:
+                    pairs |= _brought(base, data, file, rows.new)
+                lines = {row: pairs[row] + 1 for row in rows.claimed if row in pairs and row not in found}
+                found |= self._origins_in(version, lines, change.commit.id, blame)
         return found
 
-    def _said_of(self, version: Version, lines: dict[int, int], noting: str) -> dict[int, Origin]:
+    def _origins_in(self, version: Version, lines: dict[int, int], noting: str, blame: Blame) -> dict[int, Origin]:
         """For each row, the origin of its line in a version. One that comes from the commit being noted has none."""
-        blamed = self._blame(version.commit, version.path, set(lines.values()))
+        if not lines:
+            return {}
+        blamed = blame.at(version.commit, version.path, set(lines.values()))
         silent = {noting, *self.unsettled}
-        return {row: blamed[line][1] for row, line in lines.items() if blamed[line][0] not in silent}
+        return {row: blamed[line].origin for row, line in lines.items() if blamed[line].commit not in silent}
 
     def _versions(self, change: Changeset, paths: set[str]) -> list[Version]:
         """Each text that the file has lately had, and then the other files of commits that were left or rewritten."""
@@ -128,7 +109,7 @@ class EarlierVersions:
         versions = [Version(edit.commit, edit.path, edit.new_blob) for edit in own]
         versions += [Version(edit.parent, edit.path, edit.old_blob) for edit in own if edit.parent]
         renamed = [Version(edit.commit, edit.path, edit.new_blob) for edit in others if edit.path not in paths]
-        versions = _distinct(versions)[:_MOST_VERSIONS] + _distinct(renamed)[:_MOST_VERSIONS]
+        versions = _distinct(versions)[:MOST_GIT_VERSIONS] + _distinct(renamed)[:MOST_GIT_VERSIONS]
         if versions and self.repo.is_partial():
             present = objects.held_by(self.repo, [version.blob for version in versions])
             return [version for version in versions if version.blob in present]
@@ -143,23 +124,25 @@ class EarlierVersions:
         return sorted(edits, key=lambda edit: edit.commit not in noted)
 
     def _read_file_changes(self, commits: tuple[str, ...], paths: tuple[str, ...]) -> list[FileChange]:
-        try:
-            return history.file_changes(self.repo, commits, paths) if commits else []
-        except GitError:
-            return []  # a partial clone that may not fetch its trees
+        if commits:
+            with partial_clone.skip_if_missing():
+                return history.file_changes(self.repo, commits, paths)
+        return []
 
 
-def _in_parent(change: Changeset) -> dict[Version, list[int]]:
+def _lost_rows(change: Changeset) -> dict[Version, list[int]]:
     """The files that lose lines in a change, each with the rows that the matcher has not found again."""
-    steps = (step for file in change.followed.values() for step in file.lines.values() if step)
-    followed = {(step.path, step.line) for step in steps}
-    losing = [diff for diff in change.diffs.values() if diff.removed()][:_MOST_VERSIONS]
+    parent = change.first_parent
+    if not parent:
+        return {}
+    predecessors = (before for line_map in change.line_maps.values() for before in line_map.predecessors.values())
+    followed = {(before.path, before.line) for before in predecessors if before}
+    losing = [diff for diff in change.diffs.values() if diff.removed()]
     found = {}
-    for parent in change.commit.parents[:1]:
-        for diff in losing:
-            path = diff.old_path
-            lost = [number - 1 for number in diff.removed() if (path, number) not in followed]
-            found[Version(parent, path, f"{parent}:{path}")] = lost
+    for diff in losing[:MOST_GIT_VERSIONS]:
+        path = diff.old_path
+        lost = [number - 1 for number in diff.removed() if (path, number) not in followed]
+        found[Version(parent, path, f"{parent}:{path}")] = lost
     return found
 
 
@@ -184,17 +167,17 @@ def _brought(base: bytes, data: bytes, file: Outline, rows: Sequence[int]) -> di
     return _paired(version, [number - 1 for number in between("", base, data).added()], file, rows)
 
 
-def _kept(data: bytes, lost: list[int], file: Outline, rows: list[int], other_rows: list[int]) -> dict[int, int]:
+def _kept(data: bytes, lost: list[int], file: Outline, rows: Rows) -> dict[int, int]:
     """As `_brought`, for the short lines that the change seems to take out of one place and put in at another."""
     version = Outline.of(data)
     short = [row for row in lost if row < len(version.sizes) and version.sizes[row] < outline.LANDMARK]
-    found = outline.find([version.spot(row) for row in short], file, rows)
+    found = outline.find([version.spot(row) for row in short], file, rows.claimed)
     pairs = {row: short[index] for row, index in found.items()}
 
     # With no long line of a person's beside it, nothing suggests that a line was typed and not left over from a move.
-    open_rows = set(rows) - pairs.keys()
+    open_rows = set(rows.claimed) - pairs.keys()
     strays = []
-    for run in runs(sorted([*rows, *other_rows])):
+    for run in runs(rows.new):
         if not any(row in open_rows and file.sizes[row] >= outline.LANDMARK for row in run):
             strays += [row for row in run if row in open_rows]
     short = sorted(set(short) - set(pairs.values()))

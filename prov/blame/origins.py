@@ -2,61 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
-from prov.blame.common import REACH, adopted, corrections
+from prov.attribution.blame import Found, Place, by_place
+from prov.blame import common_lines, prune
+from prov.blame.derived import Derived, derive
 from prov.blame.positions import locate
-from prov.blame.prune import hopeless
 from prov.git import history
 from prov.git.history import Position
-from prov.match.text import DISTINCTIVE, key, split, weight
+from prov.match.text import key, split, weight
 from prov.model import ALTERED, CARRIED, HUMAN, UNKNOWN, Origin, Predecessor
-from prov.store.index import Index
+from prov.store.index import Header, Index
+from prov.tuning import ADOPTION_REACH, DEEPEST_STEPS, DISTINCTIVE
 
-_NOW = 1 << 62
+_ANY_TIME = 1 << 62
 _MANY = 8  # commits to step back from, at which it pays to rule some out
-_DEEPEST = 60  # steps back for one line
-_Place = tuple[str, str]  # commit, path
-
-
-class Found(NamedTuple):
-    commit: str  # as `git blame` names it
-    origin: Origin
-    position: Position  # where the origin was read
 
 
 class Account(NamedTuple):
     """What is known of one file in one commit."""
 
     lines: dict[int, Origin | Predecessor]
-    kept: dict[int, int]  # the keys of the lines that git's diff calls unchanged, where no note says so
-    default: Origin
+    default: Origin  # for its other added lines
     time: int
     parents: Sequence[str] = ()
-
-
-class Derived(NamedTuple):
-    """What a commit's content says of one file, with no note of its own."""
-
-    parents: list[str]
-    steps: dict[int, Predecessor]
-    recovered: dict[int, Origin]
-    kept: dict[int, int]
-
-
-def by_place(steps: Mapping[int, Predecessor], parents: Sequence[str]) -> dict[_Place, dict[int, Predecessor]]:
-    """Steps, by the commit and the file that they lead to."""
-    groups: dict[_Place, dict[int, Predecessor]] = {}
-    for number, step in steps.items():
-        groups.setdefault((parents[step.parent], step.path), {})[number] = step
-    return groups
+    mispaired: Mapping[int, int] = {}  # see `Derived`; empty where a complete note says this itself
 
 
 class Origins:
     def __init__(self, index: Index) -> None:
-        self.index, self.repo = index, index.repo
+        self.index = index
+        self.repo = index.repo
         self._generation = index.meta("generation")
         self._shallow = history.shallow(index.repo)
 
@@ -64,175 +41,200 @@ class Origins:
         self, commit: str, path: str, lines: Collection[int], text: Sequence[bytes] | None = None, depth: int = 0
     ) -> dict[int, Found]:
         """The origins of some lines of a file in a commit. A caller that passes its `text` is a user's query."""
-        asked = text is not None
+        is_asked = text is not None
         if text is None:
             text = split(next(self.repo.objects([f"{commit}:{path}"])) or b"")
-        short = [n for n in lines if weight(text[n - 1]) < DISTINCTIVE]
-        window = set(lines)
-        if len(window) < len(text):
-            window.update(near for n in short for near in range(max(n - REACH, 1), min(n + REACH, len(text)) + 1))
-        located = locate(self.index, commit, path, window, asked)
-        earliest = min((located[n][1] for n in lines), default=0)
-        accounts = self._accounts({place[:2]: time for place, time in located.values() if time >= earliest})
-        positions = {n: located[n][0] for n in lines}
-        if any(account.kept for account in accounts.values()):
-            positions |= {n: adopted(n, key(text[n - 1]), located, lambda place: accounts[place].kept) for n in short}
-        corrected = corrections(self.index, commit, {n: located[n][0] for n in lines})
-        accounts |= self._accounts({place[:2]: _NOW for place in corrected.values() if place[:2] not in accounts})
+        short = [number for number in lines if weight(text[number - 1]) < DISTINCTIVE]
+        located = locate(self.index, commit, path, _with_neighbours(lines, short, len(text)), is_asked)
+        earliest = min((located[number].time for number in lines), default=0)
+        accounts = self.accounts({_place(position): time for position, time in located.values() if time >= earliest})
+
+        blamed = {number: located[number].position for number in lines}
+        positions = dict(blamed)
+        if any(account.mispaired for account in accounts.values()):
+            mispaired = {place: account.mispaired for place, account in accounts.items()}
+            for number in short:
+                positions[number] = common_lines.adopted(number, key(text[number - 1]), located, mispaired)
+        corrected = common_lines.corrections(self.index, commit, blamed)
+        accounts |= self.accounts(dict.fromkeys(set(map(_place, corrected.values())) - accounts.keys(), _ANY_TIME))
         positions |= corrected
 
-        wanted: dict[_Place, list[int]] = {}
+        wanted: dict[Place, list[int]] = {}
         for position in positions.values():
-            wanted.setdefault(position[:2], []).append(position.line)
-        origins = self._resolve(wanted, accounts, depth, (commit, path))
-        return {n: Found(located[n][0].commit, origins[at[:2]][at.line], at) for n, at in positions.items()}
+            wanted.setdefault(_place(position), []).append(position.line)
+        origins = self._read(wanted, accounts, depth, tip=(commit, path))
+        return {
+            number: Found(blamed[number].commit, origins[position.commit, position.path][position.line], position)
+            for number, position in positions.items()
+        }
 
     def added(
-        self, places: Mapping[_Place, tuple[int, Collection[int]]], follow: bool = True
-    ) -> dict[_Place, dict[int, Origin]]:
+        self, places: Mapping[Place, tuple[int, Collection[int]]], follow: bool = True
+    ) -> dict[Place, dict[int, Origin]]:
         """The origins of lines that commits added, given each commit's time. They are positions, so need no blame.
 
         Without `follow`, the lines that continue older ones are left out.
         """
-        accounts = self._accounts({place: time for place, (time, _) in places.items()})
-        wanted = {
-            place: [n for n in lines if follow or not isinstance(accounts[place].lines.get(n), Predecessor)]
-            for place, (_, lines) in places.items()
-        }
-        return self._resolve(wanted, accounts, 0)
+        accounts = self.accounts({place: time for place, (time, _) in places.items()})
+        wanted = {}
+        for place, (_, lines) in places.items():
+            known = accounts[place].lines
+            wanted[place] = [number for number in lines if follow or not isinstance(known.get(number), Predecessor)]
+        return self._read(wanted, accounts, depth=0)
 
-    def _resolve(
-        self,
-        wanted: Mapping[_Place, list[int]],
-        accounts: Mapping[_Place, Account],
-        depth: int,
-        tip: _Place | None = None,
-    ) -> dict[_Place, dict[int, Origin]]:
-        """Where stepping back leads depends only on older notes, so it is cached like the steps themselves."""
-        origins: dict[_Place, dict[int, Origin]] = {}
-        waiting: list[tuple[_Place, dict[int, Predecessor], dict[int, Any]]] = []
+    def _read(
+        self, wanted: Mapping[Place, list[int]], accounts: Mapping[Place, Account], depth: int, tip: Place | None = None
+    ) -> dict[Place, dict[int, Origin]]:
+        """The origins of lines, from the accounts of their commits or by stepping back from there."""
+        origins: dict[Place, dict[int, Origin]] = {}
+        open_lines: dict[Place, dict[int, Predecessor]] = {}
         for place, lines in wanted.items():
-            account = accounts[place]
-            said = {n: account.lines.get(n, account.default) for n in lines}
-            origins[place] = {n: each for n, each in said.items() if isinstance(each, Origin)}
-            if steps := {n: each for n, each in said.items() if isinstance(each, Predecessor)}:
-                known = dict(self.index.cached("reached", place[1], place[0]) or ())
-                origins[place] |= {n: Origin.from_json(known[n]) for n in steps if n in known}
-                if steps := {n: step for n, step in steps.items() if n not in known}:
-                    waiting.append((place, steps, known))
-        futile = hopeless(self.index, *tip, self._steps) if tip and not depth and len(waiting) > _MANY else None
+            origins[place], continuing = self._read_account(place, accounts[place], lines)
+            if continuing:
+                open_lines[place] = continuing
+
+        is_hopeless = prune.never
+        if tip and not depth and len(open_lines) > _MANY:
+            is_hopeless = prune.hopeless(self.index, *tip, self._predecessors_in)
         rows = []
-        for place, steps, known in sorted(waiting, key=lambda each: accounts[each[0]].time):
-            account = accounts[place]
-            reached = {
-                n: account.default for n, step in steps.items() if futile and step.kind == ALTERED and futile(step)
-            }
-            steps = {n: step for n, step in steps.items() if n not in reached}
-            reached |= self.through(steps, account.parents, account.default, depth + 1)
+        for place in sorted(open_lines, key=lambda place: accounts[place].time):
+            reached = self._step_back(open_lines[place], accounts[place], is_hopeless, depth)
             origins[place] |= reached
-            rows.append(("reached", place[1], place[0], account.time, list((known | reached).items())))
+            commit, path = place
+            rows.append(("reached", path, commit, accounts[place].time, list((self._reached(place) | reached).items())))
         if rows:
             self.index.cache(rows, self._generation)
         return origins
 
-    def _steps(self, places: Mapping[_Place, int]) -> list[Predecessor]:
-        said = (each for account in self._accounts(places).values() for each in account.lines.values())
-        return [each for each in said if isinstance(each, Predecessor)]
+    def _read_account(
+        self, place: Place, account: Account, lines: list[int]
+    ) -> tuple[dict[int, Origin], dict[int, Predecessor]]:
+        """The lines' origins as far as they are known, and the predecessors of the others."""
+        origins = {}
+        continuing = {}
+        for number in lines:
+            known = account.lines.get(number, account.default)
+            if isinstance(known, Origin):
+                origins[number] = known
+            else:
+                continuing[number] = known
+        if continuing:
+            reached = self._reached(place)
+            for number in reached.keys() & continuing.keys():
+                origins[number] = reached[number]
+                del continuing[number]
+        return origins, continuing
+
+    def _reached(self, place: Place) -> dict[int, Origin]:
+        """Where stepping back has led before. That depends only on older notes, so it is cached."""
+        commit, path = place
+        return {number: Origin.from_json(origin) for number, origin in self.index.cached("reached", path, commit) or ()}
+
+    def _step_back(
+        self, lines: dict[int, Predecessor], account: Account, is_hopeless: Callable[[Predecessor], bool], depth: int
+    ) -> dict[int, Origin]:
+        hopeless = {number for number, before in lines.items() if before.kind == ALTERED and is_hopeless(before)}
+        others = {number: before for number, before in lines.items() if number not in hopeless}
+        return dict.fromkeys(hopeless, account.default) | self.through(
+            others, account.parents, account.default, depth + 1
+        )
+
+    def _predecessors_in(self, places: Mapping[Place, int]) -> list[Predecessor]:
+        known = (each for account in self.accounts(places).values() for each in account.lines.values())
+        return [each for each in known if isinstance(each, Predecessor)]
 
     def through(
-        self, steps: Mapping[int, Predecessor], parents: Sequence[str], author: Origin, depth: int = 0
+        self, predecessors: Mapping[int, Predecessor], parents: Sequence[str], author: Origin, depth: int = 0
     ) -> dict[int, Origin]:
         """The origins of lines that continue lines of a parent. `author` gets those that alter no agent's line."""
-        origins = {}
-        for (parent, path), group in by_place(steps, parents).items():
-            found = self.at(parent, path, {s.line for s in group.values()}, depth=depth) if depth < _DEEPEST else {}
-            for number, step in group.items():
-                before = found[step.line].origin if found else UNKNOWN
-                if step.kind != ALTERED:
-                    origins[number] = before.after(step.kind)
-                elif before.by_agent:
-                    edited = before.after(ALTERED) if author == HUMAN else before.after(ALTERED).unwitnessed()
-                    origins[number] = self._undone(found[step.line].position, step, depth) or edited
-                else:
-                    origins[number] = author
+        origins: dict[int, Origin] = {}
+        for (parent, path), group in by_place(predecessors, parents).items():
+            if depth >= DEEPEST_STEPS:
+                origins |= {number: author if before.kind == ALTERED else UNKNOWN for number, before in group.items()}
+                continue
+            found = self.at(parent, path, {before.line for before in group.values()}, depth=depth)
+            for number, before in group.items():
+                origins[number] = self._continued(found[before.line], before, author, depth)
         return origins
 
-    def _undone(self, position: Position, step: Predecessor, depth: int) -> Origin | None:
-        """The origin that a line had two versions ago, if this step only takes it back there, as a revert does."""
-        derived = self.derive([position[:2]])[position[:2]]
-        earlier = derived.steps.get(position.line)
-        if earlier is None or earlier.was != step.now:
-            return None
-        return self.at(derived.parents[earlier.parent], earlier.path, [earlier.line], depth=depth + 1)[
-            earlier.line
-        ].origin
+    def _continued(self, old: Found, before: Predecessor, author: Origin, depth: int) -> Origin:
+        if before.kind != ALTERED:
+            return old.origin.after(before.kind)
+        if not old.origin.by_agent:
+            return author
+        if restored := self._restored(old.position, before, depth):
+            return restored
+        edited = old.origin.after(ALTERED)
+        return edited if author == HUMAN else edited.unwitnessed()
 
-    def _accounts(self, places: Mapping[_Place, int]) -> dict[_Place, Account]:
+    def _restored(self, position: Position, before: Predecessor, depth: int) -> Origin | None:
+        """The origin that a line had two versions ago, if this change only takes it back there, as a revert does."""
+        derived = self.derive([_place(position)])[_place(position)]
+        earlier = derived.predecessors.get(position.line)
+        if earlier is None or earlier.old_key != before.new_key:
+            return None
+        found = self.at(derived.parents[earlier.parent], earlier.path, [earlier.line], depth=depth + 1)
+        return found[earlier.line].origin
+
+    def derive(self, places: Iterable[Place]) -> dict[Place, Derived]:
+        return derive(self.index, places, self._generation)
+
+    def accounts(self, places: Mapping[Place, int]) -> dict[Place, Account]:
+        """For files in commits, given each commit's time."""
         headers = self.index.headers({commit for commit, _ in places})
         oldest = self.index.oldest()
-        accounts, unsure = {}, []
+        accounts = {}
+        unfinished: dict[Place, set[int]] = {}  # with the lines that their notes call carried
         for place, time in places.items():
-            header = headers.get(place[0])
-            file = self.index.files(header.id, place[1]).get(place[1]) if header else None
-            runs = [(range(run.start, run.start + run.size), run.origin) for run in file.runs] if file else []
-            whole = place[0] not in self._shallow  # blame gives a shallow clone's first commit every older line
-            complete = whole and header is not None and header.complete
-            lines: dict[int, Origin | Predecessor] = {}
-            for numbers, origin in runs:
-                if origin.edited and not complete:
-                    origin = origin.unwitnessed()
-                lines.update(dict.fromkeys(numbers, UNKNOWN if origin == CARRIED else origin))
-            accounts[place] = Account(lines, {}, HUMAN if complete else UNKNOWN, time)
-            carried = {n for numbers, origin in runs if origin == CARRIED for n in numbers}
-            if whole and time >= oldest and (carried or not complete):
-                unsure.append((place, carried))
-        derived = self.derive(place for place, _ in unsure)
-        for place, carried in unsure:
-            account, found = accounts[place], derived[place]
-            explained: dict[int, Origin | Predecessor] = {**found.steps, **found.recovered}
-            explained |= {number: found.steps[number] for number in carried & found.steps.keys()}
-            for number, said in explained.items():
-                if number in carried or (account.default == UNKNOWN and number not in account.lines):
-                    account.lines[number] = said.unwitnessed() if isinstance(said, Origin) else said
-            kept = found.kept if account.default == UNKNOWN else {}
-            accounts[place] = account._replace(parents=found.parents, kept=kept)
+            commit, _ = place
+            accounts[place], carried = self._from_note(place, headers.get(commit), time)
+            is_open = bool(carried) or accounts[place].default == UNKNOWN
+            if is_open and commit not in self._shallow and time >= oldest:
+                unfinished[place] = carried
+        for place, derived in self.derive(unfinished).items():
+            accounts[place] = _with_derived(accounts[place], derived, unfinished[place])
         return accounts
 
-    def derive(self, places: Iterable[_Place]) -> dict[_Place, Derived]:
-        cached: dict[_Place, Any] = {place: self.index.cached("derived", place[1], place[0]) for place in places}
-        if missing := [place for place, value in cached.items() if value is None]:
-            cached |= self._compute(missing)
-        derived = {}
-        for place, (parents, steps, recovered, kept) in cached.items():
-            derived[place] = Derived(
-                parents,
-                {number: Predecessor(*step) for number, step in steps},
-                {number: Origin.from_json(origin) for number, origin in recovered},
-                {int(number): line_key for number, line_key in kept.items()},
-            )
-        return derived
+    def _from_note(self, place: Place, header: Header | None, time: int) -> tuple[Account, set[int]]:
+        """The account that a commit's own note gives, and the lines that it calls carried."""
+        commit, path = place
+        if header is None:
+            return Account({}, UNKNOWN, time), set()
+        is_complete = header.complete and commit not in self._shallow  # blame gives the cut commit every older line
+        account = Account({}, HUMAN if is_complete else UNKNOWN, time)
+        carried: set[int] = set()
+        file = self.index.files(header.id, path).get(path)
+        for run in file.runs if file else ():
+            numbers = range(run.start, run.start + run.size)
+            origin = run.origin
+            if origin == CARRIED:
+                carried.update(numbers)
+                origin = UNKNOWN
+            elif origin.edited and not is_complete:
+                origin = origin.unwitnessed()
+            account.lines.update(dict.fromkeys(numbers, origin))
+        return account, carried
 
-    def _compute(self, places: list[_Place]) -> dict[_Place, Any]:
-        from prov.attribution.changeset import Changeset
 
-        paths: dict[str, list[str]] = {}
-        for oid, path in places:
-            paths.setdefault(oid, []).append(path)
-        commits = list(history.commits(self.repo, paths).values())
-        headers, wanted = self.index.headers(paths), {path for _, path in places}
-        values, rows = {}, []
-        for commit, by_parent in zip(commits, history.diffs(self.repo, commits, wanted.__contains__), strict=True):
-            sources = headers[commit.id].sources.split() if commit.id in headers else ()
-            change = Changeset(self.index, commit, by_parent, sources)
-            for path in paths[commit.id]:
-                value: tuple[list[str], list[Any], list[Any], dict[int, int]] = (commit.parents, [], [], {})
-                if path in change.diffs:
-                    followed, said = change.followed[path], change.decide(path, partial(change.text, path))
-                    steps = {**followed.lines, **{n: s for n, s in said.items() if isinstance(s, Predecessor)}}
-                    value[1].extend((n, tuple(step)) for n, step in steps.items() if step)
-                    value[2].extend((n, tuple(each)) for n, each in said.items() if isinstance(each, Origin))
-                    value[3].update({n: key(change.line(path, n)) for n in said.keys() - followed.added})
-                values[commit.id, path] = value
-                rows.append(("derived", path, commit.id, commit.committed, value))
-        self.index.cache(rows, self._generation)
-        return values
+def _with_derived(account: Account, derived: Derived, carried: set[int]) -> Account:
+    """Fill in the lines that a note calls carried, and those on which an incomplete one is silent."""
+    is_incomplete = account.default == UNKNOWN
+    for number in derived.predecessors.keys() | derived.recovered.keys():
+        if number not in carried and (number in account.lines or not is_incomplete):
+            continue
+        is_followed = number in derived.predecessors and (number in carried or number not in derived.recovered)
+        account.lines[number] = derived.predecessors[number] if is_followed else derived.recovered[number].unwitnessed()
+    return account._replace(parents=derived.parents, mispaired=derived.mispaired if is_incomplete else {})
+
+
+def _place(position: Position) -> Place:
+    return position.commit, position.path
+
+
+def _with_neighbours(lines: Collection[int], short: list[int], length: int) -> set[int]:
+    """A short line may be known by the lines around it."""
+    numbers = set(lines)
+    if len(numbers) < length:
+        for number in short:
+            numbers.update(range(max(number - ADOPTION_REACH, 1), min(number + ADOPTION_REACH, length) + 1))
+    return numbers

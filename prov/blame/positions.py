@@ -3,74 +3,104 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
 
 from prov.git import history
-from prov.git.history import Position
+from prov.git.history import Blamed, Position
 from prov.git.run import GitError
 from prov.match.text import runs
 from prov.store.index import Index
 
-Located = tuple[Position, int]  # with the commit's time
-_Span = tuple[int, int, str, str, int, int]  # first line, count, then the position of the first line and its time
-_KEPT = 4  # cached revisions of a file
-_MOST_RANGES = 200
+# The cache's kinds: revisions that users have asked for, and those that were only passed through.
+_ASKED = "asked"
+_STEPPED = "stepped"
+_KEPT_REVISIONS = 4  # asked ones, of each file
+_MOST_RANGES = 200  # on a command line
+
+
+class Located(NamedTuple):
+    position: Position
+    time: int  # of its commit
+
+
+class _Span(NamedTuple):
+    """Consecutive lines that one commit added."""
+
+    start: int
+    size: int
+    commit: str
+    path: str
+    line: int  # of the first, in that commit
+    time: int
+
+    @classmethod
+    def of(cls, blamed: Blamed) -> _Span:
+        return cls(blamed.start, blamed.size, *blamed.position, blamed.time or 0)
 
 
 def locate(index: Index, commit: str, path: str, lines: Collection[int], asked: bool) -> dict[int, Located]:
     """`asked` says that a user wants this revision, and will likely want its other lines and its successors too."""
-    kind = "asked" if asked else "stepped"
-    spans = _cached(index, "asked", path, commit) or _cached(index, kind, path, commit)
+    kind = _ASKED if asked else _STEPPED
+    spans = _cached(index, _ASKED, path, commit) or _cached(index, kind, path, commit)
     found = _expand(spans, lines)
     if len(found) == len(lines):
         return found
-    missing = runs(set(lines) - found.keys())
-    earlier = index.cached_commits("asked", path)
+
+    earlier = index.cached_commits(_ASKED, path)
     if not spans and earlier:
-        spans = _since(index, commit, path, missing, earlier[0], whole=asked)
+        spans = _since(index, commit, path, [] if asked else runs(lines)[:_MOST_RANGES], base=earlier[0])
         found = _expand(spans, lines)
-        missing = runs(set(lines) - found.keys())
-    if missing:
-        whole = (asked and bool(earlier)) or len(missing) > _MOST_RANGES
-        fresh = history.blame(index.repo, commit, path, () if whole else missing)
-        spans = sorted([(first, size, *place, time or 0) for first, size, place, time in fresh] + spans * (not whole))
+    if missing := runs(set(lines) - found.keys()):
+        if (asked and earlier) or len(missing) > _MOST_RANGES:
+            spans = []
+            missing = []  # the whole file
+        spans = sorted([*spans, *map(_Span.of, history.blame(index.repo, commit, path, missing))])
         found = _expand(spans, lines)
-    dropped = [(kind, path, old, None, None) for old in earlier[_KEPT:] if asked and old != commit]
-    index.cache([(kind, path, commit, None, spans), *dropped], None)
+
+    outdated = [old for old in earlier[_KEPT_REVISIONS:] if old != commit] if asked else []
+    index.cache([(kind, path, commit, None, spans), *((kind, path, old, None, None) for old in outdated)], None)
     return found
 
 
 def _cached(index: Index, kind: str, path: str, commit: str) -> list[_Span]:
-    return [tuple(span) for span in index.cached(kind, path, commit) or ()]
+    return list(map(_Span._make, index.cached(kind, path, commit) or ()))
 
 
-def _since(index: Index, commit: str, path: str, lines: list[range], base: str, whole: bool) -> list[_Span]:
-    """What can be had by walking back only as far as a revision that is cached."""
-    known = _cached(index, "asked", path, base)
-    starts = [span[0] for span in known]
-    spans: list[_Span] = []
+def _since(index: Index, commit: str, path: str, lines: list[range], base: str) -> list[_Span]:
+    """What can be had by walking back only as far as a revision that is cached. No `lines` stand for all."""
     try:
-        blamed = list(history.blame(index.repo, commit, path, () if whole else lines[:_MOST_RANGES], since=base))
+        found = list(history.blame(index.repo, commit, path, lines, since=base))
     except GitError:
         return []  # that revision has been pruned
-    for first, size, place, time in blamed:
-        if time is not None:
-            spans.append((first, size, *place, time))
-        elif place[:2] == (base, path):
-            at = max(bisect_right(starts, place.line) - 1, 0)
-            for start, count, oid, name, line, when in known[at : bisect_right(starts, place.line + size - 1)]:
-                low, high = max(start, place.line), min(start + count, place.line + size)
-                if low < high:
-                    spans.append((first + low - place.line, high - low, oid, name, line + low - start, when))
+    known = _cached(index, _ASKED, path, base)
+    starts = [span.start for span in known]
+    spans: list[_Span] = []
+    for blamed in found:
+        if blamed.time is not None:
+            spans.append(_Span.of(blamed))
+        elif (blamed.position.commit, blamed.position.path) == (base, path):
+            spans += _carried_over(blamed, known, starts)
     return sorted(spans)
 
 
+def _carried_over(blamed: Blamed, known: list[_Span], starts: list[int]) -> Iterator[_Span]:
+    """The spans of lines that are unchanged since the revision whose spans are `known`."""
+    old = range(blamed.position.line, blamed.position.line + blamed.size)
+    first = max(bisect_right(starts, old.start) - 1, 0)
+    for span in known[first : bisect_right(starts, old.stop - 1)]:
+        shared = range(max(span.start, old.start), min(span.start + span.size, old.stop))
+        if shared:
+            start = blamed.start + shared.start - old.start
+            yield _Span(start, len(shared), span.commit, span.path, span.line + shared.start - span.start, span.time)
+
+
 def _expand(spans: list[_Span], lines: Iterable[int]) -> dict[int, Located]:
-    starts = [span[0] for span in spans]
+    starts = [span.start for span in spans]
     found = {}
     for number in lines:
-        if at := bisect_right(starts, number):
-            start, count, commit, path, line, time = spans[at - 1]
-            if number < start + count:
-                found[number] = Position(commit, path, line + number - start), time
+        if after := bisect_right(starts, number):
+            start, size, commit, path, line, time = spans[after - 1]
+            if number < start + size:
+                found[number] = Located(Position(commit, path, line + number - start), time)
     return found

@@ -4,32 +4,46 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 
+from prov.attribution.blame import Place
 from prov.git import history
 from prov.model import Predecessor
 from prov.store.index import Index, unpack_file
 
-Places = Mapping[tuple[str, str], int]  # (commit, path), with the commit's time
+Test = Callable[[Predecessor], bool]
+_ANY_TIME = 1 << 62
+
+never: Test = lambda predecessor: False  # noqa: E731
 
 
 def hopeless(
-    index: Index, commit: str, path: str, steps_of: Callable[[Places], Iterable[Predecessor]]
-) -> Callable[[Predecessor], bool]:
-    """A test for a file's steps: true if the old line reads like no agent's line, and no descendant of one."""
+    index: Index, commit: str, path: str, predecessors_in: Callable[[Mapping[Place, int]], Iterable[Predecessor]]
+) -> Test:
+    """A test for a file's predecessors: true if the old line reads like no agent's line, and no descendant of one."""
     places = history.revisions(index.repo, commit, path, int(index.oldest()))
     names = {name for _, name in places}
+    keys = _agents_keys(index, names)
+    if keys is None:
+        return never
+
+    successors: dict[int, list[int]] = {}
+    for before in predecessors_in(places):
+        successors.setdefault(before.old_key, []).append(before.new_key)
+        if before.path not in names:
+            keys.add(before.new_key)  # it came from another file, where anyone may have written it
+    queue = list(keys)
+    for key in queue:
+        queue += successors.pop(key, ())
+    hopeful = set(queue)
+    return lambda before: before.path in names and before.old_key not in hopeful
+
+
+def _agents_keys(index: Index, names: set[str]) -> set[int] | None:
+    """The keys of all agents' lines in these files. None if a note withholds some, so that any line may be one."""
     keys: set[int] = set()
     for name in names:
-        for _, prints, data, _ in index.history(name, 1 << 62):
+        for _, prints, data, _ in index.history(name, _ANY_TIME):
             file = unpack_file(prints, data)
             if 0 in file.prints or (not prints and any(run.origin.by_agent for run in file.runs)):
-                return lambda step: False  # fingerprints are withheld, so any line may be an agent's
+                return None
             keys.update(file.prints)
-    heirs: dict[int, list[int]] = {}
-    for step in steps_of(places):
-        heirs.setdefault(step.was, []).append(step.now)
-        keys.update([step.now] * (step.path not in names))
-    queue = list(keys)
-    for each in queue:
-        queue += heirs.pop(each, ())
-    keys = set(queue)
-    return lambda step: step.path in names and step.was not in keys
+    return keys

@@ -4,18 +4,36 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from prov.match.text import split
 
 _HEADER = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? ")
-_CONTEXT = 3
+_CONTEXT = 3  # lines, as git gives by default
+
+UNCHANGED = b" "
+REMOVED = b"-"
+ADDED = b"+"
 
 
 class Hunk(NamedTuple):
     old_start: int
     new_start: int
     rows: list[bytes]  # each starts with a space, "-" or "+"
+
+
+def numbered(hunk: Hunk) -> Iterator[tuple[bytes, int, int, bytes]]:
+    """The sign, old line number, new line number and text of each row. They are plain tuples, for speed."""
+    old_number = hunk.old_start
+    number = hunk.new_start
+    for row in hunk.rows:
+        sign = row[:1]
+        yield sign, old_number, number, row[1:]
+        if sign != ADDED:
+            old_number += 1
+        if sign != REMOVED:
+            number += 1
 
 
 class Diff(NamedTuple):
@@ -27,66 +45,93 @@ class Diff(NamedTuple):
     blob: str = ""
 
     def numbered(self) -> Iterator[tuple[bytes, int, int, bytes]]:
-        """(sign, old line number, new line number, text) for each row."""
-        for old, new, rows in self.hunks:
-            for row in rows:
-                sign = row[:1]
-                yield sign, old, new, row[1:]
-                old, new = old + (sign != b"+"), new + (sign != b"-")
+        return chain.from_iterable(map(numbered, self.hunks))
 
     def added(self) -> dict[int, bytes]:
-        return {new: text for sign, _, new, text in self.numbered() if sign == b"+"}
+        """The added lines, by their numbers."""
+        return {number: text for sign, _, number, text in self.numbered() if sign == ADDED}
 
     def removed(self) -> dict[int, bytes]:
-        return {old: text for sign, old, _, text in self.numbered() if sign == b"-"}
+        """The removed lines, by their old numbers."""
+        return {old_number: text for sign, old_number, _, text in self.numbered() if sign == REMOVED}
 
     def old_numbers(self, length: int) -> list[int]:
         """For lines 0 to `length` of the new text, the unchanged old line; 0 for an added one."""
-        numbers, old_at = [0], 1
-        for sign, old, new, _ in self.numbered():
-            numbers += range(old - (new - len(numbers)), old)
-            if sign != b"-":
-                numbers.append(old if sign == b" " else 0)
-            old_at = old + (sign != b"+")
-        return [*numbers, *range(old_at, old_at + length + 1 - len(numbers))]
+        numbers = [0]
+        next_old = 1
+        for sign, old_number, number, _ in self.numbered():
+            skipped = number - len(numbers)  # unchanged lines before this hunk
+            numbers += range(old_number - skipped, old_number)
+            if sign == ADDED:
+                numbers.append(0)
+            elif sign != REMOVED:
+                numbers.append(old_number)
+            next_old = old_number if sign == ADDED else old_number + 1
+        remaining = length + 1 - len(numbers)
+        return [*numbers, *range(next_old, next_old + remaining)]
 
 
 def hunks(rows: Iterable[bytes]) -> list[Hunk]:
     """The hunks in the lines of one file's unified diff."""
     found: list[Hunk] = []
     for row in rows:
-        if header := _HEADER.match(row):  # an empty side is numbered by the line before it
-            found.append(Hunk(int(header[1]) + (header[2] == b"0"), int(header[3]) + (header[4] == b"0"), []))
-        elif found and not row.startswith(b"\\"):
-            found[-1].rows.append(row or b" ")
+        if header := _HEADER.match(row):
+            found.append(Hunk(_start(header[1], header[2]), _start(header[3], header[4]), []))
+        elif found and not row.startswith(b"\\"):  # "\\ No newline at end of file"
+            found[-1].rows.append(row or UNCHANGED)
     return found
+
+
+def _start(number: bytes, size: bytes | None) -> int:
+    """A hunk's header numbers an empty side by the line before it."""
+    return int(number) + 1 if size == b"0" else int(number)
 
 
 def with_context(diff: Diff, lines: Sequence[bytes]) -> Diff:
     """A diff that was made without context, given the usual amount from the lines of its new text."""
-    wide: list[Hunk] = []
-    at = 1  # the first line after the last change
 
     def unchanged(start: int, stop: int) -> list[bytes]:
-        return [b" " + line for line in lines[start - 1 : stop - 1]]
+        return [UNCHANGED + line for line in lines[start - 1 : stop - 1]]
 
-    for old_start, start, rows in diff.hunks:
-        if not wide or start - at > 2 * _CONTEXT:
-            if wide:
-                wide[-1].rows.extend(unchanged(at, at + _CONTEXT))
-            at = max(start - _CONTEXT, 1)
-            wide.append(Hunk(old_start - (start - at), at, []))
-        wide[-1].rows.extend(unchanged(at, start) + rows)
-        at = start + sum(row.startswith(b"+") for row in rows)
-    wide[-1].rows.extend(unchanged(at, at + _CONTEXT))
+    wide: list[Hunk] = []
+    reached = 1  # the first line after the last change
+    for hunk in diff.hunks:
+        is_apart = hunk.new_start - reached > 2 * _CONTEXT
+        if wide and is_apart:
+            wide[-1].rows.extend(unchanged(reached, reached + _CONTEXT))
+        if not wide or is_apart:
+            reached = max(hunk.new_start - _CONTEXT, 1)
+            wide.append(Hunk(hunk.old_start - (hunk.new_start - reached), reached, []))
+        wide[-1].rows.extend(unchanged(reached, hunk.new_start) + hunk.rows)
+        reached = hunk.new_start + sum(row.startswith(ADDED) for row in hunk.rows)
+    wide[-1].rows.extend(unchanged(reached, reached + _CONTEXT))
     return diff._replace(hunks=wide)
+
+
+def applied(diff: Diff, text: bytes) -> bytes:
+    """Another text with a diff's hunks applied, as far as they fit.
+
+    Each is found by its content, since the lines above it may differ. So may the far ends of its context.
+    """
+    text = b"\n" + text
+    for hunk in diff.hunks:
+        changed = [at for at, row in enumerate(hunk.rows) if not row.startswith(UNCHANGED)]
+        with_one_line_around = hunk.rows[max(changed[0] - 1, 0) : changed[-1] + 2]
+        for rows in (hunk.rows, with_one_line_around):
+            old = b"".join(b"\n" + row[1:] for row in rows if not row.startswith(ADDED))
+            new = b"".join(b"\n" + row[1:] for row in rows if not row.startswith(REMOVED))
+            if old in text:
+                text = text.replace(old, new, 1)
+                break
+    return text[1:]
 
 
 def between(path: str, old: bytes, new: bytes) -> Diff:
     """The diff that git would make of two texts."""
     if not old or not new:
-        rows = [b"-" + line for line in split(old)] + [b"+" + line for line in split(new)]
+        rows = [REMOVED + line for line in split(old)] + [ADDED + line for line in split(new)]
         return Diff(path, path, [Hunk(1, 1, rows)])
+    # pygit2 takes longer to load than most queries take to answer.
     from pygit2 import Patch
     from pygit2.enums import DiffOption
 

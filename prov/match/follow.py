@@ -7,175 +7,231 @@ corrects the common lines that the diff paired by chance. It looks at hunks only
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby
 from math import inf
 from typing import NamedTuple
 
-from prov.match.align import ADRIFT, HELD, Alignment, Block
-from prov.match.diff import Diff
+from prov.match import blocks
+from prov.match.agree import agree_with_git
+from prov.match.alignment import Alignment, Anchoring
+from prov.match.blocks import Block
+from prov.match.diff import ADDED, REMOVED, Diff, numbered
+from prov.match.edited import pair_rewrapped
 from prov.match.place import pair_rest
-from prov.match.text import COMMON, DISTINCTIVE, DISTINCTIVE_ELSEWHERE, GAP, Text, key, runs, weight
-from prov.model import ALTERED, REFORMATTED, SAME, Predecessor
+from prov.match.text import GAP, Text, key, weight
+from prov.model import ALTERED, SAME, Predecessor
+from prov.tuning import COMMON, DISTINCTIVE, FRINGE, UNMISTAKABLE
 
 
-class Followed(NamedTuple):
+class WeakPair(NamedTuple):
+    predecessor: Predecessor
+    anchoring: Anchoring
+
+
+class LineMap(NamedTuple):
     """The lines of a file that a change may have written, by line number."""
 
-    lines: dict[int, Predecessor | None]  # added lines, and unchanged ones that the diff paired wrongly
-    weak: dict[int, tuple[Predecessor, int]]  # paired on slight evidence, with its hold; a record may overrule it
-    added: set[int]
+    # Added lines, and unchanged ones that the diff paired wrongly. A line that is wholly new has None.
+    predecessors: dict[int, Predecessor | None]
+    weak: dict[int, WeakPair]  # lines that are paired on slight evidence, so that a record may overrule it
+    added: set[int]  # as the diff has it
+
+    def written(self) -> set[int]:
+        """The lines that are new or altered, and not merely moved or reformatted."""
+        return {number for number, before in self.predecessors.items() if not before or before.kind == ALTERED}
+
+
+class _Place(NamedTuple):
+    diff: int  # its index
+    number: int
 
 
 class _Side:
-    """The rows of all hunks on one side of a change, end to end."""
+    """The rows of all hunks on one side of a change, end to end, with a gap around each hunk."""
 
     def __init__(self) -> None:
-        self.lines: list[bytes] = []
-        self.keys: list[int] = []
-        self.places: list[tuple[int, int]] = []  # (which diff, line number)
+        self.text = Text([], [])
+        self.places: list[_Place] = []
         self.changed: set[int] = set()
 
-    def add(self, diff: int, number: int, line: bytes | None) -> int:
-        self.lines.append(line or b"")
-        self.keys.append(GAP if line is None else key(line))
-        self.places.append((diff, number))
-        return len(self.keys) - 1
+    def add_line(self, diff: int, number: int, line: bytes) -> int:
+        return self._add(_Place(diff, number), line, key(line))
+
+    def add_gap(self, diff: int) -> int:
+        return self._add(_Place(diff, 0), b"", GAP)
+
+    def _add(self, place: _Place, line: bytes, line_key: int) -> int:
+        self.text.lines.append(line)
+        self.text.keys.append(line_key)
+        self.places.append(place)
+        return len(self.places) - 1
 
 
-class _Hunks(Alignment):
+class _HunkAlignment(Alignment):
     def repeats(self, row: int) -> int:
         """Hunks show too little of a file to tell, and a long line is best left where `git blame` will put it."""
         return 1
 
 
-def follow(diffs: Sequence[Diff]) -> list[Followed]:
-    """For each diff, where its lines come from. Lines may move between any of the diffs."""
-    old, new = _Side(), _Side()
-    kept: dict[int, int] = {}  # git's pairs, and the rows that stand for the lines between hunks
-    for index, diff in enumerate(diffs):
-        for hunk in diff.hunks:
-            kept[new.add(index, 0, None)] = old.add(index, 0, None)
-            for sign, old_number, number, line in Diff("", "", [hunk]).numbered():
-                if sign == b"-":
-                    old.changed.add(old.add(index, old_number, line))
-                elif sign == b"+":
-                    new.changed.add(new.add(index, number, line))
-                else:
-                    kept[new.add(index, number, line)] = old.add(index, old_number, line)
-            kept[new.add(index, 0, None)] = old.add(index, 0, None)
-    alignment = _Hunks(Text(new.keys, new.lines), Text(old.keys, old.lines), new.changed)
-    _anchor_unchanged(alignment, kept)
-    alignment.wanted = doubtful = set(alignment.unpaired)
-    slight = _pair(alignment, diffs, old, new)
-    _agree(alignment, kept, slight)
+def follow(diffs: Sequence[Diff]) -> list[LineMap]:
+    """For each diff, where its lines come from.
 
-    result = [Followed({}, {}, set()) for _ in diffs]
-    for row in doubtful:
-        index, number = new.places[row]
-        followed, link, step = result[index], alignment.links.get(row), None
-        if link:
-            old_index, old_number = old.places[link.row]
-            step = Predecessor(diffs[old_index].old_path, old_number, link.kind, old.keys[link.row], new.keys[row])
-            if (hold := ADRIFT if row in slight else alignment.hold(row)) < HELD:
-                followed.weak[number] = step, hold
-        if row in new.changed:
-            followed.added.add(number)
-        if not (link and kept.get(row) == link.row):
-            followed.lines[number] = step
-    return result
-
-
-def merged(sides: Sequence[tuple[Diff, Followed]]) -> Followed:
-    """A merge's own work, from how a file differs from each parent. `git blame` takes the first that has a line."""
-    added = set.intersection(*(followed.added for _, followed in sides))
-    touched = {n for _, followed in sides for n in (*followed.lines, *followed.weak)}
-    numbers = [diff.old_numbers(max(touched, default=0)) for diff, _ in sides]
-    result = Followed({}, {}, added)
-    for number in touched:
-        options = []
-        for parent, (diff, followed) in enumerate(sides):
-            step, hold = followed.weak.get(
-                number, (Predecessor(diff.old_path, numbers[parent][number], SAME, 0, 0), HELD)
-            )
-            if found := followed.lines.get(number, step):
-                options.append((found.kind == ALTERED, -hold, parent, found._replace(parent=parent)))
-        best = min(options, default=None)
-        if best and -best[1] < HELD:
-            result.weak[number] = best[-1], -best[1]
-        first = next((followed for _, followed in sides if number not in followed.added), None)
-        if not first or number in first.lines or first.weak.get(number, (None, HELD))[1] == ADRIFT:
-            result.lines[number] = best[-1] if best else None
-    return result
-
-
-def _anchor_unchanged(alignment: Alignment, kept: Mapping[int, int]) -> None:
-    """Anchor the stretches that git calls unchanged, unless chance explains them."""
-    for _, stretch in groupby(enumerate(kept.items()), lambda each: (each[1][0] - each[0], each[1][1] - each[0])):
-        (first, old_first), *others = (pair for _, pair in stretch)
-        rows = range(first, first + len(others) + 1)
-        if GAP in alignment.new.keys[first : rows.stop] or alignment.new.weigh(rows[:9]) >= DISTINCTIVE:
-            alignment.anchor(rows, old_first - first)
-
-
-def _pair(alignment: Alignment, diffs: Sequence[Diff], old: _Side, new: _Side) -> set[int]:
-    """Fill in the alignment. Returns the rows that were taken for moved on slight evidence."""
-    slight: set[int] = set()
-
-    def distance(row: int, old_row: int) -> float:
-        (index, number), (old_index, old_number) = new.places[row], old.places[old_row]
-        return abs(number - old_number) if diffs[index].path == diffs[old_index].path else inf
-
-    def moved(block: Block) -> bool:
-        start, stop = block.rows.start - 1, block.rows.stop
-        whole_file = {new.keys[start], new.keys[stop], old.keys[start + block.offset], old.keys[stop + block.offset]}
-        gone = alignment.new.weigh(row for row in block.rows if row + block.offset in old.changed)
-        size = min(block.weight, gone + COMMON - 1)  # lines that also stay where they were say little of a move
-        accepted = size >= DISTINCTIVE or (whole_file == {GAP} and size >= COMMON)
-        if accepted and size < DISTINCTIVE_ELSEWHERE:
-            slight.update(row for row in block.rows if weight(new.lines[row]) >= COMMON)
-        return accepted
-
-    if old.changed and new.changed:
-        alignment.pair_blocks(moved)
-        alignment.pair_rewrapped()
-    return slight | pair_rest(alignment, distance)
-
-
-def _agree(alignment: Alignment, kept: Mapping[int, int], moved: set[int]) -> None:
-    """Take git's pairs, so that blame agrees: all if they are as good, or else the harmless.
-
-    A short line must stand beside the same anchor in both texts.
+    Lines may move between any of the diffs. A predecessor's `parent` is the index of the diff that it is in.
     """
-    links, heirs = alignment.links, alignment.heirs
-    for run in runs(alignment.unpaired | alignment.loose):
-        after, before = _old_run(alignment, run, run.start - 1, 1), _old_run(alignment, run, run.stop, -1)
-        gits = {row: kept[row] for row in run if row in kept}
-        gits = {r: o for r, o in gits.items() if o in after or o in before or weight(alignment.new.lines[r]) >= COMMON}
-        ours = {row: links[row].row for row in run if row in links}
-        if not gits or gits == ours:
-            continue
-        indented = any(links[row].kind == REFORMATTED for row in ours)
-        worth = [(len(pairs), indented and pairs is ours, -_edits(run, after, pairs)) for pairs in (gits, ours)]
-        if after == before[::-1] and moved.isdisjoint(run) and worth[0] >= worth[1]:
-            yielding = list(ours)
+    return _Follower(diffs).line_maps()
+
+
+class _Follower:
+    def __init__(self, diffs: Sequence[Diff]) -> None:
+        self.diffs = diffs
+        self.old = _Side()
+        self.new = _Side()
+        self.gits_pairs: dict[int, int] = {}  # new row to old row, for unchanged lines and for gaps
+        for index, diff in enumerate(diffs):
+            self._add(index, diff)
+        self.alignment = _HunkAlignment(self.new.text, self.old.text, self.new.changed)
+        self.slight_moves: set[int] = set()  # rows that are taken for moved on slight evidence
+
+    def _add(self, index: int, diff: Diff) -> None:
+        for hunk in diff.hunks:
+            self.gits_pairs[self.new.add_gap(index)] = self.old.add_gap(index)
+            for sign, old_number, number, line in numbered(hunk):
+                if sign == REMOVED:
+                    self.old.changed.add(self.old.add_line(index, old_number, line))
+                elif sign == ADDED:
+                    self.new.changed.add(self.new.add_line(index, number, line))
+                else:
+                    self.gits_pairs[self.new.add_line(index, number, line)] = self.old.add_line(index, old_number, line)
+            self.gits_pairs[self.new.add_gap(index)] = self.old.add_gap(index)
+
+    def line_maps(self) -> list[LineMap]:
+        self._anchor_unchanged()
+        open_rows = set(self.alignment.unpaired)
+        self.alignment.wanted = open_rows
+        if self.old.changed and self.new.changed:
+            blocks.pair_blocks(self.alignment, self._accept_move)
+            pair_rewrapped(self.alignment)
+        self.slight_moves |= pair_rest(self.alignment, self._distance)
+        agree_with_git(self.alignment, self.gits_pairs, self.slight_moves)
+
+        line_maps = [LineMap({}, {}, set()) for _ in self.diffs]
+        for row in open_rows:
+            self._report(row, line_maps[self.new.places[row].diff])
+        return line_maps
+
+    def _anchor_unchanged(self) -> None:
+        """Anchor the stretches that git calls unchanged, unless chance explains them."""
+        text = self.new.text
+        for rows, offset in _stretches(self.gits_pairs):
+            ends_a_hunk = GAP in text.keys[rows.start : rows.stop]
+            if ends_a_hunk or text.weigh(rows[: FRINGE + 1]) >= DISTINCTIVE:
+                blocks.anchor(self.alignment, rows, offset)
+
+    def _accept_move(self, block: Block) -> bool:
+        text = self.new.text
+        removed_weight = text.weigh(row for row in block.rows if row + block.offset in self.old.changed)
+        size = min(block.weight, removed_weight + COMMON - 1)  # lines that also stay in place say little of a move
+        if size < (COMMON if self._fills_both_hunks(block) else DISTINCTIVE):
+            return False
+        if size < UNMISTAKABLE:
+            self.slight_moves.update(row for row in block.rows if weight(text.lines[row]) >= COMMON)
+        return True
+
+    def _fills_both_hunks(self, block: Block) -> bool:
+        """That is so where a short file has been renamed."""
+        for row in (block.rows.start - 1, block.rows.stop):
+            if self.new.text.keys[row] != GAP or self.old.text.keys[row + block.offset] != GAP:
+                return False
+        return True
+
+    def _distance(self, row: int, old_row: int) -> float:
+        place = self.new.places[row]
+        old_place = self.old.places[old_row]
+        if self.diffs[place.diff].path != self.diffs[old_place.diff].path:
+            return inf
+        return abs(place.number - old_place.number)
+
+    def _report(self, row: int, line_map: LineMap) -> None:
+        number = self.new.places[row].number
+        if row in self.new.changed:
+            line_map.added.add(number)
+        pair = self.alignment.pairs.get(row)
+        if pair is None:
+            line_map.predecessors[number] = None
+            return
+        old_place = self.old.places[pair.old_row]
+        predecessor = Predecessor(
+            path=self.diffs[old_place.diff].old_path,
+            line=old_place.number,
+            kind=pair.kind,
+            old_key=self.old.text.keys[pair.old_row],
+            new_key=self.new.text.keys[row],
+            parent=old_place.diff,
+        )
+        anchoring = Anchoring.NONE if row in self.slight_moves else self.alignment.anchoring(row)
+        if anchoring < Anchoring.BOTH_SIDES:
+            line_map.weak[number] = WeakPair(predecessor, anchoring)
+        if self.gits_pairs.get(row) != pair.old_row:
+            line_map.predecessors[number] = predecessor
+
+
+def _stretches(pairs: Mapping[int, int]) -> list[tuple[range, int]]:
+    """Pairs that follow each other in both texts, as their new rows and their offset."""
+    found: list[tuple[range, int]] = []
+    for row, old_row in pairs.items():
+        offset = old_row - row
+        if found and found[-1][0].stop == row and found[-1][1] == offset:
+            found[-1] = range(found[-1][0].start, row + 1), offset
         else:
-            adrift = (row for row in gits.keys() & ours.keys() - moved if not (indented or alignment.hold(row)))
-            yielding = [row for row in adrift if gits[row] not in heirs]
-        for row in yielding:
-            alignment.release(row)
-        for row, old_row in gits.items():
-            if row not in links and old_row not in heirs:
-                alignment.place(row, old_row)
+            found.append((range(row, row + 1), offset))
+    return found
 
 
-def _edits(new: range, old: range, pairs: Mapping[int, int]) -> int:
-    """How many insertions and deletions these pairs leave."""
-    return len(runs(new - pairs.keys())) + len(runs(set(old).difference(pairs.values())))
+def against_parents(sides: Sequence[tuple[Diff, LineMap]]) -> LineMap:
+    """A commit's own work in a file, from how that differs from each parent.
+
+    Each predecessor's `parent` becomes the parent's index. Of a merge's, `git blame` takes the first that has a line.
+    """
+    if len(sides) == 1:
+        return _in_first_parent(sides[0][1])
+    line_maps = [line_map for _, line_map in sides]
+    touched = {number for line_map in line_maps for number in (*line_map.predecessors, *line_map.weak)}
+    old_numbers = [diff.old_numbers(max(touched, default=0)) for diff, _ in sides]
+    merged = LineMap({}, {}, set.intersection(*(line_map.added for line_map in line_maps)))
+    for number in touched:
+        best = _best_parent(sides, number, [numbers[number] for numbers in old_numbers])
+        if best and best.anchoring < Anchoring.BOTH_SIDES:
+            merged.weak[number] = best
+        if not _blame_will_find(line_maps, number):
+            merged.predecessors[number] = best.predecessor if best else None
+    return merged
 
 
-def _old_run(alignment: Alignment, run: range, anchor: int, step: int) -> range:
-    """The old rows beside an anchor, up to one that is paired with a row outside the run."""
-    start = stop = alignment.beside(anchor, step)
-    while alignment.heirs.get(stop, run.start) in run:
-        stop += step
-    return range(start, stop, step)
+def _in_first_parent(line_map: LineMap) -> LineMap:
+    for number, before in line_map.predecessors.items():
+        if before and before.parent:
+            line_map.predecessors[number] = before._replace(parent=0)
+    for number, (before, anchoring) in line_map.weak.items():
+        if before.parent:
+            line_map.weak[number] = WeakPair(before._replace(parent=0), anchoring)
+    return line_map
+
+
+def _best_parent(sides: Sequence[tuple[Diff, LineMap]], number: int, old_numbers: list[int]) -> WeakPair | None:
+    """Of a line's predecessors in all parents: an unaltered one, then the best anchored, then the first."""
+    options = []
+    for parent, (diff, line_map) in enumerate(sides):
+        unchanged = WeakPair(Predecessor(diff.old_path, old_numbers[parent], SAME, 0, 0), Anchoring.BOTH_SIDES)
+        pair = line_map.weak.get(number, unchanged)
+        if predecessor := line_map.predecessors.get(number, pair.predecessor):
+            options.append(WeakPair(predecessor._replace(parent=parent), pair.anchoring))
+    return min(options, key=lambda option: (option.predecessor.kind == ALTERED, -option.anchoring), default=None)
+
+
+def _blame_will_find(line_maps: Sequence[LineMap], number: int) -> bool:
+    """Whether the first parent that has a line by git's diff really has it there."""
+    for line_map in line_maps:
+        if number in line_map.added:
+            continue
+        is_unanchored = number in line_map.weak and line_map.weak[number].anchoring == Anchoring.NONE
+        return number not in line_map.predecessors and not is_unanchored
+    return False

@@ -1,128 +1,138 @@
-"""Compares lines by their words: what a formatter has wrapped anew, and what a person has altered."""
+"""Finds the lines that a formatter has wrapped anew: split into several, or joined into one."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Container, Iterator, Sequence
+from itertools import accumulate, islice
 from typing import NamedTuple
 
-from prov.match.text import squash, weight
+from prov.match.text import without_layout
+from prov.tuning import LONGEST_STATEMENT, MOST_WRAP_STARTS
 
-_WORD = re.compile(rb"[\w\x80-\xff]+")
-_COMMENT = re.compile(rb"[#/*]*")
-_LONGEST_STATEMENT = 400  # lines
-_MOST_WORDS = 6000
-_RIVALS = 100
+_COMMENT_MARKER = re.compile(rb"[#/*]+")
 
 
 class Group(NamedTuple):
-    parts: dict[int, dict[int, int]]  # new line -> old line -> how many characters they share
+    """Some new lines that spell the same as some old ones, each by its index."""
+
+    parts: dict[int, dict[int, int]]  # for each new line, how many characters it has of each old line
     old: range
 
 
 def core(line: bytes) -> bytes:
     """The line without any of the punctuation that formatters add and remove. `()` is a call, and stays."""
-    return squash(line).replace(b"()", b"\1").translate(None, b'(){},;"\\')
+    return without_layout(line).replace(b"()", b"\1").translate(None, b'(){},;"\\')
 
 
-def _depth(line: bytes) -> int:
-    return line.count(b"(") + line.count(b"{") - line.count(b")") - line.count(b"}")
+class _Lines:
+    def __init__(self, lines: Sequence[bytes]) -> None:
+        self.lines = lines
+        self.cores = list(map(core, lines))
+
+    def statement(self, start: int) -> list[bytes]:
+        return self.cores[start : start + LONGEST_STATEMENT]
+
+    def open_brackets(self, start: int, count: int = 1) -> int:
+        """How many more brackets some lines open than they close."""
+        text = b"".join(self.lines[start : start + count])
+        return text.count(b"(") + text.count(b"{") - text.count(b")") - text.count(b"}")
+
+    def count_closing_lines(self, start: int, unclosed: int) -> int:
+        """How many lines from `start` on hold nothing but the brackets that are `unclosed`."""
+        end = start
+        while end < len(self.lines) and not self.cores[end] and unclosed * self.open_brackets(end) < 0:
+            unclosed += self.open_brackets(end)
+            end += 1
+        return end - start
 
 
-def rewrapped(new: Sequence[bytes], old: Sequence[bytes]) -> Iterator[Group]:
-    """Groups of new lines that spell the same as a group of old lines, with other line breaks."""
-    new_cores, old_cores = list(map(core, new)), list(map(core, old))
-    starts: dict[bytes, list[int]] = {}
-    for index, each in enumerate(old_cores):
-        starts.setdefault(each[:1], []).append(index)
+def rewrapped(new_lines: Sequence[bytes], old_lines: Sequence[bytes]) -> Iterator[Group]:
+    """Groups of new lines that spell the same as a group of old lines, with other line breaks.
+
+    `f(a,` and `b)` against `f(a, b)` give one group, in which both new lines have a part of the old one.
+    """
+    new = _Lines(new_lines)
+    old = _Lines(old_lines)
+    by_first_character: dict[bytes, list[int]] = {}
+    for index, text in enumerate(old.cores):
+        if text:
+            by_first_character.setdefault(text[:1], []).append(index)
     taken: set[int] = set()
-    at = 0
-    while at < len(new):
-        first, step = new_cores[at], 1
-        rivals = (
-            index
-            for index in (starts.get(first[:1], ()) if first else ())
-            if index not in taken and (first.startswith(old_cores[index]) or old_cores[index].startswith(first))
-        )
-        for old_at, _ in zip(rivals, range(_RIVALS), strict=False):
-            pieces = _spell_alike(
-                new_cores[at : at + _LONGEST_STATEMENT], old_cores[old_at : old_at + _LONGEST_STATEMENT]
-            )
-            if pieces is None:
-                continue
-            mine, theirs = pieces
-            for lines, cores, start, own, others in (
-                (new, new_cores, at, mine, old[old_at : old_at + len(theirs)]),
-                (old, old_cores, old_at, theirs, new[at : at + len(mine)]),
-            ):  # take in the closing brackets that were put on lines of their own
-                unclosed = sum(map(_depth, lines[start : start + len(own)])) - sum(map(_depth, others))
-                while (row := start + len(own)) < len(lines) and not cores[row] and unclosed * _depth(lines[row]) < 0:
-                    unclosed += _depth(lines[row])
-                    own.append(b"")
-            rows = range(old_at, old_at + len(theirs))
-            if len(mine) + len(theirs) > 2 and taken.isdisjoint(rows):
-                taken.update(rows)
-                step = len(mine)
-                yield Group(dict(enumerate(_overlaps(mine, theirs, old_at), at)), rows)
-                break
-        at += step
+    start = 0
+    while start < len(new_lines):
+        old_starts = by_first_character.get(new.cores[start][:1], [])
+        group = _group_from(new, start, old, old_starts, taken)
+        if group is None:
+            start += 1
+            continue
+        taken.update(group.old)
+        start += len(group.parts)
+        yield group
+
+
+def _group_from(new: _Lines, start: int, old: _Lines, old_starts: list[int], taken: set[int]) -> Group | None:
+    for old_start in islice(_starting_alike(new.cores[start], old, old_starts, taken), MOST_WRAP_STARTS):
+        spelling = _spell_alike(new.statement(start), old.statement(old_start))
+        if spelling is None:
+            continue
+        pieces, old_pieces = spelling
+
+        # Closing brackets on lines of their own have no core, and yet belong to the statement.
+        unclosed = new.open_brackets(start, len(pieces)) - old.open_brackets(old_start, len(old_pieces))
+        pieces += [b""] * new.count_closing_lines(start + len(pieces), unclosed)
+        old_pieces += [b""] * old.count_closing_lines(old_start + len(old_pieces), -unclosed)
+
+        old_indexes = range(old_start, old_start + len(old_pieces))
+        has_other_breaks = len(pieces) > 1 or len(old_pieces) > 1
+        if has_other_breaks and taken.isdisjoint(old_indexes):
+            return Group(dict(enumerate(_overlaps(pieces, old_pieces, old_start), start)), old_indexes)
+    return None
+
+
+def _starting_alike(text: bytes, old: _Lines, indexes: list[int], taken: Container[int]) -> Iterator[int]:
+    for index in indexes:
+        if index not in taken and (text.startswith(old.cores[index]) or old.cores[index].startswith(text)):
+            yield index
 
 
 def _spell_alike(new: Sequence[bytes], old: Sequence[bytes]) -> tuple[list[bytes], list[bytes]] | None:
     """The shortest starts of the two lists that join to the same string."""
-    marker = _COMMENT.match(new[0])[0]  # type: ignore[index]  # a wrapped comment repeats its marker
-    mine, theirs, spelt, old_spelt = [new[0]], [old[0]], new[0], old[0]
-    while spelt != old_spelt:
-        if old_spelt.startswith(spelt) and len(mine) < len(new):
-            mine.append(new[len(mine)].removeprefix(marker))
-            spelt, old_spelt = mine[-1], old_spelt[len(spelt) :]
-        elif spelt.startswith(old_spelt) and len(theirs) < len(old):
-            theirs.append(old[len(theirs)].removeprefix(marker))
-            spelt, old_spelt = spelt[len(old_spelt) :], theirs[-1]
+    comment = _COMMENT_MARKER.match(new[0])
+    marker = comment[0] if comment else b""  # a wrapped comment repeats it on each line
+    pieces = [new[0]]
+    old_pieces = [old[0]]
+    rest = new[0]  # what each side has spelt, and the other has not
+    old_rest = old[0]
+    while rest != old_rest:
+        if old_rest.startswith(rest) and len(pieces) < len(new):
+            old_rest = old_rest[len(rest) :]
+            rest = new[len(pieces)].removeprefix(marker)
+            pieces.append(rest)
+        elif rest.startswith(old_rest) and len(old_pieces) < len(old):
+            rest = rest[len(old_rest) :]
+            old_rest = old[len(old_pieces)].removeprefix(marker)
+            old_pieces.append(old_rest)
         else:
             return None
-    return mine, theirs
+    return pieces, old_pieces
 
 
-def _overlaps(mine: list[bytes], theirs: list[bytes], first: int) -> Iterator[dict[int, int]]:
-    spans = [(end - len(piece), end) for piece, end in zip(theirs, accumulate(map(len, theirs)), strict=True)]
-    last = {first: 0}
-    for piece, end in zip(mine, accumulate(map(len, mine)), strict=True):
-        shared = {first + n: min(end, stop) - max(end - len(piece), start) for n, (start, stop) in enumerate(spans)}
-        last = {row: size for row, size in shared.items() if size > 0} or {max(last): 0}
-        yield last
+def _overlaps(pieces: list[bytes], old_pieces: list[bytes], old_start: int) -> Iterator[dict[int, int]]:
+    """For each piece, the characters that it has of each old line. An empty one goes with the old line before it."""
+    old_spans = _spans(old_pieces)
+    latest = old_start
+    for span in _spans(pieces):
+        shared = {}
+        for index, old_span in enumerate(old_spans, old_start):
+            size = min(span.stop, old_span.stop) - max(span.start, old_span.start)
+            if size > 0:
+                shared[index] = size
+                latest = index
+        yield shared or {latest: 0}
 
 
-def similar(new: Sequence[bytes], old: Sequence[bytes], least: float) -> Iterator[tuple[int, int, int, bool]]:
-    """(new line, old line, shared weight, whether it is an untouched piece of the old line), in order."""
-    mine = [(word, index) for index, line in enumerate(new) for word in _WORD.findall(line[:2000])]
-    theirs = [(word, index) for index, line in enumerate(old) for word in _WORD.findall(line[:2000])]
-    if max(len(mine), len(theirs)) > _MOST_WORDS or {w for w, _ in mine}.isdisjoint(w for w, _ in theirs):
-        return
-    from difflib import SequenceMatcher
-
-    shared: Counter[tuple[int, int]] = Counter()
-    matcher = SequenceMatcher(None, [w for w, _ in mine], [w for w, _ in theirs], autojunk=len(theirs) > 600)
-    for at, old_at, size in matcher.get_matching_blocks():
-        for (word, index), (_, old_index) in zip(mine[at : at + size], theirs[old_at : old_at + size], strict=True):
-            shared[index, old_index] += weight(word)
-    best = {index: old_index for (index, old_index), _ in reversed(shared.most_common())}
-    heirs: dict[int, list[int]] = {}
-    for index in sorted(best):
-        heirs.setdefault(best[index], []).append(index)
-    for old_index, indexes in heirs.items():
-        size = weight(old[old_index][:2000])
-        whole = range(indexes[0], indexes[-1] + 1)  # an altered line may have been wrapped as well
-        if len(indexes) > 1 and len(whole) <= 2 * len(indexes):
-            kept = sum(shared[index, old_index] for index in whole)
-            if kept >= 16 and 2 * kept >= 0.7 * (size + sum(weight(new[index]) for index in whole)):
-                for index in whole:
-                    yield index, old_index, kept, core(new[index]) in core(old[old_index])
-                continue
-        index = max(indexes, key=lambda each: shared[each, old_index])
-        kept = shared[index, old_index]
-        extended = kept == size >= 8  # such as by a comment
-        if kept and (extended or 2 * kept >= least * (size + weight(new[index][:2000]))):
-            yield index, old_index, kept, False
+def _spans(pieces: list[bytes]) -> list[range]:
+    """Where each piece is in their joined string."""
+    ends = accumulate(map(len, pieces))
+    return [range(end - len(piece), end) for piece, end in zip(pieces, ends, strict=True)]

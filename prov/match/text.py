@@ -1,4 +1,4 @@
-"""Texts as the algorithm sees them: one key per line, with the layout removed."""
+"""Texts as the matcher sees them: one key for each line, with the layout removed."""
 
 from __future__ import annotations
 
@@ -8,24 +8,29 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from operator import sub
 
-GAP, START, END = -1, -2, -3  # keys of the rows that stand for "lines left out" and for the two ends of a file
-COMMON = 12  # a line that weighs less than this says nothing about where it came from
-DISTINCTIVE = 24  # the weight from which equal text is taken for the same text
-DISTINCTIVE_ELSEWHERE = 40  # the weight that leaves no doubt in another file, or in a commit that nothing links
+from prov.tuning import COMMON as COMMON
+from prov.tuning import DISTINCTIVE as DISTINCTIVE
+from prov.tuning import LANDMARK_REACH, LANDMARKS_EACH_SIDE
+
+# The keys of rows that are no lines. A line's key is never negative.
+GAP = -1  # lines that are left out
+START = -2
+END = -3
 
 _QUOTES = bytes.maketrans(b"'`", b'""')
 _NOT_WORDS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
-_CACHED_LINE = 400
-_REACH = 12
+_LONGEST_CACHED_LINE = 400
 _BOM = b"\xef\xbb\xbf"
 
 
 def split(data: bytes) -> list[bytes]:
     """Lines as git counts them: only LF ends one."""
-    return data.removesuffix(b"\n").split(b"\n") if data else []
+    if not data:
+        return []
+    return data.removesuffix(b"\n").split(b"\n")
 
 
-def squash(line: bytes) -> bytes:
+def without_layout(line: bytes) -> bytes:
     """The line without its whitespace, quote style and trailing separators."""
     line = line.removeprefix(_BOM).translate(_QUOTES, b" \t\r\f\v")
     line = line.replace(b",)", b")").replace(b",]", b"]").replace(b",}", b"}").replace(b";}", b"}")
@@ -33,15 +38,17 @@ def squash(line: bytes) -> bytes:
 
 
 def _key(line: bytes) -> int:
-    return zlib.crc32(squash(line), 1)
+    return zlib.crc32(without_layout(line), 1)
 
 
-_recent_key = lru_cache(maxsize=1 << 16)(_key)  # versions of a file share most lines
+_cached_key = lru_cache(maxsize=1 << 16)(_key)  # versions of a file share most lines
 
 
 def key(line: bytes) -> int:
-    """The fingerprint that notes store."""
-    return _recent_key(line) if len(line) < _CACHED_LINE else _key(line)
+    """The fingerprint that notes store. Lines that differ only in layout have the same one."""
+    if len(line) < _LONGEST_CACHED_LINE:
+        return _cached_key(line)
+    return _key(line)
 
 
 def weight(line: bytes) -> int:
@@ -50,21 +57,27 @@ def weight(line: bytes) -> int:
 
 
 class Text:
-    """Rows with keys. In a whole file, row n is line n. A text made from fingerprints has no `lines`."""
+    """Rows with keys. In a whole file, row n is line n, and the rows before and after those are `START` and `END`.
+
+    A text that is made from a note's fingerprints has no `lines`.
+    """
 
     def __init__(self, keys: list[int], lines: list[bytes] | None = None) -> None:
-        self.keys, self.lines = keys, lines or []
+        self.keys = keys
+        self.lines = lines or []
 
     @classmethod
     def of(cls, data: bytes) -> Text:
         lines = split(data)
-        short = max(map(len, lines), default=0) < _CACHED_LINE
-        return cls([START, *map(_recent_key if short else key, lines), END], [b"", *lines, b""])
+        are_short = max(map(len, lines), default=0) < _LONGEST_CACHED_LINE
+        keys = map(_cached_key if are_short else key, lines)  # this spares a Python call for each line
+        return cls([START, *keys, END], [b"", *lines, b""])
 
     @classmethod
     def of_prints(cls, prints: Mapping[int, int]) -> tuple[Text, list[int]]:
         """A text from the keys of some lines, and the line number of each row (0 for a gap)."""
-        keys, numbers = [GAP], [0]
+        keys = [GAP]
+        numbers = [0]
         for number in sorted(prints):
             if numbers[-1] not in (0, number - 1):
                 keys.append(GAP)
@@ -73,41 +86,53 @@ class Text:
             numbers.append(number)
         return cls([*keys, GAP]), [*numbers, 0]
 
+    @property
+    def numbers(self) -> range:
+        """The line numbers of a whole file."""
+        return range(1, len(self.keys) - 1)
+
     @cached_property
     def rows_of(self) -> dict[int, list[int]]:
+        """The rows that have each key."""
         rows: dict[int, list[int]] = {}
-        for row, each in enumerate(self.keys):
-            if each != GAP:
-                rows.setdefault(each, []).append(row)
+        for row, row_key in enumerate(self.keys):
+            if row_key != GAP:
+                rows.setdefault(row_key, []).append(row)
         return rows
 
     @cached_property
     def _neighbours(self) -> set[int]:
+        """One number for each pair of adjacent lines."""
         return set(map(sub, self.keys, self.keys[1:]))
 
-    def apart(self, other: Text) -> int:
+    def distance_to(self, other: Text) -> int:
         """How far two versions are from each other: the pairs of neighbours that only one has."""
         return len(self._neighbours ^ other._neighbours)
 
     def weigh(self, rows: Iterable[int]) -> int:
         return sum(weight(self.lines[row]) for row in rows)
 
-    def common(self, row: int) -> bool:
+    def is_common(self, row: int) -> bool:
         """Whether a line is too short, or this text has it too often, to be known without its neighbours."""
-        return self.keys[row] >= 0 and (weight(self.lines[row]) < COMMON or len(self.rows_of[self.keys[row]]) > 1)
+        if self.keys[row] < 0:
+            return False
+        return weight(self.lines[row]) < COMMON or len(self.rows_of[self.keys[row]]) > 1
 
     def landmarks(self, rows: Iterable[int]) -> set[int]:
-        """The rows among these that are not common, and the nearest such rows above and below them."""
+        """The rows among these that are not short, and the nearest rows above and below them that are not common."""
         found: set[int] = set()
         for run in runs(rows):
             found.update(row for row in run if weight(self.lines[row]) >= COMMON)
-            for side in (range(run.start - 1, 0, -1), range(run.stop, len(self.keys))):
-                found.update(islice((row for row in side[:_REACH] if self.lines[row] and not self.common(row)), 2))
+            above = range(run.start - 1, 0, -1)
+            below = range(run.stop, len(self.keys))
+            for side in (above, below):
+                telling = (row for row in side[:LANDMARK_REACH] if self.lines[row] and not self.is_common(row))
+                found.update(islice(telling, LANDMARKS_EACH_SIDE))
         return found
 
 
 def runs(numbers: Iterable[int]) -> list[range]:
-    """Consecutive numbers, as ranges."""
+    """Consecutive numbers, as ranges: 1, 2, 5 give `range(1, 3)` and `range(5, 6)`."""
     found: list[range] = []
     for number in sorted(numbers):
         if found and found[-1].stop == number:

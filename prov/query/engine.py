@@ -10,7 +10,8 @@ import os
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from prov.blame.origins import Found, Origins
+from prov.attribution.blame import Found
+from prov.blame.origins import Origins
 from prov.encoding import decode_line
 from prov.errors import ProvError
 from prov.git import history

@@ -93,7 +93,7 @@ def _step_back(engine: Engine, line: Line) -> tuple[str, Predecessor] | None:
         return line.step
     place = (line.position.commit, line.position.path)
     derived = engine.origins.derive([place])[place]
-    predecessor = derived.steps.get(line.position.line)
+    predecessor = derived.predecessors.get(line.position.line)
     if predecessor is None:
         return None
     return derived.parents[predecessor.parent], predecessor

@@ -20,7 +20,7 @@ def pending(engine: Engine) -> list[PendingFileJson]:
     worktree = Worktree(engine.index, engine.head, texts)
     files: list[PendingFileJson] = []
     for path in sorted(texts):
-        added = worktree.change.followed[path].added
+        added = worktree.change.line_maps[path].added
         origins = engine.uncommitted_origins(worktree, path)
         by_agents = [origin for number, origin in origins.items() if origin.by_agent and number in added]
         if by_agents:

@@ -8,7 +8,7 @@ from functools import cache
 from prov.blame.origins import Account, Origins
 from prov.git import history, refs
 from prov.git.repo import Repo
-from prov.model import UNKNOWN, Origin, Predecessor
+from prov.model import UNKNOWN, Origin
 from prov.store.index import Index
 
 
@@ -16,11 +16,7 @@ def unpushed(repo: Repo, commits: set[str], asked: Collection[str]) -> set[str]:
     """Those of the commits that the code's remote would still lack if the `asked` ones were pushed."""
     remote = repo.config("prov.codeRemote") or repo.config("remote.pushDefault", "origin")
     tips = {*asked, *refs.tips(repo, f"refs/remotes/{remote}/").values()}
-    present = history.commits(repo, commits).keys()
-    if not present:
-        return commits
-    apart = history.log(repo, [*present, *(f"^{tip}" for tip in tips)])
-    return (commits - present) | (commits & {commit.id for commit in apart})
+    return commits - history.contained(repo, commits, tips)
 
 
 class SharedOrigins(Origins):
@@ -37,12 +33,10 @@ class SharedOrigins(Origins):
             return UNKNOWN
         return origin._replace(earlier=tuple(filter(self._visible, origin.earlier)))
 
-    def _accounts(self, places: Mapping[tuple[str, str], int]) -> dict[tuple[str, str], Account]:
-        accounts = super()._accounts(places)
+    def accounts(self, places: Mapping[tuple[str, str], int]) -> dict[tuple[str, str], Account]:
+        accounts = super().accounts(places)
         for account in accounts.values():
-            shown = {
-                said: said if isinstance(said, Predecessor) else self.shown(said)
-                for said in set(account.lines.values())
-            }
-            account.lines.update({number: shown[said] for number, said in account.lines.items()})
+            origins = {number: known for number, known in account.lines.items() if isinstance(known, Origin)}
+            shown = {origin: self.shown(origin) for origin in set(origins.values())}
+            account.lines.update({number: shown[origin] for number, origin in origins.items()})
         return accounts

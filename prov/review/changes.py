@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from parsers.events import digest
-from prov.blame.origins import Found
+from prov.attribution.blame import Found
 from prov.errors import ProvError
 from prov.git import history, refs
 from prov.git.history import FILE_LIMIT, Commit

@@ -44,9 +44,9 @@ def _prompts(engine: Engine, caller: str) -> Counter[str]:
     repo, origins = engine.repo, set()
     if texts := _staged(repo, engine.head):
         tree = Worktree(engine.index, engine.head, texts)
-        for path in texts.keys() & tree.change.followed.keys():
+        for path in texts.keys() & tree.change.line_maps.keys():
             found = engine.uncommitted_origins(tree, path)
-            origins |= {origin for number, origin in found.items() if number in tree.change.followed[path].added}
+            origins |= {origin for number, origin in found.items() if number in tree.change.line_maps[path].added}
     for head in history.commits(repo, filter(None, [engine.head])).values():
         if _amends(head, caller):
             [(_, lines, _)] = changes.added(engine, [head])

@@ -26,7 +26,7 @@ def _writers(change: Changeset, note: Note) -> set[str]:
         origins = {number: mark.origin for number, mark in file.marks().items() if mark.origin.by_agent}
         for number in change.new_lines(path, origins):
             origin = origins[number]
-            is_older = origin.edited and change.followed[path].lines.get(number)
+            is_older = origin.edited and change.line_maps[path].predecessors.get(number)
             if not is_older and origin.call in note.calls:
                 found.add(note.turns[note.calls[origin.call].turn].agent)
     return found

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from functools import partial
 
 from prov.attribution.changeset import Changeset
-from prov.attribution.earlier_versions import Recent
+from prov.attribution.earlier_versions import EarlierVersions, Recent
 from prov.attribution.staged import StagedEdits
 from prov.capture import spelling, transcripts, unexplained
 from prov.capture.calls import Calls
@@ -20,7 +20,7 @@ from prov.git.run import GitError
 from prov.settle import expiry, has_unread_journal, outages, pending
 from prov.settle.declared import names_unrecorded_agent
 from prov.settle.journal import Work
-from prov.settle.note_maker import NoteMaker, earlier_versions, uninterrupted
+from prov.settle.note_maker import NoteMaker, uninterrupted
 from prov.settle.turn_lookup import TurnLookup
 from prov.store import conversations, doubts, gaps, note_writer, notes, state
 from prov.store import db as staging
@@ -84,7 +84,7 @@ def _settle(index: Index) -> None:
     due = state.path(repo, "due")
     stamp = os.path.exists(due) and os.stat(due).st_ino
     began = time.time()
-    earlier = earlier_versions(index, Recent.of(repo))  # before the work is listed, so that none of these is newer
+    earlier = EarlierVersions(index, Recent.of(repo))  # before the work is listed, so that none of these is newer
     work = Work(index)
     earlier.unsettled = work.unsettled()
     staged, words = catch_up(index)
@@ -181,7 +181,9 @@ def _watched(work: Work, change: Changeset) -> bool:
         complete = [header for header in change.sources if header.complete]
         if len(complete) < len(sources) and not _is_amended(change):
             return False
-    elif change.rewritten and not (change.twins and all(header.complete for header in change.twins)):
+    elif change.is_rewritten and not (
+        change.unannounced_sources and all(header.complete for header in change.unannounced_sources)
+    ):
         return False
     return uninterrupted(repo, commit, (path for diff in change.diffs.values() for path in (diff.path, diff.old_path)))
 

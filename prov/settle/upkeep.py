@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from functools import partial
 
-from prov.attribution.changeset import Changeset
+from prov.attribution.lines import NoteEvidence
 from prov.git import history, working_tree
 from prov.match.text import COMMON, key, split, weight
 from prov.model import Origin
@@ -31,13 +30,14 @@ def recoverable(index: Index) -> Iterator[tuple[history.Commit, Note]]:
     for change in maker.changes(commits, {oid: header.sources.split() for oid, header in headers.items()}):
         own = index.files(headers[change.commit.id].id) if change.commit.id in headers else {}
         paths = [p for p, diff in change.diffs.items() if diff.blob and (index.has(p) or index.has(diff.old_path))]
-        if any(_recovered(change, path) - (own[path].marks().keys() if path in own else set()) for path in paths):
+        evidence = NoteEvidence(change)
+        if any(_recovered(evidence, path) - (own[path].marks().keys() if path in own else set()) for path in paths):
             yield change.commit, maker.note(change, complete=False, until=0)
 
 
-def _recovered(change: Changeset, path: str) -> set[int]:
-    said = change.decide(path, partial(change.text, path))
-    return {number for number, each in said.items() if isinstance(each, Origin) and each.by_agent}
+def _recovered(evidence: NoteEvidence, path: str) -> set[int]:
+    verdicts = evidence.verdicts(path).items()
+    return {number for number, (answer, _) in verdicts if isinstance(answer, Origin) and answer.by_agent}
 
 
 def dead(index: Index) -> list[str]:

@@ -1,0 +1,80 @@
+"""The last pass over a diff: takes git's pairs of common lines where they do no harm, so that `git blame` agrees."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from prov.match.alignment import DOWN, UP, Alignment, Anchoring
+from prov.match.text import runs, weight
+from prov.model import REFORMATTED
+from prov.tuning import COMMON
+
+
+def agree_with_git(alignment: Alignment, gits_pairs: Mapping[int, int], moved: set[int]) -> None:
+    """Between each two anchors, take all of git's pairs if they are as good as ours, and otherwise the harmless ones.
+
+    `gits_pairs` go from new rows to old ones. Rows that have `moved` keep their pairs.
+    """
+    for run in runs(alignment.unpaired | alignment.placed):
+        _agree_in(alignment, run, gits_pairs, moved)
+
+
+def _agree_in(alignment: Alignment, run: range, gits_pairs: Mapping[int, int], moved: set[int]) -> None:
+    below_first_anchor = _old_rows_beside(alignment, run, run.start - 1, DOWN)
+    above_second_anchor = _old_rows_beside(alignment, run, run.stop, UP)
+    gits = {}
+    for row in run:
+        if row not in gits_pairs:
+            continue
+        old_row = gits_pairs[row]
+        keeps_an_anchor = old_row in below_first_anchor or old_row in above_second_anchor
+        if keeps_an_anchor or weight(alignment.new.lines[row]) >= COMMON:
+            gits[row] = old_row
+    ours = {row: alignment.pairs[row].old_row for row in run if row in alignment.pairs}
+    if not gits or gits == ours:
+        return
+
+    is_indented = any(alignment.pairs[row].kind == REFORMATTED for row in ours)
+    is_same_gap = below_first_anchor == above_second_anchor[::-1] and moved.isdisjoint(run)
+    if is_same_gap and _is_as_good(gits, ours, run, below_first_anchor, is_indented):
+        given_up = list(ours)
+    elif is_indented:
+        given_up = []
+    else:
+        given_up = [row for row in gits.keys() & ours.keys() - moved if _is_harmless(alignment, row, gits[row])]
+    _replace_pairs(alignment, given_up, gits)
+
+
+def _is_as_good(gits: dict[int, int], ours: dict[int, int], new: range, old: range, is_indented: bool) -> bool:
+    """More pairs win, then ours if they follow a change of indentation, which git cannot see; then fewer edits."""
+    if len(gits) != len(ours):
+        return len(gits) > len(ours)
+    return not is_indented and _count_edits(new, old, gits) <= _count_edits(new, old, ours)
+
+
+def _is_harmless(alignment: Alignment, row: int, gits_old_row: int) -> bool:
+    return alignment.anchoring(row) == Anchoring.NONE and gits_old_row not in alignment.old_to_new
+
+
+def _replace_pairs(alignment: Alignment, given_up: list[int], gits: dict[int, int]) -> None:
+    for row in given_up:
+        alignment.release(row)
+    for row, old_row in gits.items():
+        if row not in alignment.pairs and old_row not in alignment.old_to_new:
+            alignment.place(row, old_row)
+
+
+def _count_edits(new: range, old: range, pairs: Mapping[int, int]) -> int:
+    """How many insertions and deletions these pairs leave."""
+    insertions = runs(new - pairs.keys())
+    deletions = runs(set(old).difference(pairs.values()))
+    return len(insertions) + len(deletions)
+
+
+def _old_rows_beside(alignment: Alignment, run: range, anchor: int, direction: int) -> range:
+    """The old rows beside an anchor, up to one that is paired with a row outside the run."""
+    start = alignment.old_row_beside(anchor, direction)
+    stop = start
+    while stop not in alignment.old_to_new or alignment.old_to_new[stop] in run:
+        stop += direction
+    return range(start, stop, direction)
