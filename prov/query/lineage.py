@@ -75,16 +75,21 @@ def _versions_in_commit(line: Line, predecessor: Predecessor | None, previous: L
         action = Action.REFORMATTED if predecessor.kind == REFORMATTED else Action.MOVED
         return [Version(action, commit, line.text)]
 
-    versions = []
-    if origin.edited or not has_own_call:
-        versions.append(Version(Action.CHANGED, commit, None, by_person=origin.by_person))
-    if has_own_call:
-        for call in (origin.call, *origin.earlier):
-            versions.append(Version(Action.CHANGED, commit, None, Origin(call, recovered=origin.recovered)))
+    versions = _changes(commit, origin, has_own_call=has_own_call)
     versions[0] = versions[0]._replace(text=line.text)  # only the newest reached the commit
     if previous is None:
         versions[-1] = versions[-1]._replace(what=Action.WROTE)
     return versions
+
+
+def _changes(commit: str | None, origin: Origin, *, has_own_call: bool) -> list[Version]:
+    """One for each author of the line within a commit, newest first, without their texts."""
+    unrecorded = Version(Action.CHANGED, commit, None, by_person=origin.by_person)
+    if not has_own_call:
+        return [unrecorded]
+    calls = [Origin(call, recovered=origin.recovered) for call in (origin.call, *origin.earlier)]
+    recorded = [Version(Action.CHANGED, commit, None, call) for call in calls]
+    return [unrecorded, *recorded] if origin.edited else recorded
 
 
 def _step_back(engine: Engine, line: Line) -> tuple[str, Predecessor] | None:

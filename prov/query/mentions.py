@@ -1,4 +1,7 @@
-"""The pull request that merged a commit, and the issues that it closes, as commit messages name them."""
+"""The pull request that merged a commit, and the issues that it closes, as commit messages name them.
+
+A warm query finds them in the cache, so `git.merges` is imported late.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from prov.git import history, merges
+from prov.git import history
 from prov.git.repo import Repo
 from prov.store.index import Index
 
@@ -83,6 +86,8 @@ def _cached(index: Index, depth: str, commits: Collection[str]) -> dict[str, _En
 
 def _still_valid(repo: Repo, head: str, entries: dict[str, _Entry]) -> dict[str, _Entry]:
     """The entries of earlier HEADs that hold for this one too. A commit that was not merged then may be by now."""
+    from prov.git import merges
+
     candidates = {commit: entry for commit, entry in entries.items() if entry.contained and entry.head != head}
     old_heads = sorted({entry.head for entry in candidates.values()})[:_OLD_HEADS_TRIED]
     passed = {old for old in old_heads if merges.has_only_advanced(repo, old, head)}
@@ -90,6 +95,8 @@ def _still_valid(repo: Repo, head: str, entries: dict[str, _Entry]) -> dict[str,
 
 
 def _read(repo: Repo, head: str, commits: Collection[str]) -> dict[str, _Entry]:
+    from prov.git import merges
+
     routes = merges.routes(repo, head, commits)
     wanted = set(commits).union(*(route.merges for route in routes.values()))
     messages = merges.messages(repo, list(wanted))

@@ -1,4 +1,7 @@
-"""The full answer to "why is this here?", as `prov log --json` prints it and the servers return it."""
+"""The full answer to "why is this here?", as `prov log --json` prints it and the servers return it.
+
+Most queries need no history, so `lineage` is imported late.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from parsers.symbols import Symbol
-from prov.query import declared, definitions, lineage, links
+from prov.query import declared, definitions, links
 from prov.query.answers import LogJson, LogLineJson, Status
 from prov.query.engine import Engine, Line, Source
 
@@ -61,11 +64,17 @@ def _rows(engine: Engine, lines: Sequence[Line], symbols: Sequence[Symbol]) -> l
 def _add_edits(engine: Engine, lines: Sequence[Line], rows: Sequence[LogLineJson]) -> None:
     """Say who changed each of the first edited lines."""
     edited = [(line, row) for line, row in zip(lines, rows, strict=True) if line.origin.edited]
+    if not edited:
+        return
+    from prov.query import lineage
+
     for line, row in edited[:_EDITS_EXPLAINED]:
         row["edit"] = lineage.last_edit(engine, line)
 
 
 def _add_edits_and_history(engine: Engine, lines: Sequence[Line], rows: Sequence[LogLineJson]) -> None:
+    from prov.query import lineage
+
     for line, row in zip(lines, rows, strict=True):
         if line.origin.edited:
             row["edit"] = lineage.last_edit(engine, line)
