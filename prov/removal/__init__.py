@@ -17,7 +17,7 @@ from prov.privacy.redact import Redactor
 from prov.removal import scrub
 from prov.removal.scrub import Change
 from prov.settle import settle, sharing
-from prov.settle.obey import recorded_here
+from prov.settle.own_markers import recorded_here
 from prov.settle.run import catch_up
 from prov.store import conversations, erasure, note_writer, notes, state, unknown_fields, user_markers
 from prov.store import db as staging
@@ -80,7 +80,7 @@ def make_private(index: Index, turn_ids: Iterable[str]) -> list[str]:
         changed = note_writer.save(index, {}, markers)
         conversations.apply_markers(index, {marker.session for marker in markers.since(before)})
         erasure.forget(index)
-    background.later(repo, "push")
+    background.start(repo, "push")
     return changed
 
 
@@ -126,7 +126,7 @@ def redact_text(index: Index, turn_id: str, text: str) -> Removed:
         return GONE if clipped else said  # a context or a reasoning holds only one end of a long message
 
     done = redact(index, change)
-    background.later(index.repo, "push")
+    background.start(index.repo, "push")
     return done
 
 

@@ -1,8 +1,11 @@
-"""Turns what hooks have recorded into notes. It is idempotent, and may be killed at any point."""
+"""Turns what hooks have recorded into notes. It is idempotent, and may be killed at any point.
+
+This package is the order of work: the steps themselves are in `capture`, `attribution`, `store` and `sync`. Every read
+comes through here and nearly always finds nothing to do, so a step is imported only once it is known to be due.
+"""
 
 from __future__ import annotations
 
-import json
 import os
 
 from prov.git import refs
@@ -12,51 +15,60 @@ from prov.store.index import Index
 from prov.sync import background
 
 
-def has_unread_journal(repo: Repo) -> bool:
-    journal = state.path(repo, "journal")
-    return os.path.exists(journal) and os.path.getsize(journal) != (state.number(repo, "settled") or 0)
-
-
-def pending(repo: Repo, tips: set[str]) -> bool:
-    if state.since(repo) is None:
-        return False
-    unread = has_unread_journal(repo)
-    return unread or os.path.exists(state.path(repo, "due")) or not tips <= set(state.read(repo, "tips").split())
-
-
 def settle(index: Index, patient: bool = False) -> list[str]:
     """Bring the notes and the index up to date, and return warnings. Every read and every push starts with this.
 
     A caller that is not `patient` leaves to the background what takes long in a large repository.
     """
-    background.follow_fetch(index.repo)
+    repo = index.repo
+    background.follow_fetch(repo)
     warnings = notes.refresh(index)
-    tip = json.loads(index.meta("tips", "{}")).get(notes.PULLED)
-    if tip and tip != state.read(index.repo, "pulled"):
+    pulled = notes.indexed_tips(index).get(notes.PULLED)
+    if pulled and pulled != state.read(repo, "pulled"):
         from prov.sync import incoming
 
-        warnings += incoming.pulled(index, tip)
+        warnings += incoming.merge_pulled(index, pulled)
     if index.writable and index.flagged("copied"):
-        from prov.settle.heal import heal
+        from prov.settle import copied_notes
 
-        heal(index)
-    if index.writable and user_markers.size() != (state.number(index.repo, "obeyed") or 0):
-        from prov.settle.obey import obey_user_markers
+        copied_notes.replace(index)
+    if index.writable and _has_new_user_markers(repo):
+        from prov.settle import own_markers
 
-        obey_user_markers(index)
-    if pending(index.repo, state.local_tips(index.repo)):
+        own_markers.apply(index)
+    if pending(repo, state.local_tips(repo)):
         from prov.settle.run import run
 
         run(index)
-    if index.writable and erasure_log.due(index.repo):
+    if index.writable and erasure_log.due(repo):
         from prov.settle.erase import erase_when_free
 
-        warnings += erase_when_free(index, patient)
+        warnings += erase_when_free(index, patient=patient)
     return warnings
+
+
+def pending(repo: Repo, tips: set[str]) -> bool:
+    """Whether there may be commits to note, given the local branches' `tips`."""
+    if state.since(repo) is None:
+        return False
+    if has_unread_journal(repo) or os.path.exists(state.path(repo, "due")):
+        return True
+    seen = set(state.read(repo, "tips").split())
+    return not tips <= seen
+
+
+def has_unread_journal(repo: Repo) -> bool:
+    journal = state.path(repo, "journal")
+    return os.path.exists(journal) and os.path.getsize(journal) != (state.number(repo, "settled") or 0)
+
+
+def _has_new_user_markers(repo: Repo) -> bool:
+    return user_markers.size() != (state.number(repo, "obeyed") or 0)
 
 
 def finish_upgrade(repo: Repo) -> list[str]:
     """Move private words out of git, if an earlier prov left any there. Returns warnings."""
-    if not (refs.tips(repo, *upgrade.OLD_REFS).keys() & upgrade.OLD_REFS.keys()) and not erasure_log.due(repo):
+    has_old_refs = any(ref in upgrade.OLD_REFS for ref in refs.tips(repo, *upgrade.OLD_REFS))
+    if not has_old_refs and not erasure_log.due(repo):
         return []
     return settle(Index(repo), patient=True)

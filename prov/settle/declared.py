@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import os
 import sqlite3
 
 from prov.attribution.changeset import Changeset
 from prov.git import declared, history
+from prov.store import staged_turns
 from prov.store.note import Note
 
 
 def names_unrecorded_agent(
     declarations: list[declared.Declaration], change: Changeset, note: Note, db: sqlite3.Connection
 ) -> bool:
+    """Whether any agent that the commit declares has no recorded part in it."""
     if not declarations:
         return False
     recorded = _writers(change, note) | _editors(change, db) | _committers(change, db)
-    return not all(declared.is_among(each.agent, recorded) for each in declarations)
+    return not all(declared.is_among(declaration.agent, recorded) for declaration in declarations)
 
 
 def _writers(change: Changeset, note: Note) -> set[str]:
@@ -28,7 +29,8 @@ def _writers(change: Changeset, note: Note) -> set[str]:
             origin = origins[number]
             is_older = origin.edited and change.line_maps[path].predecessors.get(number)
             if not is_older and origin.call in note.calls:
-                found.add(note.turns[note.calls[origin.call].turn].agent)
+                call = note.calls[origin.call]
+                found.add(note.turns[call.turn].agent)
     return found
 
 
@@ -36,15 +38,10 @@ def _editors(change: Changeset, db: sqlite3.Connection) -> set[str]:
     """The agents that have changed its files since its parent, perhaps only to remove lines."""
     parents = history.commits(change.index.repo, change.commit.parents).values()
     start = max((parent.committed + 1 for parent in parents), default=0)  # git counts in whole seconds
-    paths = {os.fsencode(path) for path in change.diffs}
-    query = """SELECT DISTINCT agent, path FROM changes JOIN calls ON calls.id = call
-        JOIN sessions ON sessions.id = session WHERE calls.started BETWEEN ? AND ?"""
-    return {agent for agent, path in db.execute(query, (start, change.commit.committed + 1)) if path in paths}
+    return staged_turns.agents_that_changed(db, change.diffs, start, change.commit.committed + 1)
 
 
 def _committers(change: Changeset, db: sqlite3.Connection) -> set[str]:
     """The agents whose recorded command made it. They sign even a commit that holds only a person's work."""
-    query = """SELECT agent FROM calls JOIN sessions ON sessions.id = session
-        WHERE calls.started < ?1 + 1 AND coalesce(calls.ended, ?1) >= ?1 AND instr(command, 'commit')"""
     times = {change.commit.authored, change.commit.committed}  # a rebase keeps the first
-    return {agent for time in times for (agent,) in db.execute(query, (time,))}
+    return {agent for time in times for agent in staged_turns.agents_committing(db, time)}

@@ -17,12 +17,16 @@ def erase_when_free(index: Index, patient: bool) -> list[str]:
         if not free or not erasure_log.due(repo) or erasure.must_wait(repo):
             return []
         if patient or objects.size(repo) <= _QUICK_SIZE:
-            try:
-                erasure.forget(index)
-            except (GitError, OSError) as error:
-                problem = f"private words are still among git's unreachable objects ({error}); prov will try again"
-                state.log_error(repo, problem)
-                return [problem]
-            return []
+            return _erase(index)
     state.settle_later(repo)
+    return []
+
+
+def _erase(index: Index) -> list[str]:
+    try:
+        erasure.forget(index)
+    except (GitError, OSError) as error:
+        problem = f"private words are still among git's unreachable objects ({error}); prov will try again"
+        state.log_error(index.repo, problem)
+        return [problem]
     return []

@@ -1,101 +1,141 @@
-"""Which commits need a note: those that hooks announced, and local ones that no hook did."""
+"""Which commits need a note: those that hooks announced, and local ones that no hook did.
+
+The journal has a line for each event:
+
+| commit ID [off]  | git made a commit; `off` if it was with PROV_RECORD=0      |
+| picked ID [off]  | a rebase made a commit, which it may yet replace           |
+| applied ID       | `git am` made a commit                                     |
+| rewrite OLD NEW  | an amend or a rebase replaced a commit                     |
+| again TIME       | there is new evidence for the complete notes since a time  |
+| recheck ID       | there is new evidence for one note, if it is complete      |
+"""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 
-from prov.git import history
+from prov.git import history, refs
 from prov.git.history import Commit
 from prov.store import notes, state
 from prov.store.index import Index
 
-_JOURNAL_LIMIT = 1 << 20
+_JOURNAL_LIMIT = 1 << 20  # bytes; a larger one is started afresh once all of it has been read
 
 
 class Work:
+    """What one pass of `settle` has to do. `commits` are in the order in which to note them."""
+
     def __init__(self, index: Index) -> None:
-        self.index, self.repo = index, index.repo
+        self.index = index
+        self.repo = index.repo
         self.tips = state.local_tips(self.repo)
         self.announced: dict[str, None] = {}  # git made them here while prov was recording, in this order
         self.unrecorded: set[str] = set()  # with PROV_RECORD=0
         self.applied: set[str] = set()  # by `git am`, from patches that were written elsewhere
-        self.sources: dict[str, list[str]] = {}
+        self.sources: dict[str, list[str]] = {}  # for each commit, those that were rewritten into it
         self.published: set[str] = set()  # not announced, and on a remote or fetched: they may have been made anywhere
-        self._named: list[str] = []
-        self._read_journal()
-        found = {commit.id: commit for commit in self._discover()}
+        self._requested: list[str] = []  # the journal asks for their notes
+
+        self._read_up_to = self._read_journal()
+        discovered = {commit.id: commit for commit in self._discover()}
         rewritten = [old for olds in self.sources.values() for old in olds if old in self.announced]
-        self.passing = set(self._unnoted(rewritten)) - found.keys() - set(self._named)  # made and replaced in a rebase
-        self.commits = self._ordered(found | history.commits(self.repo, [*self.passing, *self._named]))
+        # Made and replaced in one rebase. They are noted only for the sake of the commits that replace them.
+        self.transient = self._unnoted(rewritten) - discovered.keys() - set(self._requested)
+        self.commits = self._ordered(discovered | history.commits(self.repo, [*self.transient, *self._requested]))
 
-    def _read_journal(self) -> None:
-        text, start = state.read(self.repo, "journal"), state.number(self.repo, "settled") or 0
-        self._end = text.rfind("\n") + 1
-        for line in text[start if start <= self._end else 0 : self._end].split("\n"):
-            match line.split():
-                case ["commit" | "picked" as kind, oid, *off] if notes.annotated(oid):
-                    self.announced[oid] = None
-                    self.unrecorded.update([oid] if off else [])
-                    self._named += [oid] if kind == "commit" else []  # a rebase also makes commits that it drops
-                case ["applied", oid] if notes.annotated(oid):
-                    self.applied.add(oid)
-                case ["rewrite", old, new, *_] if old != new and notes.annotated(old) and notes.annotated(new):
-                    self.announced[new] = None
-                    self.sources.setdefault(new, []).append(old)
-                    self._named.append(new)
-                case ["again", time] if time.isdecimal():
-                    query = "SELECT oid FROM notes WHERE authored >= ? AND complete"
-                    self._named += [oid for (oid,) in self.index.db.execute(query, (int(time),))]
-                case ["recheck", oid] if notes.annotated(oid):
-                    self._named += [oid for oid, header in self.index.headers([oid]).items() if header.complete]
+    def _read_journal(self) -> int:
+        """Take in the whole lines that are new, and return where they end."""
+        text = state.read(self.repo, "journal")
+        start = state.number(self.repo, "settled") or 0
+        end = text.rfind("\n") + 1
+        if start > end:
+            start = 0  # it has been started afresh
+        for line in text[start:end].split("\n"):
+            self._read_line(line)
+        return end
 
-    def unsettled(self) -> set[str]:
-        """The commits that were made here, and have no note yet."""
-        return set(self._unnoted([*self.announced, *(commit.id for commit in self.commits)]))
-
-    def _unnoted(self, commits: list[str]) -> list[str]:
-        return [oid for oid in commits if not notes.entries(self.index, oid)]
+    def _read_line(self, line: str) -> None:
+        match line.split():
+            case ["commit" | "picked" as kind, oid, *off] if notes.annotated(oid):
+                self.announced[oid] = None
+                if off:
+                    self.unrecorded.add(oid)
+                if kind == "commit":  # a rebase also makes commits that it drops
+                    self._requested.append(oid)
+            case ["applied", oid] if notes.annotated(oid):
+                self.applied.add(oid)
+            case ["rewrite", old, new, *_] if _is_rewrite(old, new):
+                self.announced[new] = None
+                self.sources.setdefault(new, []).append(old)
+                self._requested.append(new)
+            case ["again", time] if time.isdecimal():
+                self._requested += self.index.complete_since(int(time))
+            case ["recheck", oid] if notes.annotated(oid) and has_complete_note(self.index, oid):
+                self._requested.append(oid)
 
     def _discover(self) -> list[Commit]:
+        """The commits without a note that have come onto local branches, and that the user may have made."""
         seen = set(state.read(self.repo, "tips").split())
         if self.tips <= seen:
             return []
-        revisions, since = [*(self.tips - seen), *("^" + tip for tip in seen)], f"--max-age={state.since(self.repo)}"
+        revisions = [*(self.tips - seen), *("^" + tip for tip in seen)]
+        since = f"--max-age={state.since(self.repo)}"
         new = history.log(self.repo, revisions, since, "--reverse")
-        unnoted = set(self._unnoted([commit.id for commit in new]))
+        unnoted = self._unnoted(commit.id for commit in new)
         unannounced = unnoted - self.announced.keys()
         if unannounced:
-            me = self.repo.git("var", "GIT_COMMITTER_IDENT", ok=(0, 128)).partition("<")[2].partition(">")[0]
-            unnoted -= {commit.id for commit in new if commit.committer_email != me} & unannounced
-            from_elsewhere = ["^" + commit for commit in history.fetched(self.repo)]
-            local = history.log(self.repo, [*revisions, *from_elsewhere], since, "--not", "--remotes")
-            self.published = unannounced - {commit.id for commit in local}
+            me = refs.committer_email(self.repo)
+            by_others = {commit.id for commit in new if commit.committer_email != me}
+            unnoted -= by_others & unannounced
+            not_fetched = ["^" + commit for commit in history.fetched(self.repo)]
+            local = history.ids(self.repo, [*revisions, *not_fetched], since, "--not", "--remotes")
+            self.published = unannounced - set(local)
         return [commit for commit in new if commit.id in unnoted]
+
+    def _unnoted(self, commits: Iterable[str]) -> set[str]:
+        return {oid for oid in commits if not notes.entries(self.index, oid)}
 
     def _ordered(self, commits: dict[str, Commit]) -> list[Commit]:
         """In the order they were made, and each after its parents and the commits that it was made from."""
-        told = {oid: rank for rank, oid in enumerate(self.announced)}
-        todo = sorted(commits, key=lambda oid: (commits[oid].committed, told.get(oid, -1), oid), reverse=True)
+        announced_at = {oid: position for position, oid in enumerate(self.announced)}
+        stack = sorted(commits, key=lambda oid: (commits[oid].committed, announced_at.get(oid, -1), oid), reverse=True)
         ordered: dict[str, Commit] = {}
         entered: set[str] = set()  # an amend that is amended back within a second makes a cycle
-        while todo:
-            if todo[-1] in entered:
-                oid = todo.pop()
+        while stack:
+            oid = stack[-1]
+            if oid in entered:
+                stack.pop()
                 ordered.setdefault(oid, commits[oid])
-            else:
-                entered.add(oid := todo[-1])
-                todo += [
-                    o for o in (*commits[oid].parents, *self.sources.get(oid, ())) if o in commits and o not in entered
-                ]
+                continue
+            entered.add(oid)
+            for earlier in (*commits[oid].parents, *self.sources.get(oid, ())):
+                if earlier in commits and earlier not in entered:
+                    stack.append(earlier)
         return list(ordered.values())
 
-    def current(self) -> bool:
-        """Whether no commit has been made since."""
-        return len(state.read(self.repo, "journal")) <= self._end and state.local_tips(self.repo) == self.tips
+    def unsettled(self) -> set[str]:
+        """The commits that were made here, and have no note yet."""
+        return self._unnoted([*self.announced, *(commit.id for commit in self.commits)])
 
-    def done(self) -> None:
+    def is_current(self) -> bool:
+        """Whether no commit has been made since."""
+        has_grown = len(state.read(self.repo, "journal")) > self._read_up_to
+        return not has_grown and state.local_tips(self.repo) == self.tips
+
+    def mark_done(self) -> None:
         state.write(self.repo, "tips", "\n".join(self.tips))
-        state.write(self.repo, "settled", str(self._end))
-        if _JOURNAL_LIMIT < self._end == os.path.getsize(state.path(self.repo, "journal")):
+        state.write(self.repo, "settled", str(self._read_up_to))
+        is_large = self._read_up_to > _JOURNAL_LIMIT
+        if is_large and self._read_up_to == os.path.getsize(state.path(self.repo, "journal")):
             state.remove(self.repo, "settled")
             state.remove(self.repo, "journal")
+
+
+def has_complete_note(index: Index, commit: str) -> bool:
+    header = index.headers([commit]).get(commit)
+    return bool(header and header.complete)
+
+
+def _is_rewrite(old: str, new: str) -> bool:
+    return old != new and bool(notes.annotated(old) and notes.annotated(new))

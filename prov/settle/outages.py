@@ -11,7 +11,7 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from prov.capture import unexplained
@@ -23,7 +23,7 @@ from prov.store import doubts, gaps, state
 from prov.store.index import Index
 
 _FILE = "outages"
-_REMEMBERED = 86400  # seconds for which a conversation without hooks is told of, and may go on
+_REMEMBERED = 86400  # seconds for which a conversation without hooks is reported, and may go on
 _OLDEST = 14 * 86400  # prov.db forgets a conversation then
 _MOST_FILES = 1000  # of commits, that are compared; any others are doubted whole
 _CLOCK_TICK = 0.02  # by which a file's time may lag behind the clock
@@ -69,14 +69,20 @@ class Look(NamedTuple):
 
 
 def last_look(repo: Repo) -> Look:
+    """Before the first, the start of recording stands in for it."""
     started = os.path.getmtime(state.path(repo, "since"))
     try:
-        when, missing, unreported = json.loads(state.read(repo, _FILE))
-        found = {path: Unreported(*each) for path, each in unreported.items()}
-        last = Look(float(when), [Missing(*each) for each in missing], found)
+        when, missing, by_transcript = json.loads(state.read(repo, _FILE))
+        last = Look(
+            time=float(when),
+            missing=[Missing(*fields) for fields in missing],
+            unreported={path: Unreported(*fields) for path, fields in by_transcript.items()},
+        )
     except (ValueError, TypeError, AttributeError):
         return Look(started, [], {})
-    return last if last.time <= time.time() else last._replace(time=0)  # the clock has been set back
+    if last.time > time.time():  # the clock has been set back
+        return last._replace(time=0)
+    return last
 
 
 def _save(repo: Repo, found: Look) -> None:
@@ -118,14 +124,7 @@ def look(index: Index, db: sqlite3.Connection, restore: bool = True) -> Look:
     wiring = gaps.hook_inspectors[0](worktrees, db, restore and state.writable(repo))
     fresh = unreported(worktrees, db, wiring, last)
 
-    # Hooks that were missing at the last look came back at some unknown time since.
-    lasting = [each for each in last.missing if not each.restored]
-    starts = {each.root: last.time for each in (*lasting, *wiring.missing)}
-    for path, each in fresh.items():
-        # A command may have run on, and written, since the transcript's last change.
-        start = last.unreported[path].time if path in last.unreported else last.time
-        for root in [each.root] if each.root else [worktree.root for worktree in worktrees]:
-            starts[root] = min(start, starts.get(root, start))
+    starts = _outage_starts(worktrees, last, wiring.missing, fresh)
     for worktree in worktrees:
         if worktree.root in starts:
             _doubt_work(index, db, worktree, starts[worktree.root], is_alone=len(worktrees) == 1)
@@ -133,10 +132,30 @@ def look(index: Index, db: sqlite3.Connection, restore: bool = True) -> Look:
     for hooks in wiring.missing:
         if hooks.restored:
             state.log_error(repo, hooks.problem)
-    recent = {path: each for path, each in last.unreported.items() if now - each.time < _REMEMBERED}
-    found = Look(now, wiring.missing, recent | fresh)
+    found = Look(now, wiring.missing, _recent(last.unreported, now) | fresh)
     _save(repo, found)
     return found
+
+
+def _outage_starts(
+    worktrees: list[Repo], last: Look, missing: list[Missing], fresh: dict[str, Unreported]
+) -> dict[str, float]:
+    """By a worktree's root, since when work there may have gone unrecorded."""
+    # Hooks that were missing at the last look came back at some unknown time since.
+    were_missing = [hooks for hooks in last.missing if not hooks.restored]
+    starts = {hooks.root: last.time for hooks in (*were_missing, *missing)}
+    all_roots = [worktree.root for worktree in worktrees]
+    for path, transcript in fresh.items():
+        # A command may have run on, and written, since the transcript's last change.
+        start = last.unreported[path].time if path in last.unreported else last.time
+        roots = [transcript.root] if transcript.root else all_roots
+        for root in roots:
+            starts[root] = min(start, starts.get(root, start))
+    return starts
+
+
+def _recent(found: dict[str, Unreported], now: float) -> dict[str, Unreported]:
+    return {path: transcript for path, transcript in found.items() if now - transcript.time < _REMEMBERED}
 
 
 def may_list_transcripts(repo: Repo) -> bool:
@@ -152,13 +171,13 @@ def unreported(worktrees: list[Repo], db: sqlite3.Connection, wiring: Wiring, la
 
     since = max(last.time - _CLOCK_TICK, time.time() - _OLDEST)
     found = unreported_work.find(worktrees, db, wiring, since)
-    return {path: each for path, each in found.items() if each != last.unreported.get(path)}
+    return {path: transcript for path, transcript in found.items() if transcript != last.unreported.get(path)}
 
 
 def latest(found: dict[str, Unreported]) -> list[Unreported]:
     """The last day's latest of each agent."""
-    recent = [each for each in found.values() if time.time() - each.time < _REMEMBERED]
-    by_agent = {each.agent: each for each in sorted(recent, key=lambda each: each.time)}
+    oldest_first = sorted(_recent(found, time.time()).values(), key=lambda transcript: transcript.time)
+    by_agent = {transcript.agent: transcript for transcript in oldest_first}
     return list(by_agent.values())
 
 
@@ -169,10 +188,7 @@ def _doubt_work(index: Index, db: sqlite3.Connection, worktree: Repo, since: flo
         changed = [path for path in dirty if _has_changed(worktree, path, since)]
         found = unexplained.doubts_of(unexplained.in_tree(worktree, changed, head, {}))
         found += unexplained.doubts_of(unexplained.in_blobs(worktree, _stashed(worktree, since), {}))
-        commits = _unnoted(index)
-        if commits and not is_alone:
-            commits = _made_in(worktree, commits)
-        changes = history.file_changes(worktree, commits) if commits else []
+        changes = _unnoted_changes(index, worktree, is_alone=is_alone)
         blobs = [(change.path, change.old_blob, change.new_blob) for change in changes]
         found += unexplained.doubts_of(unexplained.in_blobs(worktree, blobs[:_MOST_FILES], {}))
         found += [(path, None) for path, _, _ in blobs[_MOST_FILES:]]
@@ -183,26 +199,21 @@ def _doubt_work(index: Index, db: sqlite3.Connection, worktree: Repo, since: flo
 
 
 def _stashed(repo: Repo, since: float) -> list[tuple[str, str, str]]:
+    """The path and the blobs before and after of each stashed file, if anything has been stashed since a time."""
     if not history.ids(repo, ["refs/stash"], "--no-walk", f"--max-age={int(since)}"):
         return []
     return [(path, old, new) for path, blobs in history.stashed(repo).items() for old, new in blobs]
 
 
-def _unnoted(index: Index) -> list[str]:
-    commits = [commit.id for commit in Work(index).commits]
-    noted = index.headers(commits)
-    return [oid for oid in commits if oid not in noted]
-
-
-def _made_in(worktree: Repo, commits: Collection[str]) -> list[str]:
-    """Those of the commits that a worktree's reflog shows it to have made; all of them if it keeps none."""
-    entries = worktree.git("log", "-g", "--no-show-signature", "--format=%H %gs", "HEAD", "--", ok=(0, 128))
-    if not entries:
-        return list(commits)
-    made = set()
-    for entry in entries.split("\n"):
-        oid, _, action = entry.partition(" ")
-        is_visit = action.startswith(("checkout:", "reset:")) or action.endswith("Fast-forward") or "(start)" in action
-        if action and not is_visit:
-            made.add(oid)
-    return [oid for oid in commits if oid in made]
+def _unnoted_changes(index: Index, worktree: Repo, is_alone: bool) -> list[history.FileChange]:
+    """What the commits that wait for a note changed. With several worktrees, those that this one may have made."""
+    waiting = [commit.id for commit in Work(index).commits]
+    noted = index.headers(waiting)
+    commits = [oid for oid in waiting if oid not in noted]
+    if commits and not is_alone:
+        made_here = history.made_in(worktree)
+        if made_here is not None:
+            commits = [oid for oid in commits if oid in made_here]
+    if not commits:
+        return []
+    return history.file_changes(worktree, commits)

@@ -2,129 +2,154 @@
 
 from __future__ import annotations
 
-import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from itertools import dropwhile, takewhile
 
 from prov.capture.ids import turn_id
 from prov.privacy import context
 from prov.privacy.context import EARLIER_TURNS, Exchange
 from prov.privacy.topic import ChangedCode
 from prov.store import db as staging
-from prov.store import issues
+from prov.store import issues, staged_turns
 from prov.store.index import Index
 from prov.store.note import Call, Turn
 from prov.store.note_merge import fuller_call, fuller_turn
+from prov.store.staged_turns import CallMessage, StagedCall
 
-_REASONING_LIMIT = 2000
+_REASONING_LIMIT = 2000  # characters; the end is kept, since it is nearest to the call
 _CHANGES_READ = 20  # of a turn, to learn what its change is about
-
-
-def _tail(text: str, limit: int) -> str:
-    return text if len(text) <= limit else "…" + text[-limit:]
 
 
 class TurnLookup:
     """Looks calls up in the staging database and in the notes, and keeps whichever says more."""
 
     def __init__(self, db: sqlite3.Connection, index: Index, evidence: str = "recorded") -> None:
-        self.db, self.index, self.evidence = db, index, evidence
-        self.heard: set[str] = set()  # calls that the transcript has caught up with
+        self.db = db
+        self.index = index
+        self.evidence = evidence
+        self.transcribed: set[str] = set()  # of the calls looked up, those that the transcript has caught up with
         self._contexts: dict[str, str] = {}
 
     def of(self, names: Iterable[str]) -> tuple[dict[str, Turn], dict[str, Call]]:
+        """The turns and the calls, by id, for a note that names these calls."""
         turns: dict[str, Turn] = {}
         calls: dict[str, Call] = {}
         for name in names:
-            if name not in calls and (found := self.find(name)):
+            if name in calls:
+                continue
+            found = self.find(name)
+            if found:
                 turn, calls[name] = found
                 turns[turn.id] = fuller_turn(turn, turns.get(turn.id, turn))
         return turns, calls
 
     def find(self, name: str) -> tuple[Turn, Call] | None:
+        """A call, with its turn."""
         staged = self._staged(name)
-        call = self.index.call(name)
-        turn = call and self.index.turn(call.turn)
-        if not (call and turn):
+        noted = self._noted(name)
+        if not staged or not noted:
+            return staged or noted
+        staged_turn, staged_call = staged
+        noted_turn, noted_call = noted
+        is_redacted = noted_turn.revision > 0
+        has_better_evidence = noted_call.evidence == "recorded" and staged_call.evidence != "recorded"
+        if is_redacted or has_better_evidence:
+            return noted
+        if noted_turn.id != staged_turn.id:
             return staged
-        if not staged or turn.revision or (staged[1].evidence != call.evidence == "recorded"):
-            return turn, call
-        return (fuller_turn(turn, staged[0]), fuller_call(call, staged[1])) if turn.id == staged[0].id else staged
+        return fuller_turn(noted_turn, staged_turn), fuller_call(noted_call, staged_call)
+
+    def _noted(self, name: str) -> tuple[Turn, Call] | None:
+        call = self.index.call(name)
+        if not call:
+            return None
+        turn = self.index.turn(call.turn)
+        return (turn, call) if turn else None
 
     def _staged(self, name: str) -> tuple[Turn, Call] | None:
-        query = """SELECT name, calls.session, calls.turn, subagent, tool, calls.model, calls.branch, calls.started,
-            agent FROM calls LEFT JOIN sessions ON sessions.id = calls.session WHERE calls.id = ?"""
-        if not (row := self.db.execute(query, (name,)).fetchone()):
+        call = staged_turns.call(self.db, name)
+        if not call:
             return None
-        own_name, session, turn, subagent, tool, model, branch, time, agent = row
-        query = """SELECT turn, subagent, model, time, rowid FROM messages
-            WHERE call IN (?1, ?2) AND call != '' AND session = ?3 ORDER BY call != ?1, abs(time - ?4) LIMIT 1"""
-        moment = (time, float("inf"))
-        if told := self.db.execute(query, (name, own_name, session, time)).fetchone():
-            self.heard.add(name)
-            turn = told[0] if self._prompt(told[0]) and (told[1] or not self._named(session, turn)) else turn or told[0]
-            subagent, model, moment = told[1], told[2] or model, told[3:]
-        turn = turn or "?" + name
-        query = "SELECT kind, text FROM messages WHERE turn = ? AND subagent = ? AND (time, rowid) < (?, ?)"
-        before = self.db.execute(query + " ORDER BY time DESC, rowid DESC LIMIT 200", (turn, subagent, *moment))
-        spoken = takewhile(lambda m: m[0] in ("say", "think"), dropwhile(lambda m: m[0] == "tool", before.fetchall()))
-        reasoning = _tail("\n\n".join(text for _, text in reversed(list(spoken))), _REASONING_LIMIT)
-        call = Call(name, turn, round(time, 3), model, tool, reasoning, self.evidence)
-        return self._turn(Turn(turn, agent or "", session, round(time, 3), branch=branch)), call
+        message = staged_turns.call_message(self.db, name, call)
+        turn = self._turn_of(call, message) or "?" + name  # a call of no known turn has one to itself
+        if message:
+            self.transcribed.add(name)
+            model = message.model or call.model
+            before = staged_turns.messages_before(self.db, turn, message.subagent, message.time, message.rowid)
+        else:
+            model = call.model
+            before = staged_turns.messages_before(self.db, turn, call.subagent, call.started, float("inf"))
+        time = round(call.started, 3)
+        heading = Turn(turn, call.agent or "", call.session, time, branch=call.branch)
+        return self._with_words(heading), Call(name, turn, time, model, call.tool, _reasoning(before), self.evidence)
 
-    def _named(self, session: str, turn: str) -> bool:
+    def _turn_of(self, call: StagedCall, message: CallMessage | None) -> str:
+        """The transcript knows a call's turn best, unless the call is the main agent's and its hook named the turn."""
+        if not message:
+            return call.turn
+        is_known = staged_turns.turn(self.db, message.turn) is not None
+        if is_known and (message.subagent or not self._is_named_by_hook(call.session, call.turn)):
+            return message.turn
+        return call.turn or message.turn
+
+    def _is_named_by_hook(self, session: str, turn: str) -> bool:
         """Whether the agent's hook itself gave this turn, and it is no other name for an earlier one."""
-        aliases = self.db.execute("SELECT name FROM bindings WHERE session = ? AND turn != ?", (session, turn))
-        return turn[:1] not in ("", "~") and all(turn_id(session, name) != turn for (name,) in aliases.fetchall())
+        if not turn or turn.startswith("~"):
+            return False
+        aliases = staged_turns.names_of_other_turns(self.db, session, turn)
+        return all(turn_id(session, alias) != turn for alias in aliases)
 
-    def _prompt(self, turn: str) -> tuple[float, str | None, str] | None:
-        row = self.db.execute("SELECT time, prompt, detail FROM turns WHERE id = ?", (turn,)).fetchone()
-        return (row[0], row[1], row[2]) if row else None
-
-    def _turn(self, turn: Turn) -> Turn:
-        time, prompt, detail = self._prompt(turn.id) or (turn.time, None, "")
-        query = "SELECT text FROM messages WHERE turn = ? AND kind = 'steer' ORDER BY time LIMIT 20"
-        also = tuple(text for (text,) in self.db.execute(query, (turn.id,)))
-        turn = turn._replace(time=time, prompt=prompt, also=also, issue=issues.of_branch(self.index.repo, turn.branch))
-        query = "SELECT max(revision) FROM markers WHERE turn = ?"
-        turn = turn._replace(revision=self.db.execute(query, (turn.id,)).fetchone()[0] or 0)
-        return turn._replace(context=self._context(turn, detail)) if prompt else turn
+    def _with_words(self, turn: Turn) -> Turn:
+        turn = turn._replace(
+            also=staged_turns.steers(self.db, turn.id),
+            issue=issues.of_branch(self.index.repo, turn.branch),
+            revision=staged_turns.revision(self.db, turn.id),
+        )
+        staged = staged_turns.turn(self.db, turn.id)
+        if not staged:
+            return turn
+        turn = turn._replace(time=staged.time, prompt=staged.prompt)
+        if not staged.prompt:
+            return turn
+        return turn._replace(context=self._context(turn, staged.expansion))
 
     def _context(self, turn: Turn, expansion: str) -> str:
         if turn.id not in self._contexts:
-            change = ChangedCode(self._paths(turn), lambda: self._changed_lines(turn))
+            change = ChangedCode(self._paths(turn.session, turn.id), lambda: self._changed_lines(turn))
             prompt = turn.prompt or ""
-            self._contexts[turn.id] = context.compose(prompt, expansion, self._earlier(turn), change, bool(turn.also))
+            steered = bool(turn.also)
+            self._contexts[turn.id] = context.compose(prompt, expansion, self._earlier(turn), change, steered)
         return self._contexts[turn.id]
 
     def _earlier(self, turn: Turn) -> Iterator[Exchange]:
         """The turns before one, latest first, as far back as their words were recorded."""
-        query = "SELECT id, prompt FROM turns WHERE session = ? AND time < ? ORDER BY time DESC LIMIT ?"
-        last_message = (
-            "SELECT text FROM messages WHERE turn = ? AND kind = 'say' AND subagent = '' ORDER BY time DESC LIMIT 1"
-        )
-        for name, prompt in self.db.execute(query, (turn.session, turn.time, EARLIER_TURNS)).fetchall():
+        for name, prompt in staged_turns.earlier_prompts(self.db, turn.session, turn.time, EARLIER_TURNS).items():
             if prompt is None:
                 return
-            reply = self.db.execute(last_message, (name,)).fetchone()
-            yield Exchange(prompt, reply[0] if reply else "", self._paths(turn._replace(id=name)))
+            yield Exchange(prompt, staged_turns.last_reply(self.db, name), self._paths(turn.session, name))
 
-    def _changes(self, turn: Turn) -> list[tuple[bytes, str, str]]:
-        """The path of each change that a turn made, and the ids of the texts before and after it."""
-        query = """SELECT path, before, after FROM calls JOIN changes ON call = calls.id
-            WHERE session = ?1 AND earned IS NOT '' AND (
-                turn = ?2 OR name IN (SELECT call FROM messages WHERE turn = ?2 AND call != '')
-            ) ORDER BY changes.id"""
-        return self.db.execute(query, (turn.session, turn.id)).fetchall()
-
-    def _paths(self, turn: Turn) -> frozenset[str]:
-        return frozenset(os.fsdecode(path) for path, _, _ in self._changes(turn))
+    def _paths(self, session: str, turn: str) -> frozenset[str]:
+        return frozenset(change.path for change in staged_turns.changes(self.db, session, turn))
 
     def _changed_lines(self, turn: Turn) -> str:
+        """The lines that a turn added or removed, in no useful order."""
         lines: set[bytes] = set()
-        for _, before, after in self._changes(turn)[:_CHANGES_READ]:
-            old = staging.get_text(self.db, before) or b""
-            new = staging.get_text(self.db, after) or b""
+        for change in staged_turns.changes(self.db, turn.session, turn.id)[:_CHANGES_READ]:
+            old = staging.get_text(self.db, change.before) or b""
+            new = staging.get_text(self.db, change.after) or b""
             lines |= set(old.split(b"\n")) ^ set(new.split(b"\n"))
         return b"\n".join(sorted(lines)).decode(errors="replace")
+
+
+def _reasoning(before: list[tuple[str, str]]) -> str:
+    """What the agent said and thought just before a run of calls, from the messages before one, latest first."""
+    spoken: list[str] = []
+    for kind, text in before:
+        if kind in ("say", "think"):
+            spoken.append(text)
+        elif spoken or kind != "tool":
+            break
+    reasoning = "\n\n".join(reversed(spoken))
+    if len(reasoning) > _REASONING_LIMIT:
+        return "…" + reasoning[-_REASONING_LIMIT:]
+    return reasoning

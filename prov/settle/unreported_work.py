@@ -7,30 +7,22 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from typing import NamedTuple
 
 import parsers
 from parsers import values
 from prov.git.repo import Repo
 from prov.settle.outages import Unreported, Wiring
+from prov.store import staged_turns
+from prov.store.staged_turns import HookedSession
 
 _LAST_WORDS = 10  # seconds for which an agent may write on after a hook
-
-
-class Session(NamedTuple):
-    """A conversation that hooks have reported."""
-
-    id: str
-    seen: float
-    has_ended: bool
+_SHORT_ID = 8  # characters; a shorter id could be in a path by chance
 
 
 def find(worktrees: list[Repo], db: sqlite3.Connection, wiring: Wiring, since: float) -> dict[str, Unreported]:
     """By path, the transcripts that have changed since a time with no hook reporting."""
-    query = "SELECT id, seen, ended NOTNULL FROM sessions WHERE ended IS NOT 'unhooked'"
-    sessions = {row[0]: Session(*row) for row in db.execute(query)}
-    rows = db.execute("SELECT path, session FROM transcripts")
-    named = {path: sessions[session] for path, session in rows if session in sessions}
+    sessions = staged_turns.hooked_sessions(db)
+    session_ids = staged_turns.transcript_sessions(db)
     roots = [worktree.root for worktree in worktrees]
 
     found = {}
@@ -39,13 +31,23 @@ def find(worktrees: list[Repo], db: sqlite3.Connection, wiring: Wiring, since: f
             changed = _last_change(path)
             if changed < since or os.path.basename(path).startswith("agent-"):  # a subagent's parent speaks for it
                 continue
-            session = named.get(path) or next((each for each in sessions.values() if _is_of(path, each.id)), None)
+            session = _session_of(path, session_ids, sessions)
             if session and _is_reported(session, changed, wiring.wired.get(agent, 0)):
                 continue
             root = _worktree_of(path, worktrees)
             if root is not None:
                 found[path] = Unreported(agent, root, changed)
     return found
+
+
+def _session_of(path: str, session_ids: dict[str, str], sessions: dict[str, HookedSession]) -> HookedSession | None:
+    """The one whose hook named this transcript, or else one whose id is in its name."""
+    if session_ids.get(path) in sessions:
+        return sessions[session_ids[path]]
+    for session in sessions.values():
+        if _is_of(path, session.id):
+            return session
+    return None
 
 
 def _last_change(transcript: str) -> float:
@@ -59,10 +61,13 @@ def _last_change(transcript: str) -> float:
 
 def _is_of(path: str, session: str) -> bool:
     """Gemini CLI names a chat by the start of its id."""
-    return len(session) >= 8 and (session in path or os.path.splitext(path)[0].endswith("-" + session[:8]))
+    if len(session) < _SHORT_ID:
+        return False
+    stem, _ = os.path.splitext(path)
+    return session in path or stem.endswith("-" + session[:_SHORT_ID])
 
 
-def _is_reported(session: Session, changed: float, settings_changed: float) -> bool:
+def _is_reported(session: HookedSession, changed: float, settings_changed: float) -> bool:
     """An idle agent adds titles and summaries, so a later change counts only if the hooks may have stopped."""
     if changed <= session.seen + _LAST_WORDS:
         return True
@@ -72,7 +77,8 @@ def _is_reported(session: Session, changed: float, settings_changed: float) -> b
 def _worktree_of(transcript: str, worktrees: list[Repo]) -> str | None:
     """The root of the one that the agent ran in; empty if it does not say, and None for a nested repository."""
     folder = values.cwd_of(transcript)
-    if not folder or "\0" in folder or not values.within(folder, [worktree.root for worktree in worktrees]):
+    roots = [worktree.root for worktree in worktrees]
+    if not folder or "\0" in folder or not values.within(folder, roots):
         return ""
     holder = Repo.holding(os.path.realpath(folder))
     return holder.root if holder and holder.common == worktrees[0].common else None

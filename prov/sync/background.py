@@ -1,10 +1,9 @@
-"""What `settle` does for a repository that shares its notes. Every read runs this, so it must stay light.
+"""Starts fetches and pushes that nobody waits for, in a repository that shares its notes.
 
-Its files in `<git-common-dir>/prov/`:
+Every read runs `follow_fetch`, so this module must stay light. Its files in `<git-common-dir>/prov/`:
 
 | sharing  | present while sharing is on; the state of FETCH_HEAD when notes were last asked for |
 | fetching | present while a fetch runs that reads should wait for                               |
-| pulled   | the tip of the notes that `git fetch` brought, when they were last merged           |
 """
 
 from __future__ import annotations
@@ -12,54 +11,79 @@ from __future__ import annotations
 import os
 import time
 import zlib
+from typing import Literal, NamedTuple
 
-from prov.git import run
+from prov.git import refs, run
 from prov.git.repo import Repo
 from prov.store import lock, state
 
 _PATIENCE = 3  # seconds for which a read waits for notes that are on their way
 
 
-def on(repo: Repo) -> bool:
+class _GitFetch(NamedTuple):
+    """The last `git fetch`, as FETCH_HEAD shows it."""
+
+    time: int  # in nanoseconds
+    checksum: int  # of what it got
+    has_notes: bool = False
+
+
+def is_sharing(repo: Repo) -> bool:
     return os.path.exists(state.path(repo, "sharing"))
 
 
-def later(repo: Repo, command: str) -> None:
-    """Run `prov push` or `prov fetch` detached."""
-    if on(repo) and state.writable(repo):
+def start(repo: Repo, command: Literal["fetch", "push"]) -> None:
+    """Run `prov push` or `prov fetch` detached, if notes are shared."""
+    if is_sharing(repo) and state.writable(repo):
         run.detach([*state.BOOT, command, "--background", repo.root])
 
 
-def _last_fetch(repo: Repo) -> tuple[str, bool]:
-    """When git last fetched and what it got, and whether that included notes."""
-    paths = [path for folder in (repo.git_dir, repo.common) if os.path.exists(path := f"{folder}/FETCH_HEAD")]
-    if not paths:
-        return "0 0", False
-    with open(max(paths, key=os.path.getmtime), "rb") as file:
-        data = file.read()
-        return f"{os.fstat(file.fileno()).st_mtime_ns} {zlib.crc32(data)}", b"'refs/notes/prompts'" in data
-
-
 def caught_up(repo: Repo) -> None:
-    state.write(repo, "sharing", _last_fetch(repo)[0])
+    """Remember that the last `git fetch` needs no fetch of notes to follow it."""
+    _remember(repo, _last_fetch(repo))
 
 
 def follow_fetch(repo: Repo) -> None:
     """Fetch the notes after a `git fetch` that did not: of another remote, of one branch, or in a partial clone."""
-    if not on(repo) or not state.writable(repo):
+    if not is_sharing(repo) or not state.writable(repo):
         return
-    (stamp, with_notes), seen = _last_fetch(repo), state.read(repo, "sharing") or "-1 -1"
-    if int(stamp.split()[0]) > int(seen.split()[0]):
-        state.write(repo, "sharing", stamp)
-        if not (with_notes and repo.git("for-each-ref", "refs/prov/pulled")):
-            if stamp.split()[1] != seen.split()[1]:  # an editor that fetches every minute must not slow reads
+    last = _last_fetch(repo)
+    seen = _remembered(repo)
+    if last.time > seen.time:
+        _remember(repo, last)
+        brought_notes = last.has_notes and refs.tips(repo, "refs/prov/pulled")
+        if not brought_notes:
+            if last.checksum != seen.checksum:  # an editor that fetches every minute must not slow reads
                 state.write(repo, "fetching", "")
-            later(repo, "fetch")
-    while not lock.held(repo) and _fetching(repo):
+            start(repo, "fetch")
+    while not lock.held(repo) and _is_fetching(repo):
         time.sleep(0.01)
 
 
-def _fetching(repo: Repo) -> bool:
+def _last_fetch(repo: Repo) -> _GitFetch:
+    paths = [f"{folder}/FETCH_HEAD" for folder in (repo.git_dir, repo.common)]
+    existing = [path for path in paths if os.path.exists(path)]
+    if not existing:
+        return _GitFetch(0, 0)
+    with open(max(existing, key=os.path.getmtime), "rb") as file:
+        data = file.read()
+        modified = os.fstat(file.fileno()).st_mtime_ns
+    return _GitFetch(modified, zlib.crc32(data), has_notes=b"'refs/notes/prompts'" in data)
+
+
+def _remember(repo: Repo, fetch: _GitFetch) -> None:
+    state.write(repo, "sharing", f"{fetch.time} {fetch.checksum}")
+
+
+def _remembered(repo: Repo) -> _GitFetch:
+    text = state.read(repo, "sharing")
+    if not text:
+        return _GitFetch(-1, -1)  # sharing has only just been turned on
+    modified, checksum = text.split()
+    return _GitFetch(int(modified), int(checksum))
+
+
+def _is_fetching(repo: Repo) -> bool:
     try:
         return abs(time.time() - os.path.getmtime(state.path(repo, "fetching"))) < _PATIENCE
     except FileNotFoundError:

@@ -20,7 +20,7 @@ _BATCH = 2000
 _DEPTHS = range(5)  # of fan-out; git adds a level each time that the notes grow 256-fold
 
 
-def pulled(index: Index, tip: str) -> list[str]:
+def merge_pulled(index: Index, tip: str) -> list[str]:
     """Merge what `git fetch` brought, unless prov has fetched the same or later since. Returns warnings."""
     repo = index.repo
     with locked(repo):
@@ -29,7 +29,7 @@ def pulled(index: Index, tip: str) -> list[str]:
         if index.writable:
             state.write(repo, "pulled", tip)
             if state.read(repo, "replaced"):
-                background.later(repo, "fetch")
+                background.start(repo, "fetch")
     return warnings
 
 

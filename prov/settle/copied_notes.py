@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from prov.git import history, refs
 from prov.settle.note_maker import NoteMaker
 from prov.settle.run import catch_up
@@ -13,20 +15,18 @@ from prov.store.note_json import encode
 from prov.store.note_merge import merge, with_unknown_of
 
 
-def heal(index: Index) -> None:
+def replace(index: Index) -> None:
     with locked(index.repo):
         notes.refresh(index)
         stored = dict(notes.load_stored(index, index.flagged("copied")))
         if not stored:
             return  # whoever held the lock has done it
-        sources: dict[str, dict[str, Note]] = {}
-        for oid, each in stored.items():
-            sources[oid] = {_source(index, copy, len(oid)): copy for copy in each.copies}
-        # A copy whose own commit has no note any more is kept first, so that a kill loses no word.
-        copies = {source: copy for found in sources.values() for source, copy in found.items()}
-        note_writer.save(index, {source: copy for source, copy in copies.items() if not notes.entries(index, source)})
+        sources: dict[str, dict[str, Note]] = {}  # for each commit, its copies, by the commits that they came from
+        for oid, found in stored.items():
+            sources[oid] = {_source(index, copy, len(oid)): copy for copy in found.copies}
+        _keep_originals(index, sources.values())
 
-        healed = {oid: each.note for oid, each in stored.items()}
+        replacements = {oid: found.note for oid, found in stored.items()}
         maker = NoteMaker(*catch_up(index))
         commits = history.commits(index.repo, stored)
         for change in maker.changes(list(commits.values()), sources):
@@ -34,9 +34,19 @@ def heal(index: Index) -> None:
             note = maker.note(change, complete=False, until=0)
             for copy in sources[oid].values():
                 note = with_unknown_of(note, copy)
-            own = healed[oid]
-            healed[oid] = merge(own, note) if own else note
-        note_writer.save(index, healed, replace=True)
+            own = replacements[oid]
+            replacements[oid] = merge(own, note) if own else note
+        note_writer.save(index, replacements, replace=True)
+
+
+def _keep_originals(index: Index, groups: Iterable[dict[str, Note]]) -> None:
+    """A copy whose own commit has no note any more is kept first, so that a kill loses no word."""
+    lost = {}
+    for copies in groups:
+        for source, copy in copies.items():
+            if not notes.entries(index, source):
+                lost[source] = copy
+    note_writer.save(index, lost)
 
 
 def _source(index: Index, copy: Note, id_length: int) -> str:
