@@ -221,14 +221,15 @@ def test_a_remote_that_wants_a_password_is_not_asked_and_the_note_outlives_its_b
 
 def test_a_silent_remote_times_out(w, monkeypatch):
     from prov.errors import ProvError
+    from prov.git import remote
     from prov.git.repo import Repo as Opened
     from prov.store.index import Index
-    from prov.sync import remotes, transfer
+    from prov.sync import transfer
 
     r = w.team(*SHARE)
     r.git("config", "protocol.ext.allow", "always")
     r.git("remote", "set-url", "origin", "ext::sleep 3")
-    monkeypatch.setattr(remotes, "_ASKING", 0.2)
+    monkeypatch.setattr(remote, "_LIST_TIMEOUT", 0.2)
     with pytest.raises(ProvError, match="took more than"):
         transfer.push(Index(Opened.open(str(r.path))), "origin")
 

@@ -1,4 +1,7 @@
-"""Sharing notes with a remote, and taking words back. `docs/privacy.md` says what leaves the machine, and when."""
+"""All that talks to a remote, or takes in what came from one. `docs/privacy.md` says what leaves the machine, and when.
+
+Every read loads this package for `background`, so this module imports the rest only at need.
+"""
 
 from __future__ import annotations
 
@@ -19,9 +22,15 @@ class Unsent(NamedTuple):
 def unsent(index: Index) -> Unsent:
     """What the remote lacks, as far as is known without asking it."""
     repo = index.repo
-    if not (remote := repo.config("prov.remote")):
+    remote = repo.config("prov.remote")
+    if not remote:
         return Unsent("")
     from prov.sync import outgoing, remotes
 
-    plan = outgoing.of_notes(index, refs.tips(repo, notes.REMOTE).get(notes.REMOTE), remotes.last_seen(repo, remote))
-    return Unsent(remotes.shown(remote), len(plan.sent), len(plan.waiting), state.read(repo, "unsent").strip())
+    plan = outgoing.of_notes(index, refs.tip(repo, notes.REMOTE), remotes.last_seen(repo, remote))
+    return Unsent(
+        remote=remotes.shown(remote),
+        ready=len(plan.sent),
+        waiting=len(plan.waiting),
+        problem=state.read(repo, "unsent").strip(),
+    )

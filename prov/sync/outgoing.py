@@ -1,80 +1,43 @@
-"""Builds what is shared apart from the local refs: the remote's own tip, plus what it may have. The gate is here."""
+"""Builds what is shared apart from the local refs: the remote's own tip, plus what it may have."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Collection, Iterable, Iterator
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 
-from prov.errors import ProvError
 from prov.git import history, refs
 from prov.git.repo import Repo
-from prov.privacy.redact import Redactor
-from prov.store import conversations, notes, unknown_fields
+from prov.store import conversations, noted_turns, notes
 from prov.store.conversations import ConversationTurn
 from prov.store.index import Index
 from prov.store.markers import Markers
 from prov.store.note import SIZE_LIMIT, BadNote, Note
 from prov.store.note_json import decode_all, encode
 from prov.store.note_merge import merge
-from prov.store.shareable import Shareable
+from prov.store.shareable import SAME_MOMENT, Shareable
+from prov.sync.gate import Gate, Held, note_texts, turn_texts
 from prov.sync.incoming import markers_note
-
-_EACH = "(SELECT value FROM json_each(?))"
-
-
-class Held(NamedTuple):
-    name: str  # a commit or a turn
-    place: str
-    kind: str
 
 
 class Plan:
-    """`files` holds new content, the id of a blob, or None to delete."""
+    """What to change in one of the remote's refs."""
 
     def __init__(self) -> None:
-        self.files: dict[str, bytes | str | None] = {}
+        self.files: dict[str, bytes | str | None] = {}  # by path: new content, the id of a blob, or None to delete
         self.sent: dict[str, str] = {}  # the path of each commit's note, or of each turn
         self.held: list[Held] = []
         self.waiting: set[str] = set()  # commits that the code's remote lacks
-        self.markers = 0
+        self.markers = 0  # how many are sent
 
     def contents(self, repo: Repo) -> Iterator[tuple[str, bytes | None]]:
+        """Each commit or turn that is sent, with its file; None if that is deleted."""
         values = {name: self.files[path] for name, path in self.sent.items()}
         blobs = repo.objects([value for value in values.values() if isinstance(value, str)])
-        return ((name, next(blobs) if isinstance(value, str) else value) for name, value in values.items())
+        for name, value in values.items():
+            yield name, next(blobs) if isinstance(value, str) else value
 
 
-class Gate:
-    """Scans by today's rules, which may know more than those that the words were stored under."""
-
-    def __init__(self, repo: Repo) -> None:
-        self._redactor = Redactor(repo)
-        if problem := self._redactor.problem():
-            raise ProvError(problem)
-
-    def stops(self, name: str, texts: Iterable[tuple[str, str]], public: Iterable[tuple[str, str]]) -> Held | None:
-        known = {"", *(text for _, text in public)}
-        for place, text in texts:
-            if text not in known:
-                known.add(text)
-                for kind, _, _ in self._redactor.secrets(text):
-                    if kind not in ("email", "home"):  # each author chooses whether to keep these
-                        return Held(name, place, kind)
-        return None
-
-
-def note_texts(note: Note | None) -> Iterator[tuple[str, str]]:
-    for turn in note.turns.values() if note else ():
-        yield from (("prompt", text) for text in (turn.prompt or "", *turn.also))
-        yield from (("context", turn.context), ("branch", turn.branch), ("issue", turn.issue))
-    yield from (("reasoning", call.reasoning) for call in (note.calls.values() if note else ()))
-    for part in note.unknown_parts() if note else ():
-        yield from (("other text", text) for text in unknown_fields.texts(part))
-
-
-def turn_texts(turn: ConversationTurn | None) -> list[tuple[str, str]]:
-    return [("prompt", turn.prompt or ""), *turn.messages] if turn else []
+# Notes
 
 
 def versions(data: bytes | None) -> list[Note]:
@@ -86,64 +49,119 @@ def versions(data: bytes | None) -> list[Note]:
 
 
 def own_format(data: bytes | None) -> Note | None:
+    """The note in a blob, if it holds exactly one that this prov can read."""
     found = versions(data)
     return found[0] if len(found) == 1 else None
-
-
-def _differing(repo: Repo, old: str | None, new: str | None) -> dict[str, tuple[str, str]]:
-    """The path and blob of each note that `new` has and `old` has not."""
-    changes = refs.changed_files(repo, old, new)
-    return {oid: (path, blob) for path, blob in changes if blob and (oid := notes.annotated(path))}
 
 
 def of_notes(
     index: Index, tip: str | None, code: Collection[str], gate: Gate | None = None, drop: Collection[str] = ()
 ) -> Plan:
-    """What to add to the remote's notes at `tip`, given the commits that the code's remote has."""
-    repo, plan, markers = index.repo, Plan(), index.markers()
-    local, holder = refs.tips(repo, notes.SHARED).get(notes.SHARED), refs.empty_tree(repo)
-    mine, theirs = _differing(repo, tip, local), _differing(repo, local, tip)
-    new = [oid for oid, (_, blob) in mine.items() if oid != holder and blob != theirs.get(oid, ("", ""))[1]]
-    # A note that the remote has stays up to date, even when a squash has left its commit on no branch.
-    unknown = {oid for oid in new if oid not in theirs}
-    plan.waiting = unknown - history.contained(repo, unknown, code)
-    due = [oid for oid in new if oid not in plan.waiting]
-    blobs = repo.objects([side[oid][1] for oid in due for side in (mine, theirs) if oid in side], SIZE_LIMIT)
+    """What to add to the remote's notes at `tip`, given the tips that the code's remote has.
 
-    shareable = Shareable(index, markers, plan.waiting.intersection)
+    The remote's notes of the commits in `drop` are replaced by the local ones, or else deleted.
+    """
+    planner = _NotesPlanner(index, tip, gate, drop)
+    planner.add_notes(code)
+    planner.add_deletions()
+    planner.add_markers()
+    return planner.plan
 
-    def put(oid: str, content: bytes | str | None) -> None:
-        plan.files |= ({theirs[oid][0]: None} if oid in theirs else {}) | {notes.fanned_out(oid): content}
 
-    public_file = markers_note(repo, tip) if holder in mine else markers.encode()
-    public = _readable_markers(public_file)
-    unpublished = Markers(markers.since(public or Markers()))
-    for oid in due:
-        data = next(blobs)
-        note = own_format(data)
-        remote_versions = versions(next(blobs)) if oid in theirs else []
-        if not note or (oid in theirs and not remote_versions and oid not in drop):
-            continue  # another tool's, or a newer prov's
-        # Notes that git joined on the remote have been healed here, so the local note replaces them.
-        old = remote_versions[0] if len(remote_versions) == 1 and oid not in drop else None
-        note = shareable.note(note)
-        note = markers.shared(unpublished.without_quotes(merge(old, note) if old else note))
-        if held := gate and gate.stops(oid, note_texts(note), note_texts(old)):
-            plan.held.append(held)
-            if not old:
-                continue
-            note = markers.shared(unpublished.without_quotes(old))  # a removal is never held back
-        if len(content := encode(note)) <= SIZE_LIMIT and not (old and content == encode(old)):
-            put(oid, mine[oid][1] if content == data else content)
-            plan.sent[oid] = notes.fanned_out(oid)
-    for oid in (theirs.keys() & drop) - plan.sent.keys():
-        put(oid, None)
-    sessions = _published(index, {marker.session for marker in unpublished.all.values()}, plan.waiting)
-    going = Markers(marker for marker in unpublished.all.values() if marker.session in sessions)
-    if going.all:
-        plan.markers = len(going.all)
-        put(holder, (public | going).encode(replacing=public_file) if public else going.encode())
-    return plan
+class _NotesPlanner:
+    def __init__(self, index: Index, tip: str | None, gate: Gate | None, drop: Collection[str]) -> None:
+        repo = index.repo
+        self.plan = Plan()
+        self._index = index
+        self._gate = gate
+        self._drop = drop
+        self._markers = index.markers()
+        local_tip = refs.tip(repo, notes.SHARED)
+        self._holder = notes.markers_object(repo)
+        # Each side's notes, where the two differ.
+        self._local = notes.differing(repo, tip, local_tip)
+        self._remote = notes.differing(repo, local_tip, tip)
+        self._public_file = markers_note(repo, tip) if self._holder in self._local else self._markers.encode()
+        self._public = _readable_markers(self._public_file)
+        self._unpublished = Markers(self._markers.since(self._public or Markers()))
+
+    def add_notes(self, code: Collection[str]) -> None:
+        repo = self._index.repo
+        changed = [oid for oid in self._local if self._is_changed(oid)]
+        # A note that the remote has stays up to date, even when a squash has left its commit on no branch.
+        new = set(changed) - self._remote.keys()
+        self.plan.waiting = new - history.contained(repo, new, code)
+        due = [oid for oid in changed if oid not in self.plan.waiting]
+
+        shareable = Shareable(self._index, self._markers, unpushed=self.plan.waiting.intersection)
+        blobs = [side[oid].blob for oid in due for side in (self._local, self._remote) if oid in side]
+        contents = repo.objects(blobs, SIZE_LIMIT)
+        for oid in due:
+            local_data = next(contents)
+            remote_data = next(contents) if oid in self._remote else None
+            self._add_note(oid, local_data, remote_data, shareable)
+
+    def _is_changed(self, oid: str) -> bool:
+        """Not if the note has only moved to another depth of fan-out."""
+        if oid == self._holder:
+            return False
+        return oid not in self._remote or self._remote[oid].blob != self._local[oid].blob
+
+    def _add_note(self, oid: str, local_data: bytes | None, remote_data: bytes | None, shareable: Shareable) -> None:
+        local = own_format(local_data)
+        if not local:
+            return  # another tool's, or a newer prov's
+        old = None
+        if oid in self._remote and oid not in self._drop:
+            remote_versions = versions(remote_data)
+            if not remote_versions:
+                return  # likewise
+            # Notes that git joined on the remote have been sorted out here, so the local note replaces them.
+            if len(remote_versions) == 1:
+                old = remote_versions[0]
+
+        note = self._to_send(oid, shareable.note(local), old)
+        if not note:
+            return
+        content = encode(note)
+        if len(content) > SIZE_LIMIT or (old and content == encode(old)):
+            return
+        self._put(oid, self._local[oid].blob if content == local_data else content)
+        self.plan.sent[oid] = notes.fanned_out(oid)
+
+    def _to_send(self, oid: str, local: Note, old: Note | None) -> Note | None:
+        """What the remote's note, `old`, is to become."""
+        note = self._allowed(merge(old, local) if old else local)
+        held = self._gate.stops(oid, note_texts(note), public=note_texts(old)) if self._gate else None
+        if not held:
+            return note
+        self.plan.held.append(held)
+        return self._allowed(old) if old else None  # a removal is never held back
+
+    def _allowed(self, note: Note) -> Note:
+        return self._markers.shared(self._unpublished.without_quotes(note))
+
+    def add_deletions(self) -> None:
+        for oid in (self._remote.keys() & self._drop) - self.plan.sent.keys():
+            self._put(oid, None)
+
+    def add_markers(self) -> None:
+        """Those of conversations with a shared note. The others stay here, since even they tell when someone worked."""
+        uses = noted_turns.of_sessions(self._index, self._unpublished.sessions())
+        shared_sessions = {use.session for use in uses if use.commit not in self.plan.waiting}
+        going = Markers(marker for marker in self._unpublished if marker.session in shared_sessions)
+        if not going.all:
+            return
+        self.plan.markers = len(going.all)
+        if self._public:
+            self._put(self._holder, (self._public | going).encode(replacing=self._public_file))
+        else:
+            self._put(self._holder, going.encode())
+
+    def _put(self, oid: str, content: bytes | str | None) -> None:
+        if oid in self._remote:
+            self.plan.files[self._remote[oid].path] = None  # it may be at another depth
+        self.plan.files[notes.fanned_out(oid)] = content
 
 
 def _readable_markers(data: bytes) -> Markers | None:
@@ -153,52 +171,88 @@ def _readable_markers(data: bytes) -> Markers | None:
         return None
 
 
-def _noted(index: Index, sessions: Iterable[str]) -> list[tuple[str, str, float, str]]:
-    """(session, turn, its time, commit) wherever a note names a turn of these sessions."""
-    query = f"""SELECT DISTINCT session, turns.id, time, oid FROM turns
-        JOIN uses ON uses.turn = turns.id JOIN notes ON notes.id = uses.note WHERE session IN {_EACH}"""
-    return index.db.execute(query, (json.dumps(list(sessions)),)).fetchall()
-
-
-def _published(index: Index, sessions: Iterable[str], waiting: Collection[str]) -> set[str]:
-    """The others' markers stay here, since even they tell when someone worked."""
-    return {session for session, _, _, oid in _noted(index, sessions) if oid not in waiting}
+# Conversations
 
 
 def of_conversations(index: Index, tip: str | None, unsent: Collection[str], share: bool, gate: Gate) -> Plan:
-    """What to change in the remote's conversations. Unless the user has chosen to `share`, only removals."""
-    repo, plan, markers = index.repo, Plan(), index.markers()
-    for turn in conversations.stored(index, tip, {marker.session for marker in markers.all.values()}):
-        if (allowed := turn.shared(markers)) != turn:
-            plan.files[turn.path], plan.sent[turn.id] = allowed and conversations.encode(allowed), turn.path
-    remote_blobs = {path: blob for path, blob in refs.changed_files(repo, None, tip) if blob}
-    id_length = len(refs.empty_tree(repo))
+    """What to change in the remote's conversations. Unless the user has chosen to `share`, only removals.
+
+    `unsent` are the commits whose notes stay here.
+    """
+    plan = Plan()
+    markers = index.markers()
+    for turn in conversations.stored(index, tip, markers.sessions()):
+        allowed = turn.shared(markers)
+        if allowed != turn:
+            _put_turn(plan, turn, allowed)
+
+    remote_blobs = refs.files(index.repo, tip)
+    changed = _changed_turns(index, markers, remote_blobs, share=share)
+    noted = _noted_times(index, {turn.session for turn in changed}, unsent)
+    for turn, old in _with_remote_versions(index.repo, changed, remote_blobs):
+        if old:
+            is_due = share or turn.revision > old.revision
+        else:
+            is_due = share and _led_to_shared_work(turn, noted[turn.session])
+        if is_due:
+            _add_turn(plan, turn, old, markers, gate)
+    return plan
+
+
+def _changed_turns(
+    index: Index, markers: Markers, remote_blobs: Mapping[str, str], share: bool
+) -> list[ConversationTurn]:
+    """The stored turns, as others may see them, that differ from the remote's. Unless `share`, only those it has."""
+    id_length = len(refs.empty_tree(index.repo))
     changed = []
     for whole in conversations.own(index):
-        allowed = whole.shared(markers) if share or whole.path in remote_blobs else None
+        if not share and whole.path not in remote_blobs:
+            continue
+        allowed = whole.shared(markers)
         if allowed and remote_blobs.get(whole.path) != refs.blob_id(conversations.encode(allowed), id_length):
             changed.append(allowed)
+    return changed
 
-    def with_remote_versions() -> Iterator[tuple[ConversationTurn, ConversationTurn | None]]:
-        blobs = repo.objects([remote_blobs[turn.path] for turn in changed if turn.path in remote_blobs], SIZE_LIMIT)
-        for turn in changed:
-            if turn.path not in remote_blobs:
-                yield turn, None
-            elif old := conversations.decode(next(blobs)):  # a newer prov's is left as it is
-                yield turn, old
 
-    work: dict[str, dict[float, bool]] = {}  # for each noted turn of a session, whether its note is shared
-    for session, _, time, oid in _noted(index, {turn.session for turn in changed}):
-        work.setdefault(session, {})[time] = oid not in unsent or work.get(session, {}).get(time, False)
-    for turn, old in with_remote_versions():
-        # A turn that changed nothing goes with the next one that did.
-        led_to = min(((t, out) for t, out in work.get(turn.session, {}).items() if t > turn.time - 0.002), default=None)
-        if not (share or turn.revision > old.revision if old else share and led_to and led_to[1]):
+def _with_remote_versions(
+    repo: Repo, turns: list[ConversationTurn], remote_blobs: Mapping[str, str]
+) -> Iterator[tuple[ConversationTurn, ConversationTurn | None]]:
+    contents = repo.objects([remote_blobs[turn.path] for turn in turns if turn.path in remote_blobs], SIZE_LIMIT)
+    for turn in turns:
+        if turn.path not in remote_blobs:
+            yield turn, None
             continue
-        new = conversations.fullest(each and each.shared(markers) for each in (old, turn))
-        if new and new != old:
-            if held := gate.stops(turn.id, turn_texts(new), turn_texts(old)):
-                plan.held.append(held._replace(place="conversation"))
-            else:
-                plan.files[turn.path], plan.sent[turn.id] = conversations.encode(new), turn.path
-    return plan
+        old = conversations.decode(next(contents))
+        if old:  # a newer prov's is left as it is
+            yield turn, old
+
+
+def _noted_times(index: Index, sessions: set[str], unsent: Collection[str]) -> dict[str, dict[float, bool]]:
+    """By session, the time of each turn that notes name, and whether any of those notes is shared."""
+    found: dict[str, dict[float, bool]] = defaultdict(dict)
+    for use in noted_turns.of_sessions(index, sessions):
+        times = found[use.session]
+        times[use.time] = times.get(use.time, False) or use.commit not in unsent
+    return found
+
+
+def _led_to_shared_work(turn: ConversationTurn, noted_times: Mapping[float, bool]) -> bool:
+    """A turn that changed nothing goes with the next one that did."""
+    later = [time for time in noted_times if time > turn.time - SAME_MOMENT]
+    return bool(later) and noted_times[min(later)]
+
+
+def _add_turn(plan: Plan, turn: ConversationTurn, old: ConversationTurn | None, markers: Markers, gate: Gate) -> None:
+    new = conversations.fullest([old and old.shared(markers), turn.shared(markers)])
+    if not new or new == old:
+        return
+    held = gate.stops(turn.id, turn_texts(new), public=turn_texts(old))
+    if held:
+        plan.held.append(held._replace(place="conversation"))
+    else:
+        _put_turn(plan, turn, new)
+
+
+def _put_turn(plan: Plan, turn: ConversationTurn, new: ConversationTurn | None) -> None:
+    plan.files[turn.path] = conversations.encode(new) if new else None
+    plan.sent[turn.id] = turn.path

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
-
 from prov.errors import ProvError
-from prov.git import refs
+from prov.git import notes_merge, refs
 from prov.store import notes
 from prov.store.index import Index
 from prov.store.lock import locked
@@ -15,15 +13,17 @@ from prov.sync import incoming
 def finish(index: Index) -> tuple[list[str], list[str]] | None:
     """The objects whose notes were in conflict, and warnings; None if no merge is under way."""
     repo = index.repo
-    if not (partial := repo.resolve("NOTES_MERGE_PARTIAL")):
+    partial = notes_merge.partial_result(repo)
+    if not partial:
         return None
-    if (ref := repo.git("symbolic-ref", "-q", "NOTES_MERGE_REF", ok=(0, 1))) != notes.SHARED:
+    if notes_merge.target_ref(repo) != notes.SHARED:
         raise ProvError(f"the merge under way is not of {notes.SHARED}; finish it with `git notes merge --commit`")
-    conflicts = sorted(filter(notes.annotated, os.listdir(os.path.join(repo.git_dir, "NOTES_MERGE_WORKTREE"))))
+    conflicts = sorted(name for name in notes_merge.conflicted_files(repo) if notes.annotated(name))
     theirs = repo.commit(partial + "^2")
     # Git's own result is not used: it ignores markers, and the notes written since the merge began.
     with locked(repo):
-        warnings = incoming.take(index, theirs, None)
-        refs.commit_files(repo, ref, [repo.commit(ref), theirs], {}, notes.MESSAGE)
-        repo.git("notes", "merge", "--abort")
+        warnings = incoming.merge_changes(index, theirs, since=None)
+        ours = repo.commit(notes.SHARED)
+        refs.commit_files(repo, notes.SHARED, [ours, theirs], {}, notes.MESSAGE)
+        notes_merge.abort(repo)
         return conflicts, warnings + notes.refresh(index)

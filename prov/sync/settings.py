@@ -3,37 +3,39 @@
 from __future__ import annotations
 
 from prov.git import refs
+from prov.git import remote as git_remote
 from prov.git.repo import Repo
 from prov.store import conversations, notes, state
-from prov.sync import remotes
 
 # Patterns, because git fails a fetch that names a ref which nobody has pushed yet.
 _REFSPECS = (f"+{notes.SHARED}*:{notes.PULLED}*", f"+{conversations.SHARED}*:{conversations.PULLED}*")
 
 
-def choose(repo: Repo, remote: str | None, talks: bool | None) -> bool:
+def choose(repo: Repo, remote: str | None, share_conversations: bool | None) -> bool:
     """Share with `remote`, or if it is empty with none. None keeps a choice. Returns whether anything changed."""
-    before = repo.config("prov.remote"), repo.flag("prov.shareConversations")
-    if remote is not None and before[0] not in ("", remote):
+    old_remote = repo.config("prov.remote")
+    shared_conversations = repo.flag("prov.shareConversations")
+    if remote is not None and old_remote and old_remote != remote:
         disable(repo)  # consent to share conversations was for the other remote
     if remote:
         _enable(repo, remote)
-    if talks is not None:
-        repo.configure("prov.shareConversations", "true" if talks else None)
-    return before != (repo.config("prov.remote"), repo.flag("prov.shareConversations"))
+    if share_conversations is not None:
+        repo.configure("prov.shareConversations", "true" if share_conversations else None)
+    return repo.config("prov.remote") != old_remote or repo.flag("prov.shareConversations") != shared_conversations
 
 
 def _enable(repo: Repo, remote: str) -> None:
     _remove_refspecs(repo)
     repo.configure("prov.remote", remote)
     # A partial clone would fetch the notes without their content, and then ask for them one by one.
-    if remote in remotes.names(repo) and not repo.flag(f"remote.{remote}.promisor"):
+    if remote in git_remote.names(repo) and not repo.flag(f"remote.{remote}.promisor"):
         for refspec in _REFSPECS:
-            repo.git("config", "--local", "--add", f"remote.{remote}.fetch", refspec)
+            git_remote.add_refspec(repo, remote, refspec)
     state.write(repo, "sharing", "")
 
 
 def disable(repo: Repo) -> None:
+    """Stop sharing, and forget what the remote had. The notes that came from it stay."""
     _remove_refspecs(repo)
     for key in ("prov.remote", "prov.shareConversations"):
         repo.configure(key, None)
@@ -43,5 +45,5 @@ def disable(repo: Repo) -> None:
 
 
 def _remove_refspecs(repo: Repo) -> None:
-    for name in remotes.names(repo):
-        repo.git("config", "--local", "--unset-all", f"remote.{name}.fetch", ":refs/prov/pulled/", ok=(0, 5))
+    for name in git_remote.names(repo):
+        git_remote.remove_refspecs(repo, name, ":refs/prov/pulled/")

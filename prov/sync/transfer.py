@@ -17,17 +17,26 @@ from typing import NamedTuple
 
 from prov.errors import ProvError
 from prov.git import refs
+from prov.git.remote import Remote
 from prov.git.repo import Repo
 from prov.git.run import GitError
 from prov.store import conversations, erasure, lock, notes, state
 from prov.store.index import Index
 from prov.sync import incoming, outgoing, remotes
-from prov.sync.outgoing import Held, Plan
-from prov.sync.remotes import Remote
+from prov.sync.gate import Gate, Held
+from prov.sync.outgoing import Plan
 
-_SCRATCH = "refs/prov/transfer"
-_KNOWN = {notes.SHARED: notes.REMOTE, conversations.SHARED: conversations.REMOTE}
+_SCRATCH = "refs/prov/transfer"  # holds what is on its way in or out
+_LOCAL_COPY = {notes.SHARED: notes.REMOTE, conversations.SHARED: conversations.REMOTE}  # of each of the remote's refs
+
+# After a rejected push, prov waits a random time up to a limit that doubles, so that rivals fall out of step.
 _RACE_SECONDS = 300
+_FIRST_PAUSE = 0.2
+_LONGEST_PAUSE = 4
+_TRIES_WHILE_LOCKED = 3  # when the remote's tip does not move, and it says that the ref is locked
+
+_MOST_REMOTE_LINES = 3  # of what a remote says, in a message
+_LONGEST_REASON = 300
 
 
 class Pushed(NamedTuple):
@@ -53,30 +62,16 @@ def alone(repo: Repo) -> Iterator[None]:
 
 
 def fetch(index: Index, name: str, attended: bool = False, everything: bool = False) -> list[str]:
-    """Bring the remote's notes and conversations. Returns warnings."""
-    remote = Remote(index.repo, name, False, attended)
+    """Bring the remote's notes and conversations. Returns warnings. For `everything`, see `incoming.merge_remote`."""
+    remote = Remote(index.repo, name, "fetch", attended=attended)
     with alone(index.repo):
         try:
-            warnings = _bring(index, remote, remote.tips(), everything)
+            transfer = _Transfer(index, remote)
+            transfer.bring(everything=everything)
         except GitError as error:
-            raise ProvError(f"could not fetch notes from {remotes.shown(name)} ({_why(error)}); try again") from None
-    return warnings
-
-
-def _bring(index: Index, remote: Remote, tips: dict[str, str], everything: bool = False) -> list[str]:
-    """Afterwards, `tips` and the local copies of the remote's refs agree."""
-    repo, warnings = index.repo, []
-    known = refs.tips(repo, *_KNOWN.values())
-    for ref, copy in _KNOWN.items():
-        if ref in tips and tips[ref] != known.get(copy):
-            tips[ref] = remote.fetch(ref, _SCRATCH)
-        if ref == notes.SHARED and ref in tips and (everything or tips[ref] != known.get(copy)):
-            warnings = incoming.absorb(index, tips[ref], everything)
-        elif tips.get(ref) != known.get(copy):
-            refs.update(repo, {copy: tips.get(ref)})
-    if state.read(repo, "replaced"):
-        erasure.forget(index, [notes.PULLED, conversations.PULLED, _SCRATCH])
-    return warnings
+            reason = _reason(error)
+            raise ProvError(f"could not fetch notes from {remotes.shown(name)} ({reason}); try again") from None
+    return transfer.warnings
 
 
 def push(
@@ -88,88 +83,180 @@ def push(
     drop: Collection[str] = (),
     code: set[str] | None = None,
 ) -> Pushed:
-    """Send what may be shared. `replace` leaves the remote's refs without history, and without the notes in `drop`."""
+    """Send what may be shared. `replace` leaves the remote's refs without history, and without the notes in `drop`.
+
+    `code` is the result of `remotes.published_tips`, if the caller has it already.
+    """
     repo = index.repo
-    warnings, remote = list[str](), Remote(repo, name, True, attended)
-    share = repo.flag("prov.shareConversations")
+    remote = Remote(repo, name, "push", attended=attended)
     with alone(repo):
         try:
-            gate = outgoing.Gate(repo)
+            gate = Gate(repo)
             confirmed = state.read(repo, "confirmed")
-            has = (remotes.published_tips(repo, name, attended) if code is None else code) | set(confirmed.split())
-            run = _Push(index, remote, dry_run, replace, warnings)
-            sent = run.send(notes.SHARED, lambda tip: outgoing.of_notes(index, tip, has, gate, drop))
-            unsent, said = sent.waiting | {held.name for held in sent.held}, Plan()
-            if share or conversations.SHARED in run.tips:
-                said = run.send(
-                    conversations.SHARED, lambda tip: outgoing.of_conversations(index, tip, unsent, share, gate)
-                )
+            if code is None:
+                code = remotes.published_tips(repo, name, attended=attended)
+            transfer = _Transfer(index, remote, dry_run=dry_run, replace=replace)
+            pushed = transfer.send_all(code | set(confirmed.split()), gate, drop)
         except ProvError as error:
-            problem = _failure(name, error)
             if not dry_run:
-                state.write(repo, "unsent", problem + "\n")
-            raise ProvError(problem) from None
-        done = Pushed(sent, said, warnings)
+                record_failure(repo, name, error)
+            raise ProvError(_failure(name, error)) from None
         if not dry_run:
-            state.write(repo, "unsent", held_back(done.held) + "\n" if done.held else "")
-            if confirmed and not done.held and confirmed == state.read(repo, "confirmed"):
-                state.remove(repo, "confirmed")
-    return done
-
-
-class _Push:
-    def __init__(self, index: Index, remote: Remote, dry_run: bool, replace: bool, warnings: list[str]) -> None:
-        self.index, self.remote, self.dry_run, self.replace, self.warnings = index, remote, dry_run, replace, warnings
-        self.tips = remote.tips()
-
-    def send(self, ref: str, planner: Callable[[str | None], Plan]) -> Plan:
-        repo, end, stalls, pause = self.index.repo, time.monotonic() + _RACE_SECONDS, 0, 0.1
-        while True:
-            self.warnings += _bring(self.index, self.remote, self.tips)
-            plan = planner(tip := self.tips.get(ref))
-            if self.dry_run or not (plan.files or (self.replace and tip)):
-                return plan
-            refs.update(repo, {_SCRATCH: None})
-            refs.commit_files(repo, _SCRATCH, [tip] if tip else [], plan.files, notes.MESSAGE)
-            commit = refs.tips(repo, _SCRATCH)[_SCRATCH]
-            commit = refs.orphan(repo, commit, notes.MESSAGE) if self.replace else commit
-            try:
-                self.remote.push(commit, ref, tip if self.replace else None)
-            except GitError as error:
-                if "rejected]" not in error.stderr:
-                    raise
-                time.sleep(random.uniform(0, pause := min(pause * 2, 4)))
-                self.tips = self.remote.tips()
-                stalls += self.tips.get(ref) == tip  # refused, unless a rival holds the ref's lock
-                if stalls > 3 * ("lock" in error.stderr.replace("block", "")) or time.monotonic() > end:
-                    raise
-            else:
-                refs.update(repo, {_KNOWN[ref]: commit})
-                if self.replace:
-                    state.append(repo, "replaced", f"{tip or commit}\n")
-                self.tips[ref] = commit
-                return plan
-
-
-def _why(error: ProvError) -> str:
-    lines = [" ".join(line.split()) for line in getattr(error, "stderr", "").split("\n")]
-    said = [line for line in lines if line.startswith("remote: ")][:3] or [n for n in lines if "rejected]" in n][:1]
-    text = remotes.shown(" ".join(said) or str(error))[:300]
-    return "".join(filter(str.isprintable, text))  # the hook prints it as it is
-
-
-def _failure(name: str, error: ProvError) -> str:
-    refused = "rejected]" in getattr(error, "stderr", "")
-    advice = "ask for the ref to be allowed, or give `prov install --enable-push` another remote" if refused else ""
-    return f"notes were not sent to {remotes.shown(name)} ({_why(error)}); {advice or 'run `prov push` to try again'}"
-
-
-def held_back(held: list[Held]) -> str:
-    name, place, kind = held[0]
-    where = f"the conversation of turn {name}" if place == "conversation" else f"the {place} of commit {name[:12]}"
-    more = f", and {len(held) - 1:,} more" if held[1:] else ""
-    return f"held back a secret ({kind}) in {where}{more}; remove it with `prov redact-history --secrets`"
+            _record_success(repo, pushed.held, confirmed)
+    return pushed
 
 
 def record_failure(repo: Repo, name: str, error: ProvError) -> None:
+    """Leave word for the next pre-push hook and `prov status`."""
     state.write(repo, "unsent", _failure(name, error) + "\n")
+
+
+def _record_success(repo: Repo, held: list[Held], confirmed: str) -> None:
+    if held:
+        state.write(repo, "unsent", held_back(held) + "\n")
+        return
+    state.write(repo, "unsent", "")
+    if confirmed and confirmed == state.read(repo, "confirmed"):  # no `git push` has added to it meanwhile
+        state.remove(repo, "confirmed")
+
+
+class _Transfer:
+    """One exchange with a remote. Making it asks the remote where its refs stand."""
+
+    def __init__(self, index: Index, remote: Remote, dry_run: bool = False, replace: bool = False) -> None:
+        self.warnings: list[str] = []
+        self._index = index
+        self._repo = index.repo
+        self._remote = remote
+        self._dry_run = dry_run
+        self._replace = replace
+        self._tips = remote.tips(*_LOCAL_COPY)
+
+    def bring(self, everything: bool = False) -> None:
+        """Afterwards, the local copies of the remote's refs agree with `_tips`."""
+        copies = refs.tips(self._repo, *_LOCAL_COPY.values())
+        for ref, copy in _LOCAL_COPY.items():
+            known = copies.get(copy)
+            if ref in self._tips and self._tips[ref] != known:
+                self._tips[ref] = self._remote.fetch(ref, _SCRATCH)
+            tip = self._tips.get(ref)
+            if ref == notes.SHARED and tip and (everything or tip != known):
+                self.warnings += incoming.merge_remote(self._index, tip, everything=everything)
+            elif tip != known:
+                refs.update(self._repo, {copy: tip})
+        if state.read(self._repo, "replaced"):
+            erasure.forget(self._index, [notes.PULLED, conversations.PULLED, _SCRATCH])
+
+    def send_all(self, code: set[str], gate: Gate, drop: Collection[str]) -> Pushed:
+        """The notes, and then the conversations that belong to those which went."""
+        index = self._index
+        share = self._repo.flag("prov.shareConversations")
+        notes_plan = self._send(notes.SHARED, lambda tip: outgoing.of_notes(index, tip, code, gate, drop))
+        if not share and conversations.SHARED not in self._tips:
+            return Pushed(notes_plan, Plan(), self.warnings)
+        unsent = notes_plan.waiting | {held.name for held in notes_plan.held}
+        turns_plan = self._send(
+            conversations.SHARED, lambda tip: outgoing.of_conversations(index, tip, unsent, share=share, gate=gate)
+        )
+        return Pushed(notes_plan, turns_plan, self.warnings)
+
+    def _send(self, ref: str, plan_for: Callable[[str | None], Plan]) -> Plan:
+        """Carry out the plan for the remote's tip. If that moves first, make a new plan."""
+        retries = _Retries()
+        while True:
+            self.bring()
+            tip = self._tips.get(ref)
+            plan = plan_for(tip)
+            has_work = plan.files or (self._replace and tip)
+            if self._dry_run or not has_work:
+                return plan
+            commit = self._commit(plan, tip)
+            try:
+                self._remote.push(commit, ref, replacing=tip if self._replace else None)
+            except GitError as error:
+                if not _is_rejection(error):
+                    raise
+                retries.pause()
+                self._tips = self._remote.tips(*_LOCAL_COPY)
+                if not retries.may_try_again(error, has_moved=self._tips.get(ref) != tip):
+                    raise
+            else:
+                self._record_sent(ref, tip, commit)
+                return plan
+
+    def _commit(self, plan: Plan, tip: str | None) -> str:
+        refs.update(self._repo, {_SCRATCH: None})
+        parents = [tip] if tip else []
+        refs.commit_files(self._repo, _SCRATCH, parents, plan.files, notes.MESSAGE)
+        commit = refs.tips(self._repo, _SCRATCH)[_SCRATCH]
+        if self._replace:
+            return refs.orphan(self._repo, commit, notes.MESSAGE)
+        return commit
+
+    def _record_sent(self, ref: str, old_tip: str | None, commit: str) -> None:
+        refs.update(self._repo, {_LOCAL_COPY[ref]: commit})
+        if self._replace:
+            state.append(self._repo, "replaced", f"{old_tip or commit}\n")
+        self._tips[ref] = commit
+
+
+class _Retries:
+    """When to push again after a rejection, and when to give up."""
+
+    def __init__(self) -> None:
+        self._deadline = time.monotonic() + _RACE_SECONDS
+        self._longest_pause = _FIRST_PAUSE
+        self._stalls = 0
+
+    def pause(self) -> None:
+        time.sleep(random.uniform(0, self._longest_pause))
+        self._longest_pause = min(2 * self._longest_pause, _LONGEST_PAUSE)
+
+    def may_try_again(self, error: GitError, has_moved: bool) -> bool:
+        """If the remote's tip has not moved, the push was refused, unless a rival holds the ref's lock."""
+        if not has_moved:
+            self._stalls += 1
+        is_locked = "lock" in error.stderr.replace("block", "")
+        allowed_stalls = _TRIES_WHILE_LOCKED if is_locked else 0
+        return self._stalls <= allowed_stalls and time.monotonic() <= self._deadline
+
+
+# Messages
+
+
+def held_back(held: list[Held]) -> str:
+    first, *others = held
+    if first.place == "conversation":
+        where = f"the conversation of turn {first.name}"
+    else:
+        where = f"the {first.place} of commit {first.name[:12]}"
+    more = f", and {len(others):,} more" if others else ""
+    return f"held back a secret ({first.kind}) in {where}{more}; remove it with `prov redact-history --secrets`"
+
+
+def _failure(name: str, error: ProvError) -> str:
+    if _is_rejection(error):
+        advice = "ask for the ref to be allowed, or give `prov install --enable-push` another remote"
+    else:
+        advice = "run `prov push` to try again"
+    return f"notes were not sent to {remotes.shown(name)} ({_reason(error)}); {advice}"
+
+
+def _is_rejection(error: ProvError) -> bool:
+    """Git prints `[rejected]` or `[remote rejected]`."""
+    return isinstance(error, GitError) and "rejected]" in error.stderr
+
+
+def _reason(error: ProvError) -> str:
+    """The remote's own words, or else git's."""
+    stderr = error.stderr if isinstance(error, GitError) else ""
+    text = remotes.shown(_remote_says(stderr) or str(error))[:_LONGEST_REASON]
+    return "".join(filter(str.isprintable, text))  # the hook prints it as it is
+
+
+def _remote_says(stderr: str) -> str:
+    lines = [" ".join(line.split()) for line in stderr.split("\n")]
+    from_remote = [line for line in lines if line.startswith("remote: ")]
+    if from_remote:
+        return " ".join(from_remote[:_MOST_REMOTE_LINES])
+    return next((line for line in lines if "rejected]" in line), "")

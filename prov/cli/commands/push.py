@@ -16,7 +16,7 @@ from prov.query.wording import count
 from prov.settle import sharing
 from prov.store import conversations
 from prov.store.index import Index
-from prov.sync import outgoing, remotes, transfer
+from prov.sync import gate, outgoing, remotes, transfer
 
 _LABELS = {"steer": "Then", "say": "Agent", "think": "Thinking"}
 
@@ -89,7 +89,7 @@ def _notes(repo: Repo, plan: outgoing.Plan) -> Iterator[str]:
         subject = commits[oid].subject if oid in commits else ""
         yield paint(oid[:12], "yellow") + " " + paint(subject)
         if note := outgoing.own_format(data):
-            for place, text in dict.fromkeys(outgoing.note_texts(note)):
+            for place, text in dict.fromkeys(gate.note_texts(note)):
                 yield from field(place.title(), text)
             sessions = {f"{turn.agent} {turn.session}" for turn in note.turns.values()}
             yield from field("Agent", ", ".join(sorted(sessions)))
@@ -101,6 +101,6 @@ def _turns(repo: Repo, plan: outgoing.Plan) -> Iterator[str]:
     """Every word of the conversations that would be sent."""
     for name, data in plan.contents(repo):
         yield paint(f"turn {name}", "yellow") + ("" if data else " is removed")
-        for kind, text in outgoing.turn_texts(conversations.decode(data)):
+        for kind, text in gate.turn_texts(conversations.decode(data)):
             yield from field(_LABELS.get(kind, kind.title()), text)
         yield ""
