@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from prov.cli import output
 from prov.cli.output import paint
-from prov.query.answers import BlameLineJson, Status
 from prov.query.definitions import definition
+from prov.query.describe import Status
 from prov.query.engine import Engine, Line, Source
 from prov.query.target import Target, blame_range
 from prov.query.wording import clip, plain
+
+if TYPE_CHECKING:
+    from prov.query.answers import BlameLineJson
 
 _COLOURS = ("cyan", "yellow", "green", "magenta", "blue", "red")  # one for each turn, in rotation
 _LABEL_WIDTH = 22

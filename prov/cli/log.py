@@ -7,19 +7,22 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from prov.cli import output
 from prov.cli.output import field, paint, short
 from prov.errors import ProvError
 from prov.git.history import Commit
-from prov.privacy import context_parts
 from prov.query import wording
-from prov.query.answers import EditJson, LogLineJson, OriginJson, Status, VersionJson
 from prov.query.definitions import definition
+from prov.query.describe import Status
 from prov.query.engine import Engine, Line
 from prov.query.target import Target
 from prov.query.why import Why, why
 from prov.query.wording import clip, count, local_time, plain, prompt_of
+
+if TYPE_CHECKING:
+    from prov.query.answers import EditJson, LogLineJson, OriginJson, VersionJson
 
 # Without --full, the details of one prompt should fit on a screen.
 _CODE_LINES = 8
@@ -187,8 +190,7 @@ class _Details:
         yield from field("Prompt", prompt_of(origin), self._limit(_PROMPT_ROWS), "bold")
         for text in origin["also"]:
             yield from field("Then", text, most, "bold")
-        parts = context_parts.parse(origin["context"] or "")
-        yield from output.labelled_once("Context", [part.text for part in parts], most)
+        yield from output.labelled_once("Context", wording.context_texts(origin["context"]), most)
         for text in _reasonings(group)[: self._limit(_REASONINGS)]:
             yield from field("Reasoning", text, most)
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from prov.cli import output
 from prov.cli.output import field, paint, short
-from prov.privacy import context_parts
 from prov.query import wording
 from prov.query.answers import Status
 from prov.query.wording import clip, count, prompt_of
@@ -112,8 +111,8 @@ def _words(entry: _Json, prompt_rows: int | None) -> Iterator[str]:
     yield from field("Prompt", prompt_of(entry), prompt_rows, "bold")
     for text in entry["also"]:
         yield from field("Then", text, prompt_rows, "bold")
-    parts = context_parts.parse(entry["context"] or "")
-    yield from output.labelled_once("Context", [part.text for part in parts], _OTHER_ROWS if prompt_rows else None)
+    parts = wording.context_texts(entry["context"])
+    yield from output.labelled_once("Context", parts, _OTHER_ROWS if prompt_rows else None)
 
 
 def _agent(entry: _Json) -> Iterator[str]:

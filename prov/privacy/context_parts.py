@@ -33,8 +33,6 @@ class Part(NamedTuple):
 
 def parse(context: str) -> list[Part]:
     """A stored context as one part or more. `join` gives the same text back."""
-    if _SEPARATOR not in context:  # as most are; it spares `prov log` compiling a pattern
-        return [_part(context)]
     any_heading = "|".join(Heading)
     return [_part(text) for text in re.split(f"{_SEPARATOR}(?={any_heading})", context)]
 

@@ -1,31 +1,14 @@
 """The shapes of the answers that the command line, the servers and the reviews share.
 
 Each `...Json` type is printed as it is, so its keys are public; `docs/commands.md` describes them.
+Building the types takes time, so what a warm `prov log` or `prov blame` loads imports them for type checking only.
 """
 
-import time
 from enum import StrEnum
 from typing import NotRequired, TypedDict
 
-from prov.model import HUMAN, Origin
-from prov.store.note import Call, Turn
-
-_BRIEF_PROMPT = 200  # characters; `prov blame --json` repeats the prompt for every line
-
-
-class Status(StrEnum):
-    """Who wrote a line. Screens list the statuses in this order."""
-
-    AGENT = "agent"
-    EDITED = "edited"
-    HUMAN = "human"
-    UNKNOWN = "unknown"
-
-    @staticmethod
-    def of(origin: Origin) -> "Status":
-        if origin.by_agent:
-            return Status.EDITED if origin.edited else Status.AGENT
-        return Status.HUMAN if origin == HUMAN else Status.UNKNOWN
+from prov.query.describe import Status as Status
+from prov.query.describe import timestamp as timestamp
 
 
 class Action(StrEnum):
@@ -153,38 +136,3 @@ class PendingFileJson(TypedDict):
     added: int
     agent: int
     prompts: list[PendingPromptJson]
-
-
-def timestamp(seconds: float) -> str | None:
-    """ISO 8601, in UTC. None for 0, which stands for a time that is not known."""
-    if not seconds:
-        return None
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
-
-
-def brief_origin_json(origin: Origin, turn: Turn, call: Call) -> BriefOriginJson:
-    """With the prompt clipped, and without the context and the reasoning."""
-    return {
-        "agent": turn.agent,
-        "model": call.model or None,
-        "session": turn.session,
-        "turn": turn.id,
-        "tool": call.tool or None,
-        "tool_use_id": call.id.partition("@")[0],
-        "timestamp": timestamp(call.time),
-        "prompt": turn.prompt and turn.prompt[:_BRIEF_PROMPT],
-        "evidence": "recovered" if origin.recovered else call.evidence,
-        "reformatted": origin.reformatted,
-    }
-
-
-def origin_json(origin: Origin, turn: Turn, call: Call) -> OriginJson:
-    return {
-        **brief_origin_json(origin, turn, call),
-        "prompt": turn.prompt,
-        "also": list(turn.also),
-        "context": turn.context or None,
-        "reasoning": call.reasoning or None,
-        "branch": turn.branch or None,
-        "removed": turn.removed or None,
-    }

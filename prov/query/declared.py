@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from prov.git import declared
-from prov.query.answers import DeclarationJson, Status
+from prov.query.describe import Status
 from prov.query.engine import Engine, Line
+
+if TYPE_CHECKING:
+    from prov.query.answers import DeclarationJson
 
 _CACHE_KIND = "declared"
 

@@ -18,7 +18,7 @@ from prov.git import history
 from prov.git.history import Position
 from prov.git.repo import Repo
 from prov.model import Origin, Predecessor
-from prov.query.answers import BriefOriginJson, OriginJson, Status, brief_origin_json, origin_json
+from prov.query.describe import Status, brief_origin_json, origin_json
 from prov.query.shared import SharedOrigins, unpushed
 from prov.query.source import Source as Source
 from prov.query.source import SourceReader
@@ -30,6 +30,7 @@ from prov.store.markers import Markers
 from prov.store.note import Call, Turn
 
 if TYPE_CHECKING:
+    from prov.query.answers import BriefOriginJson, OriginJson
     from prov.query.worktree import Worktree
     from prov.settle.turn_lookup import TurnLookup
     from prov.store.conversations import ConversationTurn

@@ -6,18 +6,20 @@ import os
 import re
 import time
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from prov.encoding import decode
 from prov.git import user_setup
 from prov.git.repo import Repo
 from prov.git.run import detach
 from prov.query import mentions
-from prov.query.answers import LinkJson, LinksJson
 from prov.query.engine import Engine
 from prov.query.mentions import PROJECT, Mentions, PullRequest
 from prov.store import issues, state
 from prov.store.note import Turn
+
+if TYPE_CHECKING:
+    from prov.query.answers import LinkJson, LinksJson
 
 Subject = tuple[str | None, Turn | None]  # a commit's full id, and the turn that wrote a line of it
 

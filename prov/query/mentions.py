@@ -3,8 +3,6 @@
 A warm query finds them in the cache, so `git.merges` is imported late.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The text that a query is about: a file in the working tree, in a commit, or in an editor."""
 
-from __future__ import annotations
-
 import os
 from functools import lru_cache
 from typing import NamedTuple

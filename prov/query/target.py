@@ -24,9 +24,9 @@ class Target(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Target:
-        if os.path.lexists(text):  # a file's name may hold a colon
+        if ":" not in text or os.path.lexists(text):  # a file's name may hold a colon
             return cls(text)
-        if found := re.fullmatch(_WITH_SYMBOL, text):
+        if "::" in text and (found := re.fullmatch(_WITH_SYMBOL, text)):
             return cls(found["file"], symbol=found["symbol"])
         if found := re.fullmatch(_WITH_LINES, text):
             return cls(found["file"], line_range(found["lines"]))

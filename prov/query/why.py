@@ -6,12 +6,15 @@ Most queries need no history, so `lineage` is imported late.
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from parsers.symbols import Symbol
 from prov.query import declared, definitions, links
-from prov.query.answers import LogJson, LogLineJson, Status
+from prov.query.describe import Status
 from prov.query.engine import Engine, Line, Source
+
+if TYPE_CHECKING:
+    from prov.query.answers import LogJson, LogLineJson
 
 _EDITS_EXPLAINED = 20  # each costs a walk through history
 

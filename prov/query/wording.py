@@ -5,10 +5,14 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import parsers
 from prov.match.text import runs
-from prov.query.answers import DeclarationJson, Status
+from prov.query.describe import Status
+
+if TYPE_CHECKING:
+    from prov.query.answers import DeclarationJson
 
 _CONTROLS = (*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0))  # all but tab and newline
 _REORDERING_MARKS = (*range(0x202A, 0x202F), *range(0x2066, 0x206A))
@@ -94,6 +98,15 @@ def prompt_of(answer: Mapping[str, object]) -> str:
         return str(answer["prompt"])
     reason = _REMOVED.get(str(answer.get("removed")), "not recorded")
     return f"(the prompt was {reason})"
+
+
+def context_texts(context: str | None) -> list[str]:
+    """An answer's `context` in the parts that screens cut one by one."""
+    if not context:
+        return [""]
+    from prov.privacy import context_parts  # most prompts have no context, and `prov log` should start fast
+
+    return [part.text for part in context_parts.parse(context)]
 
 
 def declaration(declared: Sequence[DeclarationJson]) -> str:
