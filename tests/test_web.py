@@ -525,7 +525,7 @@ def test_highlighting_keeps_each_line_whole_and_in_its_place(name, lines):
 
 @given(st.sets(st.lists(st.sampled_from(["a", "a.b", "a0", "a-", "B"]), max_size=3).map(lambda p: "/".join([*p, "f"]))))
 def test_walking_the_tree_finds_each_file_once(paths):
-    tree = Tree("".join(f"100644 0 0\t{path}\0" for path in paths))
+    tree = Tree(dict.fromkeys(paths, "100644"))
 
     def walk(folder):
         return [path for entry in tree.entries(folder) for path in (walk(entry.path) if entry.files else [entry.path])]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from rich.text import Text
 from textual.app import App, ComposeResult
@@ -17,6 +17,7 @@ from prov.cli.output import short
 from prov.errors import ProvError
 from prov.query.engine import Engine
 from prov.query.wording import clip, count, local_time, plain
+from prov.review.answers import PromptJson
 from prov.review.commit import summary
 from prov.store.conversations import Message
 from prov.store.note import Turn
@@ -35,9 +36,9 @@ class Row(NamedTuple):
     lines: int  # that its turn wrote in this commit
 
 
-def _rows(engine: Engine, prompts: Sequence[Mapping[str, Any]]) -> list[Row]:
+def _rows(engine: Engine, prompts: Sequence[PromptJson]) -> list[Row]:
     """The messages of every conversation that one of a commit's prompts belongs to."""
-    by_session: dict[str, dict[str, Mapping[str, Any]]] = {}
+    by_session: dict[str, dict[str, PromptJson]] = {}
     for entry in prompts:
         by_session.setdefault(entry["session"], {})[entry["turn"]] = entry
     rows: list[Row] = []
@@ -46,7 +47,7 @@ def _rows(engine: Engine, prompts: Sequence[Mapping[str, Any]]) -> list[Row]:
     return rows
 
 
-def _session_rows(engine: Engine, session: str, entries: Mapping[str, Mapping[str, Any]]) -> Iterator[Row]:
+def _session_rows(engine: Engine, session: str, entries: Mapping[str, PromptJson]) -> Iterator[Row]:
     """The conversation, and beside it whatever only the note says, as when a teammate shared no conversation.
 
     `entries` holds the commit's prompts, by turn.
@@ -66,7 +67,7 @@ def _session_rows(engine: Engine, session: str, entries: Mapping[str, Mapping[st
             yield Row(turn, message.kind, message.text, lines)
 
 
-def _noted_messages(entry: Mapping[str, Any]) -> list[Message]:
+def _noted_messages(entry: PromptJson) -> list[Message]:
     messages = [Message("prompt", entry["prompt"] or "")]
     messages += [Message("steer", text) for text in entry["also"]]
     if entry["context"]:

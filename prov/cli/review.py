@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from prov.cli import output
 from prov.cli.output import field, paint, short
 from prov.query import wording
-from prov.query.answers import Status
 from prov.query.wording import clip, count, prompt_of
-
-_Json = Mapping[str, Any]
+from prov.review.answers import (
+    CommitPromptJson,
+    HunkJson,
+    PromptFileJson,
+    PromptJson,
+    SummaryJson,
+    TotalsJson,
+    by_status,
+)
 
 # What is shown of each prompt without --full.
 _PROMPT_ROWS = 8
@@ -22,7 +27,7 @@ _RANGE_ROWS = 2
 _FILES = 8
 
 
-def commit(summary: _Json, *, full: bool) -> Iterator[str]:
+def commit(summary: SummaryJson, *, full: bool) -> Iterator[str]:
     """A commit's own prompts, and then those of earlier commits."""
     yield paint(short(summary["commit"]), "yellow") + " " + paint(summary["subject"], "bold")
     yield from field("Author", f"{summary['author']} · {wording.local_timestamp(summary['timestamp'])}")
@@ -43,7 +48,7 @@ def commit(summary: _Json, *, full: bool) -> Iterator[str]:
         yield from _written(entry, full=full)
 
 
-def _no_prompt(summary: _Json) -> str:
+def _no_prompt(summary: SummaryJson) -> str:
     sentence = "No recorded prompt wrote any line of this commit."
     if len(summary["parents"]) <= 1:
         return sentence
@@ -51,7 +56,7 @@ def _no_prompt(summary: _Json) -> str:
     return f"{sentence} For what it merged: prov pr {merge}^..{merge}"
 
 
-def _commit_words(entry: _Json, *, full: bool) -> Iterator[str]:
+def _commit_words(entry: CommitPromptJson, *, full: bool) -> Iterator[str]:
     if full:
         yield from _words(entry, None)
         for text in entry["reasoning"]:
@@ -64,7 +69,7 @@ def _commit_words(entry: _Json, *, full: bool) -> Iterator[str]:
             yield from field("Reasoning", entry["reasoning"][0], _OTHER_ROWS)
 
 
-def _written(entry: _Json, *, full: bool) -> Iterator[str]:
+def _written(entry: PromptJson, *, full: bool) -> Iterator[str]:
     """How many lines a prompt wrote, and where."""
     size = count(entry["lines"], "line")
     yield from field("Wrote", f"{size}, {entry['edited']:,} edited since" if entry["edited"] else size)
@@ -75,7 +80,7 @@ def _written(entry: _Json, *, full: bool) -> Iterator[str]:
         yield from field("", f"… and {count(hidden, 'more file')}", style="dim")
 
 
-def hunks(found: Sequence[_Json], *, full: bool) -> Iterator[str]:
+def hunks(found: Sequence[HunkJson], *, full: bool) -> Iterator[str]:
     """Each hunk of a diff with its prompts, under the name of its file."""
     seen_turns: set[str] = set()
     previous_file = None
@@ -90,7 +95,7 @@ def hunks(found: Sequence[_Json], *, full: bool) -> Iterator[str]:
         yield from _hunk(hunk, seen_turns, full=full)
 
 
-def _hunk(hunk: _Json, seen_turns: set[str], *, full: bool) -> Iterator[str]:
+def _hunk(hunk: HunkJson, seen_turns: set[str], *, full: bool) -> Iterator[str]:
     """A prompt is printed once in full, and after that by its first line."""
     numbers, closing, _ = hunk["header"].partition(" @@")  # git adds the name of a function
     yield paint(numbers + closing, "cyan") + paint(f"  {_counts(hunk['totals'])}", "dim")
@@ -106,7 +111,7 @@ def _hunk(hunk: _Json, seen_turns: set[str], *, full: bool) -> Iterator[str]:
         seen_turns.add(entry["turn"])
 
 
-def _words(entry: _Json, prompt_rows: int | None) -> Iterator[str]:
+def _words(entry: PromptJson, prompt_rows: int | None) -> Iterator[str]:
     """What the person said, and its context. With None, nothing is cut."""
     yield from field("Prompt", prompt_of(entry), prompt_rows, "bold")
     for text in entry["also"]:
@@ -115,16 +120,16 @@ def _words(entry: _Json, prompt_rows: int | None) -> Iterator[str]:
     yield from output.labelled_once("Context", parts, _OTHER_ROWS if prompt_rows else None)
 
 
-def _agent(entry: _Json) -> Iterator[str]:
+def _agent(entry: PromptJson) -> Iterator[str]:
     models = ", ".join(entry["models"])
     when = wording.local_timestamp(entry["timestamp"])
     yield from field("Agent", wording.dotted(entry["agent"], models, when, wording.unusual_evidence(entry["evidence"])))
 
 
-def _counts(totals: _Json) -> str:
-    shares = ", ".join(f"{totals[status]:,} {status}" for status in Status if totals[status])
+def _counts(totals: TotalsJson) -> str:
+    shares = ", ".join(f"{lines:,} {status}" for status, lines in by_status(totals).items() if lines)
     return f"{count(totals['total'], 'line')} added: {shares}" if shares else "no lines added"
 
 
-def _ranges(file: _Json) -> str:
+def _ranges(file: PromptFileJson) -> str:
     return ", ".join(wording.line_range(first, last) for first, last in file["ranges"])

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from prov.cli.output import pad, paint, short
 from prov.query.answers import Status
 from prov.query.wording import clip, count
+from prov.review.answers import GroupJson, MakerJson, StatsJson, by_status
 from prov.review.markdown import percent
 
-_Json = Mapping[str, Any]
 _Cell = str | int
 
 _MOST_ROWS = 15  # of each table
@@ -19,12 +18,12 @@ _NAME_WIDTH = 28
 _CELL_WIDTH = 10
 
 
-def screen(stats: _Json) -> Iterator[str]:
+def screen(stats: StatsJson) -> Iterator[str]:
     totals = stats["totals"]
     where = f"added by {count(stats['commits'], 'commit')}" if stats["base"] else f"in {short(stats['head'])}"
     yield paint(f"{count(totals['total'], 'line')} {where}", "bold")
     for status in Status:
-        yield _bar(status, totals[status], totals["total"])
+        yield _bar(status, totals[status.value], totals["total"])
     yield from _remarks(stats)
     yield from _author_table("Agent", stats["agents"])
     yield from _author_table("Model", stats["models"])
@@ -41,7 +40,7 @@ def _bar(status: Status, lines: int, total: int) -> str:
     return f"  {status:8}{lines:>10,} {percent(lines, total):>5}  {bar}".rstrip()
 
 
-def _remarks(stats: _Json) -> Iterator[str]:
+def _remarks(stats: StatsJson) -> Iterator[str]:
     """How many of agents' lines survive, and what was left out."""
     written = stats["survival"]["written"]
     surviving = stats["survival"]["surviving"]
@@ -54,9 +53,9 @@ def _remarks(stats: _Json) -> Iterator[str]:
         yield paint(f"Not counted: {count(generated['lines'], 'line')} in {files}.", "dim")
 
 
-def _author_table(title: str, authors: Sequence[_Json]) -> Iterator[str]:
+def _author_table(title: str, authors: Sequence[MakerJson]) -> Iterator[str]:
     """By agent, or by model."""
-    rows = []
+    rows: list[list[str | int]] = []
     for author in authors[:_MOST_ROWS]:
         written = author["survival"]["written"]
         share = percent(author["survival"]["surviving"], written) if written else ""
@@ -64,11 +63,11 @@ def _author_table(title: str, authors: Sequence[_Json]) -> Iterator[str]:
     yield from _table([title, "agent", "edited", "written", "survive"], rows, len(authors))
 
 
-def _status_table(title: str, groups: Sequence[_Json], total_rows: int) -> Iterator[str]:
+def _status_table(title: str, groups: Sequence[GroupJson], total_rows: int) -> Iterator[str]:
     """By folder, or by period."""
-    rows = []
+    rows: list[list[str | int]] = []
     for group in groups:
-        counts = [group[status] for status in Status]
+        counts = list(by_status(group).values())
         share = percent(group["agent"] + group["edited"], group["total"])
         rows.append([group["name"], *counts, share])
     yield from _table([title, *Status, "by agents"], rows, total_rows)

@@ -2,39 +2,44 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from prov.git import history
+from prov.git.history import Commit
+from prov.model import Origin
 from prov.query import links
 from prov.query.engine import Engine
 from prov.review import changes
-from prov.review.prompts import about, prompts
+from prov.review.answers import CommitPromptJson, SummaryJson, totals
+from prov.review.prompts import commit_json, prompts
 
 
-def summary(engine: Engine, commit: str) -> dict[str, Any]:
-    """For any name of a commit:
-
-    `commit` (the full id), `subject`, `author`, `timestamp`, `parents`; `pull_request` and `issue` as `links.find`
-    gives them; `totals`, the added lines as `{"agent", "edited", "human", "unknown", "total"}`; `files`, the same
-    counts with a `path`; and `prompts` as `prompts.prompts` gives them, with line numbers that count in this commit,
-    and `earlier` as in a timeline.
-    """
-    [found] = history.commits(engine.repo, [engine.repo.commit(commit)]).values()
-    engine.ask_about(found.id)
-    [(_, lines, _)] = changes.added(engine, [found])
-    origins = [origin for each in lines.values() for origin in each.values()]
-    calls = {origin.call for origin in origins if origin.by_agent}
-    calls -= changes.older(engine, changes.Span(next(iter(found.parents), None), found.id, [found]), calls)
-    own = {engine.words(call)[0].id for call in calls}
-    entries = [entry | {"earlier": entry["turn"] not in own} for entry in prompts(engine, lines)]
-    turn = engine.words(min(calls))[0] if calls else None
-    header = about(engine, found)
+def summary(engine: Engine, revision: str) -> SummaryJson:
+    """`revision` is any name of a commit."""
+    [commit] = history.commits(engine.repo, [engine.repo.commit(revision)]).values()
+    engine.ask_about(commit.id)
+    lines = changes.added_by(engine, commit)
+    origins = changes.every_origin(lines)
+    own_calls = _own_calls(engine, commit, origins)
+    own_turns = {engine.turn(call).id for call in own_calls}
+    entries: list[CommitPromptJson] = [
+        {**prompt, "earlier": prompt["turn"] not in own_turns} for prompt in prompts(engine, lines)
+    ]
+    any_own_turn = engine.turn(min(own_calls)) if own_calls else None
+    header = commit_json(engine, commit)
     return {
-        "commit": header.pop("id"),
-        **header,
-        "parents": found.parents,
-        **links.find(engine, found.id, turn),
-        "totals": changes.totals(origins),
-        "files": [{"path": path, **changes.totals(each.values())} for path, each in sorted(lines.items())],
+        "commit": commit.id,
+        "subject": header["subject"],
+        "author": header["author"],
+        "timestamp": header["timestamp"],
+        "parents": commit.parents,
+        **links.find(engine, commit.id, any_own_turn),
+        "totals": totals(origins),
+        "files": [{"path": path, **totals(file.values())} for path, file in sorted(lines.items())],
         "prompts": sorted(entries, key=lambda entry: entry["earlier"]),
     }
+
+
+def _own_calls(engine: Engine, commit: Commit, origins: list[Origin]) -> set[str]:
+    """The calls behind these origins, less those whose lines the commit only moved or edited."""
+    calls = {origin.call for origin in origins if origin.by_agent}
+    parent = commit.parents[0] if commit.parents else None
+    return calls - changes.older_calls(engine, changes.CommitRange(parent, commit.id, [commit]), calls)

@@ -4,81 +4,165 @@ from __future__ import annotations
 
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
-from typing import Any
+from itertools import groupby
+from typing import NotRequired, TypedDict, cast
 from urllib.parse import quote
 
 from prov.match.text import runs
 from prov.model import Origin
-from prov.query.answers import timestamp
+from prov.query.answers import Status, timestamp
 from prov.query.engine import Engine
 from prov.review import changes
 from prov.review.shared import shared
 
-_ORIGIN = ("agent", "model", "session", "turn", "tool", "tool_use_id", "timestamp", "evidence")
-_WORDS = ("prompt", "context", "reasoning")
-_CONTRIBUTORS = {"agent": "ai", "edited": "mixed", "human": "human", "unknown": "unknown"}
+_TRACE_VERSION = "0.1.0"
+_MODEL_ID_LENGTH = 250  # the most that Agent Trace allows
+_CONTRIBUTORS = {Status.AGENT: "ai", Status.EDITED: "mixed", Status.HUMAN: "human", Status.UNKNOWN: "unknown"}
 _PROVIDERS = {"anthropic": r"claude-", "openai": r"gpt-|codex-|o\d", "google": r"gemini-"}
 
 
-def _by_commit(engine: Engine, revisions: str | None) -> Iterator[list[dict[str, Any]]]:
-    span = changes.span(engine.repo, *changes.ends(revisions))
-    engine = shared(engine, span.head)
-    generated: dict[str, bool] = {}
-    for commit, lines, _ in changes.added(engine, span.commits):
-        new = lines.keys() - generated.keys()
-        generated |= dict.fromkeys(new, False) | dict.fromkeys(changes.generated(engine.repo, new), True)
-        rows = []
-        for path, origins in sorted(lines.items()):
-            groups: dict[Origin, list[int]] = {}
-            for number, origin in sorted(origins.items()):
-                groups.setdefault(origin._replace(reformatted=False, earlier=()), []).append(number)
-            for origin, numbers in groups.items():
-                described = dict(engine.describe(origin) or {})
-                row = {"commit": commit.id, "author": commit.author, "authored": timestamp(commit.authored or 1)}
-                place = {"path": path, "generated": generated[path], "status": changes.status(origin)}
-                size = {"lines": len(numbers), "ranges": [{"start": r[0], "end": r[-1]} for r in runs(numbers)]}
-                rows.append({**row, **place, **size, **{name: described.get(name) for name in (*_ORIGIN, *_WORDS)}})
-        if rows:
-            yield rows
+class _OriginColumns(TypedDict):
+    """As in an `OriginJson`, or all None for lines that no agent wrote."""
+
+    agent: str | None
+    model: str | None
+    session: str | None
+    turn: str | None
+    tool: str | None
+    tool_use_id: str | None
+    timestamp: str | None
+    evidence: str | None
+    prompt: str | None
+    context: str | None
+    reasoning: str | None
 
 
-def rows(engine: Engine, revisions: str | None) -> Iterator[dict[str, Any]]:
+class RowJson(_OriginColumns):
+    commit: str
+    author: str
+    authored: str | None
+    path: str
+    generated: bool
+    status: Status
+    lines: int
+    ranges: list[dict[str, int]]  # `start` and `end`
+
+
+class _ConversationJson(TypedDict):
+    """Agent Trace's word for the lines of one file that have one contributor."""
+
+    url: NotRequired[str]
+    contributor: dict[str, str]
+    ranges: list[dict[str, int]]  # `start_line` and `end_line`
+
+
+def rows(engine: Engine, revisions: str | None) -> Iterator[RowJson]:
     """One for each commit, file, tool call and status, oldest first. All have the same fields."""
-    for some in _by_commit(engine, revisions):
-        yield from some
+    for commit_rows in _by_commit(engine, revisions):
+        yield from commit_rows
 
 
-def traces(engine: Engine, revisions: str | None) -> Iterator[dict[str, Any]]:
+def _by_commit(engine: Engine, revisions: str | None) -> Iterator[list[RowJson]]:
+    """The rows of each commit that has any."""
+    commits = changes.commit_range(engine.repo, *changes.ends(revisions))
+    engine = shared(engine, commits.head)
+    checked: set[str] = set()
+    generated: set[str] = set()
+    for added in changes.added(engine, commits.commits):
+        generated |= changes.generated(engine.repo, added.origins.keys() - checked)
+        checked.update(added.origins)
+        if added.origins:
+            yield list(_rows(engine, added, generated))
+
+
+def _rows(engine: Engine, added: changes.AddedLines, generated: set[str]) -> Iterator[RowJson]:
+    for path, origins in sorted(added.origins.items()):
+        for origin, numbers in _grouped(origins).items():
+            yield {
+                "commit": added.commit.id,
+                "author": added.commit.author,
+                "authored": timestamp(added.commit.authored or 1),  # a commit dated 0 still needs a time
+                "path": path,
+                "generated": path in generated,
+                "status": Status.of(origin),
+                "lines": len(numbers),
+                "ranges": [{"start": run[0], "end": run[-1]} for run in runs(numbers)],
+                **_origin_columns(engine, origin),
+            }
+
+
+def _grouped(origins: dict[int, Origin]) -> dict[Origin, list[int]]:
+    """A file's line numbers, by as much of their origin as a row shows."""
+    groups: dict[Origin, list[int]] = {}
+    for number, origin in sorted(origins.items()):
+        groups.setdefault(origin._replace(reformatted=False, earlier=()), []).append(number)
+    return groups
+
+
+def _origin_columns(engine: Engine, origin: Origin) -> _OriginColumns:
+    described = dict(engine.describe(origin) or {})
+    return cast(_OriginColumns, {name: described.get(name) for name in _OriginColumns.__annotations__})
+
+
+def traces(engine: Engine, revisions: str | None) -> Iterator[dict[str, object]]:
     """An Agent Trace record for each commit. A commit's id is always the same, so loading it twice does no harm."""
     tool = {"name": "prov", "version": version("git-prov")}
-    for some in _by_commit(engine, revisions):
-        files: dict[str, dict[tuple[str, str, str], dict[str, Any]]] = {}
-        turns = {}
-        for row in some:
-            conversation = files.setdefault(row["path"], {}).setdefault(
-                (row["turn"], row["model"], row["status"]), _conversation(row)
-            )
-            conversation["ranges"] += [{"start_line": r["start"], "end_line": r["end"]} for r in row["ranges"]]
-            conversation["ranges"].sort(key=lambda each: each["start_line"])
-            if row["turn"]:
-                turns[conversation["url"]] = {name: row[name] for name in ("agent", "session", "prompt", "evidence")}
+    for commit_rows in _by_commit(engine, revisions):
+        commit = commit_rows[0]["commit"]
+        by_path = groupby(commit_rows, lambda row: row["path"])
         yield {
-            "version": "0.1.0",
-            "id": str(uuid.uuid5(uuid.NAMESPACE_URL, f"urn:prov:commit:{some[0]['commit']}")),
-            "timestamp": some[0]["authored"],
-            "vcs": {"type": "git", "revision": some[0]["commit"]},
+            "version": _TRACE_VERSION,
+            "id": str(uuid.uuid5(uuid.NAMESPACE_URL, f"urn:prov:commit:{commit}")),
+            "timestamp": commit_rows[0]["authored"],
+            "vcs": {"type": "git", "revision": commit},
             "tool": tool,
-            "files": [{"path": path, "conversations": list(each.values())} for path, each in files.items()],
-            "metadata": {"prov": {"turns": turns}},
+            "files": [{"path": path, "conversations": _conversations(file_rows)} for path, file_rows in by_path],
+            "metadata": {"prov": {"turns": _turns(commit_rows)}},
         }
 
 
-def _conversation(row: dict[str, Any]) -> dict[str, Any]:
+def _conversations(file_rows: Iterable[RowJson]) -> list[_ConversationJson]:
+    """One for each turn, model and status."""
+    found: dict[object, _ConversationJson] = {}
+    for row in file_rows:
+        ranges = found.setdefault((row["turn"], row["model"], row["status"]), _conversation(row))["ranges"]
+        ranges += [{"start_line": each["start"], "end_line": each["end"]} for each in row["ranges"]]
+        ranges.sort(key=lambda each: each["start_line"])
+    return list(found.values())
+
+
+def _conversation(row: RowJson) -> _ConversationJson:
     contributor = {"type": _CONTRIBUTORS[row["status"]]}
-    if model := row["model"]:
-        provider = next((f"{name}/" for name, start in _PROVIDERS.items() if re.match(start, model)), "")
-        contributor["model_id"] = (provider + model)[:250]
-    url = {"url": f"urn:prov:turn:{quote(row['turn'], safe='')}"} if row["turn"] else {}
-    return {**url, "contributor": contributor, "ranges": []}
+    if row["model"]:
+        contributor["model_id"] = _model_id(row["model"])[:_MODEL_ID_LENGTH]
+    if row["turn"]:
+        return {"url": _url(row["turn"]), "contributor": contributor, "ranges": []}
+    return {"contributor": contributor, "ranges": []}
+
+
+def _model_id(model: str) -> str:
+    """`provider/model`, where the name shows the provider."""
+    for provider, start in _PROVIDERS.items():
+        if re.match(start, model):
+            return f"{provider}/{model}"
+    return model
+
+
+def _turns(commit_rows: list[RowJson]) -> dict[str, dict[str, str | None]]:
+    """What each conversation's `url` stands for."""
+    turns = {}
+    for row in commit_rows:
+        if row["turn"]:
+            turns[_url(row["turn"])] = {
+                "agent": row["agent"],
+                "session": row["session"],
+                "prompt": row["prompt"],
+                "evidence": row["evidence"],
+            }
+    return turns
+
+
+def _url(turn: str) -> str:
+    return f"urn:prov:turn:{quote(turn, safe='')}"

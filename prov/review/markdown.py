@@ -10,20 +10,23 @@ import html
 import os
 import re
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import quote
 
 from prov.privacy import context_parts
-from prov.review.changes import STATUSES
+from prov.query.wording import count, dotted, line_range
+from prov.review.answers import PromptFileJson, TimelineJson, TimelinePromptJson, TotalsJson, by_status
 
 MARK = "<!-- prov: prompts -->"
 LIMIT = 65_536  # GitHub counts characters; counting bytes is on the safe side of every way to do that
+_SMALLEST_ENTRY = 100  # bytes, roughly, so that no more entries are tried than could ever fit
 _COLUMNS = 100
 _OPEN = 12  # prompts in view; in a longer timeline, those with fewer lines are folded
+_FEWEST_FOLDED = 4  # fewer would save no room
+_RANGES = 6  # of one file
 _UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_Json = Mapping[str, Any]
 
 
 class _Room(NamedTuple):
@@ -35,117 +38,182 @@ class _Room(NamedTuple):
     files: int
 
 
-_ROOMS = (_Room(12, 6, 10, 8), _Room(8, 4, 4, 5), _Room(5, 4, 0, 3), _Room(3, 2, 0, 1))
+_LEAST_ROOM = _Room(prompt=3, context=2, reasoning=0, files=1)
+_ROOMS = (
+    _Room(prompt=12, context=6, reasoning=10, files=8),
+    _Room(prompt=8, context=4, reasoning=4, files=5),
+    _Room(prompt=5, context=4, reasoning=0, files=3),
+    _LEAST_ROOM,
+)
 
 
-def render(timeline: _Json) -> str:
+def render(timeline: TimelineJson) -> str:
     """Too long a timeline gives up detail first, and then the prompts with the fewest lines."""
-    ranked = sorted(
-        [*timeline["prompts"], *timeline["superseded"]], key=lambda entry: (entry["earlier"], -entry["lines"])
-    )
-    kept = min(len(ranked), LIMIT // 100)
-    rooms = iter(_ROOMS)
-    while True:
-        room = next(rooms, None)
-        kept = kept if room else kept * 9 // 10
-        blocks = _blocks(timeline, {entry["turn"] for entry in ranked[:kept]}, room or _ROOMS[-1])
-        if len((text := "\n\n".join(blocks) + "\n").encode()) <= LIMIT:
-            return text
+    entries = [*timeline["prompts"], *timeline["superseded"]]
+    ranked = sorted(entries, key=lambda entry: (entry["earlier"], -entry["lines"]))
+    for room, most in _ever_shorter(len(ranked)):
+        kept = {entry["turn"] for entry in ranked[:most]}
+        text = "\n\n".join(_blocks(timeline, kept, room)) + "\n"
+        if len(text.encode()) <= LIMIT:
+            break
+    return text
 
 
-def shares(totals: Mapping[str, int]) -> str:
-    return ", ".join(f"{percent(totals[name], totals['total'])} {name}" for name in STATUSES if totals[name])
+def _ever_shorter(entries: int) -> Iterator[tuple[_Room, int]]:
+    """The room for each entry, and how many entries to keep."""
+    kept = min(entries, LIMIT // _SMALLEST_ENTRY)
+    for room in _ROOMS:
+        yield room, kept
+    while kept:
+        kept = kept * 9 // 10
+        yield _LEAST_ROOM, kept
+
+
+def shares(totals: TotalsJson) -> str:
+    counts = by_status(totals).items()
+    return ", ".join(f"{percent(lines, totals['total'])} {status}" for status, lines in counts if lines)
 
 
 def percent(part: int, whole: int) -> str:
     """Never 0% of something, nor 100% of less than all."""
     share = round(100 * part / (whole or 1))
-    return "<1%" if part and not share else ">99%" if share == 100 and part < whole else f"{share}%"
+    if part and share == 0:
+        return "<1%"
+    if part < whole and share == 100:
+        return ">99%"
+    return f"{share}%"
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _blocks(timeline: _Json, kept: set[str], room: _Room) -> Iterator[str]:
-    totals, generated = timeline["totals"], timeline["generated"]
+def _blocks(timeline: TimelineJson, kept: set[str], room: _Room) -> Iterator[str]:
+    """The comment's paragraphs, with only the `kept` turns."""
     yield f"{MARK}\n## Prompts behind this change"
-    summary = f"**{_count(totals['total'], 'line')} added** in {_count(len(timeline['commits']), 'commit')}"
-    summary += f": {html.escape(shares(totals))}." if totals["total"] else "."
-    yield summary + (f" Not counted: {_count(len(generated), 'generated file')}." if generated else "")
+    yield _summary(timeline)
     if not timeline["prompts"]:
         yield "No shared prompt wrote any of these lines."
     own = [entry for entry in timeline["prompts"] if not entry["earlier"]]
-    live = [(number, entry) for number, entry in enumerate(own, 1) if entry["turn"] in kept]
-    largest = sorted(live, key=lambda each: -each[1]["lines"])
-    fold = _OPEN if len(live) > _OPEN + 3 else len(live)
-    if fold < len(live):
-        yield f"The {fold} largest of {_count(len(own), 'prompt')}, in the order they were given:"
-    url, smaller = timeline["blob_url"], sorted(largest[fold:])
-    yield from (_entry(f"**{n}.** ", entry, room, url) for n, entry in sorted(largest[:fold]))
-    yield from _folded(
-        _count(len(smaller), "smaller prompt"), [_entry(f"**{n}.** ", e, _ROOMS[-1], url) for n, e in smaller]
-    )
-    for others, title in (
-        (timeline["superseded"], "{} that later work superseded"),
-        (timeline["prompts"][len(own) :], "{} from before this change, which moves or edits those lines"),
-    ):
-        brief = [_entry("", entry, _ROOMS[-1], None) for entry in others if entry["turn"] in kept]
-        yield from _folded(title.format(_count(len(brief), "prompt")), brief)
-    if left := len(timeline["prompts"]) + len(timeline["superseded"]) - len(kept):
-        yield f"Left out to fit: the {_count(left, 'prompt')} with the fewest lines. `prov pr --json` has all."
+    earlier = [entry for entry in timeline["prompts"] if entry["earlier"]]
+    yield from _own_prompts(own, kept, room, timeline["blob_url"])
+    yield from _other_prompts(timeline["superseded"], kept, "that later work superseded")
+    yield from _other_prompts(earlier, kept, "from before this change, which moves or edits those lines")
+    left_out = len(timeline["prompts"]) + len(timeline["superseded"]) - len(kept)
+    if left_out:
+        yield f"Left out to fit: the {count(left_out, 'prompt')} with the fewest lines. `prov pr --json` has all."
     yield f"<sub>As of {timeline['head'][:8]}. For any one line, run `prov log FILE:LINE`.</sub>"
 
 
-def _folded(summary: str, blocks: list[str]) -> list[str]:
-    return [f"<details><summary>{summary}</summary>", *blocks, "</details>"] if blocks else []
+def _summary(timeline: TimelineJson) -> str:
+    totals = timeline["totals"]
+    text = f"**{count(totals['total'], 'line')} added** in {count(len(timeline['commits']), 'commit')}"
+    text += f": {html.escape(shares(totals))}." if totals["total"] else "."
+    if timeline["generated"]:
+        text += f" Not counted: {count(len(timeline['generated']), 'generated file')}."
+    return text
 
 
-def _entry(label: str, entry: _Json, room: _Room, blob_url: str | None) -> str:
-    lines, written = entry["lines"], entry["written"]
-    size = _count(lines, "line") if lines == written else f"{lines:,} of {_count(written, 'line')} left"
-    facts = [
-        (size if written else "replaced before a commit") + (f", {entry['edited']:,} edited" * bool(entry["edited"])),
-        " ".join(_code(name, 40) for name in (entry["agent"], *entry["models"][:2]) if name.strip()),
-        (entry["timestamp"] or "")[:10],
-        entry["evidence"] if entry["evidence"] != "recorded" else "",
+def _own_prompts(own: list[TimelinePromptJson], kept: set[str], room: _Room, blob_url: str | None) -> Iterator[str]:
+    """Numbered in the order they were given. Of many, only the largest are in view."""
+    numbered = {number: entry for number, entry in enumerate(own, 1) if entry["turn"] in kept}
+    largest_first = sorted(numbered, key=lambda number: -numbered[number]["lines"])
+    in_view = len(numbered)
+    if in_view >= _OPEN + _FEWEST_FOLDED:
+        in_view = _OPEN
+        yield f"The {in_view} largest of {count(len(own), 'prompt')}, in the order they were given:"
+    for number in sorted(largest_first[:in_view]):
+        yield f"**{number}.** " + _entry(numbered[number], room, blob_url)
+    smaller = [
+        f"**{number}.** " + _entry(numbered[number], _LEAST_ROOM, blob_url)
+        for number in sorted(largest_first[in_view:])
     ]
-    said = "\n\nThen: ".join([entry["prompt"] or "", *entry["also"]]).strip()
-    blocks = [label + " · ".join(filter(None, facts))]
+    yield from _folded(count(len(smaller), "smaller prompt"), smaller)
+
+
+def _other_prompts(entries: list[TimelinePromptJson], kept: set[str], description: str) -> list[str]:
+    blocks = [_entry(entry, _LEAST_ROOM, blob_url=None) for entry in entries if entry["turn"] in kept]
+    return _folded(f"{count(len(blocks), 'prompt')} {description}", blocks)
+
+
+def _folded(summary: str, blocks: list[str]) -> list[str]:
+    if not blocks:
+        return []
+    return [f"<details><summary>{summary}</summary>", *blocks, "</details>"]
+
+
+def _entry(entry: TimelinePromptJson, room: _Room, blob_url: str | None) -> str:
+    blocks = [_facts(entry)]
     if entry["context"]:
-        first, *rest = context_parts.parse(entry["context"])
-        before, proposal = context_parts.split_at(rest, context_parts.Heading.PROPOSAL)
-        parts = [context_parts.join(half) for half in ([first, *before], proposal) if half]
-        rows = [row for part in parts for row in _rows(part, room.context // len(parts))]
-        blocks.append(f"<blockquote>\n\n{_pre(rows)}\n\n</blockquote>")
-    absent = "redacted" if entry["removed"] == "redacted" else "not recorded"
-    blocks.append(_pre(_rows(said, room.prompt)) if said else f"*The prompt was {absent}.*")
-    largest = sorted(entry["files"], key=lambda file: -file["lines"])
-    files = [f"- {_file(file, blob_url)}" for file in largest[: room.files]]
-    files += [f"- and {_count(len(largest) - room.files, 'more file')}"] if len(largest) > room.files else []
-    blocks += ["\n".join(files)] if files else []
+        blocks.append(_context(entry["context"], room.context))
+    blocks.append(_prompt(entry, room.prompt))
+    if entry["files"]:
+        blocks.append(_files(entry["files"], room.files, blob_url))
     if room.reasoning and entry["reasoning"]:
-        blocks += _folded("Reasoning", [_pre(_rows("\n".join(entry["reasoning"]), room.reasoning))])
+        reasoning = _pre(_rows("\n".join(entry["reasoning"]), room.reasoning))
+        blocks += _folded("Reasoning", [reasoning])
     return "\n\n".join(blocks)
 
 
-def _file(file: _Json, blob_url: str | None) -> str:
-    spans = [str(first) if first == last else f"{first}-{last}" for first, last in file["ranges"]]
+def _facts(entry: TimelinePromptJson) -> str:
+    size = _size(entry["lines"], entry["written"])
+    if entry["edited"]:
+        size += f", {entry['edited']:,} edited"
+    makers = [_code(name, 40) for name in (entry["agent"], *entry["models"][:2]) if name.strip()]
+    day = (entry["timestamp"] or "")[:10]
+    evidence = "" if entry["evidence"] == "recorded" else entry["evidence"]
+    return dotted(size, " ".join(makers), day, evidence)
+
+
+def _size(left: int, written: int) -> str:
+    if not written:
+        return "replaced before a commit"
+    if left == written:
+        return count(left, "line")
+    return f"{left:,} of {count(written, 'line')} left"
+
+
+def _context(context: str, most_rows: int) -> str:
+    """The agent's proposal gets half of the rows, so that a long request cannot crowd it out."""
+    first, *rest = context_parts.parse(context)
+    before, proposal = context_parts.split_at(rest, context_parts.Heading.PROPOSAL)
+    halves = [context_parts.join(half) for half in ([first, *before], proposal) if half]
+    rows = [row for half in halves for row in _rows(half, most_rows // len(halves))]
+    return f"<blockquote>\n\n{_pre(rows)}\n\n</blockquote>"
+
+
+def _prompt(entry: TimelinePromptJson, most_rows: int) -> str:
+    said = "\n\nThen: ".join([entry["prompt"] or "", *entry["also"]]).strip()
+    if said:
+        return _pre(_rows(said, most_rows))
+    reason = "redacted" if entry["removed"] == "redacted" else "not recorded"
+    return f"*The prompt was {reason}.*"
+
+
+def _files(files: list[PromptFileJson], most: int, blob_url: str | None) -> str:
+    largest_first = sorted(files, key=lambda file: -file["lines"])
+    items = [f"- {_file(file, blob_url)}" for file in largest_first[:most]]
+    if len(files) > most:
+        items.append(f"- and {count(len(files) - most, 'more file')}")
+    return "\n".join(items)
+
+
+def _file(file: PromptFileJson, blob_url: str | None) -> str:
+    """Its name, linked to its longest range, and its first ranges."""
     name = _code(file["path"], 200)
     if blob_url:
-        first, last = max(file["ranges"], key=lambda span: span[1] - span[0])
+        first, last = max(file["ranges"], key=lambda ends: ends[1] - ends[0])
         name = f"[{name}]({blob_url}/{quote(os.fsencode(file['path']))}#L{first}-L{last})"
-    return f"{name} {', '.join(spans[:6])}{', …' * (len(spans) > 6)}"
+    ranges = [line_range(first, last) for first, last in file["ranges"][:_RANGES]]
+    if len(file["ranges"]) > _RANGES:
+        ranges.append("…")
+    return f"{name} {', '.join(ranges)}"
 
 
 def _rows(text: str, most: int) -> list[str]:
     """Wrapped here, since GitHub does not wrap `<pre>`."""
-    shown = text[: most * _COLUMNS * 4]
-    lines = _UNSAFE.sub("\ufffd", shown.replace("\r\n", "\n")).expandtabs(4).split("\n")
-    rows = list(
-        islice((row for line in lines for row in textwrap.wrap(line, _COLUMNS, break_on_hyphens=False)), most + 1)
-    )
-    if rows and (len(rows) > most or len(shown) < len(text)):
+    start = text[: most * _COLUMNS * 4]  # ample, even if much of it is spaces
+    lines = _UNSAFE.sub("\ufffd", start.replace("\r\n", "\n")).expandtabs(4).split("\n")
+    wrapped = (row for line in lines for row in textwrap.wrap(line, _COLUMNS, break_on_hyphens=False))
+    rows = list(islice(wrapped, most + 1))
+    is_cut = len(rows) > most or len(start) < len(text)
+    if rows and is_cut:
         rows = rows[:most]
         rows[-1] += " …"
     return rows
@@ -153,13 +221,21 @@ def _rows(text: str, most: int) -> list[str]:
 
 def _pre(rows: list[str]) -> str:
     escaped = html.escape("\n".join(rows), quote=False)
-    return (
-        "<pre>" + re.sub(r"(?m)@|^/|``|!\[", lambda found: f"&#{ord(found[0][0])};{found[0][1:]}", escaped) + "</pre>"
-    )
+    inert = re.sub(r"(?m)@|^/|``|!\[", _with_entity, escaped)
+    return f"<pre>{inert}</pre>"
+
+
+def _with_entity(found: re.Match[str]) -> str:
+    """The same text to a reader, with its first character as a numeric entity."""
+    text = found[0]
+    return f"&#{ord(text[0])};{text[1:]}"
 
 
 def _code(text: str, most: int) -> str:
-    text = " ".join(_UNSAFE.sub("\ufffd", text[:most]).split()).replace("@", "@\u200b") or "\ufffd"
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    pad = " " * ("`" in text)
-    return f"{fence}{pad}{text}{pad}{fence}"
+    """A code span of at most so many characters, which no backtick in them can end."""
+    safe = _UNSAFE.sub("\ufffd", text[:most])
+    line = " ".join(safe.split()).replace("@", "@\u200b") or "\ufffd"
+    longest_run = max(map(len, re.findall("`+", line)), default=0)
+    fence = "`" * (longest_run + 1)
+    pad = " " if longest_run else ""
+    return f"{fence}{pad}{line}{pad}{fence}"

@@ -6,170 +6,131 @@ each file is found first, and the engine is asked about it.
 
 from __future__ import annotations
 
-import io
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
-from unidiff.errors import UnidiffParseError
-from unidiff.patch import Hunk, PatchSet
+from unidiff.patch import Hunk
 
 from prov.errors import ProvError
-from prov.git import history, refs, run
-from prov.model import UNKNOWN
+from prov.git import listing, refs
+from prov.git.repo import FILE_LIMIT
+from prov.model import UNKNOWN, Origin
 from prov.query.engine import Engine, Source
-from prov.review import changes
+from prov.review import diff_reader
+from prov.review.answers import HunkJson, totals
+from prov.review.diff_reader import LIMIT as LIMIT
+from prov.review.diff_reader import FilePatch
 from prov.review.prompts import prompts
 
-LIMIT = 64 << 20
 _MOST_VERSIONS = 100  # compared by text, for a file whose blob the diff does not name
-_FILE = "next file"
-_COMMIT = r"(?m)^(?:commit|From) ([0-9a-f]{7,64})\b.*\n"
+_ID_LENGTHS = (40, 64)  # of SHA-1 and SHA-256
 
 
 @dataclass
-class _File:
-    paths: list[str]  # what its name may mean, likeliest first
-    commit: str  # the one that the patch says it is
-    blob: str  # the start of the new side's id
-    hunks: list[Hunk]
+class _NewSide:
+    """The search for the version of a file that a patch leads to."""
+
+    patch: FilePatch
     source: Source | None = None
-    tried: int = 0
+    versions_tried: int = 0
 
-    def matches(self, source: Source) -> bool:
-        if self.blob and not any(refs.blob_id(source.data, size).startswith(self.blob) for size in (40, 64)):
+    def try_each(self, sources: Iterable[Source]) -> None:
+        self.source = next(filter(self._matches, sources), None)
+
+    def may_be(self, blob: str) -> bool:
+        return not self.source and blob.startswith(self.patch.blob) and self.versions_tried < _MOST_VERSIONS
+
+    def _matches(self, source: Source) -> bool:
+        blob = self.patch.blob
+        if blob and not any(refs.blob_id(source.data, length).startswith(blob) for length in _ID_LENGTHS):
             return False
-        return all(
-            (number := line.target_line_no or 0) <= len(source.lines)
-            and source.lines[number - 1].split() == os.fsencode(line.value).split()  # mail and `diff -w` alter spaces
-            for hunk in self.hunks
-            for line in hunk.target_lines()
-        )
+        return all(_has_new_lines(source, hunk) for hunk in self.patch.hunks)
 
 
-def annotate(engine: Engine, data: bytes) -> list[dict[str, Any]]:
-    """For each hunk: `path`, `header`, `start` and `end` in the new side, `totals` of its added lines, and `prompts`.
-
-    `found` says whether this repository has the new side, and `commit` where, unless that is uncommitted.
-    """
-    files = list(_parse(data, os.path.relpath(os.getcwd(), engine.repo.root)))
-    for file in files:
-        file.source = next(filter(file.matches, _at_hand(engine, file)), None) if _adds(file) else None
-    _search(engine, [file for file in files if _adds(file) and not file.source])
-    found = []
-    for file in files:
-        path = file.source.path if file.source else file.paths[0]
-        added = [[line.target_line_no or 0 for line in hunk if line.is_added] for hunk in file.hunks]
-        lines = engine.blame(file.source, [n for numbers in added for n in numbers]) if file.source else []
-        origins = {line.number: line.origin for line in lines}
-        for hunk, numbers in zip(file.hunks, added, strict=True):
-            own = {number: origins.get(number, UNKNOWN) for number in numbers}
-            sides = f"-{hunk.source_start},{hunk.source_length} +{hunk.target_start},{hunk.target_length}"
-            found.append(
-                {
-                    "path": path,
-                    "header": f"@@ {sides} @@ {hunk.section_header}".strip(),
-                    "start": hunk.target_start,
-                    "end": hunk.target_start + hunk.target_length - 1,
-                    "found": bool(file.source) or not numbers,
-                    "commit": file.source and file.source.commit,
-                    "totals": changes.totals(own.values()),
-                    "prompts": prompts(engine, {path: own}),
-                }
-            )
-    return found
+def _has_new_lines(source: Source, hunk: Hunk) -> bool:
+    for line in hunk.target_lines():
+        number = line.target_line_no or 0
+        if number > len(source.lines):
+            return False
+        if source.lines[number - 1].split() != os.fsencode(line.value).split():  # mail and `diff -w` alter spaces
+            return False
+    return True
 
 
-def _adds(file: _File) -> bool:
-    return any(hunk.added for hunk in file.hunks)
+def annotate(engine: Engine, data: bytes) -> list[HunkJson]:
+    """Each hunk of a diff, in order."""
+    folder = os.path.relpath(os.getcwd(), engine.repo.root)
+    sides = [_NewSide(patch) for patch in diff_reader.read(data, folder)]
+    adding = [side for side in sides if any(hunk.added for hunk in side.patch.hunks)]
+    for side in adding:
+        side.try_each(_versions_at_hand(engine, side.patch))
+    _search_history(engine, [side for side in adding if not side.source])
+    return [hunk for side in sides for hunk in _hunks(engine, side.patch, side.source)]
 
 
-def _parse(data: bytes, folder: str) -> Iterator[_File]:
-    if len(data) > LIMIT:
-        raise ProvError(f"the diff is over {LIMIT >> 20} MB, the most that prov reads; give it fewer files")
-    if b"\0" in data[:100]:
-        raise ProvError("the input is binary or UTF-16; pipe the diff straight in, or save it as UTF-8")
-    text = re.sub(r"\r+\n" if b"\n" in data else r"\r", "\n", os.fsdecode(data).removeprefix("\ufeff"))
-    if re.search(r"(?m)^\x1b\[[\d;]*m(?:@@|diff) ", text):
-        text = re.sub(r"\x1b\[[\d;]*m", "", text)
-    if re.search(r"(?m)^@@@+ -", text):
-        raise ProvError("this is a merge's combined diff; make it with --first-parent, or run `prov show COMMIT`")
-    # The library misreads names in git's own headers, and `+++` repeats them.
-    text, headers = re.subn(
-        r"(?m)^(?:diff --git|new file mode|deleted file mode|GIT binary|Binary files) .*", _FILE, text
-    )
-    parts = ["", *re.split(_COMMIT, text)]
+def _hunks(engine: Engine, patch: FilePatch, source: Source | None) -> Iterator[HunkJson]:
+    path = source.path if source else patch.paths[0]
+    origins = _origins(engine, patch, source) if source else {}
+    for hunk in patch.hunks:
+        added = {number: origins.get(number, UNKNOWN) for number in _added_numbers(hunk)}
+        ranges = f"-{hunk.source_start},{hunk.source_length} +{hunk.target_start},{hunk.target_length}"
+        yield {
+            "path": path,
+            "header": f"@@ {ranges} @@ {hunk.section_header}".strip(),
+            "start": hunk.target_start,
+            "end": hunk.target_start + hunk.target_length - 1,
+            "found": source is not None or not added,
+            "commit": source.commit if source else None,
+            "totals": totals(added.values()),
+            "prompts": prompts(engine, {path: added}),
+        }
+
+
+def _origins(engine: Engine, patch: FilePatch, source: Source) -> dict[int, Origin]:
+    """Of each line that the patch adds."""
+    numbers = [number for hunk in patch.hunks for number in _added_numbers(hunk)]
+    return {line.number: line.origin for line in engine.blame(source, numbers)}
+
+
+def _added_numbers(hunk: Hunk) -> list[int]:
+    return [line.target_line_no or 0 for line in hunk if line.is_added]
+
+
+def _source(engine: Engine, path: str, rev: str | None = None, buffer: bytes | None = None) -> list[Source]:
+    """The one version, or none if there is no such text file."""
     try:
-        patches = [(commit, PatchSet(io.StringIO(part))) for commit, part in zip(parts[::2], parts[1::2], strict=True)]
-    except UnidiffParseError as error:
-        raise ProvError(f"the diff is damaged ({str(error).strip()[:80]}); make it again with `git diff`") from None
-    if text.strip() and len(parts) == 2 and not (headers or patches[0][1]):
-        raise ProvError("the input is not a unified diff; try `git diff | prov annotate`")
-    for commit, patch in patches:
-        for file in patch:
-            quoted = file.source_file if file.target_file == "/dev/null" else file.target_file
-            try:
-                name = history.unquote(os.fsencode(quoted).rstrip())
-            except UnicodeError:
-                name = "\0"
-            names = [name.partition("/")[2] or name, name]
-            names = names if re.match("[abciow12]/", name) else names[::-1]
-            paths = [os.path.normpath(os.path.join(base, each)) for base in (".", folder) for each in names]
-            paths = [path for path in dict.fromkeys(paths) if path.split("/")[0] not in ("", "..", ".git", ".")]
-            blob = re.search(r"(?m)^index [0-9a-f]+\.\.([0-9a-f]+)", str(file.patch_info).rpartition(_FILE)[2])
-            if "\0" in name:
-                raise ProvError("the diff is damaged (no file can have such a name); make it again with `git diff`")
-            if not paths:
-                raise ProvError(f"the diff names {name}, outside the repository; make it with `git diff`")
-            yield _File(paths, commit, blob[1] if blob else "", list(file))
-
-
-def _source(engine: Engine, path: str, rev: str | None = None, buffer: bytes | None = None) -> Iterator[Source]:
-    try:
-        yield engine.source(path, rev, buffer)
+        return [engine.source(path, rev, buffer)]
     except ProvError:
-        return  # no such text file there
+        return []
 
 
-def _at_hand(engine: Engine, file: _File) -> Iterator[Source]:
+def _versions_at_hand(engine: Engine, patch: FilePatch) -> Iterator[Source]:
     """The file in the commit that the patch names, in the working tree, in HEAD and in the index."""
-    for path in file.paths:
-        if file.commit:
-            yield from _source(engine, path, file.commit)
+    for path in patch.paths:
+        if patch.commit:
+            yield from _source(engine, path, patch.commit)
         for source in _source(engine, path):
             yield source
             yield source._replace(data=source.data.replace(b"\r\n", b"\n"))  # as git would store it
         yield from _source(engine, path, "HEAD")
-        if staged := next(engine.repo.objects([f":0:{path}"], history.FILE_LIMIT)):
+        staged = next(engine.repo.objects([f":0:{path}"], FILE_LIMIT))
+        if staged:
             yield from _source(engine, path, buffer=staged)
 
 
-def _search(engine: Engine, files: list[_File]) -> None:
+def _search_history(engine: Engine, sides: list[_NewSide]) -> None:
     """Look through the versions that any branch has had; newest first."""
-    waiting: dict[str, list[_File]] = {}
-    for file in files:
-        for path in file.paths:
-            waiting.setdefault(path, []).append(file)
-    if not waiting:
+    if not sides:
         return
-    skipped = (f"--exclude=refs/{name}" for name in ("stash", "notes/*", "prov/*"))
-    commits = engine.repo.git(
-        "rev-list", "--ignore-missing", "--full-history", *skipped, "--all", "FETCH_HEAD", "--", *waiting
-    )
-    args = ("diff-tree", "--stdin", "--root", "-r", "-c", "--raw", "-z", "--no-abbrev", "--", *waiting)
-    fields, commit = map(os.fsdecode, run.split(engine.repo.stream(*args, stdin=f"{commits}\n".encode()), b"\0")), ""
-    for field in fields:
-        if not field.startswith(":"):
-            commit = field
-            continue
-        path, blob = next(fields), field.split()[-2]
-        for file in waiting.get(path, ()):
-            if not file.source and blob.startswith(file.blob) and file.tried < _MOST_VERSIONS:
-                file.source, file.tried = (
-                    next(filter(file.matches, _source(engine, path, commit)), None),
-                    file.tried + 1,
-                )
-        if all(file.source for file in files):
+    by_path: dict[str, list[_NewSide]] = {}
+    for side in sides:
+        for path in side.patch.paths:
+            by_path.setdefault(path, []).append(side)
+    for version in listing.versions(engine.repo, by_path):
+        for side in by_path.get(version.path, ()):
+            if side.may_be(version.blob):
+                side.versions_tried += 1
+                side.try_each(_source(engine, version.path, version.commit))
+        if all(side.source for side in sides):
             return

@@ -3,85 +3,127 @@
 from __future__ import annotations
 
 import time
-from collections import Counter
-from collections.abc import Callable
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from prov.git import history
 from prov.model import Origin
 from prov.query.engine import Engine
 from prov.review import changes
+from prov.review.answers import GroupJson, MakerJson, Period, StatsJson, SurvivalJson, totals
+from prov.review.written import written
 
 _DAY = 86400
+# The longest history, in days, that is still shown by day and by week. Either gives some twenty rows.
+_MOST_DAYS = 21
+_MOST_DAYS_BY_WEEK = 182
+
+_Groups = Mapping[str, Counter[Origin]]  # counts of lines, by a group's name and their origin
 
 
-def stats(engine: Engine, revisions: str | None = None, depth: int = 1) -> dict[str, Any]:
+class _Counts:
+    """Lines by origin: in all, by folder, and by the commit that added them."""
+
+    def __init__(self, engine: Engine, head: str, wanted: Mapping[str, Collection[int]], depth: int) -> None:
+        self.all: Counter[Origin] = Counter()
+        self.by_folder: defaultdict[str, Counter[Origin]] = defaultdict(Counter)
+        self.by_commit: defaultdict[str, Counter[Origin]] = defaultdict(Counter)
+        for path, found in changes.blamed(engine, head, wanted):
+            folders = path.split("/")[:-1]
+            folder = "/".join(folders[:depth]) or "."
+            for (commit, origin), count in Counter((line.commit, line.origin) for line in found.values()).items():
+                self.all[origin] += count
+                self.by_folder[folder][origin] += count
+                self.by_commit[commit][origin] += count
+
+
+class _Survival:
+    """How many lines each call wrote, and how many of them are left."""
+
+    def __init__(self, written: Counter[str], surviving: Counter[str]) -> None:
+        self.written = written | surviving  # for each call, the larger of the two
+        self.surviving = surviving
+
+    def of(self, calls: Collection[str]) -> SurvivalJson:
+        written = sum(self.written[call] for call in calls)
+        surviving = sum(self.surviving[call] for call in calls)
+        return {"written": written, "surviving": surviving, "rate": round(surviving / written, 4) if written else None}
+
+
+def stats(engine: Engine, revisions: str | None = None, depth: int = 1) -> StatsJson:
     """The lines that `git diff A...B` adds, for `A..B`; or all the lines of a commit, by default HEAD.
 
-    COUNTS are `{"agent", "edited", "human", "unknown", "total"}`. The answer has `base` (or None), `head`, `commits` (a
-    count), `totals` (COUNTS), `generated` (`{"files", "lines"}`, left out of the rest) and `survival`
-    (`{"written", "surviving", "rate"}`; `rate` is 0 to 1, or None). `agents`, `models`, `folders` (cut to `depth`, with
-    "." for the top) and `periods` are lists of COUNTS with a `name`; the first two have a `survival` too. `periods` are
-    oldest first, by when the lines were committed, and `period` says whether each is a "day", a "week" or a "month".
+    Folders are told apart down to `depth` levels.
     """
-    span = changes.span(engine.repo, *changes.ends(revisions))
-    wrote = changes.Written(engine, span)
-    wanted = changes.net(engine.repo, span)
-    generated = changes.generated(engine.repo, wanted)
-    cells: Counter[tuple[str, str, Origin]] = Counter()  # by folder, commit and origin
-    for path, found in changes.blamed(engine, span.head, {p: wanted[p] for p in wanted if p not in generated}):
-        folder = "/".join(path.split("/")[:-1][:depth]) or "."
-        cells.update((folder, each.commit, each.origin) for each in found.values())
+    commits = changes.commit_range(engine.repo, *changes.ends(revisions))
+    wrote = written(engine, commits)
+    added = changes.net(engine.repo, commits)
+    generated = changes.generated(engine.repo, added)
+    wanted = {path: numbers for path, numbers in added.items() if path not in generated}
+    counts = _Counts(engine, commits.head, wanted, depth)
 
     surviving: Counter[str] = Counter()
-    for (_, _, origin), count in cells.items():
-        if origin.by_agent and (origin.call in wrote.commits or not span.base):
+    for origin, count in counts.all.items():
+        if origin.by_agent and (origin.call in wrote.commits or not commits.base):
             surviving[origin.call] += count
-    written = wrote.lines | surviving
-    times = {oid: c.authored for oid, c in history.commits(engine.repo, {commit for _, commit, _ in cells}).items()}
-    days = (max(times.values(), default=0) - min(times.values(), default=0)) / _DAY
-    period = "day" if days <= 21 else "week" if days <= 182 else "month"
-
-    def grouped(name: Callable[[str, str, Origin], str | None]) -> dict[str, Counter[Origin]]:
-        groups: dict[str, Counter[Origin]] = {}
-        for cell, count in cells.items():
-            if (group := name(*cell)) is not None:
-                groups.setdefault(group, Counter())[cell[2]] += count
-        return groups
-
-    def rows(groups: dict[str, Counter[Origin]]) -> list[dict[str, Any]]:
-        found: list[dict[str, Any]] = [{"name": name, **changes.totals(each)} for name, each in groups.items()]
-        return sorted(found, key=lambda row: (-row["total"], row["name"]))
-
-    def survival(calls: list[str]) -> dict[str, Any]:
-        made, left = sum(written[call] for call in calls), sum(surviving[call] for call in calls)
-        return {"written": made, "surviving": left, "rate": round(left / made, 4) if made else None}
-
-    def makers(name: Callable[[str], str]) -> list[dict[str, Any]]:
-        calls: dict[str, list[str]] = {}
-        for call in written:
-            calls.setdefault(name(call), []).append(call)
-        groups = grouped(lambda _, __, origin: name(origin.call) if origin.by_agent else None)
-        every = {maker: groups.get(maker, Counter()) for maker in {*calls, *groups}}
-        return [row | {"survival": survival(calls.get(row["name"], []))} for row in rows(every)]
-
+    survival = _Survival(wrote.lines, surviving)
+    period, periods = _periods(engine, counts.by_commit)
     return {
-        "base": span.base,
-        "head": span.head,
-        "commits": len(span.commits),
-        "totals": changes.totals(grouped(lambda *_: "").get("", ())),
-        "generated": {"files": len(generated), "lines": sum(len(wanted[path]) for path in generated)},
-        "survival": survival(list(written)),
-        "agents": makers(lambda call: engine.words(call)[0].agent or "unknown"),
-        "models": makers(lambda call: engine.words(call)[1].model or "unknown"),
-        "folders": rows(grouped(lambda folder, _, __: folder)),
+        "base": commits.base,
+        "head": commits.head,
+        "commits": len(commits.commits),
+        "totals": totals(counts.all),
+        "generated": {"files": len(generated), "lines": sum(len(added[path]) for path in generated)},
+        "survival": survival.of(survival.written),
+        "agents": _makers(counts.all, survival, lambda call: engine.turn(call).agent),
+        "models": _makers(counts.all, survival, lambda call: engine.call(call).model),
+        "folders": _largest_first(counts.by_folder),
         "period": period,
-        "periods": sorted(rows(grouped(lambda _, oid, __: _start(times[oid], period))), key=lambda row: row["name"]),
+        "periods": periods,
     }
 
 
-def _start(seconds: int, period: str) -> str:
-    monday = seconds - time.gmtime(seconds).tm_wday * _DAY
-    return time.strftime(
-        "%Y-%m" if period == "month" else "%Y-%m-%d", time.gmtime(monday if period == "week" else seconds)
-    )
+def _rows(groups: _Groups) -> list[GroupJson]:
+    """In the order of their names."""
+    return [{"name": name, **totals(groups[name])} for name in sorted(groups)]
+
+
+def _largest_first(groups: _Groups) -> list[GroupJson]:
+    return sorted(_rows(groups), key=lambda row: -row["total"])
+
+
+def _makers(lines: Counter[Origin], survival: _Survival, maker_of: Callable[[str], str]) -> list[MakerJson]:
+    """A row for each agent or model, even one with no line left. `maker_of` names that of a call."""
+    calls: defaultdict[str, list[str]] = defaultdict(list)
+    for call in survival.written:
+        calls[maker_of(call) or "unknown"].append(call)
+    groups: dict[str, Counter[Origin]] = {maker: Counter() for maker in calls}
+    for origin, count in lines.items():
+        if origin.by_agent:
+            groups.setdefault(maker_of(origin.call) or "unknown", Counter())[origin] += count
+    return [{**row, "survival": survival.of(calls[row["name"]])} for row in _largest_first(groups)]
+
+
+def _periods(engine: Engine, by_commit: _Groups) -> tuple[Period, list[GroupJson]]:
+    """The length of period that suits these commits, and their lines in each one."""
+    commits = history.commits(engine.repo, by_commit)
+    period = _fitting_period(commit.authored for commit in commits.values())
+    groups: defaultdict[str, Counter[Origin]] = defaultdict(Counter)
+    for commit, origins in by_commit.items():
+        groups[_period_name(commits[commit].authored, period)].update(origins)
+    return period, _rows(groups)
+
+
+def _fitting_period(times: Iterable[int]) -> Period:
+    ordered = sorted(times)
+    days = (ordered[-1] - ordered[0]) / _DAY if ordered else 0
+    if days <= _MOST_DAYS:
+        return Period.DAY
+    return Period.WEEK if days <= _MOST_DAYS_BY_WEEK else Period.MONTH
+
+
+def _period_name(seconds: int, period: Period) -> str:
+    """The date of the day or of the week's Monday, or the month."""
+    if period is Period.WEEK:
+        seconds -= time.gmtime(seconds).tm_wday * _DAY
+    return time.strftime("%Y-%m" if period is Period.MONTH else "%Y-%m-%d", time.gmtime(seconds))

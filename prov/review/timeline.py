@@ -2,55 +2,58 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections import Counter
 
 from prov.query import links
 from prov.query.engine import Engine
 from prov.review import changes
-from prov.review.prompts import about, prompts
+from prov.review.answers import TimelineJson, TimelinePromptJson, totals
+from prov.review.changes import CommitRange, LineOrigins
+from prov.review.prompts import commit_json, prompts
 from prov.review.shared import shared
+from prov.review.written import Written, written
 
 
-def timeline(engine: Engine, base: str, head: str = "HEAD") -> dict[str, Any]:
-    """What `git diff BASE...HEAD` adds, as others may see it (see `store.shareable`):
+def timeline(engine: Engine, base: str, head: str = "HEAD") -> TimelineJson:
+    """What `git diff BASE...HEAD` adds, as others may see it (see `store.shareable`)."""
+    branch = changes.commit_range(engine.repo, base, head)
+    engine = shared(engine, branch.head)
+    wrote = written(engine, branch)
+    added = changes.net(engine.repo, branch)
+    generated = changes.generated(engine.repo, added)
+    wanted = {path: added[path] for path in sorted(added.keys() - generated)}
+    lines: LineOrigins = {}
+    for path, found in changes.blamed(engine, branch.head, wanted):
+        lines[path] = {number: line.origin for number, line in found.items()}
 
-    `base` (the merge base) and `head`, as full ids; `commits`, oldest first, as `{"id", "subject", "author",
-    "timestamp"}`; `totals` as `{"agent", "edited", "human", "unknown", "total"}`; `files`, the same counts with a
-    `path`; `generated`, the paths left out; `blob_url`, to which `/PATH#L1` can be added, or None; and `prompts` and
-    `superseded` (no line left), as `prompts.prompts` gives them, plus `written` (a count), `commits` (ids) and
-    `earlier`: the prompt is older than the branch, which only moved or edited its lines. Those come last.
-    Line numbers count in `head`.
-    """
-    span = changes.span(engine.repo, base, head)
-    engine = shared(engine, span.head)
-    written = changes.Written(engine, span)
-    wanted = changes.net(engine.repo, span)
-    generated = changes.generated(engine.repo, wanted)
-    found = dict(changes.blamed(engine, span.head, {path: wanted[path] for path in sorted(wanted.keys() - generated)}))
-    lines = {path: {number: each.origin for number, each in file.items()} for path, file in found.items()}
-
-    counts: dict[str, int] = {}
-    commits: dict[str, set[str]] = {}
-    for call, ids in written.commits.items():
-        turn = engine.words(call)[0].id
-        counts[turn] = counts.get(turn, 0) + written.lines[call]
-        commits.setdefault(turn, set()).update(ids)
-    order = {commit.id: number for number, commit in enumerate(span.commits)}
-    entries = prompts(engine, lines, written.commits)
-    for entry in entries:
-        entry["written"] = max(counts.get(entry["turn"], 0), entry["lines"])
-        entry["commits"] = sorted(commits.get(entry["turn"], ()), key=order.__getitem__)
-        entry["earlier"] = not entry["commits"]
-    entries.sort(key=lambda entry: entry["earlier"])
-    host = links.forge(engine.repo)
+    entries = _entries(engine, branch, lines, wrote)
+    forge = links.forge(engine.repo)
     return {
-        "base": span.base,
-        "head": span.head,
-        "commits": [about(engine, commit) for commit in span.commits],
-        "totals": changes.totals(origin for file in lines.values() for origin in file.values()),
-        "files": [{"path": path, **changes.totals(file.values())} for path, file in lines.items()],
+        "base": branch.base,
+        "head": branch.head,
+        "commits": [commit_json(engine, commit) for commit in branch.commits],
+        "totals": totals(changes.every_origin(lines)),
+        "files": [{"path": path, **totals(file.values())} for path, file in lines.items()],
         "generated": sorted(generated),
-        "blob_url": host and host.url(f"blob/{span.head}"),
+        "blob_url": forge.url(f"blob/{branch.head}") if forge else None,
         "prompts": [entry for entry in entries if entry["lines"]],
         "superseded": [entry for entry in entries if not entry["lines"]],
     }
+
+
+def _entries(engine: Engine, branch: CommitRange, lines: LineOrigins, wrote: Written) -> list[TimelinePromptJson]:
+    """The branch's own prompts, then the earlier ones."""
+    lines_of_turn: Counter[str] = Counter()
+    commits_of_turn: dict[str, set[str]] = {}
+    for call, commits in wrote.commits.items():
+        turn = engine.turn(call).id
+        lines_of_turn[turn] += wrote.lines[call]
+        commits_of_turn.setdefault(turn, set()).update(commits)
+
+    position = {commit.id: number for number, commit in enumerate(branch.commits)}
+    entries: list[TimelinePromptJson] = []
+    for prompt in prompts(engine, lines, wrote.commits):
+        commits = sorted(commits_of_turn.get(prompt["turn"], ()), key=position.__getitem__)
+        count = max(lines_of_turn[prompt["turn"]], prompt["lines"])
+        entries.append({**prompt, "written": count, "commits": commits, "earlier": not commits})
+    return sorted(entries, key=lambda entry: entry["earlier"])

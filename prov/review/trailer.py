@@ -5,16 +5,17 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
+from pathlib import Path
 
-from prov.git import history, refs, run
-from prov.git.history import FILE_LIMIT, Commit
-from prov.git.repo import Repo
+from prov.git import history, listing, message, working_tree
+from prov.git.history import Commit
+from prov.git.repo import FILE_LIMIT, Repo
+from prov.model import Origin
 from prov.query.engine import Engine
 from prov.query.worktree import Worktree
 from prov.review import changes
 
 _OURS = rb"(?m)^Assisted-by: (?:[\w.-]+ \(\d+ prompts?\)(?:, )?)+\r?(?:\n|\Z)"
-_SCISSORS = b" ------------------------ >8 ------------------------\n"
 
 
 def write(engine: Engine, path: str, caller: str) -> None:
@@ -22,64 +23,67 @@ def write(engine: Engine, path: str, caller: str) -> None:
 
     A message is published with its commit, so the engine must be a `shared` one.
     """
-    repo = engine.repo
-    with open(path, "rb") as file:
-        old = file.read()
-    message = re.sub(_OURS, b"", old)
-    # Without an editor, git keeps lines that look like comments.
-    literal = ("-c", "core.commentChar=\1") if os.environ.get("GIT_EDITOR") == ":" else ()
-    words = repo.git(*literal, "stripspace", "--strip-comments", stdin=message.partition(_SCISSORS)[0])
-    if re.sub(r"(?m)^Signed-off-by: .*", "", words).strip():  # an empty message must still abort the commit
-        if not (counts := _prompts(engine, caller)):
+    file = Path(path)
+    old = file.read_bytes()
+    new = re.sub(_OURS, b"", old)
+    has_comments = os.environ.get("GIT_EDITOR") != ":"  # without an editor, git keeps lines that look like comments
+    words = message.words(engine.repo, new, has_comments=has_comments)
+    is_empty = not re.sub(r"(?m)^Signed-off-by: .*", "", words).strip()
+    if not is_empty:  # an empty message must still abort the commit
+        prompts = _prompts_by_agent(engine, caller)
+        if not prompts:
             return
-        names = ", ".join(f"{agent} ({count} prompt{'s' * (count != 1)})" for agent, count in sorted(counts.items()))
-        args = ("interpret-trailers", "--no-divider", "--if-exists=add", "--trailer", f"Assisted-by: {names}")
-        message = b"".join(repo.stream(*literal, *args, stdin=message.removesuffix(b"\n") + b"\n"))
-    if message != old:
-        with open(path, "wb") as file:
-            file.write(message)
+        new = message.with_trailer(engine.repo, new, _trailer(prompts), has_comments=has_comments)
+    if new != old:
+        file.write_bytes(new)
 
 
-def _prompts(engine: Engine, caller: str) -> Counter[str]:
-    repo, origins = engine.repo, set()
-    if texts := _staged(repo, engine.head):
-        tree = Worktree(engine.index, engine.head, texts)
-        for path in texts.keys() & tree.change.line_maps.keys():
-            found = engine.uncommitted_origins(tree, path)
-            origins |= {origin for number, origin in found.items() if number in tree.change.line_maps[path].added}
-    for head in history.commits(repo, filter(None, [engine.head])).values():
-        if _amends(head, caller):
-            [(_, lines, _)] = changes.added(engine, [head])
-            origins |= {origin for file in lines.values() for origin in file.values()}
-    turns = {turn.id: turn for origin in origins if origin.by_agent for turn in [engine.words(origin.call)[0]]}
-    return Counter(re.sub(r"[^\w.-]+", "-", turn.agent, flags=re.ASCII) or "agent" for turn in turns.values())
+def _trailer(prompts: Counter[str]) -> str:
+    agents = [f"{agent} ({count} {'prompt' if count == 1 else 'prompts'})" for agent, count in sorted(prompts.items())]
+    return "Assisted-by: " + ", ".join(agents)
 
 
-def _staged(repo: Repo, head: str | None) -> dict[str, bytes]:
+def _prompts_by_agent(engine: Engine, caller: str) -> Counter[str]:
+    origins = _staged_origins(engine) | _amended_origins(engine, caller)
+    turns = [engine.turn(origin.call) for origin in origins if origin.by_agent]
+    agent_of_turn = {turn.id: turn.agent for turn in turns}
+    return Counter(re.sub(r"[^\w.-]+", "-", agent, flags=re.ASCII) or "agent" for agent in agent_of_turn.values())
+
+
+def _staged_origins(engine: Engine) -> set[Origin]:
+    """Of the lines that the commit is about to add."""
+    texts = _staged_texts(engine.repo, engine.head)
+    if not texts:
+        return set()
+    tree = Worktree(engine.index, engine.head, texts)
+    origins = set()
+    for path in texts.keys() & tree.change.line_maps.keys():
+        found = engine.uncommitted_origins(tree, path)
+        origins |= {origin for number, origin in found.items() if number in tree.change.line_maps[path].added}
+    return origins
+
+
+def _staged_texts(repo: Repo, head: str | None) -> dict[str, bytes]:
     """From the index that git is committing, which is a temporary one under `-a` or with paths."""
-    index = os.environ.get("GIT_INDEX_FILE")
-    args = (
-        "diff-index",
-        "--cached",
-        "--raw",
-        "-z",
-        "--no-abbrev",
-        "--diff-filter=AM",
-        head or refs.empty_tree(repo),
-        "--",
-    )
-    fields = run.split(repo.stream(*args, env={"GIT_INDEX_FILE": os.path.abspath(index)} if index else None), b"\0")
-    rows = [(about.split(), os.fsdecode(path)) for about, path in zip(fields, fields, strict=True)]
-    blobs = {path: about[3].decode() for about, path in rows if about[1].startswith(b"100")}
-    found = zip(blobs, repo.objects(list(blobs.values()), FILE_LIMIT), strict=True)
-    return {path: data for path, data in found if data and b"\0" not in data[:8000]}
+    blobs = listing.staged(repo, head, os.environ.get("GIT_INDEX_FILE"))
+    texts = zip(blobs, repo.objects(list(blobs.values()), FILE_LIMIT), strict=True)
+    return {path: data for path, data in texts if data and working_tree.is_text(data)}
+
+
+def _amended_origins(engine: Engine, caller: str) -> set[Origin]:
+    """Of the lines that HEAD adds, if the commit is to take its place."""
+    head = history.commits(engine.repo, [engine.head]).get(engine.head) if engine.head else None
+    if not head or not _amends(head, caller):
+        return set()
+    return set(changes.every_origin(changes.added_by(engine, head)))
 
 
 def _amends(head: Commit, caller: str) -> bool:
     """Git does not tell its hooks. An amended commit keeps its date, but so does one made within the same second."""
     same_date = os.environ.get("GIT_AUTHOR_DATE", "").startswith(f"@{head.authored} ")
-    if re.match(r"\S*git\b.* (?:commit|merge|pull)\b", caller):
-        return bool(re.search(r" --am(?:e|en|end)?(?: |$)", caller)) and (
-            same_date or bool(re.search(" --(reset-a|date)", caller))
-        )
-    return same_date
+    shows_options = re.match(r"\S*git\b.* (?:commit|merge|pull)\b", caller)
+    if not shows_options:
+        return same_date
+    says_amend = bool(re.search(r" --am(?:e|en|end)?(?: |$)", caller))
+    sets_date = bool(re.search(" --(reset-a|date)", caller))
+    return says_amend and (same_date or sets_date)

@@ -8,6 +8,7 @@ import re
 from importlib import metadata, resources
 
 from prov.errors import ProvError
+from prov.git import branches
 from prov.git.repo import Repo
 
 PATH = ".github/workflows/prov.yml"
@@ -19,42 +20,43 @@ _SETUP = """\
           fetch-depth: 0
       - name: Fetch the notes
         run: prov fetch origin"""
-_SOURCE = r"(?:git\+)?https://[\w.-]+(?::\d+)?/[\w.~+%/@#=&-]+"
+_NAMED_SOURCE = r"(?<=vars\.PROV_SOURCE \|\| ')[^']*(?=')"
+_PUBLIC_SOURCE = r"(?:git\+)?https://[\w.-]+(?::\d+)?/[\w.~+%/@#=&-]+"
 
 
 def own_source() -> str:
     """The public address and commit that this copy of prov was installed from, if it has one."""
     origin = json.loads(metadata.distribution("git-prov").read_text("direct_url.json") or "{}")
-    address, commit = origin.get("url", ""), origin.get("vcs_info", {}).get("commit_id")
+    address = origin.get("url", "")
+    commit = origin.get("vcs_info", {}).get("commit_id")
     source = f"git+{address}@{commit}" if commit else address
-    return source if re.fullmatch(_SOURCE, source, re.ASCII) else ""
+    return source if re.fullmatch(_PUBLIC_SOURCE, source, re.ASCII) else ""
 
 
-def text(repo: Repo, source: str, pages: bool) -> str:
+def text(repo: Repo, source: str, *, pages: bool) -> str:
+    """The workflow, installing prov from `source`. With `pages`, it also publishes each pull request's site."""
     if re.search(r"://[^/]*:[^/]*@|https?://[^/]*@", source):
         raise ProvError("the source holds a credential, which would be committed; give an address without one")
     if not re.fullmatch(r"(?!-)[\w .~+%/@#=&:,<>!\[\]-]*", source, re.ASCII):
         raise ProvError(f"{source!r} is not something to install; give one such as git+https://HOST/OWNER/prov@COMMIT")
-    default = repo.git("symbolic-ref", "-q", "refs/remotes/origin/HEAD", ok=(0, 1)).removeprefix("refs/remotes/origin/")
-    branches = [re.sub(r"[+!]", r"\\\g<0>", default)] if default else ["main", "master"]
-    always, _, site = resources.files("prov.review").joinpath("workflow.yml").read_text().partition("@PAGES@")
-    values = {"SETUP": _SETUP, "BRANCHES": json.dumps(branches), "SOURCE": source}
-    return re.sub("@([A-Z]+)@", lambda found: values[found[1]], always + site * pages)
+    default = branches.origin_default(repo)
+    escaped = re.sub(r"[+!]", r"\\\g<0>", default)  # Actions reads a branch's name as a pattern
+    values = {"SETUP": _SETUP, "BRANCHES": json.dumps([escaped] if default else ["main", "master"]), "SOURCE": source}
+    template, _, pages_job = resources.files("prov.review").joinpath("workflow.yml").read_text().partition("@PAGES@")
+    if pages:
+        template += pages_job
+    return re.sub("@([A-Z]+)@", lambda found: values[found[1]], template)
 
 
 def install(repo: Repo, source: str | None, pages: bool, force: bool) -> tuple[bool, str]:
     """Whether the file changed, and the source that it names. One that prov wrote, and nobody edited, is replaced."""
-    path, old = os.path.join(repo.root, PATH), ""
+    path = os.path.join(repo.root, PATH)
     if not os.path.realpath(path).startswith(os.path.realpath(repo.root) + "/"):
         raise ProvError(f"{PATH} leads outside the repository; remove the link, and try again")
-    if os.path.exists(path):
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            old = file.read()
-    earlier = "".join(re.findall(r"vars\.PROV_SOURCE \|\| '([^']*)'", old)[:1])
-    source = earlier or own_source() if source is None else source.strip()
-    new = text(repo, source, pages)
-    untouched = {_form(text(repo, "", each)) for each in (False, True)}
-    if old.strip() and _form(old) not in untouched and not force:
+    old = _read(path)
+    source = _usual_source(old) if source is None else source.strip()
+    new = text(repo, source, pages=pages)
+    if not force and _is_edited(repo, old):
         raise ProvError(f"{PATH} has lines that prov did not write; pass --force to replace it")
     if new != old:
         os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -63,5 +65,24 @@ def install(repo: Repo, source: str | None, pages: bool, force: bool) -> tuple[b
     return new != old, source
 
 
+def _read(path: str) -> str:
+    if not os.path.exists(path):
+        return ""
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        return file.read()
+
+
+def _usual_source(workflow: str) -> str:
+    """The one that the workflow names already, or else prov's own."""
+    named = re.search(_NAMED_SOURCE, workflow)
+    return named[0] if named and named[0] else own_source()
+
+
+def _is_edited(repo: Repo, workflow: str) -> bool:
+    own_forms = {_form(text(repo, "", pages=False)), _form(text(repo, "", pages=True))}
+    return bool(workflow.strip()) and _form(workflow) not in own_forms
+
+
 def _form(workflow: str) -> str:
-    return " ".join(re.sub(r"(?<=vars\.PROV_SOURCE \|\| ')[^']*", "", workflow).split())
+    """A workflow without its source and its layout."""
+    return " ".join(re.sub(_NAMED_SOURCE, "", workflow).split())

@@ -58,7 +58,7 @@ def same_account(client_port: int, server_port: int, tables: Iterable[Path] = _S
     ends = (f":{client_port:04X}", f":{server_port:04X}")
     for table in filter(Path.exists, tables):
         for row in table.read_text().splitlines()[1:]:
-            _, local, remote, _, _, _, _, owner, *_ = row.split()
+            _slot, local, remote, _state, _queues, _timer, _retransmits, owner, *_ = row.split()
             if (local[-5:], remote[-5:]) == ends and int(owner) not in (0, os.getuid()):
                 return False
     return True

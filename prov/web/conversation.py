@@ -2,68 +2,128 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from itertools import groupby
-from typing import Any
+from typing import NamedTuple, TypedDict
 
 from parsers.events import digest
+from prov.encoding import encode, well_formed
 from prov.git import history
+from prov.git.history import Commit
 from prov.query.engine import Engine
+from prov.store import noted
 from prov.store.conversations import ConversationTurn, Message
 from prov.store.note import Call, Turn
 
 
+class ConversationRow(TypedDict):
+    """A conversation in a list, by its first turn."""
+
+    session: str
+    agent: str
+    time: float
+    prompt: str | None
+    context: str
+    removed: str
+    prompts: int  # how many it has
+
+
+class MessageRun(NamedTuple):
+    is_open: bool  # the person's words and the agent's last answer are; the steps between are folded
+    messages: list[Message]
+
+
+class PageTurn(TypedDict):
+    id: str
+    anchor: str
+    time: float
+    agent: str
+    prompt: str | None
+    removed: str
+    private: bool
+    parts: list[MessageRun]
+    commits: list[Commit]  # those that it led to, oldest first
+
+
 def anchor(name: str) -> str:
     """A turn's or a session's id, made fit for an address or a file's name."""
-    return digest(name.encode(errors="replace"))[:12]
+    return digest(encode(name))[:12]
 
 
-def latest(engine: Engine, skip: int, most: int) -> list[dict[str, Any]]:
-    """The conversations behind commits, newest first, each with its first prompt."""
-    query = """SELECT id, min(time) AS start, count(*) FROM turns WHERE session != ''
-        GROUP BY session ORDER BY start DESC LIMIT ? OFFSET ?"""
-    rows = engine.index.db.execute(query, (most, skip)).fetchall()
-    firsts = [(_noted(engine, name), prompts) for name, _, prompts in rows]
-    return [turn._asdict() | {"prompts": prompts} for turn, prompts in firsts if turn.removed != "private"]
+def latest(engine: Engine, skip: int, most: int) -> list[ConversationRow]:
+    """The conversations behind commits, newest first."""
+    rows: list[ConversationRow] = []
+    for start in noted.conversations(engine.index, skip, most):
+        turn = _noted_turn(engine, start.first_turn)
+        if turn.removed == "private":
+            continue
+        rows.append(
+            {
+                "session": turn.session,
+                "agent": turn.agent,
+                "time": turn.time,
+                "prompt": turn.prompt,
+                "context": turn.context,
+                "removed": turn.removed,
+                "prompts": start.turns,
+            }
+        )
+    return rows
 
 
-def _noted(engine: Engine, name: str) -> Turn:
-    turn = engine.index.turn(name)
+def _noted_turn(engine: Engine, turn_id: str) -> Turn:
+    """A turn that the index has, as far as the engine may show it."""
+    turn = engine.index.turn(turn_id)
     assert turn is not None
-    return engine.shareable().words(turn, Call("", "", 0))[0] if engine.shared else turn
-
-
-def turns(engine: Engine, session: str) -> list[dict[str, Any]]:
-    """Oldest first. Where the conversation itself was not shared, the notes still have its prompts."""
-    db, session = engine.index.db, session.encode(errors="replace").decode()
-    noted = [_noted(engine, name) for (name,) in db.execute("SELECT id FROM turns WHERE session = ?", (session,))]
-    known = {turn.id: turn for turn in noted if turn.removed != "private"}
-    said = {turn.id: turn for turn in engine.conversation(session)}
-    for turn in known.values():
-        added = tuple(Message("steer", text) for text in turn.also)
-        said.setdefault(turn.id, ConversationTurn(turn.id, turn.time, turn.prompt, added, (), session))
-    query = "SELECT DISTINCT oid FROM uses JOIN notes ON notes.id = note WHERE turn = ? ORDER BY authored"
-    commits = {name: [oid for (oid,) in db.execute(query, (name,))] for name in known}
-    present = history.commits(engine.repo, history.reachable(engine.repo, set().union(*commits.values())))
     if engine.shared:
-        redacted = engine.shareable().redacted
-        present = {oid: commit._replace(subject=redacted(commit.subject)) for oid, commit in present.items()}
+        turn, _ = engine.shareable().words(turn, Call("", "", 0))
+    return turn
+
+
+def turns(engine: Engine, session: str) -> list[PageTurn]:
+    """Oldest first."""
+    session = well_formed(session)
+    in_notes = [_noted_turn(engine, turn_id) for turn_id in noted.turns_of_session(engine.index, session)]
+    agent = in_notes[0].agent if in_notes else ""
+    shown = {turn.id: turn for turn in in_notes if turn.removed != "private"}
+    commits = _commits(engine, shown)
     return [
         {
             "id": turn.id,
             "anchor": anchor(turn.id),
             "time": turn.time,
-            "agent": noted[0].agent if noted else "",
+            "agent": agent,
             "prompt": turn.prompt,
-            "removed": known[turn.id].removed if turn.id in known else "",
+            "removed": shown[turn.id].removed if turn.id in shown else "",
             "private": engine.markers().private(turn.heading),
-            "parts": _parts(turn.messages),
-            "commits": [present[oid] for oid in commits.get(turn.id, ()) if oid in present],
+            "parts": _runs(turn.messages),
+            "commits": commits.get(turn.id, []),
         }
-        for turn in sorted(said.values(), key=lambda turn: turn.time)
+        for turn in _said(engine, session, shown.values())
     ]
 
 
-def _parts(messages: tuple[Message, ...]) -> list[tuple[bool, list[Message]]]:
-    """Runs of messages, and whether each is open: the person's words and the agent's last answer are."""
+def _said(engine: Engine, session: str, in_notes: Iterable[Turn]) -> list[ConversationTurn]:
+    """Where the conversation itself was not shared, the notes still have its prompts."""
+    said = {turn.id: turn for turn in engine.conversation(session)}
+    for turn in in_notes:
+        added = tuple(Message("steer", text) for text in turn.also)
+        said.setdefault(turn.id, ConversationTurn(turn.id, turn.time, turn.prompt, added, (), session))
+    return sorted(said.values(), key=lambda turn: turn.time)
+
+
+def _commits(engine: Engine, turn_ids: Iterable[str]) -> dict[str, list[Commit]]:
+    """By turn, those of its commits that are still part of the project's history."""
+    ids_of = {turn: noted.commits_of_turn(engine.index, turn) for turn in turn_ids}
+    reachable = history.reachable(engine.repo, set().union(*ids_of.values()))
+    commits = history.commits(engine.repo, reachable)
+    if engine.shared:
+        redacted = engine.shareable().redacted
+        commits = {oid: commit._replace(subject=redacted(commit.subject)) for oid, commit in commits.items()}
+    return {turn: [commits[oid] for oid in ids if oid in commits] for turn, ids in ids_of.items()}
+
+
+def _runs(messages: tuple[Message, ...]) -> list[MessageRun]:
     answer = next((message for message in reversed(messages) if message.kind == "say"), None)
-    return [(shown, list(run)) for shown, run in groupby(messages, lambda m: m is answer or m.kind == "steer")]
+    runs = groupby(messages, lambda message: message is answer or message.kind == "steer")
+    return [MessageRun(is_open, list(run)) for is_open, run in runs]

@@ -2,58 +2,85 @@
 
 from __future__ import annotations
 
-from itertools import islice
-from typing import Any
+from collections.abc import Sequence
+from itertools import chain, islice
+from typing import NamedTuple
+
+from markupsafe import Markup
 
 from prov.encoding import decode_line
-from prov.git.history import FILE_LIMIT
+from prov.git.repo import FILE_LIMIT
 from prov.match.text import split
-from prov.privacy.redact import WITHHELD, Redactor
+from prov.privacy.redact import WITHHELD, Redactor, replacement
 from prov.query.engine import Engine
+from prov.review.answers import PromptFileJson, PromptJson
 from prov.web.highlight import highlight
 
-_FILE_LINES, _PAGE_LINES = 200, 6000
+# A page's lines are shared out among its excerpts, within these bounds for each.
+_PAGE_LINES = 6000
+_MOST_LINES = 200
+_FEWEST_LINES = 5
 _PASSES = 6  # taking one secret out can bring another next to a telling name
 
 
-def with_code(engine: Engine, commit: str, prompts: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Prompts as `review.prompts` gives them, where each file also has `code`: the first of its (number, HTML)."""
-    paths = list(dict.fromkeys(file["path"] for prompt in prompts for file in prompt["files"]))
-    most = max(min(_FILE_LINES, _PAGE_LINES // max(sum(len(prompt["files"]) for prompt in prompts), 1)), 5)
+class Excerpt(NamedTuple):
+    """A prompt's lines in one file."""
+
+    path: str
+    lines: int
+    code: list[tuple[int, Markup]]  # the first of them, each with its number
+
+
+class Card(NamedTuple):
+    prompt: PromptJson
+    excerpts: list[Excerpt]
+
+
+def cards(engine: Engine, commit: str, prompts: Sequence[PromptJson]) -> list[Card]:
+    """Each prompt with its code, as `commit` has it."""
+    paths = [file["path"] for prompt in prompts for file in prompt["files"]]
+    share = _PAGE_LINES // max(len(paths), 1)
+    most = max(_FEWEST_LINES, min(share, _MOST_LINES))
+    texts = _texts(engine, commit, list(dict.fromkeys(paths)))
+    return [Card(prompt, [_excerpt(file, texts[file["path"]], most) for file in prompt["files"]]) for prompt in prompts]
+
+
+def _texts(engine: Engine, commit: str, paths: list[str]) -> dict[str, list[str]]:
+    """Each file's lines, as far as the engine may show them."""
+    texts = {}
     blobs = engine.repo.objects([f"{commit}:{path}" for path in paths], FILE_LIMIT)
-    texts = {path: _lines(engine, blob or b"") for path, blob in zip(paths, blobs, strict=True)}
-
-    def code(file: dict[str, Any]) -> dict[str, Any]:
-        lines = texts[file["path"]]
-        every = (n for first, last in file["ranges"] for n in range(first, min(last, len(lines)) + 1))
-        numbers = list(islice(every, most))
-        html = highlight(file["path"], tuple(lines[n - 1] for n in numbers))
-        return file | {"code": list(zip(numbers, html, strict=True))}
-
-    return [prompt | {"files": list(map(code, prompt["files"]))} for prompt in prompts]
+    for path, data in zip(paths, blobs, strict=True):
+        lines = [decode_line(line) for line in split(data or b"")]
+        texts[path] = redacted_lines(engine.shareable().redactor, lines) if engine.shared else lines
+    return texts
 
 
-def _lines(engine: Engine, data: bytes) -> list[str]:
-    lines = [decode_line(line) for line in split(data)]
-    return redacted_lines(engine.shareable().redactor, lines) if engine.shared else lines
+def _excerpt(file: PromptFileJson, lines: list[str], most: int) -> Excerpt:
+    ranges = (range(first, min(last, len(lines)) + 1) for first, last in file["ranges"])
+    numbers = list(islice(chain.from_iterable(ranges), most))
+    html = highlight(file["path"], tuple(lines[number - 1] for number in numbers))
+    return Excerpt(file["path"], file["lines"], list(zip(numbers, html, strict=True)))
 
 
 def redacted_lines(redactor: Redactor, lines: list[str]) -> list[str]:
     """A whole file's lines, each in its place. What gives a secret away may be on a line that no excerpt shows."""
+    if not lines:
+        return []
     text = "\n".join(lines)
     for _ in range(_PASSES):
-        spans = redactor.secrets(text)
-        if not spans:
-            return text.split("\n") if lines else []
-        pieces = []
-        done = 0
-        for kind, start, end in spans:
-            filler = "~" if kind == "home" else f"[REDACTED:{kind}]"
-            pieces.append(text[done:start])
-            pieces.append("\n".join(filler if part else "" for part in text[start:end].split("\n")))
-            done = end
-        redacted = "".join(pieces) + text[done:]
-        if redacted == text:  # only the line breaks inside a secret were left to find
+        redacted = _redacted_once(redactor, text)
+        if redacted == text:  # there is no secret, or only the line breaks inside one were left to find
             return text.split("\n")
         text = redacted
     return [WITHHELD] * len(lines)
+
+
+def _redacted_once(redactor: Redactor, text: str) -> str:
+    """A secret of several lines leaves a marker on each."""
+    pieces = []
+    done = 0
+    for kind, start, end in redactor.secrets(text):
+        markers = [replacement(kind) if part else "" for part in text[start:end].split("\n")]
+        pieces += [text[done:start], "\n".join(markers)]
+        done = end
+    return "".join(pieces) + text[done:]

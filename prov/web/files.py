@@ -4,27 +4,96 @@ from __future__ import annotations
 
 import os
 from collections import Counter
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
-from typing import Any
+from typing import NamedTuple
+
+from markupsafe import Markup
 
 from prov.errors import ProvError
-from prov.git import history
-from prov.query import links
+from prov.git import history, listing
+from prov.git.history import Commit
+from prov.query.answers import LogLineJson, Status
 from prov.query.engine import Engine, Line, Source
 from prov.query.why import why
 from prov.query.wording import clip, declaration
+from prov.store import noted
 from prov.web import tree
 from prov.web.highlight import highlight
 from prov.web.render import label
+from prov.web.tree import Entry
 
 LINES = 5000  # on a page
-_SIDE_ENTRIES, _HUES = 300, 8
+_SIDE_ENTRIES = 300  # of one folder, in the tree at the side
+_HUES = 8  # as many as the style sheet has
+
+
+class SideRow(NamedTuple):
+    entry: Entry
+    prompted: bool
+    opened: SideFolder | None
+
+
+class SideFolder(NamedTuple):
+    """A folder in the tree at the side."""
+
+    path: str
+    rows: list[SideRow]
+    more: int  # entries that are left out
+
+
+@dataclass
+class PagePrompt:
+    """A turn that wrote some of a page's lines."""
+
+    turn: str
+    agent: str
+    timestamp: str | None
+    label: str
+    index: int  # in the order of their first lines
+    first: int
+    lines: int = 0
+
+    @property
+    def hue(self) -> int:
+        return self.index % _HUES
+
+
+class PageLine(NamedTuple):
+    number: int
+    edited: bool
+    html: Markup
+
+
+class Run(NamedTuple):
+    """Consecutive lines of one prompt, or of a person, or of unknown origin."""
+
+    prompt: PagePrompt | None
+    is_human: bool
+    lines: list[PageLine]
+
+
+class FilePage(NamedTuple):
+    first: int
+    last: int
+    total: int  # the file's lines, on all pages
+    runs: list[Run]
+    prompts: list[PagePrompt]
+    counts: Counter[Status]
+    per_page: int = LINES
+
+
+class Story(LogLineJson):
+    """All that `prov log --history` says of one line."""
+
+    made: Commit | None
+    declaration: str
 
 
 @lru_cache(maxsize=32)
-def _committed(engine: Engine, commit: str, path: str, numbers: range, known: object) -> list[Line]:
-    """Lines hold no words, so they last until the notes or the history that is `known` change."""
+def _committed(engine: Engine, commit: str, path: str, numbers: range, version: object) -> list[Line]:
+    """Lines hold no words, so they last until `version` changes, with the notes or with the history that is known."""
     return engine.blame(engine.source(path, commit), numbers)
 
 
@@ -32,70 +101,79 @@ class Files:
     """The files of one commit, or with None the tracked files of the working tree."""
 
     def __init__(self, engine: Engine, commit: str | None) -> None:
-        self.engine, self.commit, self.tree = engine, commit, tree.tracked(engine.repo, commit)
+        self.engine = engine
+        self.commit = commit
+        self.tree = tree.tracked(engine.repo, commit)
 
     def prompted(self, path: str) -> bool:
         """Whether an agent ever wrote in this file or folder."""
-        query = "SELECT 1 FROM files WHERE (path = ?1 OR path > ?2 AND path < ?3) AND lines > 0"
-        name = os.fsencode(path)
-        return bool(self.engine.index.db.execute(query, (name, name + b"/", name + b"0")).fetchone())
+        return noted.has_agent_lines(self.engine.index, path)
 
-    def side(self, folder: str, current: str = "") -> dict[str, Any]:
-        """A folder in the tree at the side, opened down to `current`."""
+    def side(self, folder: str, current: str = "") -> SideFolder:
+        """A folder, opened down to the path `current`."""
         entries = self.tree.entries(folder)
-        on_way = [entry for entry in entries if f"{current}/".startswith(f"{entry.path}/")]
-        shown = entries[:_SIDE_ENTRIES] + [entry for entry in on_way if entry not in entries[:_SIDE_ENTRIES]]
-        rows = [
-            (entry, self.prompted(entry.path), entry.files and entry in on_way and self.side(entry.path, current))
-            for entry in shown
-        ]
-        return {"path": folder, "rows": rows, "more": len(entries) - len(shown)}
+        rows = []
+        for position, entry in enumerate(entries):
+            is_on_way = f"{current}/".startswith(f"{entry.path}/")
+            if is_on_way or position < _SIDE_ENTRIES:
+                opened = self.side(entry.path, current) if is_on_way and entry.files else None
+                rows.append(SideRow(entry, self.prompted(entry.path), opened))
+        return SideFolder(folder, rows, more=len(entries) - len(rows))
 
     def source(self, path: str) -> Source:
         """The one way in which the server reads a file."""
-        mode, full = self.tree.modes.get(path), os.path.join(self.engine.repo.root, path)
+        mode = self.tree.modes.get(path)
         if mode is None:
             raise ProvError(f"git tracks no file {path} here, and prov serves only tracked files")
-        if mode == tree.SUBMODULE:
+        if mode == listing.SUBMODULE:
             raise ProvError(f"{path} is a submodule; run `prov serve` inside it")
-        if mode == tree.LINK or (not self.commit and os.path.realpath(full) != full):
+        full_path = os.path.join(self.engine.repo.root, path)
+        if mode == listing.SYMLINK or (not self.commit and os.path.realpath(full_path) != full_path):
             raise ProvError(f"{path} is a symbolic link, or is behind one, and prov serve follows none")
         return self.engine.source(path, self.commit)
 
-    def page(self, source: Source, number: int) -> dict[str, Any]:
-        """The lines on the page that holds line `number`, in runs of one prompt or one other status."""
+    def page(self, source: Source, number: int) -> FilePage:
+        """The page that holds line `number`, or the nearest one."""
         total = len(source.lines)
-        first = max(min(number, total) - 1, 0) // LINES * LINES + 1
-        numbers = range(first, min(first + LINES, total + 1))
-        if source.commit:
-            known = self.engine.index.meta("generation"), frozenset(history.shallow(self.engine.repo))
-            lines = _committed(self.engine, source.commit, source.path, numbers, known)
-        else:
-            lines = self.engine.blame(source, numbers)
+        lines_before = max(min(number, total) - 1, 0)
+        first = lines_before // LINES * LINES + 1
+        last = min(first + LINES - 1, total)
+        lines = self._blame(source, range(first, last + 1))
         html = highlight(source.path, tuple(line.text for line in lines))
-        prompts: dict[str, dict[str, Any]] = {}
+
+        prompts: dict[str, PagePrompt] = {}
         runs = []
-        for (turn, human), group in groupby(lines, self._author):
-            run = [(line.number, line.origin.edited, html[line.number - first]) for line in group]
-            if turn and turn not in prompts:
-                described = dict(self.engine.describe_call(lines[run[0][0] - first].origin))
-                prompts[turn] = described | {"index": len(prompts), "hue": len(prompts) % _HUES}
-                prompts[turn]["label"] = clip(label(described), 200)
-                prompts[turn] |= {"first": run[0][0], "lines": 0}
+        for (turn, is_human), group in groupby(lines, self._author):
+            run = list(group)
             if turn:
-                prompts[turn]["lines"] += len(run)
-            runs.append((prompts.get(turn), human, run))
-        shown = {"first": first, "last": first + len(lines) - 1, "total": total, "per_page": LINES}
-        return shown | {"runs": runs, "prompts": list(prompts.values()), "counts": Counter(n.status for n in lines)}
+                if turn not in prompts:
+                    prompts[turn] = self._prompt(run[0], index=len(prompts))
+                prompts[turn].lines += len(run)
+            shown = [PageLine(line.number, line.origin.edited, html[line.number - first]) for line in run]
+            runs.append(Run(prompts.get(turn), is_human, shown))
+        return FilePage(first, last, total, runs, list(prompts.values()), Counter(line.status for line in lines))
+
+    def _blame(self, source: Source, numbers: range) -> list[Line]:
+        if not source.commit:
+            return self.engine.blame(source, numbers)
+        version = (self.engine.index.meta("generation"), frozenset(history.shallow(self.engine.repo)))
+        return _committed(self.engine, source.commit, source.path, numbers, version)
 
     def _author(self, line: Line) -> tuple[str, bool]:
         """The line's turn, and whether a person is known to have written it."""
-        return self.engine.words(line.origin.call)[0].id if line.origin.by_agent else "", line.status == "human"
+        turn = self.engine.turn_of(line.origin)
+        if turn:
+            return turn.id, False
+        return "", line.status is Status.HUMAN
 
-    def story(self, source: Source, number: int) -> dict[str, Any]:
-        [line], answer = why(self.engine, source, [number], history=True)
-        turn = self.engine.words(line.origin.call)[0] if line.origin.by_agent else None
-        made = self.engine.commits([line]).get(line.commit or "")
-        [row] = answer["lines"]
-        said = declaration(declared) if (declared := row.get("declared")) else ""
-        return {**row, **links.find(self.engine, line.commit, turn), "made": made, "declaration": said}
+    def _prompt(self, first: Line, index: int) -> PagePrompt:
+        origin = self.engine.describe_call(first.origin)
+        text = clip(label(origin), 200)
+        return PagePrompt(origin["turn"], origin["agent"], origin["timestamp"], text, index, first.number)
+
+    def story(self, source: Source, number: int) -> Story:
+        answer = why(self.engine, source, [number], history=True)
+        [row] = answer.json["lines"]
+        commit = self.engine.commits(answer.lines).get(row["commit"] or "")
+        declared = row.get("declared")
+        return {**row, "made": commit, "declaration": declaration(declared) if declared else ""}

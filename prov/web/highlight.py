@@ -16,6 +16,7 @@ from prov.query.wording import plain
 
 _LONGEST_LINE = 2000
 _CPU_SECONDS = 1.5  # some lexers are quadratic on odd input; what is left after this stays plain
+_TOKENS_PER_CHECK = 64  # reading the clock costs more than a token does
 _STYLES = {
     Token.Comment: "co",
     Token.Comment.Preproc: "kw",
@@ -38,7 +39,10 @@ _STYLES = {
 
 @lru_cache(maxsize=256)
 def _style(kind: tuple[str, ...]) -> str:
-    return _STYLES.get(kind) or _style(kind[:-1]) if kind else ""  # type: ignore[call-overload]
+    """The CSS class for a kind of token, or for the nearest more general kind; empty if there is none."""
+    if not kind:
+        return ""
+    return _STYLES.get(kind) or _style(kind[:-1])  # type: ignore[call-overload]
 
 
 @lru_cache(maxsize=1024)
@@ -49,16 +53,29 @@ def _lexer(name: str) -> Lexer:
 
 @lru_cache(maxsize=64)
 def highlight(path: str, texts: tuple[str, ...]) -> list[Markup]:
+    """One for each of `texts`, in the language that the file's name suggests."""
     cut = (text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]} …" for text in texts)
     source = plain("".join(text + "\n" for text in cut)).removeprefix("\ufeff")
-    parts, done, deadline = [], 0, time.thread_time() + _CPU_SECONDS
-    for index, (_, kind, text) in enumerate(_lexer(os.path.basename(path)).get_tokens_unprocessed(source)):
-        # A few lexers drop or add text, and then each later line would stand beside the wrong prompt.
-        if not source.startswith(text, done) or (index % 64 == 0 and time.thread_time() > deadline):
-            break
-        done, html = done + len(text), escape(text, quote=False)
-        if style := _style(kind):
-            html = f'<i class="{style}">' + html.replace("\n", f'</i>\n<i class="{style}">') + "</i>"
-        parts.append(html)
-    rows = "".join([*parts, escape(source[done:], quote=False)]).split("\n")
+    rows = _html(_lexer(os.path.basename(path)), source).split("\n")
     return [Markup(row) for row in rows[: len(texts)]]
+
+
+def _html(lexer: Lexer, source: str) -> str:
+    """With the same line breaks as the source, and no element open across one."""
+    parts = []
+    done = 0
+    deadline = time.thread_time() + _CPU_SECONDS
+    for index, (_, kind, text) in enumerate(lexer.get_tokens_unprocessed(source)):
+        # A few lexers drop or add text, and then each later line would stand beside the wrong prompt.
+        if not source.startswith(text, done):
+            break
+        if index % _TOKENS_PER_CHECK == 0 and time.thread_time() > deadline:
+            break
+        done += len(text)
+        html = escape(text, quote=False)
+        style = _style(kind)
+        if style:
+            opening = f'<i class="{style}">'
+            html = opening + html.replace("\n", f"</i>\n{opening}") + "</i>"
+        parts.append(html)
+    return "".join(parts) + escape(source[done:], quote=False)

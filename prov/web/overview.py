@@ -6,17 +6,71 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections import Counter
-from datetime import date, timedelta
-from typing import IO, Any
+from typing import NamedTuple
 
+from prov.encoding import decode
 from prov.errors import ProvError
+from prov.git import history, listing
 from prov.query.engine import Engine
+from prov.review.answers import StatsJson
+from prov.web import charts
 from prov.web.tree import tracked
 
 SPANS = {"all": "All lines", "1000": "Last 1,000 commits", "100": "Last 100 commits", "10": "Last 10 commits"}
+_LONGEST_SPAN = 1000
 _QUICK_FILES = 400  # each costs a `git blame`
-_FOLDERS, _DEPTH, _PERIODS = 14, 6, 120
+_DEPTH = 6  # levels of folders that a chart can open
+_CACHE_KIND = "overview"
+
+
+class OverviewPage(NamedTuple):
+    spans: dict[str, str]  # the labels of those that there are to choose from
+    span: str  # the chosen one; empty if each would take long
+    shown: str  # the one that `stats` are of: until `span` has had its first count, the narrowest, which is quick
+    stats: StatsJson | None
+    pending: bool
+    error: str
+
+
+class _Subject(NamedTuple):
+    """What a count is of."""
+
+    revisions: str
+    generation: object  # of the notes
+
+
+class _Count(NamedTuple):
+    subject: _Subject
+    stats: StatsJson
+
+
+class _Counter:
+    """One run of `prov stats`."""
+
+    def __init__(self, root: str, subject: _Subject) -> None:
+        self.subject = subject
+        # Without -P, a folder named prov in the repository would be what runs.
+        argv = [sys.executable, "-P", "-m", "prov", "stats", "--json", f"--depth={_DEPTH}", subject.revisions]
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115 - `close` closes it
+        self._process = subprocess.Popen(argv, cwd=root, stdout=self._output, stderr=self._output)
+
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
+    def result(self) -> StatsJson:
+        self._output.seek(0)
+        last_line = decode(self._output.read()).strip().rpartition("\n")[2]  # warnings come first
+        if self._process.returncode:
+            raise ProvError(last_line or "counting was stopped; reload to start again")
+        stats: StatsJson = json.loads(last_line)
+        stats["folders"] = charts.folders(stats["folders"])
+        stats["periods"] = charts.periods(stats["periods"], stats["period"])
+        return stats
+
+    def close(self) -> None:
+        self._process.terminate()
+        self._process.wait()
+        self._output.close()
 
 
 class Overview:
@@ -24,101 +78,85 @@ class Overview:
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
-        self._running: tuple[object, subprocess.Popen[bytes], IO[bytes]] | None = None
-        self._counted: dict[str, Any] = {}  # for when the index cannot be written
+        self._counter: _Counter | None = None
+        self._counts: dict[str, _Count] = {}  # by span, for when the index cannot be written
 
-    def page(self, head: str, span: str) -> dict[str, Any]:
-        """`stats` are of the span `shown`: until `span` has had its first count, the narrowest, which is quick."""
-        choices = self._spans(head)
-        span = span if span in choices else self._quick(choices)
-        shown = span if not span or self._last(span)[1] else list(choices)[-1]
-        pending, error = False, ""
+    def page(self, head: str, span: str) -> OverviewPage:
+        revisions = self._revisions(head)
+        labels = {name: SPANS[name] for name in revisions}
+        if span not in revisions:
+            span = self._widest_quick(revisions)
+        if not span:
+            return OverviewPage(labels, span="", shown="", stats=None, pending=False, error="")
+
+        narrowest = list(revisions)[-1]
+        shown = span if self._last(span) else narrowest
+        pending = False
+        error = ""
         try:
-            pending = bool(span) and not all(self._update(each, choices[each]) for each in (shown, span))
+            if self._update(shown, revisions[shown]) and self._update(span, revisions[span]):
+                shown = span
+            else:
+                pending = True
         except ProvError as failure:
             error = str(failure)
-        shown = shown if pending or error else span
-        page = {"span": span, "shown": shown, "spans": {name: SPANS[name] for name in choices}}
-        return page | {"stats": self._last(shown)[1], "pending": pending, "error": error}
+        count = self._last(shown)
+        return OverviewPage(labels, span, shown, count.stats if count else None, pending, error)
 
-    def _last(self, span: str) -> tuple[object, dict[str, Any] | None]:
-        return self._counted.get(span) or self.engine.index.cached("overview", "", span) or (None, None)
+    def close(self) -> None:
+        counter = self._counter
+        self._counter = None
+        if counter:
+            counter.close()
+
+    def _revisions(self, head: str) -> dict[str, str]:
+        """Those of each span that the history is long enough for, widest first."""
+        commits = history.ids(self.engine.repo, [head], "--first-parent", f"--max-count={_LONGEST_SPAN + 1}")
+        revisions = {"all": head}
+        for span in filter(str.isdigit, SPANS):
+            if int(span) < len(commits):
+                revisions[span] = f"{commits[int(span)]}..{head}"
+        return revisions
+
+    def _widest_quick(self, revisions: dict[str, str]) -> str:
+        """The widest span that takes seconds to count, or "" if none does."""
+        repo = self.engine.repo
+        for span, commits in revisions.items():
+            files = len(tracked(repo).paths) if span == "all" else listing.count_changed(repo, commits)
+            if files <= _QUICK_FILES:
+                return span
+        return ""
+
+    def _last(self, span: str) -> _Count | None:
+        if span in self._counts:
+            return self._counts[span]
+        cached = self.engine.index.cached(_CACHE_KIND, "", span)
+        if not cached:
+            return None
+        subject, stats = cached
+        return _Count(_Subject(*subject), stats)
 
     def _update(self, span: str, revisions: str) -> bool:
         """Whether the span's count is up to date. If not, it is being made."""
-        wanted = [revisions, self.engine.index.meta("generation")]
-        if self._last(span)[0] != wanted and (fresh := self._count(*wanted)):
-            self._counted[span] = wanted, fresh
-            self.engine.index.cache([("overview", "", span, None, (wanted, fresh))], None)
-        return self._last(span)[0] == wanted
+        subject = _Subject(revisions, self.engine.index.meta("generation"))
+        last = self._last(span)
+        if last and last.subject == subject:
+            return True
+        stats = self._count(subject)
+        if not stats:
+            return False
+        self._counts[span] = _Count(subject, stats)
+        self.engine.index.cache([(_CACHE_KIND, "", span, None, self._counts[span])], None)
+        return True
 
-    def _spans(self, head: str) -> dict[str, str]:
-        """The revisions of each span that the history is long enough for, widest first."""
-        line = self.engine.repo.git("rev-list", "--first-parent", "--max-count=1001", head, "--").split()
-        return {"all": head} | {n: f"{line[int(n)]}..{head}" for n in SPANS if n.isdigit() and int(n) < len(line)}
-
-    def _quick(self, choices: dict[str, str]) -> str:
-        """The widest span that takes seconds to count, or "" if none does."""
-        repo, changed = self.engine.repo, ("diff-tree", "-r", "-z", "--name-only", "--diff-filter=d")
-        for name, revisions in choices.items():
-            files = len(tracked(repo).paths) if name == "all" else repo.git(*changed, revisions).count("\0")
-            if files <= _QUICK_FILES:
-                return name
-        return ""
-
-    def _count(self, revisions: str, generation: object) -> dict[str, Any] | None:
+    def _count(self, subject: _Subject) -> StatsJson | None:
         """None until `prov stats` has finished."""
-        if not self._running or self._running[0] != (revisions, generation):
+        if not self._counter or self._counter.subject != subject:
             self.close()
-            # Without -P, a folder named prov in the repository would be what runs.
-            argv = [sys.executable, "-P", "-m", "prov", "stats", "--json", f"--depth={_DEPTH}", revisions]
-            file = tempfile.TemporaryFile()  # noqa: SIM115
-            started = subprocess.Popen(argv, cwd=self.engine.repo.root, stdout=file, stderr=file)
-            self._running = (revisions, generation), started, file
-        _, process, output = self._running
-        if process.poll() is None:
+            self._counter = _Counter(self.engine.repo.root, subject)
+        if self._counter.is_running():
             return None
-        output.seek(0)
-        last = output.read().decode(errors="replace").strip().rpartition("\n")[2]  # warnings come first
-        self.close()
-        if process.returncode:
-            raise ProvError(last or "counting was stopped; reload to start again")
-        found: dict[str, Any] = json.loads(last)
-        return found | {"folders": _folders(found["folders"]), "periods": _periods(found["periods"], found["period"])}
-
-    def close(self) -> None:
-        if self._running:
-            (_, process, output), self._running = self._running, None
-            process.terminate()
-            process.wait()
-            output.close()
-
-
-def _folders(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Those with the most agent lines. One that holds over half of all lines, such as `src`, gives way to its parts."""
-    opened: set[str] = set()
-    while True:
-        groups: dict[str, Counter[str]] = {}
-        for row in rows:
-            parts = row["name"].split("/")
-            depth = next((n for n in range(1, len(parts)) if "/".join(parts[:n]) not in opened), len(parts))
-            groups.setdefault("/".join(parts[:depth]), Counter()).update({k: row[k] for k in row if k != "name"})
-        total = sum(counts["total"] for counts in groups.values())
-        if not (large := {name for name, counts in groups.items() if counts["total"] * 2 > total} - opened):
-            break
-        opened |= large
-    ranked = sorted(groups.items(), key=lambda item: (-item[1]["agent"] - item[1]["edited"], -item[1]["total"]))
-    rest = [{"name": "", **sum((counts for _, counts in ranked[_FOLDERS:]), Counter())}] if ranked[_FOLDERS:] else []
-    return [dict.fromkeys(rows[0], 0) | row for row in [{"name": n, **c} for n, c in ranked[:_FOLDERS]] + rest]
-
-
-def _periods(rows: list[dict[str, Any]], period: str) -> list[dict[str, Any]]:
-    """The latest periods, with the empty ones put in so that the axis is even."""
-    known = {row["name"]: row for row in rows}
-    found: list[dict[str, Any]] = []
-    name = rows[-1]["name"] if rows else ""
-    while rows and name >= rows[0]["name"] and len(found) < _PERIODS:
-        found.append(known.get(name) or dict.fromkeys(rows[0], 0) | {"name": name})
-        before = date.fromisoformat(f"{name}-01"[:10]) - timedelta(7 if period == "week" else 1)
-        name = before.isoformat()[: len(name)]
-    return found[::-1]
+        try:
+            return self._counter.result()
+        finally:
+            self.close()

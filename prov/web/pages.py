@@ -2,40 +2,47 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from collections.abc import Callable
-from typing import Any
 
 from prov.errors import ProvError
 from prov.git import history
 from prov.query.engine import Engine
 from prov.query.search import search
 from prov.review.commit import summary
+from prov.store import noted
 from prov.web import conversation
-from prov.web.excerpts import with_code
+from prov.web.excerpts import cards
 from prov.web.files import Files
 from prov.web.overview import Overview
 from prov.web.render import render, url
 from prov.web.tree import tracked
 
 SECTIONS = ("overview", "file", "folder", "why", "search", "commit", "conversation")
-_ROWS, _ENTRIES, _HITS = 50, 500, 30
+# How many a page shows.
+_ROWS = 50  # commits or conversations
+_ENTRIES = 500  # of a folder
+_HITS = 30
+_LATEST_CONVERSATIONS = 6  # on the overview
+
 Query = dict[str, str]
 
 
 def _number(query: Query, name: str) -> int:
-    if not re.fullmatch("[0-9]{1,9}", text := query.get(name, "0")):
+    text = query.get(name, "0")
+    if not re.fullmatch("[0-9]{1,9}", text):
         raise ProvError(f"the address gives {name} as {text!r}, which is not a number")
     return int(text)
 
 
 class Pages:
     def __init__(self, engine: Engine) -> None:
-        self.engine, self.overview = engine, Overview(engine)
+        self.engine = engine
+        self.overview = Overview(engine)
 
     def get(self, page: str, name: str, query: Query) -> str:
+        """The HTML at `/PAGE/NAME?QUERY`. Raises ProvError if there is nothing to show."""
         views: dict[str, Callable[[str, Query], str]] = {
             "overview": self._overview,
             "file": self._file,
@@ -53,7 +60,7 @@ class Pages:
     def message(self, title: str, text: str) -> str:
         return self._render("message", title=title, text=text)
 
-    def _render(self, template: str, **values: Any) -> str:
+    def _render(self, template: str, **values: object) -> str:
         project = os.path.basename(self.engine.repo.root)
         return render(template, live=True, project=project, talk=_talk, **values)
 
@@ -68,24 +75,29 @@ class Pages:
         return Files(self.engine, self._published(query["rev"]) if "rev" in query else None)
 
     def _file(self, path: str, query: Query) -> str:
-        files, number = self._files(query), _number(query, "line")
-        frame = {"path": path, "rev": files.commit, "side": files.side("", path)}
-        if (entries := files.tree.entries(path)) or not path:
-            skip = _number(query, "skip")
-            rows = [(entry, files.prompted(entry.path)) for entry in entries[skip : skip + _ENTRIES]]
-            return self._render(
-                "listing", **frame, rows=rows, skip=skip, step=_ENTRIES, more=entries[skip + _ENTRIES :]
-            )
+        """`line` picks a line, and `turn` the first one that a turn wrote."""
+        files = self._files(query)
+        number = _number(query, "line")
+        if not path or files.tree.entries(path):
+            return self._listing(files, path, _number(query, "skip"))
         try:
             source = files.source(path)
         except ProvError as error:
             if path not in files.tree.modes:
                 raise
-            return self._render("listing", **frame, problem=str(error))
+            return self._render("listing", **_frame(files, path), problem=str(error))
         page = files.page(source, number)
-        number = number or next((each["first"] for each in page["prompts"] if each["turn"] == query.get("turn")), 0)
+        if not number:
+            first_lines = {prompt.turn: prompt.first for prompt in page.prompts}
+            number = first_lines.get(query.get("turn", ""), 0)
         story = files.story(source, number) if 0 < number <= len(source.lines) else None
-        return self._render("file", **frame, **page, story=story, asked=number)
+        return self._render("file", **_frame(files, path), **page._asdict(), story=story, asked=number)
+
+    def _listing(self, files: Files, folder: str, skip: int) -> str:
+        entries = files.tree.entries(folder)[skip:]
+        rows = [(entry, files.prompted(entry.path)) for entry in entries[:_ENTRIES]]
+        more = len(entries) > _ENTRIES
+        return self._render("listing", **_frame(files, folder), rows=rows, skip=skip, step=_ENTRIES, more=more)
 
     def _folder(self, path: str, query: Query) -> str:
         files = self._files(query)
@@ -97,28 +109,33 @@ class Pages:
         return self._render("why", story=story, path=path, rev=files.commit)
 
     def _search(self, _: str, query: Query) -> str:
-        words, files = query.get("q", "").split(), tracked(self.engine.repo)
-        values = {"words": words, "paths": files.matching(words) if words else [], "tracked": files.modes}
+        words = query.get("q", "").split()
+        files = tracked(self.engine.repo)
+        paths = files.matching(words) if words else []
+        hits = []
+        problem = ""
         try:
-            hits, problem = search(self.engine, " ".join(words), limit=_HITS), ""
+            hits = search(self.engine, " ".join(words), limit=_HITS)
         except ProvError as error:
-            hits, problem = [], str(error)
-        return self._render("search", **values, hits=hits, problem=problem, most=_HITS)
+            problem = str(error)
+        return self._render(
+            "search", words=words, paths=paths, tracked=files.modes, hits=hits, problem=problem, most=_HITS
+        )
 
     def _commit(self, revision: str, _: Query) -> str:
         found = summary(self.engine, self._published(revision))
-        return self._render("commit", commit=found, prompts=with_code(self.engine, found["commit"], found["prompts"]))
+        return self._render("commit", commit=found, prompts=cards(self.engine, found["commit"], found["prompts"]))
 
     def _commits(self, _: str, query: Query) -> str:
-        skip, head = _number(query, "skip"), self.engine.head
+        skip = _number(query, "skip")
+        head = self.engine.head
         found = history.log(self.engine.repo, [head], f"--skip={skip}", f"--max-count={_ROWS + 1}") if head else []
-        sql = """SELECT oid, count(DISTINCT turn) FROM notes JOIN uses ON notes.id = note
-            WHERE oid IN (SELECT value FROM json_each(?)) AND lines > 0 GROUP BY oid"""
-        prompts = dict(self.engine.index.db.execute(sql, (json.dumps([commit.id for commit in found]),)))
+        prompts = noted.count_turns(self.engine.index, [commit.id for commit in found])
         return self._render("commits", rows=found[:_ROWS], prompts=prompts, skip=skip, step=_ROWS, more=found[_ROWS:])
 
     def _conversation(self, session: str, _: Query) -> str:
-        if not (turns := conversation.turns(self.engine, session)):
+        turns = conversation.turns(self.engine, session)
+        if not turns:
             raise ProvError("there is no such conversation in this repository")
         return self._render("conversation", session=session, turns=turns)
 
@@ -131,8 +148,16 @@ class Pages:
         if not self.engine.head:
             return self.message("No commits yet", "The overview counts committed lines. Files shows the others.")
         page = self.overview.page(self.engine.head, query.get("span", ""))
-        return self._render("overview", **page, rows=conversation.latest(self.engine, 0, 6))
+        rows = conversation.latest(self.engine, skip=0, most=_LATEST_CONVERSATIONS)
+        return self._render("overview", **page._asdict(), rows=rows)
+
+
+def _frame(files: Files, path: str) -> dict[str, object]:
+    """What the page of a file or a folder needs for its heading and the tree at its side."""
+    return {"path": path, "rev": files.commit, "side": files.side("", path)}
 
 
 def _talk(session: str, turn: str = "") -> str:
-    return url("conversation", session) + (turn and f"#{conversation.anchor(turn)}")
+    """The address of a conversation, or of one turn in it."""
+    address = url("conversation", session)
+    return f"{address}#{conversation.anchor(turn)}" if turn else address

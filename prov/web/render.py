@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from datetime import datetime
 from functools import cache
 from importlib.resources import files
-from typing import Any
 from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -19,6 +19,7 @@ from prov.query import wording
 from prov.query.wording import clip, count, plain
 
 ASSETS = {"prov.css": "text/css", "prov.js": "text/javascript", "prov.svg": "image/svg+xml"}
+_SHORT_PROMPT = 30  # characters
 _MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True, "maxNesting": 20})
 _MARKDOWN.disable(["link", "image", "autolink", "reference", "entity", "lheading"])
 
@@ -29,19 +30,23 @@ def asset(name: str) -> str:
 
 def url(page: str, name: str = "", **query: object) -> str:
     """An address on the local server. Bytes of a path that are not UTF-8 survive in it."""
-    given = urlencode({key: value for key, value in query.items() if value}, errors="surrogateescape")
-    path = quote(f"/{page}/{name}" if name else f"/{page}", errors="surrogateescape")
-    return path + (given and f"?{given}") + (f"#L{query['line']}" if query.get("line") else "")
+    address = quote(f"/{page}/{name}" if name else f"/{page}", errors="surrogateescape")
+    given = {key: value for key, value in query.items() if value}
+    if given:
+        address += "?" + urlencode(given, errors="surrogateescape")
+    if "line" in given:
+        address += f"#L{given['line']}"
+    return address
 
 
-def label(turn: dict[str, Any]) -> str:
+def label(turn: Mapping[str, object]) -> str:
     """A prompt for a list, where a bare "yes" would say nothing without what it answers."""
     prompt = wording.prompt_of(turn)
-    first, *rest = context_parts.parse(turn["context"] or "")
+    first, *rest = context_parts.parse(str(turn["context"] or ""))
     if first.heading in (Heading.REQUEST, Heading.UNCHECKED_REQUEST):
         first = first._replace(heading=None)
     context = context_parts.join([first, *rest])
-    return f"{prompt} · {context}" if context and len(prompt) < 30 else prompt
+    return f"{prompt} · {context}" if context and len(prompt) < _SHORT_PROMPT else prompt
 
 
 def _when(moment: str | float | None) -> str:
@@ -60,8 +65,11 @@ def _prose(text: str) -> Markup:
 
 
 def _marked(text: str, words: list[str]) -> Markup:
-    parts = re.split(f"({'|'.join(map(re.escape, words))})", plain(text), flags=re.I)
-    return Markup().join(Markup("<mark>%s</mark>") % part if n % 2 else part for n, part in enumerate(parts))
+    """The text with each of the words highlighted."""
+    any_word = "|".join(map(re.escape, words))
+    parts = re.split(f"({any_word})", plain(text), flags=re.I)  # every second part is one of the words
+    parts[1::2] = [Markup("<mark>%s</mark>") % word for word in parts[1::2]]
+    return Markup().join(parts)
 
 
 @cache
@@ -86,5 +94,5 @@ def _environment() -> Environment:
     return environment
 
 
-def render(template: str, **values: Any) -> str:
+def render(template: str, **values: object) -> str:
     return _environment().get_template(f"{template}.html").render(values)

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
+from prov.encoding import encode
 from prov.errors import ProvError
 from prov.query.engine import Engine
 from prov.web import render
@@ -42,12 +43,14 @@ class _Answer(NamedTuple):
 class Server(socketserver.ThreadingTCPServer):
     """Threads keep a browser's idle connections from blocking it. The engine answers one request at a time."""
 
-    daemon_threads = allow_reuse_address = True
+    daemon_threads = True
+    allow_reuse_address = True
     request_queue_size = 64
 
     def __init__(self, engine: Engine, port: int, access: Access) -> None:
         self.access = access
-        self.pages, self.lock = Pages(engine), threading.Lock()
+        self.pages = Pages(engine)
+        self.lock = threading.Lock()
         super().__init__(("127.0.0.1", port), _Handler)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
 
@@ -76,7 +79,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         answer = self._answer()
-        body = answer.text.encode(errors="replace")
+        body = encode(answer.text)
         self.send_response(answer.status)
         self.send_header("Content-Type", f"{answer.kind}; charset=utf-8")
         self.send_header("Content-Length", str(len(body)))
@@ -102,7 +105,8 @@ class _Handler(BaseHTTPRequestHandler):
         if self._remembered():
             return self._page(path, query)
         if not path:  # a cookie for "/" would be sent with every request to any server on this machine
-            return _Answer(302, "text/plain", _REFUSAL, (("Location", render.url("overview", span=query.get("span"))),))
+            location = ("Location", render.url("overview", span=query.get("span")))
+            return _Answer(302, "text/plain", _REFUSAL, headers=(location,))
         return _Answer(403, "text/plain", _REFUSAL)
 
     def _remembered(self) -> bool:

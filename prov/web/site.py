@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from prov.errors import ProvError
 from prov.query.engine import Engine
+from prov.review.answers import TimelineJson
 from prov.review.shared import shared
 from prov.store.note import Turn
 from prov.web import conversation, render
-from prov.web.excerpts import with_code
+from prov.web.conversation import PageTurn
+from prov.web.excerpts import Card, cards
 
 _SIGNATURE = "Written by prov, which replaces or removes this file when it writes the site again."
 _COMMENTS = {".html": "<!-- {} -->\n", ".svg": "<!-- {} -->\n", ".css": "/* {} */\n", ".js": "// {}\n"}
@@ -22,11 +24,11 @@ class Page(NamedTuple):
 
     name: str
     session: str
-    turns: list[dict[str, Any]]
+    turns: list[PageTurn]
 
 
-def write(engine: Engine, timeline: dict[str, Any], directory: str, conversations: bool = False) -> list[Page]:
-    """`timeline` is as `review.timeline` gives it. Nothing is written unless all can be without harm."""
+def write(engine: Engine, timeline: TimelineJson, directory: str, conversations: bool = False) -> list[Page]:
+    """Returns the conversations that went out. Nothing is written unless all can be without harm."""
     engine = shared(engine, timeline["head"])
     pages = _conversations(engine, timeline) if conversations else []
     files = _files(engine, timeline, pages)
@@ -47,31 +49,39 @@ def _signature(path: Path) -> str:
 
 
 def _own(path: Path) -> bool:
+    """Whether prov wrote this file."""
     if path.is_symlink() or not path.is_file():
         return False
     with path.open(errors="replace") as file:
         return file.readline(200) == _signature(path)
 
 
-def _conversations(engine: Engine, timeline: dict[str, Any]) -> list[Page]:
+def _conversations(engine: Engine, timeline: TimelineJson) -> list[Page]:
     """Those behind the branch's own prompts, without the turns that came later or led to unpushed work elsewhere."""
-    own = [entry for entry in timeline["prompts"] + timeline["superseded"] if entry["session"] and not entry["earlier"]]
-    named = {entry["turn"] for entry in own}
+    own = [entry for entry in timeline["prompts"] + timeline["superseded"] if not entry["earlier"]]
+    own_turns = {entry["turn"] for entry in own}
     commits = {commit["id"] for commit in timeline["commits"]}
     pages = []
-    for session in dict.fromkeys(entry["session"] for entry in own):
-        turns = []
-        for turn in conversation.turns(engine, session):
-            if engine.shareable().led_to_pushed_work(Turn(turn["id"], "", session, turn["time"])):
-                turns.append(turn | {"commits": [commit for commit in turn["commits"] if commit.id in commits]})
-        while turns and turns[-1]["id"] not in named:
-            turns.pop()
+    for session in dict.fromkeys(entry["session"] for entry in own if entry["session"]):
+        turns = _published_turns(engine, session, own_turns, commits)
         if turns:
             pages.append(Page(f"conversation-{conversation.anchor(session)}.html", session, turns))
     return pages
 
 
-def _files(engine: Engine, timeline: dict[str, Any], pages: list[Page]) -> dict[str, str]:
+def _published_turns(engine: Engine, session: str, own_turns: set[str], commits: set[str]) -> list[PageTurn]:
+    """Up to the last of `own_turns`. Each names only those of its commits that are among `commits`."""
+    turns = []
+    for turn in conversation.turns(engine, session):
+        if engine.shareable().led_to_pushed_work(Turn(turn["id"], "", session, turn["time"])):
+            turn["commits"] = [commit for commit in turn["commits"] if commit.id in commits]
+            turns.append(turn)
+    while turns and turns[-1]["id"] not in own_turns:
+        turns.pop()
+    return turns
+
+
+def _files(engine: Engine, timeline: TimelineJson, pages: list[Page]) -> dict[str, str]:
     names = {page.session: page.name for page in pages}
 
     def talk(session: str, turn: str) -> str:
@@ -85,8 +95,8 @@ def _files(engine: Engine, timeline: dict[str, Any], pages: list[Page]) -> dict[
         "timeline",
         **frame,
         timeline=timeline,
-        prompts=with_code(engine, timeline["head"], timeline["prompts"]),
-        superseded=timeline["superseded"],
+        prompts=cards(engine, timeline["head"], timeline["prompts"]),
+        superseded=[Card(prompt, excerpts=[]) for prompt in timeline["superseded"]],
         blob_url=timeline["blob_url"],
     )
     for page in pages:

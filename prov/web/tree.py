@@ -7,9 +7,9 @@ from bisect import bisect_left
 from functools import lru_cache
 from typing import NamedTuple
 
+from prov.git import listing
 from prov.git.repo import Repo
 
-LINK, SUBMODULE = "120000", "160000"
 _PAST = "0"  # the character after "/"
 
 
@@ -22,14 +22,15 @@ class Entry(NamedTuple):
 class Tree:
     """A sorted list, so that opening a folder costs its own entries, not the repository's."""
 
-    def __init__(self, listing: str) -> None:
-        self.modes = {row[row.index("\t") + 1 :]: row[:6] for row in listing.split("\0") if row}
+    def __init__(self, modes: dict[str, str]) -> None:
+        self.modes = modes  # by path
         self.paths = sorted(self.modes)
         self.entries = lru_cache(maxsize=64)(self._entries)
 
     def _entries(self, folder: str) -> list[Entry]:
         """Folders first. Empty if there is no such folder."""
-        prefix, found = folder and folder + "/", []
+        prefix = f"{folder}/" if folder else ""
+        found = []
         at = bisect_left(self.paths, prefix)
         while at < len(self.paths) and self.paths[at].startswith(prefix):
             name, slash, _ = self.paths[at][len(prefix) :].partition("/")
@@ -51,11 +52,12 @@ def tracked(repo: Repo, commit: str | None = None) -> Tree:
     """The files of a commit, or of git's index."""
     index = os.path.join(repo.git_dir, "index")
     if commit or not os.path.exists(index):
-        return _read(repo, commit, None)
+        return _read(repo, commit, version=None)
     status = os.stat(index)
-    return _read(repo, None, (status.st_ino, status.st_mtime_ns, status.st_size))
+    return _read(repo, None, version=(status.st_ino, status.st_mtime_ns, status.st_size))
 
 
 @lru_cache(maxsize=3)
 def _read(repo: Repo, commit: str | None, version: object) -> Tree:
-    return Tree(repo.git("ls-tree", "-rz", commit) if commit else repo.git("ls-files", "-sz"))
+    """`version` only keys the cache: it changes when the index does."""
+    return Tree(listing.modes(repo, commit))

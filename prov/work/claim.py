@@ -1,6 +1,7 @@
 """Ties a branch to an issue, also from a sandbox in which `.git` is read-only.
 
 There, the claim waits in a folder of the working tree that git ignores, and the agent's next hook moves it in.
+Hooks come here, so what only `prov claim` needs is imported where it is used.
 """
 
 from __future__ import annotations
@@ -25,10 +26,14 @@ def parse(repo: Repo, text: str) -> str:
     from prov.query.links import forge
 
     name = re.sub(r"(?i)^(?:#|gh-)?0*(?=\d+$)", "", text.strip())
-    if url := re.fullmatch(r"https?://[^/]+/(.+?)(?:/-)?/issues/(\d+)/?(?:[#?].*)?", name):
-        own = (host := forge(repo)) and host.project.lower() == url[1].lower()
-        name = url[2] if own else f"{url[1]}#{url[2]}"
-    name = name if "#" in name else name.upper()
+    url = re.fullmatch(r"https?://[^/]+/(.+?)(?:/-)?/issues/(\d+)/?(?:[#?].*)?", name)
+    if url:
+        project, number = url.groups()
+        host = forge(repo)
+        is_own_project = host and host.project.lower() == project.lower()
+        name = number if is_own_project else f"{project}#{number}"
+    if "#" not in name:
+        name = name.upper()
     if len(name) > 200 or not re.fullmatch(_ISSUE, name, re.ASCII):
         raise ProvError(f"{text[:80]!r} is not an issue; give one such as 42, ABC-42, owner/name#42 or its URL")
     return name
@@ -37,7 +42,11 @@ def parse(repo: Repo, text: str) -> str:
 def issue_of(repo: Repo, branch: str) -> str:
     """Like `issues.of_branch`, but a claim that is still waiting counts."""
     waiting = _waiting(repo)
-    return waiting[1] or issues.named(branch) if waiting and waiting[0] == branch else issues.of_branch(repo, branch)
+    if waiting:
+        claimed_branch, issue = waiting
+        if claimed_branch == branch:
+            return issue or issues.named(branch)
+    return issues.of_branch(repo, branch)
 
 
 def claim(repo: Repo, branch: str, issue: str) -> bool:
@@ -63,7 +72,8 @@ def claim(repo: Repo, branch: str, issue: str) -> bool:
 
 def adopt(repo: Repo) -> None:
     """Move a waiting claim into git's settings."""
-    if waiting := _waiting(repo):
+    waiting = _waiting(repo)
+    if waiting:
         _store(repo, *waiting)
         _discard(repo)
 
@@ -73,6 +83,7 @@ def _store(repo: Repo, branch: str, issue: str) -> None:
 
 
 def _waiting(repo: Repo) -> tuple[str, str] | None:
+    """The branch and the issue of a claim that waits. None behind a symbolic link, which could lead anywhere."""
     path = os.path.join(repo.root, WAITING, "claim")
     if not os.path.isfile(path) or os.path.realpath(path) != path:
         return None

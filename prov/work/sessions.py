@@ -6,92 +6,112 @@ import os
 import sqlite3
 import time
 from collections import Counter
-from typing import Any
+from itertools import islice
 
-from prov.git import history
-from prov.git.repo import Repo
+from prov.git import branches, history
 from prov.query.answers import timestamp
 from prov.query.engine import Engine
+from prov.store import activity, noted
 from prov.store import db as staging
+from prov.store.activity import Session
 from prov.store.note import Call, Turn
 from prov.work import claim
+from prov.work.answers import SessionJson, SessionState
 
 SILENT = 2 * 3600  # seconds; an agent that is killed never says that it has ended
 _PROMPT_LENGTH = 300
 _OWN = ("CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID", "COPILOT_AGENT_SESSION_ID")
 
 
-def sessions(engine: Engine, live: bool = False, path: str = "", limit: int = 20) -> list[dict[str, Any]]:
+def sessions(engine: Engine, live: bool = False, path: str = "", limit: int = 20) -> list[SessionJson]:
     """The most recently active first. `path` keeps those that touched a file, or one in a folder."""
-    repo, db, now = engine.repo, staging.connect(engine.repo), time.time()
-    query = "SELECT id, agent, model, worktree, branch, started, seen, ended, turn FROM sessions ORDER BY seen DESC"
-    rows = db.execute(query).fetchall()
-    alive = {row[0]: _files(db, row[0]) for row in rows if not row[7] and now - row[6] < SILENT}
-    touched = Counter(file for files in alive.values() for file in files)
-    roots, found = _roots(repo), list[dict[str, Any]]()
-    for name, agent, model, worktree, branch, started, seen, ended, running in rows:
-        if len(found) == limit or (live and name not in alive):
-            continue
-        files = alive[name] if name in alive else _files(db, name)
-        if path not in ("", ".") and not any(f"{file}/".startswith(f"{path}/") for file in files):
-            continue
-        found.append(
-            {
-                "session": name,
-                "agent": agent,
-                "model": model or None,
-                "state": "ended" if ended else "silent" if name not in alive else "working" if running else "idle",
-                "ended": ended,
-                "current": name in map(os.environ.get, _OWN),
-                "worktree": roots.get(worktree),
-                "branch": branch or None,
-                "issue": claim.issue_of(repo, branch) or None,
-                "started": timestamp(started),
-                "last_activity": timestamp(seen),
-                "prompt": _prompt(engine, db, name),
-                "files": files,
-                "overlap": [file for file in files if touched[file] > 1] if name in alive else [],
-            }
-        )
+    listing = _Listing(engine)
+    candidates = listing.live if live else listing.all
+    matching = (session for session in candidates if listing.has_touched(session, path))
+    found = [listing.describe(session) for session in islice(matching, limit)]
     _add_commits(engine, found)
     return found
 
 
-def _files(db: sqlite3.Connection, session: str) -> list[str]:
-    """The most recently changed first."""
-    query = """SELECT path FROM calls JOIN changes ON call = calls.id WHERE session = ? AND earned IS NOT ''
-        GROUP BY path ORDER BY max(changes.id) DESC"""
-    return [os.fsdecode(path) for (path,) in db.execute(query, (session,))]
+class _Listing:
+    """The conversations as they are at one moment."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._db = staging.connect(engine.repo)
+        self._now = time.time()
+        self._files: dict[str, list[str]] = {}  # by session
+        self._roots = {tree.worktree: tree.root for tree in reversed(engine.repo.worktrees())}
+        self.all = activity.sessions(self._db)
+        self.live = [session for session in self.all if self._is_live(session)]
+        self._live_sessions_in = Counter(file for session in self.live for file in self._files_of(session))
+
+    def has_touched(self, session: Session, path: str) -> bool:
+        return path in ("", ".") or any(f"{file}/".startswith(f"{path}/") for file in self._files_of(session))
+
+    def describe(self, session: Session) -> SessionJson:
+        """Its commits are left for `_add_commits`, which asks git about all at once."""
+        files = self._files_of(session)
+        overlap = [file for file in files if self._live_sessions_in[file] > 1]
+        return {
+            "session": session.id,
+            "agent": session.agent,
+            "model": session.model or None,
+            "state": self._state(session),
+            "ended": session.ended,
+            "current": session.id in map(os.environ.get, _OWN),
+            "worktree": self._roots.get(session.worktree),
+            "branch": session.branch or None,
+            "issue": claim.issue_of(self._engine.repo, session.branch) or None,
+            "started": timestamp(session.started),
+            "last_activity": timestamp(session.seen),
+            "prompt": _first_prompt(self._engine, self._db, session.id),
+            "files": files,
+            "overlap": overlap if self._is_live(session) else [],
+            "last_commit": None,
+            "last_pushed": None,
+        }
+
+    def _is_live(self, session: Session) -> bool:
+        return not session.ended and self._now - session.seen < SILENT
+
+    def _state(self, session: Session) -> SessionState:
+        if session.ended:
+            return "ended"
+        if not self._is_live(session):
+            return "silent"
+        return "working" if session.running_turn else "idle"
+
+    def _files_of(self, session: Session) -> list[str]:
+        if session.id not in self._files:
+            self._files[session.id] = activity.files_of_session(self._db, session.id)
+        return self._files[session.id]
 
 
-def _prompt(engine: Engine, db: sqlite3.Connection, session: str) -> str | None:
+def _first_prompt(engine: Engine, db: sqlite3.Connection, session: str) -> str | None:
     """The first that may be passed on, to say what the conversation is about."""
-    query = "SELECT id, time, prompt FROM turns WHERE session = ? AND prompt NOTNULL ORDER BY time"
-    for name, when, prompt in db.execute(query, (session,)).fetchall():
-        turn, _ = engine.shareable().words(Turn(name, "", session, when, prompt), Call("", name, when))
+    for prompt in activity.prompts(db, session):
+        if prompt.text is None:
+            continue
+        stored = Turn(prompt.turn, "", session, prompt.time, prompt.text)
+        turn, _ = engine.shareable().words(stored, Call("", prompt.turn, prompt.time))
         if turn.prompt:
             return turn.prompt[:_PROMPT_LENGTH]
     return None
 
 
-def _roots(repo: Repo) -> dict[str, str]:
-    """Each worktree's folder, by its name."""
-    rows = repo.git("worktree", "list", "--porcelain", "-z").split("\0")
-    trees = (Repo.holding(row[9:]) for row in rows if row.startswith("worktree "))
-    return {tree.worktree: tree.root for tree in (*trees, repo) if tree and tree.common == repo.common}
-
-
-def _add_commits(engine: Engine, found: list[dict[str, Any]]) -> None:
-    """Of the commits that hold a conversation's lines: the newest on any branch, and the newest on a remote's."""
-    repo, made = engine.repo, {each["session"]: list[str]() for each in found}
-    query = f"""SELECT DISTINCT session, oid, authored, notes.id
-        FROM turns JOIN uses ON uses.turn = turns.id JOIN notes ON notes.id = uses.note
-        WHERE session IN ({",".join("?" * len(made))}) ORDER BY authored DESC, notes.id DESC"""
-    for session, oid, *_ in engine.index.db.execute(query, list(made)):
-        made[session].append(oid)
-    kept, pushed = history.reachable(repo, {oid for ids in made.values() for oid in ids}), set()
-    if kept and repo.git("for-each-ref", "--count=1", "refs/remotes"):
-        pushed = kept - {commit.id for commit in history.log(repo, kept, "--not", "--remotes")}
+def _add_commits(engine: Engine, found: list[SessionJson]) -> None:
+    repo = engine.repo
+    commits_of = noted.commits_of_sessions(engine.index, [each["session"] for each in found])
+    on_branches = history.reachable(repo, set().union(*commits_of.values()))
+    pushed: set[str] = set()
+    if on_branches and branches.any_remote(repo):
+        pushed = on_branches - history.outside(repo, on_branches, "--remotes")
     for each in found:
-        for field, among in (("last_commit", kept), ("last_pushed", pushed)):
-            each[field] = next((oid for oid in made[each["session"]] if oid in among), None)
+        commits = commits_of[each["session"]]
+        each["last_commit"] = _first_among(commits, on_branches)
+        each["last_pushed"] = _first_among(commits, pushed)
+
+
+def _first_among(commits: list[str], wanted: set[str]) -> str | None:
+    return next((commit for commit in commits if commit in wanted), None)

@@ -7,6 +7,7 @@ from prov.errors import ProvError
 from prov.git import working_tree
 from prov.query import wording
 from prov.work import brief, claim, context
+from prov.work.answers import BranchJson
 
 
 @click.command()
@@ -29,9 +30,9 @@ def command(issue: str | None, clear: bool, as_json: bool) -> None:
             raise ProvError("HEAD is detached, and a claim belongs to a branch; make one with `git switch -c NAME`")
         name = "" if issue is None else claim.parse(repo, issue)
         stored = claim.claim(repo, branch, name)
-    found = {"branch": branch or None, "issue": context.link(engine, claim.issue_of(repo, branch))}
+    found: BranchJson = {"branch": branch or None, "issue": context.link(engine, claim.issue_of(repo, branch))}
     if as_json:
-        output.print_json(found | {"waiting": not stored})
+        output.print_json({**found, "waiting": not stored})
         return
     print(wording.plain(brief.heading(found)))
     if not stored:

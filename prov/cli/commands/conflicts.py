@@ -1,7 +1,6 @@
 """`prov conflicts`."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 import click
 
@@ -10,9 +9,8 @@ from prov.cli.output import field, paint, short
 from prov.query import wording
 from prov.query.answers import OriginJson
 from prov.query.wording import clip, prompt_of
+from prov.work.answers import ConflictedFileJson, ConflictJson, IntentJson, SideCommitJson, SideJson
 from prov.work.conflicts import SIDES, conflicts
-
-_Json = Mapping[str, Any]
 
 # Both sides of a conflict should fit on a screen. Lengths are in characters.
 _INTENTS = 6
@@ -41,7 +39,7 @@ def command(paths: tuple[str, ...], as_json: bool) -> None:
         print("No conflicts there." if paths else "No conflicts.")
 
 
-def _conflict(file: _Json, conflict: _Json) -> Iterator[str]:
+def _conflict(file: ConflictedFileJson, conflict: ConflictJson) -> Iterator[str]:
     lines = f":{conflict['start']}-{conflict['end']}" if conflict["start"] else ""
     yield paint(file["path"] + lines, "yellow")
     for name in SIDES:
@@ -49,7 +47,7 @@ def _conflict(file: _Json, conflict: _Json) -> Iterator[str]:
         yield from _side(name, file[name], conflict[name])
 
 
-def _side(name: str, side: _Json, intents: list[_Json]) -> Iterator[str]:
+def _side(name: str, side: SideJson, intents: list[IntentJson]) -> Iterator[str]:
     version = short(side["commit"]) if side["commit"] else "uncommitted"
     yield paint(name.title(), "cyan") + f" ({version})"
     if not intents:
@@ -62,7 +60,7 @@ def _side(name: str, side: _Json, intents: list[_Json]) -> Iterator[str]:
         yield f"… and {len(intents) - _INTENTS:,} more; --json has them all."
 
 
-def _intent(intent: _Json) -> Iterator[str]:
+def _intent(intent: IntentJson) -> Iterator[str]:
     origin = intent["origin"]
     yield from _code(intent["text"])
     if origin:
@@ -90,6 +88,6 @@ def _words(origin: OriginJson) -> Iterator[str]:
         yield from field("Reasoning", clip(origin["reasoning"], _OTHER_LENGTH))
 
 
-def _commit(commit: _Json) -> Iterator[str]:
+def _commit(commit: SideCommitJson | IntentJson) -> Iterator[str]:
     subject = clip(commit["subject"] or "", _SUBJECT_LENGTH)
-    yield from field("Commit", f"{short(commit['commit'])} {subject} ({commit['author']})")
+    yield from field("Commit", f"{short(commit['commit'] or '')} {subject} ({commit['author']})")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,6 +13,7 @@ from prov.errors import ProvError
 from prov.git.repo import Repo
 from prov.query import wording
 from prov.review import changes, markdown
+from prov.review.answers import TimelineJson
 from prov.review.timeline import timeline
 
 if TYPE_CHECKING:
@@ -76,7 +77,7 @@ def report(
         _post(comment, found)
 
 
-def _post(number: int, found: dict[str, Any]) -> None:
+def _post(number: int, found: TimelineJson) -> None:
     from prov.review.github import PullRequest
 
     has_prompts = bool(found["prompts"] or found["superseded"])

@@ -1,13 +1,13 @@
 """`prov sessions`."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 import click
 
 from prov.cli import options, output
 from prov.cli.output import field, short
 from prov.query import wording
+from prov.work.answers import SessionJson
 from prov.work.sessions import sessions
 
 _STATES = {"working": "working now", "idle": "waiting for a prompt", "silent": "silent, with no end recorded"}
@@ -34,7 +34,7 @@ def command(live: bool, path: str | None, limit: int, as_json: bool) -> None:
         print(f"No {what} has changed that." if path else f"No {what} is on record.")
 
 
-def _session(session: Mapping[str, Any], root: str) -> Iterator[str]:
+def _session(session: SessionJson, root: str) -> Iterator[str]:
     remark = " (this one)" if session["current"] else ""
     yield output.paint(f"{session['agent']} {session['session']}", "yellow") + remark
     yield from _state(session)
@@ -52,8 +52,8 @@ def _session(session: Mapping[str, Any], root: str) -> Iterator[str]:
         yield from _commits(session["last_commit"], session["last_pushed"])
 
 
-def _state(session: Mapping[str, Any]) -> Iterator[str]:
-    if session["state"] not in _STATES:
+def _state(session: SessionJson) -> Iterator[str]:
+    if session["ended"]:
         return field("State", f"ended: {_ENDS.get(session['ended'], session['ended'])}")
     is_active = session["state"] in ("working", "idle")
     return field("State", _STATES[session["state"]], style="green" if is_active else "")

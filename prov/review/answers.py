@@ -1,0 +1,173 @@
+"""The shapes of the answers about commits and branches. A `...Json` type is printed as it is: its keys are public."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import TypedDict
+
+from prov.model import Origin
+from prov.query.answers import LinksJson, Status
+
+
+class TotalsJson(TypedDict):
+    """Counts of lines."""
+
+    agent: int
+    edited: int
+    human: int
+    unknown: int
+    total: int
+
+
+class FileTotalsJson(TotalsJson):
+    path: str
+
+
+class PromptFileJson(TypedDict):
+    """A prompt's lines in one file."""
+
+    path: str
+    lines: int
+    ranges: list[list[int]]  # each is [first, last]
+
+
+class PromptJson(TypedDict):
+    """A turn, with the lines that it wrote. Its words are as in an `OriginJson`."""
+
+    turn: str
+    agent: str
+    session: str
+    prompt: str | None
+    also: list[str]
+    context: str | None
+    branch: str | None
+    removed: str | None
+    evidence: str
+    timestamp: str | None
+    models: list[str]
+    reasoning: list[str]
+    lines: int
+    edited: int  # of `lines`
+    files: list[PromptFileJson]
+
+
+class CommitPromptJson(PromptJson):
+    earlier: bool  # the prompt is older than the commit or branch, which only moved or edited its lines
+
+
+class TimelinePromptJson(CommitPromptJson):
+    written: int  # how many lines it wrote, of which `lines` are left
+    commits: list[str]  # oldest first
+
+
+class CommitJson(TypedDict):
+    id: str
+    subject: str
+    author: str
+    timestamp: str | None
+
+
+class SummaryJson(LinksJson):
+    """The lines that one commit adds. Line numbers count in that commit."""
+
+    commit: str
+    subject: str
+    author: str
+    timestamp: str | None
+    parents: list[str]
+    totals: TotalsJson
+    files: list[FileTotalsJson]
+    prompts: list[CommitPromptJson]  # oldest first, but the `earlier` ones last
+
+
+class TimelineJson(TypedDict):
+    """The lines that a branch adds. Line numbers count in `head`."""
+
+    base: str | None  # the merge base
+    head: str
+    commits: list[CommitJson]  # oldest first
+    totals: TotalsJson
+    files: list[FileTotalsJson]
+    generated: list[str]  # the paths that are left out
+    blob_url: str | None  # `/PATH#L1` can be added to it
+    prompts: list[TimelinePromptJson]  # oldest first, but the `earlier` ones last
+    superseded: list[TimelinePromptJson]  # those with no line left
+
+
+class HunkJson(TypedDict):
+    path: str
+    header: str
+    start: int  # in the new side
+    end: int
+    found: bool  # whether this repository has the new side
+    commit: str | None  # where it has it, unless that is uncommitted
+    totals: TotalsJson  # of the added lines
+    prompts: list[PromptJson]
+
+
+class Period(StrEnum):
+    DAY = "day"
+    WEEK = "week"
+    MONTH = "month"
+
+
+class SurvivalJson(TypedDict):
+    written: int
+    surviving: int
+    rate: float | None  # from 0 to 1
+
+
+class GroupJson(TotalsJson):
+    """The lines of a folder, a period, an agent or a model."""
+
+    name: str
+
+
+class MakerJson(GroupJson):
+    """The lines of an agent or a model."""
+
+    survival: SurvivalJson
+
+
+class GeneratedJson(TypedDict):
+    files: int
+    lines: int
+
+
+class StatsJson(TypedDict):
+    base: str | None
+    head: str
+    commits: int
+    totals: TotalsJson
+    generated: GeneratedJson  # left out of the rest
+    survival: SurvivalJson
+    agents: list[MakerJson]
+    models: list[MakerJson]
+    folders: list[GroupJson]  # "." is the top one
+    period: Period
+    periods: list[GroupJson]  # oldest first, by when the lines were committed
+
+
+def totals(origins: Iterable[Origin]) -> TotalsJson:
+    """`origins` has one for each line, or is a Counter of them."""
+    counts: Counter[Status] = Counter()
+    for origin, count in Counter(origins).items():
+        counts[Status.of(origin)] += count
+    return totals_of(counts)
+
+
+def totals_of(counts: Counter[Status]) -> TotalsJson:
+    return {
+        "agent": counts[Status.AGENT],
+        "edited": counts[Status.EDITED],
+        "human": counts[Status.HUMAN],
+        "unknown": counts[Status.UNKNOWN],
+        "total": counts.total(),
+    }
+
+
+def by_status(totals: TotalsJson) -> dict[Status, int]:
+    """In the order in which screens list them."""
+    return {status: totals[status.value] for status in Status}

@@ -1,0 +1,125 @@
+"""How many lines each call wrote in a range of commits, including those that later work replaced."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from parsers.events import digest
+from prov.git import history
+from prov.git.history import Commit
+from prov.match.text import key
+from prov.model import Origin
+from prov.query.engine import Engine
+from prov.review import changes
+from prov.review.changes import AddedLines, CommitRange
+
+_CACHE_KIND = "written"
+
+
+class Written(NamedTuple):
+    """Both by call."""
+
+    lines: Counter[str]
+    commits: dict[str, list[str]]  # also for a call that left no line in any commit
+
+
+class _AgentLines(NamedTuple):
+    """The lines of one origin that a commit adds to one file."""
+
+    path: str
+    origin: Origin
+    keys: list[int]
+
+
+def written(engine: Engine, commits: CommitRange) -> Written:
+    """A line that is moved or picked again counts once, and one in a generated file not at all.
+
+    Calls that the base has already are left out: the range only moved or edited their lines. Call this before blaming
+    the range's files, since it reads each commit once and leaves in the cache what blame would work out file by file.
+    """
+    tally = _Tally()
+    for commit, groups in _agent_lines(engine, commits.commits).items():
+        tally.add(commit, groups)
+
+    generated = changes.generated(engine.repo, {path for _, path in tally.lines})
+    lines: Counter[str] = Counter()
+    for (call, path), count in tally.lines.items():
+        lines[call] += 0 if path in generated else count
+
+    only_generated = {call for call, count in lines.items() if not count}
+    for call in only_generated | changes.older_calls(engine, commits, tally.commits):
+        del tally.commits[call]
+        del lines[call]
+    return Written(lines, tally.commits)
+
+
+class _Tally:
+    """Counts lines commit by commit, oldest first."""
+
+    def __init__(self) -> None:
+        self.commits: dict[str, list[str]] = {}  # by call
+        self.lines: Counter[tuple[str, str]] = Counter()  # by call and path
+        self._copies: dict[tuple[str, int], int] = {}  # by call and line key: the most that one commit has added
+
+    def add(self, commit: str, groups: list[_AgentLines]) -> None:
+        copies_here: Counter[tuple[str, int]] = Counter()
+        for group in groups:
+            origin = group.origin
+            is_counted_already = origin.call in self.commits and (origin.edited or origin.reformatted)
+            if not is_counted_already:
+                self._count(group, copies_here)
+        for call in {call for group in groups for call in (group.origin.call, *group.origin.earlier)}:
+            self.commits.setdefault(call, []).append(commit)
+
+    def _count(self, group: _AgentLines, copies_here: Counter[tuple[str, int]]) -> None:
+        call = group.origin.call
+        for line_key in group.keys:
+            line = (call, line_key)
+            copies_here[line] += 1
+            if copies_here[line] > self._copies.get(line, 0):
+                self._copies[line] = copies_here[line]
+                self.lines[call, group.path] += 1
+
+
+def _agent_lines(engine: Engine, commits: Sequence[Commit]) -> dict[str, list[_AgentLines]]:
+    """By commit, in the order given. Cached until a note changes."""
+    index = engine.index
+    generation = index.meta("generation")
+    oldest_note = index.oldest()
+    view = _view(engine)
+    commits = [commit for commit in commits if _time(commit) >= oldest_note]
+    rows = {commit.id: index.cached(_CACHE_KIND, view, commit.id) for commit in commits}
+    uncached = [commit for commit in commits if rows[commit.id] is None]
+    fresh = []
+    for added in changes.added(engine, uncached, follow=False):
+        commit = added.commit
+        rows[commit.id] = _by_origin(added)
+        fresh.append((_CACHE_KIND, view, commit.id, _time(commit), rows[commit.id]))
+    if fresh:
+        index.cache(fresh, generation)
+    return {
+        commit: [_AgentLines(path, Origin.from_json(origin), keys) for path, origin, keys in groups]
+        for commit, groups in rows.items()
+    }
+
+
+def _time(commit: Commit) -> int:
+    return max(commit.authored, commit.committed)
+
+
+def _view(engine: Engine) -> str:
+    """A name for what else the origins depend on: where a shallow clone ends, and which turns are hidden."""
+    boundary = sorted(history.shallow(engine.repo))
+    hidden = engine.shared and engine.markers().encode()
+    return digest(repr((boundary, hidden)).encode())
+
+
+def _by_origin(added: AddedLines) -> list[_AgentLines]:
+    keys: dict[tuple[str, Origin], list[int]] = {}
+    for path, origins in added.origins.items():
+        for number, origin in origins.items():
+            if origin.by_agent:
+                keys.setdefault((path, origin), []).append(key(added.texts[path][number]))
+    return [_AgentLines(path, origin, each) for (path, origin), each in keys.items()]

@@ -1,0 +1,80 @@
+"""Asks the index of the notes how turns, conversations, commits and files belong together."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Collection
+from typing import NamedTuple
+
+from prov.store.index import Index
+
+
+class Use(NamedTuple):
+    """A note names this call for this file."""
+
+    call: str
+    path: str
+
+
+class ConversationStart(NamedTuple):
+    first_turn: str
+    turns: int  # how many the notes have
+
+
+def turns_of_commits(index: Index, commits: list[str]) -> set[str]:
+    query = "SELECT turn FROM uses JOIN notes ON notes.id = note WHERE oid IN (SELECT value FROM json_each(?))"
+    return {turn for (turn,) in index.db.execute(query, (json.dumps(commits),))}
+
+
+def count_turns(index: Index, commits: list[str]) -> dict[str, int]:
+    """How many turns wrote lines of each commit, where any did."""
+    query = """SELECT oid, count(DISTINCT turn) FROM notes JOIN uses ON notes.id = note
+        WHERE oid IN (SELECT value FROM json_each(?)) AND lines > 0 GROUP BY oid"""
+    return dict(index.db.execute(query, (json.dumps(commits),)))
+
+
+def turns_mentioning(index: Index, text: str) -> set[str]:
+    """Those with this text in any field. It is a quick first sieve, which unpacks no turn."""
+    return {turn for (turn,) in index.db.execute("SELECT id FROM turns WHERE instr(data, ?)", (text.encode(),))}
+
+
+def turns_of_session(index: Index, session: str) -> list[str]:
+    return [turn for (turn,) in index.db.execute("SELECT id FROM turns WHERE session = ?", (session,))]
+
+
+def uses_of_turn(index: Index, turn: str) -> list[Use]:
+    rows = index.db.execute("SELECT DISTINCT call, path FROM uses WHERE turn = ?", (turn,))
+    return [Use(call, os.fsdecode(path)) for call, path in rows]
+
+
+def commits_of_turn(index: Index, turn: str) -> list[str]:
+    """Oldest first."""
+    query = "SELECT DISTINCT oid FROM uses JOIN notes ON notes.id = note WHERE turn = ? ORDER BY authored"
+    return [commit for (commit,) in index.db.execute(query, (turn,))]
+
+
+def commits_of_sessions(index: Index, sessions: Collection[str]) -> dict[str, list[str]]:
+    """For each conversation, the commits whose notes name it, newest first."""
+    commits: dict[str, list[str]] = {session: [] for session in sessions}
+    query = f"""SELECT DISTINCT session, oid, authored, notes.id
+        FROM turns JOIN uses ON uses.turn = turns.id JOIN notes ON notes.id = uses.note
+        WHERE session IN ({",".join("?" * len(commits))}) ORDER BY authored DESC, notes.id DESC"""
+    for session, commit, *_ in index.db.execute(query, list(commits)):
+        commits[session].append(commit)
+    return commits
+
+
+def conversations(index: Index, skip: int, most: int) -> list[ConversationStart]:
+    """Newest first."""
+    # With min(), SQLite takes the other columns from the row that has the minimum.
+    query = """SELECT id, min(time) AS start, count(*) FROM turns WHERE session != ''
+        GROUP BY session ORDER BY start DESC LIMIT ? OFFSET ?"""
+    return [ConversationStart(turn, count) for turn, _, count in index.db.execute(query, (most, skip))]
+
+
+def has_agent_lines(index: Index, path: str) -> bool:
+    """Whether an agent ever wrote in this file or folder."""
+    query = "SELECT 1 FROM files WHERE (path = ?1 OR path > ?2 AND path < ?3) AND lines > 0"
+    name = os.fsencode(path)
+    return bool(index.db.execute(query, (name, name + b"/", name + b"0")).fetchone())  # "0" is the byte after "/"
