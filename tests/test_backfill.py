@@ -302,7 +302,7 @@ from prov.backfill.run import Repo, backfill
 def progress(step, done, total):
     if step.startswith({step!r}) and (done or step.startswith("Ordering")):
         os.kill(os.getpid(), 9)
-backfill(Repo.open(), [], False, False, progress)"""
+backfill(Repo.open(), [], progress, cross_author=False, dry_run=False)"""
     assert repo.run(sys.executable, "-c", script, check=False).returncode == -9
     assert (repo.path / ".git/prov/backfill.db").exists()
     assert backfill(repo)["edits"] == 3

@@ -16,9 +16,10 @@ import parsers
 from parsers import patches
 from prov.capture import transcripts
 from prov.capture.conversation import Conversation
+from prov.capture.credit import explained_lines
 from prov.capture.replay import replay
-from prov.capture.shell import Command, held_lines
-from prov.capture.transcript_edits import Listener, in_worktree
+from prov.capture.shell import Command
+from prov.capture.transcript_edits import EditStager, in_worktree
 from prov.errors import ProvError
 from prov.git.repo import Repo
 from prov.query.engine import Engine
@@ -160,7 +161,7 @@ def test_an_impossible_duration_counts_as_none(duration):
 def record(repo, name, path):
     """One odd row must not keep the rest of a transcript from being read, now and ever after."""
     with scratch() as db:
-        transcripts.read(repo, db, name, path, Listener(db, lambda path, _: in_worktree(repo, path)))
+        transcripts.read(repo, db, name, path, EditStager(db, lambda path, _: in_worktree(repo, path)))
         list(replay(repo, db))
         for (when,) in db.execute("SELECT time FROM turns UNION SELECT started FROM calls"):
             note.checked(when, float)  # or its note could not be read back
@@ -373,4 +374,4 @@ def test_any_shell_text_can_be_asked_about(text, before, after):
     command = Command(text)
     assert not (command.read_only() and command.lets_git_write() and "git" not in text)
     assert all("\0" not in path for path in command.paths()) and command.names("/p/t") <= ("t" in text)
-    assert set(held_lines(before, after, text, named=True)) <= set(range(1, after.count(b"\n") + 2))
+    assert set(explained_lines(before, after, text, named=True)) <= set(range(1, after.count(b"\n") + 2))

@@ -16,12 +16,13 @@ from staged import IDLE, begin, copies, own_files, sql
 from world import Repo
 
 from parsers.events import Edit, from_fields
-from prov.capture import changes, live, transcripts
+from prov.capture import excerpts, live, transcripts
 from prov.git import repo as git_repo
 from prov.git import run, working_tree
 from prov.privacy.redact import Redactor
 from prov.store import db as staging
 from prov.store import schema
+from prov.store.changes import ChangeTable
 
 DIARY = "Dear diary, the marmalade was a mistake"
 
@@ -255,7 +256,8 @@ def test_an_excerpt_holds_the_change_and_its_earned_lines(start, removed, added,
     before, after = (ending.join(lines) + ending * final_newline for lines in (old, new))
     with closing(staging.open_file(":memory:")) as db:
         schema.upgrade(db)
-        changes.Change.of_command("file", before, after, range(start + 1, start + 1 + added), True).save(db, "call")
+        change = excerpts.pack("file", before, after, range(start + 1, start + 1 + added), named=True)
+        ChangeTable(db).save("call", change)
         *names, earned = db.execute("SELECT before, after, earned FROM changes").fetchone()
         was, now = (staging.get_text(db, name) for name in names)
     assert [now.split(b"\n")[int(number) - 1] for number in earned.split()] == written

@@ -5,50 +5,65 @@ from __future__ import annotations
 import os
 from functools import cache, cached_property
 
-from prov.capture.transcript_edits import in_worktree
-from prov.git import history
+from prov.capture.transcript_edits import Place, in_worktree
+from prov.git import history, inventory
 from prov.git.repo import Repo
 from prov.git.run import GitError
 
 
 class Places:
+    """`find(path, cwd)` gives the place of a file that a call in the folder `cwd` wrote; None if it is not here."""
+
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
-        self._roots: set[str] = set()  # of other checkouts
         self.find = cache(self._find)
-        self._is_clone = cache(self._clone)
+        self._is_clone = cache(self._shares_history)
+        self._former_roots: set[str] = set()  # of checkouts that are gone, each with a slash at its end
 
     @cached_property
-    def _names(self) -> set[str]:
+    def _known_paths(self) -> set[str]:
         """Every path that git has had."""
-        return {path for _, _, path, _, _ in history.touched(self.repo, 0)}
+        return {change.path for change in history.touched(self.repo, 0)}
 
-    def _clone(self, root: str) -> bool:
+    def _shares_history(self, root: str) -> bool:
         try:
-            first = Repo.open(root).git("rev-list", "--max-parents=0", "HEAD").split()
+            first_commits = inventory.root_commits(Repo.open(root))
         except GitError:
             return False
-        return bool(history.commits(self.repo, first))
+        return bool(history.commits(self.repo, first_commits))
 
-    def _find(self, path: str, cwd: str) -> tuple[Repo, str] | None:
-        inside = self._inside(path, cwd) if "\0" not in path else None
-        return (self.repo, inside) if inside else None
+    def _find(self, path: str, cwd: str) -> Place | None:
+        if "\0" in path:
+            return None
+        relative = self._relative(path, cwd)
+        return Place(self.repo, relative) if relative else None
 
-    def _inside(self, path: str, cwd: str) -> str | None:
+    def _relative(self, path: str, cwd: str) -> str | None:
         own = in_worktree(self.repo, path)
-        if own and (os.path.isdir(os.path.dirname(path)) or own[1] in self._names):
-            return own[1]
+        if own:
+            if os.path.isdir(os.path.dirname(path)) or own.path in self._known_paths:
+                return own.path
+            return self._in_former_checkout(path, cwd) or own.path  # a worktree may have lain inside this one
         real = os.path.realpath(path)
-        if not own and (other := Repo.holding(real)) and os.path.isdir(os.path.dirname(real)):
+        other = Repo.holding(real)
+        if other and os.path.isdir(os.path.dirname(real)):
             return real[len(other.root) + 1 :] if self._is_clone(other.root) else None
-        # The checkout is gone. Its root is where the longest ending that git knows starts.
+        return self._in_former_checkout(path, cwd)
+
+    def _in_former_checkout(self, path: str, cwd: str) -> str | None:
+        """The checkout is gone. Its root is where the longest ending that git knows starts."""
         steps = path.split("/")
         for at in range(1, len(steps)):
-            root, name = "/".join(steps[:at]), "/".join(steps[at:])
+            root = "/".join(steps[:at])
+            relative = "/".join(steps[at:])
+            if relative not in self._known_paths:
+                continue
             worked_there = (cwd + "/").startswith(root + "/")
-            if name in self._names and (worked_there or ("/" in name and not os.path.isdir(root))):
-                self._roots.update([root + "/"] * worked_there)
-                return name
+            if worked_there:
+                self._former_roots.add(root + "/")
+                return relative
+            if "/" in relative and not os.path.isdir(root):
+                return relative
         # Git never had the file under this name, but it may have been renamed before its commit.
-        known = max((root for root in self._roots if path.startswith(root)), key=len, default="")
-        return path.removeprefix(known) if known else own and own[1]
+        roots = [root for root in self._former_roots if path.startswith(root)]
+        return path.removeprefix(max(roots, key=len)) if roots else None

@@ -12,7 +12,7 @@ from parsers import formats, opencode_sessions, stores
 from parsers.values import LOG_ENDINGS
 from prov.capture import transcripts
 from prov.errors import ProvError
-from prov.git import refs
+from prov.git import inventory, refs
 from prov.git.repo import Repo
 from prov.store import state
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from parsers.events import Json
 
 _COPY = "backfill.copy"
-_ENDING = 5  # rows
+_LAST_ROWS = 5  # a copy of a transcript holds nothing new if another copy has these
 _ENDINGS = (*LOG_ENDINGS, ".json", ".json.gz", ".db")
 # What agents and Entire keep beside a transcript.
 _COMPANIONS = (".meta.json", "/metadata.json", "/task.json", "/logs.json", "/sessions-index.json", "/manifest.json")
@@ -39,23 +39,38 @@ class Source(NamedTuple):
     about: Json | None = None
 
 
+class Readable(NamedTuple):
+    """A file, and the adapter to give it to."""
+
+    adapter: str
+    path: str
+
+
 def find(repo: Repo, paths: Sequence[str]) -> list[Source]:
+    """The transcripts at these paths; without any, all those of this repository."""
+    found: list[Source] = []
     if paths:
-        return [source for path in paths for source in _given(os.path.abspath(path))]
+        for path in paths:
+            found += _given(os.path.abspath(path))
+        return found
     roots = transcripts.roots(repo)
-    own = [_file(name, path) for name in parsers.AGENTS for path in parsers.agent(name).transcripts(roots)]
-    return own + list(_kept(repo))
+    for name in parsers.AGENTS:
+        found += [_file(name, path) for path in parsers.agent(name).transcripts(roots)]
+    return found + list(_in_repository(repo))
 
 
 def _file(adapter: str, path: str) -> Source:
     file = path if os.path.exists(path) else path.rpartition("#")[0]  # a session in a database
-    found = [os.stat(each) for each in (file, file + "-wal") if os.path.exists(each)]
-    return Source(adapter, path, " ".join(f"{each.st_size}:{each.st_mtime_ns}" for each in found))
+    stats = [os.stat(each) for each in (file, file + "-wal") if os.path.exists(each)]
+    return Source(adapter, path, " ".join(f"{stat.st_size}:{stat.st_mtime_ns}" for stat in stats))
 
 
 def _given(path: str) -> list[Source]:
+    """The transcripts in a file or a folder that the user named. It is an error if no adapter knows any."""
     files = _files_in(path) if os.path.isdir(path) else [path]
-    found = [source for file in files if os.path.isfile(file) for source in _recognised(file)]
+    found: list[Source] = []
+    for file in filter(os.path.isfile, files):
+        found += _recognised(file)
     if any(source.adapter for source in found):
         return found
     if found and (cause := formats.fault(found[0].path)):
@@ -76,6 +91,7 @@ def _files_in(top: str) -> list[str]:
 
 
 def _recognised(file: str) -> list[Source]:
+    """The sessions in a file. If it has none, one source with no adapter, so that the report names the file."""
     try:
         head = formats.head_of(file)
     except OSError:
@@ -84,50 +100,62 @@ def _recognised(file: str) -> list[Source]:
     return [_file(formats.adapter(head), name) for name in sessions] or [_file("", file)]
 
 
-def _kept(repo: Repo) -> Iterator[Source]:
+def _in_repository(repo: Repo) -> Iterator[Source]:
     """What Entire and git-prompt-story have stored."""
     branches = (f"refs/heads/{stores.ENTIRE}", f"refs/remotes/*/{stores.ENTIRE}")
     tips = refs.tips(repo, *branches, stores.ENTIRE_REFS, stores.PROMPT_STORY)
-    story = _blobs(repo, tips.pop(stores.PROMPT_STORY)) if stores.PROMPT_STORY in tips else []
+    story_tip = tips.pop(stores.PROMPT_STORY, None)
+    story_blobs = _blobs(repo, story_tip) if story_tip else []
+    entire = stores.entire(_entire_blobs(repo, tips), lambda ids: repo.objects(ids, formats.HEAD_SIZE))
+    for session in (*entire, *stores.prompt_story(story_blobs)):
+        path = session.copies[0][0].path
+        copies = [tuple(piece.id for piece in pieces) for pieces in session.copies]
+        for ids in dict.fromkeys(copies):
+            yield Source("", path, " ".join(ids), ids, session.about)
+
+
+def _entire_blobs(repo: Repo, tips: dict[str, str]) -> list[stores.Blob]:
+    """The largest version of each file that Entire's refs hold."""
+    ref_by_tip = {tip: ref for ref, tip in tips.items()}
     largest: dict[str, stores.Blob] = {}
-    for tip, ref in {tip: ref for ref, tip in tips.items()}.items():
+    for tip, ref in ref_by_tip.items():
         is_one_checkpoint = ref.startswith(stores.ENTIRE_REFS) and not ref.startswith(stores.ENTIRE_REFS + "v2/")
         for blob in _blobs(repo, tip, f"{ref}/" if is_one_checkpoint else ""):
-            largest[blob.path] = max(blob, largest.get(blob.path, blob), key=lambda each: each.size)
-    entire = stores.entire(list(largest.values()), lambda ids: repo.objects(ids, formats.HEAD_SIZE))
-    for kept in (*entire, *stores.prompt_story(story)):
-        for ids in dict.fromkeys(tuple(piece.id for piece in pieces) for pieces in kept.copies):
-            yield Source("", kept.copies[0][0].path, " ".join(ids), ids, kept.about)
+            if blob.path not in largest or blob.size >= largest[blob.path].size:
+                largest[blob.path] = blob
+    return list(largest.values())
 
 
 def _blobs(repo: Repo, tip: str, prefix: str = "") -> list[stores.Blob]:
-    listing = repo.git("ls-tree", "-r", "-l", "-z", "--full-tree", tip, ok=(0, 128))  # a ref may name a blob
-    rows = (row.partition("\t") for row in listing.split("\0") if row)
-    fields = ((path, *about.split()[2:]) for about, _, path in rows)
-    return [stores.Blob(prefix + path, oid, int(size)) for path, oid, size in fields if size.isdecimal()]
+    return [stores.Blob(prefix + entry.path, entry.blob, entry.size) for entry in inventory.tree_entries(repo, tip)]
 
 
 @contextmanager
-def opened(repo: Repo, source: Source, seen: set[int]) -> Iterator[tuple[str, str] | None]:
-    """The adapter and a path to give it. Adapters look back in a file, so a blob is copied out for the while.
+def opened(repo: Repo, source: Source, seen: set[int]) -> Iterator[Readable | None]:
+    """A source as a file. Adapters look back in a file, so a blob is copied out for the while.
 
-    `seen` gathers the rows of a session's copies. One that ends within another gives None.
+    `seen` gathers the hashes of the rows of a session's copies. One that ends within another gives None.
     """
     if not source.blobs:
-        yield source.adapter, source.path
+        yield Readable(source.adapter, source.path)
         return
     path = state.path(repo, f"{_COPY}-{source.blobs[-1]}.jsonl")
     try:
-        with open(path, "w+b", opener=state.private) as file:
-            for blob in source.blobs:
-                file.writelines(repo.stream("cat-file", "blob", blob))
-                file.write(b"\n")
-            file.seek(0)
-            rows = [hash(row) for row in file if len(row) > 1]
+        rows = _copy_out(repo, source.blobs, path)
         head = formats.head_of(path)
-        ending = rows if formats.is_document(head) else rows[-_ENDING:]  # every document ends in the same brackets
+        ending = rows if formats.is_document(head) else rows[-_LAST_ROWS:]  # every document ends in the same brackets
         is_repeat = bool(seen) and seen.issuperset(ending)
         seen.update(rows)
-        yield None if is_repeat else (formats.adapter(head), path)
+        yield None if is_repeat else Readable(formats.adapter(head), path)
     finally:
         state.remove(repo, os.path.basename(path))
+
+
+def _copy_out(repo: Repo, blobs: Sequence[str], path: str) -> list[int]:
+    """Write blobs one after another to a file, and return the hash of each row that is not empty."""
+    with open(path, "w+b", opener=state.private) as file:
+        for blob in blobs:
+            file.writelines(inventory.stream_blob(repo, blob))
+            file.write(b"\n")
+        file.seek(0)
+        return [hash(row) for row in file if len(row) > 1]

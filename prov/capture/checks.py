@@ -65,11 +65,13 @@ def program(words: list[str]) -> list[str]:
     """
     while words:
         name = os.path.basename(words[0])
-        name = "python" if name.rstrip("0123456789.") == "python" else name
+        if name.rstrip("0123456789.") == "python":
+            name = "python"
         words = [name, *words[1:]]
         runner = next((start for start in _RUNNERS if words[: len(start)] == start), None)
-        rest = _after_options(name, words[len(runner or [name]) :])
-        runs_module = name == "python" and "-m" in words[: len(words) - len(rest)]
+        rest = _after_options(name, words[len(runner) if runner else 1 :])
+        leading = words[: len(words) - len(rest)]
+        runs_module = name == "python" and "-m" in leading
         if not (runner or runs_module):
             break
         words = rest
@@ -107,7 +109,9 @@ def is_check(words: list[str]) -> bool:
 
 def _is_known_check(words: list[str]) -> bool:
     """By the table, by a `test` subcommand as in `manage.py test`, or by a script's name."""
-    return words[1:2] == ["test"] or _is_test_script(words[0]) or any(words[: len(s)] == s for s in _CHECKS)
+    if len(words) > 1 and words[1] == "test":
+        return True
+    return _is_test_script(words[0]) or any(words[: len(start)] == start for start in _CHECKS)
 
 
 def _is_check_task(words: list[str]) -> bool:

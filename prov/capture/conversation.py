@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 
-from parsers.events import digest
+from parsers.events import DERIVED, digest
 from parsers.ids import looks_random
 from prov.capture.ids import turn_id
 from prov.capture.pasted import without_binary_data
-from prov.capture.turns import Turns, is_placed_only
+from prov.capture.turns import TurnTracker
 from prov.git.repo import Repo
 from prov.privacy.mark import privacy
 from prov.store import state
+from prov.store.turns import MarkerTable, MessageTable, TurnTable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,17 +21,25 @@ if TYPE_CHECKING:
 
     from parsers.events import Event
 
-PROMPT_LIMIT, MESSAGE_LIMIT, LINE_LIMIT = 20_000, 8_000, 200
+# Characters that are kept.
+COMMAND_LIMIT = 200_000  # of a command, while it may be compared with files
+PROMPT_LIMIT = 20_000
+MESSAGE_LIMIT = 8_000
+LINE_LIMIT = 200  # of the line that stands for a call in a conversation
+
+_CALL_READ = 2000  # characters of a call that are redacted to make that line
+_REDACTION_MARGIN = 20_000  # characters past a limit that are redacted too, so that the cut cannot halve a secret
 
 
-def _words(event: Event, live: bool) -> list[tuple[str, int]]:
+def _words(event: Event, *, live: bool) -> list[tuple[str, int]]:
     """The texts that are kept of an event, each with its limit."""
     if event.kind == "prompt":
         return [(event.text, PROMPT_LIMIT), (event.detail, MESSAGE_LIMIT)]
     if event.kind in ("steer", "say", "think", "stop") and event.text.strip():
         return [(event.text.strip(), PROMPT_LIMIT if event.kind == "steer" else MESSAGE_LIMIT)]
     if event.kind == "begin" and not live:
-        return [(f"{event.call.tool} {event.call.command or event.detail}"[:2000], LINE_LIMIT)]
+        line = f"{event.call.tool} {event.call.command or event.detail}"
+        return [(line[:_CALL_READ], LINE_LIMIT)]
     return []
 
 
@@ -42,109 +51,115 @@ def _home(folder: str) -> Repo | None:
     return None
 
 
-class Conversation(Turns):
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+class Conversation:
     """Writes events into `db`, inside the caller's transaction. `running` is the turn that is under way."""
 
     def __init__(self, repo: Repo, db: sqlite3.Connection, running: str = "") -> None:
-        super().__init__(db, running)
         self.repo = repo
+        self.turns = TurnTracker(db, running)
+        self._prompts = TurnTable(db)
+        self._messages = MessageTable(db)
+        self._markers = MarkerTable(db)
         self._homes: dict[str, Repo | None] = {}  # by the folder that an agent runs in; see `_home`
         self._redactors: dict[str, Callable[[str], str]] = {}  # by git directory
-        self._prepared: dict[tuple[str, int], str] = {}
+        self._prepared: dict[tuple[str, int], str] = {}  # what `keep` gives for a text and a limit
 
-    def prepare(self, events: Iterable[Event], live: bool) -> None:
+    def prepare(self, events: Iterable[Event], *, live: bool) -> None:
         """Redact these events' words before the transaction that adds them, since that is slow and may run git."""
         self._prepared = {}
         for event in events:
             if event.cwd not in self._homes:
                 self._homes[event.cwd] = _home(event.cwd)
-            for text, limit in _words(event, live):
+            for text, limit in _words(event, live=live):
                 self._prepared[text, limit] = self.keep(text, limit)
 
     def keep(self, text: str, limit: int) -> str:
-        """Words as they may be stored. The cut comes after the redaction, so it cannot halve a secret."""
+        """Words as they may be stored: redacted, and then cut to `limit` characters."""
         if not text:
             return ""
         if (text, limit) in self._prepared:
             return self._prepared[text, limit]
         if limit <= PROMPT_LIMIT:  # a command is kept to be compared with files, data and all
             text = without_binary_data(text)
-        kept = self._redact(text[: limit + 20_000].encode(errors="replace").decode())
-        return kept if len(kept) <= limit and len(text) <= limit + 20_000 else kept[:limit] + "…"
+        start = text[: limit + _REDACTION_MARGIN]
+        redacted = self._redact(start.encode(errors="replace").decode())
+        if len(redacted) <= limit and len(start) == len(text):
+            return redacted
+        return redacted[:limit] + "…"
 
     def _redact(self, text: str) -> str:
         """By the patterns of this repository, and of any other that the words were typed in."""
-        from prov.privacy.redact import Redactor
+        from prov.privacy.redact import Redactor  # a hook for an edit has no words, and is spared the import
 
         repos = {repo.common: repo for repo in (*self._homes.values(), self.repo) if repo}
-        for name, repo in repos.items():
-            if name not in self._redactors:
-                self._redactors[name] = Redactor(repo, storing=True)
-            text = self._redactors[name](text)
+        for git_dir, repo in repos.items():
+            if git_dir not in self._redactors:
+                self._redactors[git_dir] = Redactor(repo, storing=True)
+            text = self._redactors[git_dir](text)
         return text
 
-    def mark(self, turn: str, kind: str, event: Event) -> None:
-        row = self.db.execute("SELECT time FROM turns WHERE id = ?", (turn,)).fetchone()
-        values = (turn, kind, event.session, row[0] if row else round(event.time, 3))
-        query = "INSERT OR IGNORE INTO markers (turn, kind, session, time, revision) VALUES (?, ?, ?, ?, 0)"
-        self.db.execute(query, values)
-
-    def marked(self, turn: str) -> str:
-        """The kind of marker that keeps this turn's words out, if any."""
-        query = "SELECT kind FROM markers WHERE turn = ? AND kind IN ('off', 'quiet', 'redacted') ORDER BY kind"
-        row = self.db.execute(query, (turn,)).fetchone()
-        return str(row[0]) if row else ""
-
-    def _maybe_withheld(self, session: str, turn: str) -> bool:
-        query = """SELECT 1 FROM markers WHERE session = ? AND kind IN ('off', 'quiet')
-            AND NOT EXISTS (SELECT 1 FROM turns WHERE id = ? AND prompt NOTNULL)"""
-        return bool(self.db.execute(query, (session, turn)).fetchone())
-
-    def add(self, event: Event, live: bool, withheld: str = "", unwatched: bool = False) -> str:
+    def add(self, event: Event, *, live: bool, withheld: str = "", unwatched: bool = False) -> str:
         """Record an event's words, and return its turn. `withheld` is the marker that the environment asks for.
 
         An `unwatched` event took place where no hook could have left a marker.
         """
-        turn = self.follow(event, live, self.keep(event.text, PROMPT_LIMIT) if event.kind == "prompt" else "")
-        unwatched = unwatched or is_placed_only(event)  # a hook's marker would have another id
+        prompt = self.keep(event.text, PROMPT_LIMIT) if event.kind == "prompt" else ""
+        turn = self.turns.follow(event, prompt, live=live)
         if withheld and event.kind not in ("start", "close", "stop"):
-            turn = turn or "~" + turn_id(event.session, repr(event.time))
-            self.mark(turn, withheld, event)
-        if event.kind in ("prompt", "steer", "wake") and turn and (kind := privacy(event.text, event.detail)):
-            self.mark(turn, kind, event)
+            turn = turn or DERIVED + turn_id(event.session, repr(event.time))
+            self._markers.add(turn, withheld, event)
         if not turn:
             return ""
-        silent = bool(withheld or self.marked(turn) or (unwatched and self._maybe_withheld(event.session, turn)))
+        self._mark_if_private(event, turn)
+        keeps_words = not withheld and self._may_keep_words(event, turn, unwatched=unwatched)
         if event.kind == "prompt":
-            self._prompt(event, turn, silent)
-            return turn
-        if silent:
-            return turn
-        for text, limit in _words(event, live):
-            kept = self.keep(text, limit)
-            if event.kind == "begin":
-                self._message(event, turn, "tool", " ".join(kept.replace(self.repo.root + "/", "").split()))
-            else:
-                self._message(event, turn, "say" if event.kind == "stop" else event.kind, kept)
+            self._add_prompt(event, turn, prompt if keeps_words else None)
+        elif keeps_words:
+            self._add_words(event, turn, live=live)
         return turn
 
-    def _prompt(self, event: Event, turn: str, silent: bool) -> None:
-        text = None if silent else self.keep(event.text, PROMPT_LIMIT)
-        detail = "" if silent else self.keep(event.detail, MESSAGE_LIMIT)
-        row = self.db.execute("SELECT prompt FROM turns WHERE id = ?", (turn,)).fetchone()
-        if not row:
-            values = (turn, event.session, round(event.time, 3), text, detail)
-            self.db.execute("INSERT INTO turns (id, session, time, prompt, detail) VALUES (?, ?, ?, ?, ?)", values)
-        elif detail:
-            self.db.execute("UPDATE turns SET detail = ? WHERE id = ?", (detail, turn))
-        elif text and row[0] and " ".join(text.split()) not in " ".join(row[0].split()):
-            self._message(event, turn, "steer", text.strip())
+    def _mark_if_private(self, event: Event, turn: str) -> None:
+        if event.kind not in ("prompt", "steer", "wake"):
+            return
+        if marker := privacy(event.text, event.detail):
+            self._markers.add(turn, marker, event)
 
-    def _message(self, event: Event, turn: str, kind: str, text: str) -> None:
+    def _may_keep_words(self, event: Event, turn: str, *, unwatched: bool) -> bool:
+        if self._markers.withholds_words(turn):
+            return False
+        # A turn that is named only by its place in a transcript would have another id in a hook's marker.
+        may_lack_marker = unwatched or event.has_derived_turn
+        return not (may_lack_marker and self._markers.may_withhold_words(event.session, turn))
+
+    def _add_prompt(self, event: Event, turn: str, prompt: str | None) -> None:
+        """`prompt` is None if the words are withheld. A second, different prompt joins the turn as a message."""
+        detail = "" if prompt is None else self.keep(event.detail, MESSAGE_LIMIT)
+        stored = self._prompts.get(turn)
+        if not stored:
+            self._prompts.add(turn, event, prompt, detail)
+        elif detail:
+            self._prompts.set_detail(turn, detail)
+        elif prompt and stored.prompt and _one_line(prompt) not in _one_line(stored.prompt):
+            self._add_message(event, turn, "steer", prompt.strip())
+
+    def _add_words(self, event: Event, turn: str, *, live: bool) -> None:
+        for text, limit in _words(event, live=live):
+            kept = self.keep(text, limit)
+            if event.kind == "begin":
+                self._add_message(event, turn, "tool", _one_line(kept.replace(self.repo.root + "/", "")))
+            elif event.kind == "stop":
+                self._add_message(event, turn, "say", kept)
+            else:
+                self._add_message(event, turn, event.kind, kept)
+
+    def _add_message(self, event: Event, turn: str, kind: str, text: str) -> None:
+        """A message's id comes from its content, so that a hook's copy and a transcript's are one."""
         call = event.call.id if kind == "tool" else ""
-        moment = repr(event.time) if call and not looks_random(call) else ""
-        name = digest("\0".join((turn, event.subagent, kind, call + text, moment)).encode(errors="replace"))
-        values = (name, event.session, turn, event.subagent, event.time, kind, text, call, event.model)
-        query = """INSERT OR IGNORE INTO messages (id, session, turn, subagent, time, kind, text, call, model)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"""
-        self.db.execute(query, values)
+        moment = repr(event.time) if call and not looks_random(call) else ""  # such a call's id may repeat
+        content = "\0".join((turn, event.subagent, kind, call + text, moment))
+        message_id = digest(content.encode(errors="replace"))
+        self._messages.add(message_id, event, turn=turn, kind=kind, text=text, call=call)

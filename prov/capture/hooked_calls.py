@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import os
 import sqlite3
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from parsers.events import Edit, Event, digest
+from parsers.events import Edit, Event, digest, is_derived
 from parsers.ids import looks_random
 from prov.capture.ids import transcript_call_id
-from prov.store import db as staging
+from prov.store.calls import CallRow, CallTable
+from prov.store.changes import ChangeTable
+from prov.store.turns import BindingTable
 
-_NEAREST = 20  # calls that are looked at, by time
-_LATE, _EARLY = 0.05, 1  # seconds by which a hook may follow a call's result, or precede its request
+_LATE = 0.05  # seconds by which a hook may follow a call's result
+_EARLY = 1  # seconds by which it may precede the call's request
 
 
-class StoredCall(NamedTuple):
+class TranscriptCall(NamedTuple):
     """A transcript's `end` event, with its turn, when it `began`, and its edits by their paths in the repository."""
 
     event: Event
@@ -25,123 +25,102 @@ class StoredCall(NamedTuple):
     edits: dict[str, Edit]
 
     def content(self) -> str:
-        edits = [(edit.path, edit.after, list(edit.parts)) for edit in self.event.call.edits]
-        return digest(ascii((self.event.call.tool, self.event.call.command, self.event.text, edits)).encode())
+        """A digest of what the call did."""
+        call = self.event.call
+        edits = [(edit.path, edit.after, list(edit.parts)) for edit in call.edits]
+        return digest(ascii((call.tool, call.command, self.event.text, edits)).encode())
 
     def id(self) -> str:
         """One that only this call and a fork's copy of it have."""
         return transcript_call_id(self.event.call.id, self.event.time, self.content())
 
-    def signs(self) -> set[str]:
+    def fingerprints(self) -> set[str]:
         """Copies of a call have all of these; if its id looks random, at least one, since they are redacted apart."""
         if not looks_random(self.event.call.id):
             return {self.id()}
-        return {self.content(), digest(ascii((self.event.time, sorted(self.edits))).encode())}
-
-
-class Row(NamedTuple):
-    id: str
-    name: str
-    session: str
-    turn: str
-    started: float
-    ended: float | None
+        time_and_paths = digest(ascii((self.event.time, sorted(self.edits))).encode())
+        return {self.content(), time_and_paths}
 
 
 class HookedCalls:
-    """The calls in `db`. Each is paired with one stored call at most, and the pairs are kept in `pairs`' bindings."""
+    """The calls in `db`. Each is paired with one transcript's call at most, and the pairs are kept in `pairs`."""
 
     def __init__(self, db: sqlite3.Connection, pairs: sqlite3.Connection) -> None:
-        self.db = db
-        self.pairs = pairs
+        self._calls = CallTable(db)
+        self._changes = ChangeTable(db)
+        self._pairs = BindingTable(pairs)
 
-    def find(self, call: StoredCall) -> str:
+    def find(self, call: TranscriptCall) -> str:
         """The id under which the call has been recorded or staged; empty if it has not."""
-        if self.has(call.id()):
+        if self._calls.has(call.id()):
             return call.id()
         if call.event.call.has_derived_id:
-            return self._by_work(call)
+            return self._find_by_work(call)
+        return self._find_by_name(call)
+
+    def pair(self, call_id: str, session: str, call: TranscriptCall) -> None:
+        self._pairs.pair_call(session, call_id, call.fingerprints())
+
+    def _find_by_name(self, call: TranscriptCall) -> str:
         unpaired = []
-        for row in self._namesakes(call):
-            signs = self._signs(row)
-            if not signs.isdisjoint(call.signs()):
-                return row.id
-            if not signs:
+        for row in self._calls.nearest_with_name(call.event, call.began):
+            fingerprints = self._pairs.call_fingerprints(row.session, row.id)
+            if not fingerprints:
                 unpaired.append(row)
+            elif not fingerprints.isdisjoint(call.fingerprints()):
+                return row.id
         found = self._likeliest(call, unpaired)
-        if found:
-            self.pair(found.id, found.session, call)
-        return found.id if found else ""
+        if not found:
+            return ""
+        self.pair(found.id, found.session, call)
+        return found.id
 
-    def has(self, name: str) -> bool:
-        return bool(self.db.execute("SELECT 1 FROM calls WHERE id = ?", (name,)).fetchone())
-
-    def pair(self, name: str, session: str, call: StoredCall) -> None:
-        query = "REPLACE INTO bindings (session, name, turn) VALUES (?, ?, ?)"
-        self.pairs.execute(query, (session, "#" + name, "\n".join(sorted(call.signs()))))
-
-    def _signs(self, row: Row) -> set[str]:
-        query = "SELECT turn FROM bindings WHERE session = ? AND name = ?"
-        found = self.pairs.execute(query, (row.session, "#" + row.id)).fetchone()
-        return set(found[0].split("\n")) if found else set()
-
-    def _rows(self, condition: str, call: StoredCall, *values: object) -> list[Row]:
-        """The nearest in time first, without those that have a `transcript_call_id`."""
-        query = f"""SELECT id, name, session, turn, started, ended FROM calls
-            WHERE ({condition}) AND id NOT GLOB '*@t????????????????' ORDER BY abs(started - ?) LIMIT {_NEAREST}"""
-        return [Row(*row) for row in self.db.execute(query, (*values, call.began))]
-
-    def _namesakes(self, call: StoredCall) -> list[Row]:
-        event = call.event
-        return self._rows("(session = ? AND name = ?) OR id = ?", call, event.session, event.call.id, event.call.id)
-
-    def _likeliest(self, call: StoredCall, rows: list[Row]) -> Row | None:
+    def _likeliest(self, call: TranscriptCall, rows: list[CallRow]) -> CallRow | None:
+        """Of the recorded calls that share a transcript's call's name, the one that is the same call."""
         if len(rows) == 1 and rows[0].id == call.event.call.id and self._may_have_edited(rows[0], call):
             return rows[0]
-        found = next((row for row in rows if self._wrote(row, call)), None)
-        return found or next((row for row in rows if self._may_have_edited(row, call) and _coincides(row, call)), None)
+        for row in rows:
+            if self._wrote_the_same(row, call):
+                return row
+        for row in rows:
+            if self._may_have_edited(row, call) and _coincides(row, call):
+                return row
+        return None
 
-    def _by_work(self, call: StoredCall) -> str:
+    def _find_by_work(self, call: TranscriptCall) -> str:
         """For a call with no id. Hooks may see other arguments than the transcript has, or give an id of their own."""
         event = call.event
         if event.call.command:
-            rows = self._rows("session = ?", call, event.session)
+            rows = self._calls.nearest_in_session(event.session, call.began)
         else:
-            paths = [os.fsencode(path) for path in call.edits]
-            changed = f"SELECT 1 FROM changes WHERE call = calls.id AND path IN ({','.join('?' * len(paths))})"
-            rows = self._rows(
-                f"session = ? AND (name = ? OR EXISTS ({changed}))", call, event.session, event.call.id, *paths
-            )
+            rows = self._calls.nearest_with_name_or_paths(event, list(call.edits), call.began)
         for row in rows:
-            times_differ = not row.name.startswith("~")  # as in Cursor, whose transcripts have next to none
-            if times_differ or row.turn == call.turn or _coincides(row, call) or self._wrote(row, call):
+            times_differ = not is_derived(row.name)  # as in Cursor, whose transcripts have next to none
+            if times_differ or row.turn == call.turn or _coincides(row, call) or self._wrote_the_same(row, call):
                 return row.id
         return ""
 
-    def _changes(self, row: Row) -> Iterator[tuple[str, str, str]]:
-        for path, before, after in self.db.execute("SELECT path, before, after FROM changes WHERE call = ?", (row.id,)):
-            yield os.fsdecode(path), before, after
+    def _may_have_edited(self, row: CallRow, call: TranscriptCall) -> bool:
+        if call.event.call.command:
+            return True
+        paths = {change.path for change in self._changes.of_call(row.id)}
+        return not paths or not paths.isdisjoint(call.edits)
 
-    def _may_have_edited(self, row: Row, call: StoredCall) -> bool:
-        paths = {path for path, _, _ in self._changes(row)}
-        return bool(call.event.call.command) or not paths or not paths.isdisjoint(call.edits)
-
-    def _wrote(self, row: Row, call: StoredCall) -> bool:
-        """Whether a recorded call added most of the lines that the stored one did, or only lines of its command."""
-        for path, *names in list(self._changes(row)):
-            if path not in call.edits:
+    def _wrote_the_same(self, row: CallRow, call: TranscriptCall) -> bool:
+        """Whether most lines that a recorded call added to a file are in the transcript's edit, or in its command."""
+        for change in self._changes.of_call(row.id):
+            if change.path not in call.edits:
                 continue
-            before, after = (
-                _lines((staging.get_text(self.db, name) or b"").decode(errors="replace")) for name in names
-            )
+            before = _lines(change.before().decode(errors="replace"))
+            after = _lines(change.after().decode(errors="replace"))
             added = after - before
-            told = _new_lines(call.edits[path]) or _lines(call.event.call.command or call.event.text)
-            if 2 * len(added & told) > len(added):
+            reported = _new_lines(call.edits[change.path]) or _lines(call.event.call.command or call.event.text)
+            if 2 * len(added & reported) > len(added):
                 return True
         return False
 
 
-def _coincides(row: Row, call: StoredCall) -> bool:
+def _coincides(row: CallRow, call: TranscriptCall) -> bool:
     """Whether a hook ran in time to have seen the call: while it ran, or before it ended and in its turn."""
     if row.started > call.event.time + _LATE:
         return bool(call.event.call.command) and row.turn == call.turn
@@ -153,6 +132,9 @@ def _lines(text: str) -> set[str]:
 
 
 def _new_lines(edit: Edit) -> set[str]:
-    old = [edit.before or "", *(text for _, text, _ in edit.parts)]
-    new = [edit.after or "", *(text for _, _, text in edit.parts)]
-    return _lines("\n".join(new)) - _lines("\n".join(old))
+    old = _lines(edit.before or "")
+    new = _lines(edit.after or "")
+    for _, old_text, new_text in edit.parts:
+        old |= _lines(old_text)
+        new |= _lines(new_text)
+    return new - old

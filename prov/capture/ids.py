@@ -6,6 +6,7 @@ from parsers.events import digest
 from parsers.ids import looks_random
 
 _NAME_LIMIT = 80  # characters of an agent's own id that are kept, for people to know it by
+_LONG_NAME = 20  # characters from which the first release took a turn's name to be unique
 
 
 def call_id(session: str, name: str, repeat: int = 0, turn: str = "") -> str:
@@ -23,7 +24,8 @@ def call_id(session: str, name: str, repeat: int = 0, turn: str = "") -> str:
 
 def transcript_call_id(name: str, time: float, content: str) -> str:
     """The id of a transcript's call whose own cannot stand alone. It leaves out the session, which a fork changes."""
-    return f"{name[:_NAME_LIMIT]}@t{digest(f'{time!r} {content}'.encode())}"
+    fingerprint = digest(f"{time!r} {content}".encode())
+    return f"{name[:_NAME_LIMIT]}@t{fingerprint}"
 
 
 def agents_name(call: str) -> str:
@@ -33,9 +35,11 @@ def agents_name(call: str) -> str:
 
 def turn_id(session: str, name: str) -> str:
     """Stable across hooks, transcripts and machines. A random name is unique by itself, and survives a fork."""
-    return digest((name if looks_random(name) else f"{session}\0{name}").encode(errors="replace"))
+    unique = name if looks_random(name) else f"{session}\0{name}"
+    return digest(unique.encode(errors="replace"))
 
 
 def first_release_turn_id(session: str, name: str) -> str:
     """It took any long name to be unique. Markers may still have such an id."""
-    return digest((name if len(name) >= 20 else f"{session}\0{name}").encode(errors="replace"))
+    unique = name if len(name) >= _LONG_NAME else f"{session}\0{name}"
+    return digest(unique.encode(errors="replace"))

@@ -19,7 +19,7 @@ def without_binary_data(text: str) -> str:
     """The text with a short notice in place of each long run of data."""
     if len(text) < _SHORTEST:
         return text
-    import re
+    import re  # too slow an import for the hook of a short prompt
 
     def notice(found: re.Match[str]) -> str:
         data = found[0].rstrip()

@@ -1,4 +1,7 @@
-"""What a shell command's programs do to files, as far as their names and arguments say."""
+"""What a shell command's programs do to files, as far as their names and arguments say.
+
+Hooks load this module, so `re` and `glob` are imported only for a command that needs them.
+"""
 
 from __future__ import annotations
 
@@ -10,14 +13,19 @@ from prov.capture.shell import Command
 _FILE_WRITERS = ("tee", "rm", "truncate")  # they write the files that they name, and no others
 _COPIERS = ("cp", "mv", "install")
 _NO_TEXT = ("mkdir", "rmdir", "touch", "chmod", "chown", "export", "set", "wait", ":", "for", "unset", "tree", "nvm")
-_SHELLS = ("sh", "bash", "zsh")
 _DEEPEST = 2  # shells within shells
 _OUTPUT_OPTIONS = ("-o", "--output", "--out", "--output-file", "--outfile", "--out-file")
 _MOST_INPUTS = 10  # words of one simple command; a script comes early
 
 
 def _operands(words: list[str]) -> list[str]:
+    """A simple command's arguments, without its options."""
     return [word for word in words[1:] if word and not word.startswith("-")]
+
+
+def _is_shell_script(words: list[str]) -> bool:
+    """As `bash -c SCRIPT` is."""
+    return len(words) == 3 and words[0] in shell.SHELLS and words[1] in ("-c", "-lc")
 
 
 def _writes_no_text(words: list[str]) -> bool:
@@ -64,6 +72,7 @@ class Effects:
         return path in self._rewritten and not is_written_otherwise
 
     def targets(self) -> list[str]:
+        """The files and folders that it writes by its own syntax or arguments."""
         return sorted(self._targets | self._rewritten)
 
     def writes_anything(self) -> bool:
@@ -71,45 +80,53 @@ class Effects:
 
     def sources_of(self, path: str) -> list[str]:
         """The files that it copies to this one."""
-        found = [source + path[len(copy) :] for source, copy in self._copies if (path + "/").startswith(copy + "/")]
-        return list(filter(os.path.isfile, found))[:_MOST_INPUTS]
+        sources = []
+        for source, copy in self._copies:
+            if path == copy or path.startswith(copy + "/"):
+                sources.append(source + path.removeprefix(copy))
+        return list(filter(os.path.isfile, sources))[:_MOST_INPUTS]
 
     def _follow(self, command: Command, depth: int) -> None:
-        for written, outputs in command.steps:
-            self._write(outputs)
-            words = checks.program(written)
-            if len(words) == 3 and words[0] in _SHELLS and words[1] in ("-c", "-lc") and depth < _DEEPEST:
-                folder = self._folder
+        for step in command.steps:
+            self._write(step.outputs)
+            words = checks.program(step.words)
+            if not words:
+                continue
+            if _is_shell_script(words) and depth < _DEEPEST:
+                folder = self._folder  # a `cd` ends with its shell
                 self._follow(Command(words[2]), depth + 1)
                 self._folder = folder
-            elif words:
-                self._run(words, written)
-            if words[:1] == ["cat"]:
-                sources = [path for word in _operands(words) for path in self._files(word)]
-                self._copies += [(source, self._path(output)) for source in sources for output in outputs]
+            else:
+                self._run(words, step.words)
+            if words[0] == "cat":
+                for source in self._all_files(_operands(words)):
+                    self._copies += [(source, self._path(output)) for output in step.outputs]
 
     def _run(self, words: list[str], written: list[str]) -> None:
+        """Follow one program. `written` are its words with any that only run it, such as `uv run`."""
         name = words[0]
         if name in ("cd", "pushd"):
-            self._folder = self._path((_operands(words) or ["~"])[0])
+            operands = _operands(words)
+            self._folder = self._path(operands[0] if operands else "~")
         elif name in _FILE_WRITERS:
             self._write(_operands(words))
         elif name in _COPIERS:
             self._copy(words)
-        elif name in ("sed", "gsed", "perl") and shell.edits_in_place(words):
+        elif name in shell.STREAM_EDITORS and shell.edits_in_place(words):
             self._edit_in_place(words)
         elif not _writes_no_text(words):
             self._run_unknown(words)
-            self.inputs += [path for word in written[:_MOST_INPUTS] for path in self._files(word)]
+            self.inputs += self._all_files(written[:_MOST_INPUTS])
 
     def _edit_in_place(self, words: list[str]) -> None:
         files = [word for word in _operands(words) if self._files(word)]
         script = "\n".join(word for word in _operands(words) if word not in files)
-        self.writes_elsewhere |= not files
+        if not files:
+            self.writes_elsewhere = True
         if words[0] == "perl" or not script or _may_bring_text(script):
             self._write(files)
         else:
-            self._rewritten.update(path for word in files for path in self._files(word))
+            self._rewritten.update(self._all_files(files))
 
     def _run_unknown(self, words: list[str]) -> None:
         self.writes_elsewhere = True
@@ -119,28 +136,37 @@ class Effects:
                 self._write([value if equals else following])
 
     def _copy(self, words: list[str]) -> None:
-        *sources, destination = _operands(words) or [""]
-        if not sources or "-t" in words or not all(map(_is_plain, (*sources, destination))):
+        operands = _operands(words)
+        if len(operands) < 2 or "-t" in words or not all(map(_is_plain, operands)):
             self.writes_elsewhere = True
             return
-        destination = self._path(destination)
+        destination = self._path(operands[-1])
         self._targets.add(destination)
-        for word in sources:
+        for word in operands[:-1]:
             for source in self._files(word) or [self._path(word)]:  # `mv` has taken its source away
-                inside = os.path.join(destination, os.path.basename(source))
-                self._targets.add(inside)
-                self._copies += [(source, inside), (source, destination)]
-                self.writes_elsewhere |= words[0] == "mv" and not any(map(os.path.isfile, (inside, destination)))
-                if words[0] == "mv":
-                    self._targets.add(source)
+                self._copy_one(source, destination, moves=words[0] == "mv")
+
+    def _copy_one(self, source: str, destination: str, *, moves: bool) -> None:
+        """The destination may be the copy itself, or the folder that it goes into."""
+        inside = os.path.join(destination, os.path.basename(source))
+        self._targets.add(inside)
+        self._copies += [(source, inside), (source, destination)]
+        if moves:
+            self._targets.add(source)
+            if not os.path.isfile(inside) and not os.path.isfile(destination):
+                self.writes_elsewhere = True  # it has moved a folder, whose files it does not name
 
     def _write(self, words: list[str]) -> None:
         for word in words:
             self._targets.update(self._files(word) or [self._path(word)])
-            self.writes_elsewhere |= not _is_plain(word)
+            if not _is_plain(word):
+                self.writes_elsewhere = True
 
     def _path(self, word: str) -> str:
         return os.path.realpath(os.path.join(self._folder, os.path.expanduser(word.replace("\0", ""))))
+
+    def _all_files(self, words: list[str]) -> list[str]:
+        return [path for word in words for path in self._files(word)]
 
     def _files(self, word: str) -> list[str]:
         """The files and folders that a word names now."""

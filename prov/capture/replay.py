@@ -1,207 +1,227 @@
-"""Turns the edits that transcripts tell of into changes, in the order in which they were made.
+"""Turns the edits that transcripts report into changes, in the order in which they were made.
 
 A transcript often lacks the file around an edit. The last edit's text or one of git's versions then stands in for it.
 """
 
 from __future__ import annotations
 
-import json
 import os
 import sqlite3
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from prov.capture import changes
-from prov.capture.shell import held_lines
-from prov.git import history, working_tree
+from prov.capture.credit import explained_lines
+from prov.capture.file_versions import NEAREST, FileVersions
+from prov.git import working_tree
 from prov.git.repo import Repo
-from prov.git.run import GitError
 from prov.match.text import COMMON, DISTINCTIVE, key, runs, split, weight
 from prov.store import db as staging
+from prov.store.changes import ChangeTable, PackedChange
+from prov.store.transcript_edits import EditQueue, QueuedEdit, Replacement
 
-Part = tuple[int, bytes, bytes]
-Change = tuple[bytes, bytes, Sequence[int] | None]  # before, after, and the only lines that the call earns
-_BATCH = 50
-_NEAREST = 3  # versions tried on each side of a call
-
-
-class Told(NamedTuple):
-    id: int
-    call: str
-    name: bytes
-    before: str | None
-    after: str | None
-    rest: str
-    time: float
-
-    def details(self) -> tuple[list[Part], str]:
-        """The parts that the edit replaced, and the text that its call says it writes."""
-        rest = json.loads(self.rest)
-        parts = [(line, old.encode(errors="replace"), new.encode(errors="replace")) for line, old, new in rest["parts"]]
-        return parts, rest["said"]
+_PROGRESS_STEP = 50  # edits
+_LOOK_BACK = 86400  # seconds before the first edit from which commits are read
 
 
-class Versions:
-    """What git has held of some files since a time."""
+class _Texts(NamedTuple):
+    """A file before and after an edit."""
 
-    def __init__(self, repo: Repo, paths: set[str], since: float) -> None:
-        self.repo, self.paths, self.since = repo, paths, since
-        self._blob = lru_cache(maxsize=16)(self._read)
-
-    @cached_property
-    def _commits(self) -> dict[str, list[tuple[int, str, str]]]:
-        found: dict[str, list[tuple[int, str, str]]] = {}
-        for _, time, path, old, new in history.touched(self.repo, self.since):
-            if path in self.paths:
-                found.setdefault(path, []).insert(0, (time, old, new))
-        return {path: sorted(rows, key=lambda row: row[0]) for path, rows in found.items()}
-
-    def _read(self, name: str) -> bytes:
-        try:
-            data = next(self.repo.objects([name], working_tree.FILE_LIMIT)) if name else None
-        except GitError:
-            data = None  # a partial clone that may not fetch
-        return (data or b"").replace(b"\r\n", b"\n")
-
-    def earlier(self, path: str, time: float, written: bytes) -> list[bytes]:
-        """Latest first. Commit times are whole seconds: one of this second that has what was `written` is later."""
-        rows = self._commits.get(path, [])
-        at = bisect_right(rows, time, key=lambda row: row[0])
-        for near in range(at - 1, -1, -1):
-            if rows[near][0] + 1 <= time:
-                break
-            held = self._blob(rows[near][2])
-            at = near if all(line.strip() in held for line in split(written)) else at
-        names = [old for _, old, _ in rows[at : at + 1]] + [new for *_, new in reversed(rows[:at][-_NEAREST:])]
-        return [self._blob(name) for name in dict.fromkeys(names or [f"HEAD:{path}"])]
-
-    def later(self, path: str, time: float) -> Iterator[tuple[bytes, bytes]]:
-        """The file before and after each of its next commits, and in HEAD and in the working tree.
-
-        A commit of the same second may have come first, so it is tried last.
-        """
-        rows = self._commits.get(path, [])
-        at = bisect_right(rows, time, key=lambda row: row[0])
-        yield from ((self._blob(old), self._blob(new)) for _, old, new in rows[at : at + _NEAREST])
-        yield self._blob(f"HEAD:{path}"), (working_tree.read(self.repo, path) or b"").replace(b"\r\n", b"\n")
-        for committed, old, new in reversed(rows[:at][-_NEAREST:]):
-            if committed + 1 > time:
-                yield self._blob(old), self._blob(new)
+    before: bytes
+    after: bytes
+    credited: list[int] | None = None  # the only lines that the call is credited with; None for all that differ
 
 
 def replay(repo: Repo, db: sqlite3.Connection) -> Iterator[tuple[int, int]]:
-    """Empty `told` into `changes`, yielding how many edits are done, and of how many."""
-    query = "SELECT told.rowid, path, started FROM told JOIN calls ON calls.id = call ORDER BY started, told.rowid"
-    if not (waiting := db.execute(query).fetchall()):
+    """Turn every queued edit into a change, yielding how many are done, and of how many."""
+    queue = EditQueue(db)
+    entries = queue.entries()
+    if not entries:
         return
-    paths = {os.fsdecode(name) for _, name, _ in waiting}
-    real = [path for path in paths if os.path.realpath(full := os.path.join(repo.root, path)) == full]
-    skipped = working_tree.ignored(repo, real)
-    versions = Versions(repo, paths, waiting[0][2] - 86400)
-    query = """SELECT told.rowid, call, path, before, after, rest, started
-        FROM told JOIN calls ON calls.id = call WHERE told.rowid = ?"""
-    deleted = "", b""  # a call moves a file by deleting it and then editing it under its new name
-    for done, (number, name, _) in enumerate(waiting):
-        row, change = Told(*db.execute(query, (number,)).fetchone()), None
-        whole = bool(row.before and row.after) and not row.details()[1]
-        if not whole and os.fsdecode(name) not in skipped:
-            change = _change(db, row, versions, [deleted[1]] if deleted[0] == row.call else [])
-        if change and not change[1]:
-            deleted = row.call, change[0]
-        packed = changes.Change(os.fsdecode(name), *change) if change else None
-        with staging.begin(db):
-            if packed:
-                packed.save(db, row.call)
-            elif whole and row.before != row.after and os.fsdecode(name) not in skipped:
-                db.execute("REPLACE INTO changes (call, path, before, after) VALUES (?, ?, ?, ?)", row[1:5])
-            db.execute("DELETE FROM told WHERE rowid = ?", (number,))
-        if done % _BATCH == 0:
-            yield done, len(waiting)
+    paths = {entry.path for entry in entries}
+    ignored = _ignored(repo, paths)
+    replayer = _Replayer(db, FileVersions(repo, paths, entries[0].time - _LOOK_BACK))
+    for done, entry in enumerate(entries):
+        edit = queue.load(entry)
+        if edit.path in ignored:
+            queue.delete(edit)
+        else:
+            replayer.replay(edit)
+        if done % _PROGRESS_STEP == 0:
+            yield done, len(entries)
     staging.drop_unused_texts(db)  # such as those of ignored files
 
 
-def _change(db: sqlite3.Connection, row: Told, versions: Versions, moved: list[bytes]) -> Change | None:
-    path = os.fsdecode(row.name)
-    parts, said = row.details()
-    before, after = (name and staging.get_text(db, name) for name in (row.before, row.after))
-    query = """SELECT after FROM changes JOIN calls ON calls.id = call WHERE path = ? AND started <= ?
-        ORDER BY changes.id DESC LIMIT ?"""
-    names = db.execute(query, (row.name, row.time, _NEAREST)).fetchall()
-    last = [staging.get_text(db, name) or b"" for (name,) in names]
-    earned = None
-    if isinstance(after, bytes) and not isinstance(before, bytes):
-        before, earned = _overwritten(after, [*last, *versions.earlier(path, row.time, after)])
-    elif isinstance(after, bytes) and isinstance(before, bytes):
-        pass
-    elif parts:
-        known = [before] if isinstance(before, bytes) else moved + last
-        before, after = _edited(parts, known, versions, path, row.time)
-    else:
-        return _shell(said, last, versions.later(path, row.time)) if said else None
-    if said and after:
-        held = held_lines(before, after, said, named=True)
-        earned = held if earned is None else sorted(set(held) & set(earned))
-    return before, after, earned
+def _ignored(repo: Repo, paths: set[str]) -> set[str]:
+    """Git refuses to check a path that leads through a symbolic link."""
+    real = []
+    for path in paths:
+        absolute = os.path.join(repo.root, path)
+        if os.path.realpath(absolute) == absolute:
+            real.append(path)
+    return working_tree.ignored(repo, real)
+
+
+class _Replayer:
+    def __init__(self, db: sqlite3.Connection, versions: FileVersions) -> None:
+        self._db = db
+        self._queue = EditQueue(db)
+        self._changes = ChangeTable(db)
+        self._versions = versions
+        # A call moves a file by deleting it and then editing it under its new name.
+        self._deleting_call = ""
+        self._deleted_text = b""
+
+    def replay(self, edit: QueuedEdit) -> None:
+        """Take an edit off the queue, and save its change if one can be made out."""
+        if edit.before_id and edit.after_id and not edit.call_text:
+            with staging.begin(self._db):
+                if edit.before_id != edit.after_id:
+                    self._queue.save_as_change(edit)
+                self._queue.delete(edit)
+            return
+        texts = self._reconstruct(edit)
+        if texts and not texts.after:
+            self._deleting_call = edit.call
+            self._deleted_text = texts.before
+        change = PackedChange(edit.path, texts.before, texts.after, texts.credited) if texts else None
+        with staging.begin(self._db):
+            if change:
+                self._changes.save(edit.call, change)
+            self._queue.delete(edit)
+
+    def _reconstruct(self, edit: QueuedEdit) -> _Texts | None:
+        before = self._queue.text(edit.before_id)
+        after = self._queue.text(edit.after_id)
+        latest = [change.after() for change in self._changes.latest(edit.path, edit.time, NEAREST)]
+        if after is not None and before is not None:
+            texts = _Texts(before, after)
+        elif after is not None:
+            texts = _overwritten(after, [*latest, *self._versions.earlier(edit.path, edit.time, after)])
+        elif edit.replacements and before is not None:
+            texts = self._edited(edit, [before])
+        elif edit.replacements:
+            moved = [self._deleted_text] if self._deleting_call == edit.call else []
+            texts = self._edited(edit, moved + latest)
+        elif edit.call_text:
+            return _written_by_command(edit.call_text, latest, self._versions.later(edit.path, edit.time))
+        else:
+            return None
+        return _only_explained(texts, edit.call_text)
+
+    def _edited(self, edit: QueuedEdit, known: list[bytes]) -> _Texts:
+        """Whole texts in which the replacements fit, `known` ones before git's; or else the replacements alone."""
+        if texts := _first_fit(known, edit.replacements):
+            return texts
+        written = b"\n".join(replacement.new for replacement in edit.replacements)
+        if texts := _first_fit(self._versions.earlier(edit.path, edit.time, written), edit.replacements):
+            return texts
+        later = [after for _, after in self._versions.later(edit.path, edit.time)]
+        before = b""
+        after = b""
+        for replacement in edit.replacements:
+            start, end = _rest_of_lines(replacement.new, later)
+            before += start + replacement.old + end
+            after += start + replacement.new + end
+        return _Texts(before, after)
+
+
+def _only_explained(texts: _Texts, call_text: str) -> _Texts:
+    """Credit the call only with the lines that its text explains, if it has a text."""
+    if not call_text or not texts.after:
+        return texts
+    explained = explained_lines(texts.before, texts.after, call_text, named=True)
+    if texts.credited is not None:
+        explained = sorted(set(explained) & set(texts.credited))
+    return texts._replace(credited=explained)
 
 
 def _keys(data: bytes) -> set[int]:
     return set(map(key, split(data)))
 
 
-def _overwritten(after: bytes, candidates: list[bytes]) -> tuple[bytes, list[int] | None]:
-    """The likeliest text under a whole-file write, and its new lines if another candidate had some of the rest."""
-    keys, held = _keys(after), [_keys(each) for each in candidates]
-    best = max(range(len(held)), key=lambda at: (len(keys & held[at]), bool(held[at])))
-    old, lines = set().union(*held) - held[best], split(after)
-    earned, new = [], True
+def _overwritten(after: bytes, candidates: list[bytes]) -> _Texts:
+    """A whole-file write over the likeliest candidate. It is not credited with lines that only another one had."""
+    new_keys = _keys(after)
+    candidate_keys = [_keys(candidate) for candidate in candidates]
+
+    def likeness(index: int) -> tuple[int, bool]:
+        return len(new_keys & candidate_keys[index]), bool(candidate_keys[index])
+
+    best = max(range(len(candidates)), key=likeness)
+    in_others = set().union(*candidate_keys) - candidate_keys[best]
+    lines = split(after)
+    credited = []
+    is_new = True
     for number, line in enumerate(lines, 1):
-        new = new if weight(line) < COMMON else key(line) not in old  # a common line goes with what precedes it
-        earned += [number] * new
-    return candidates[best], earned if len(earned) < len(lines) else None
+        if weight(line) >= COMMON:  # a common line goes with what precedes it
+            is_new = key(line) not in in_others
+        if is_new:
+            credited.append(number)
+    return _Texts(candidates[best], after, credited if len(credited) < len(lines) else None)
 
 
-def _edited(parts: list[Part], known: list[bytes], versions: Versions, path: str, time: float) -> tuple[bytes, bytes]:
-    """Whole texts in which the parts fit, or else the parts alone."""
-    written = b"\n".join(new for *_, new in parts)
-    for ask_git in (False, True):
-        for before in versions.earlier(path, time, written) if ask_git else known:
-            if (after := applied(before, parts)) is not None:
-                return before, after
-    later, olds, news = [text for _, text in versions.later(path, time)], b"", b""
-    for _, old, new in parts:  # a part may start and end inside a line, of which a later version has the rest
-        start, _, end = next((text for text in later if new and text.count(new) == 1), b"").partition(new or b"\n")
-        start, end = start.rpartition(b"\n")[2], b"" if new.endswith(b"\n") else end.partition(b"\n")[0] + b"\n"
-        olds, news = olds + start + old + end, news + start + new + end
-    return olds, news
+def _first_fit(candidates: Iterable[bytes], replacements: list[Replacement]) -> _Texts | None:
+    for before in candidates:
+        after = applied(before, replacements)
+        if after is not None:
+            return _Texts(before, after)
+    return None
 
 
-def applied(text: bytes, parts: Iterable[Part]) -> bytes | None:
-    """The text with each part replaced, at the place nearest to its line or else at the next. None if one is absent."""
-    at = grown = 0
-    for line, old, new in parts:
+def _rest_of_lines(new: bytes, later: list[bytes]) -> tuple[bytes, bytes]:
+    """What stands before and after a new text on its first and last lines, in a later version that has it once."""
+    version = next((text for text in later if text.count(new) == 1), b"") if new else b""
+    above, _, below = version.partition(new) if version else (b"", b"", b"")
+    start = above.rpartition(b"\n")[2]
+    if new.endswith(b"\n"):
+        return start, b""
+    return start, below.partition(b"\n")[0] + b"\n"
+
+
+def applied(text: bytes, replacements: Iterable[tuple[int, bytes, bytes]]) -> bytes | None:
+    """The text with each `Replacement` made, nearest to its line or else at the next place. None if one is absent."""
+    at = 0
+    lines_added = 0
+    for line, old, new in replacements:
         if line:
-            rest = text.split(b"\n", max(line - 1 + grown, 0))[-1]
-            at = len(text) - len(rest)
+            at = _line_start(text, line + lines_added)
         if old:
-            places = [place for place in (text.find(old, at), text.rfind(old, 0, at + len(old))) if place >= 0]
-            if not places:
+            at = _find(text, old, at, nearest=bool(line))
+            if at < 0:
                 return None
-            at = min(places, key=lambda place: abs(place - at)) if line else places[0]
         elif not line:
             at = len(text)
         text = text[:at] + new + text[at + len(old) :]
-        at, grown = at + len(new), grown + new.count(b"\n") - old.count(b"\n")
+        at += len(new)
+        lines_added += new.count(b"\n") - old.count(b"\n")
     return text
 
 
-def _shell(said: str, last: list[bytes], later: Iterable[tuple[bytes, bytes]]) -> Change | None:
-    """The lines that a command holds and that turn up next in the file, as a text by themselves."""
+def _line_start(text: bytes, number: int) -> int:
+    """The offset of a line, or of the last if there are fewer."""
+    rest = text.split(b"\n", max(number - 1, 0))[-1]
+    return len(text) - len(rest)
+
+
+def _find(text: bytes, wanted: bytes, at: int, *, nearest: bool) -> int:
+    """The place that is nearest to `at`; or else the next one, and failing that the last. -1 if there is none."""
+    following = text.find(wanted, at)
+    preceding = text.rfind(wanted, 0, at + len(wanted))
+    if following < 0:
+        return preceding
+    if nearest and preceding >= 0 and at - preceding < following - at:
+        return preceding
+    return following
+
+
+def _written_by_command(command: str, latest: list[bytes], later: Iterable[tuple[bytes, bytes]]) -> _Texts | None:
+    """The lines that a command explains and that turn up next in the file, as a text by themselves."""
     for old, new in later:
-        lines, held = new.split(b"\n"), runs(held_lines(b"\n".join([old, *last]), new, said, named=True))
-        if not (old and len(held) == 1):  # a common line may be anyone's
-            held = [run for run in held if sum(weight(lines[number - 1]) for number in run) >= DISTINCTIVE]
-        if held:
-            return b"", b"".join(lines[number - 1] + b"\n" for run in held for number in run), None
+        lines = new.split(b"\n")
+        explained = explained_lines(b"\n".join([old, *latest]), new, command, named=True)
+        stretches = [[lines[number - 1] for number in run] for run in runs(explained)]
+        if not old or len(stretches) != 1:  # a common line may be anyone's
+            stretches = [stretch for stretch in stretches if sum(map(weight, stretch)) >= DISTINCTIVE]
+        if stretches:
+            return _Texts(b"", b"".join(b"\n".join(stretch) + b"\n" for stretch in stretches))
     return None

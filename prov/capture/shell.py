@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 
+from prov.capture.shell_syntax import Parser
+
 _READERS = frozenset(
     """[ [[ ack ag basename cat cd cmp column comm cut date df diff dirname du echo egrep exit false fgrep file
     find grep head hexdump id jq ls md5sum nl od popd printenv printf ps pushd pwd readlink realpath rg sha256sum
     sleep stat strings tac tail test tr true type uname wc which whoami""".split()  # noqa: SIM905
 )
+# How the options start that make one of the readers write a file, or run a program.
 _WRITING_OPTIONS = (
     "-exec",
     "-ok",
@@ -23,130 +26,111 @@ _WRITING_OPTIONS = (
     "--op",
     "--comp",
 )
-_HARMLESS = ("2>&1", "1>&2", ">&2", "&>/dev/null", "2>/dev/null", "2> /dev/null", ">/dev/null", "> /dev/null")
-_BREAKS = " \t\n;|&()<>"
-_GIT_VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source")
+_GIT_OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source")
 _GIT_READERS = frozenset(
     """blame branch cat-file config describe diff for-each-ref grep log ls-files ls-remote ls-tree merge-base reflog
     remote rev-list rev-parse shortlog show show-ref status tag""".split()  # noqa: SIM905
 )
 _GIT_KEEPS_TEXT = _GIT_READERS | {"add", "commit", "fetch", "init", "mv", "notes", "push", "rm"}
+_NEW_BRANCH_OPTIONS = frozenset(("-b", "-B", "-c", "-C"))
 _PROV_READERS = frozenset(("blame", "conflicts", "context", "handoff", "log", "search", "sessions", "show", "status"))
-_KEYWORDS = frozenset(("!", "{", "}", "do", "done", "elif", "else", "fi", "if", "then", "time", "while"))
 _IN_PLACE = ("-i", "-Ei", "-ri", "-pi", "-0pi", "--in-place")
-_LONGEST = 50_000
+SHELLS = frozenset(("sh", "bash", "zsh"))
+STREAM_EDITORS = frozenset(("sed", "gsed", "perl"))
+
+_LONGEST = 50_000  # characters of a command that are parsed
+_PROGRAM_WITHIN = 4  # words; `env`, `sudo` and the like may come before a program
+_LONGEST_PATH = 500
+_MOST_PATHS = 40  # each costs a search for its repository
+_BEFORE_PATH = " \t\n'\"=<>(;"
 
 
 class Command:
-    """`parts` are the words of each simple command. `opaque` says that it also redirects to a file or substitutes.
-
-    `sets` says that it sets a variable, which may name a program for a reader to run. `steps` pairs the words of each
-    simple command with the files that it redirects its output to.
-    """
+    """A command line. `steps` are its simple commands, and `parts` the words of those that have any."""
 
     def __init__(self, text: str) -> None:
-        self.text, self.opaque = text, len(text) > _LONGEST
-        self.parts: list[list[str]] = [[]]
-        self._outputs: dict[int, list[str]] = {}  # by the index of their part
-        self._redirect = ""  # the sign that the next word follows
-        self.sets, text = False, text[:_LONGEST]
-        word, quoted, quote, at, heredocs = "", False, "", 0, []
-        while at < len(text):
-            char, at = text[at], at + 1
-            if not quote and (char in "&>" or not word) and text.startswith(_HARMLESS, at - 1):
-                end = at - 1 + next(len(each) for each in _HARMLESS if text.startswith(each, at - 1))
-                char, at = (" ", end) if text[end : end + 1] in _BREAKS else (char, at)
-            if char == "#" and not (quote or word or quoted):  # a quote in a comment opens nothing
-                end = text.find("\n", at)
-                at = end if end >= 0 else len(text)
-                continue
-            if quote != "'" and (char == "`" or text.startswith("$(" if quote else ("$(", "$'"), at - 1)):
-                self.opaque = True
-            if char == "\\" and quote != "'":
-                word, at = word + text[at : at + 1].strip("\n"), at + 1
-            elif char == quote or (not quote and char in "'\""):
-                quote, quoted = "" if quote else char, True
-            elif quote or char not in _BREAKS:
-                word += char
-            else:
-                if quoted or (word and not (char in "<>" and word.isdigit())):  # `2>` names a stream
-                    self._add(word)
-                word, quoted = "", False
-                if char in "<>(":
-                    self._redirect = char.strip("(")
-                if text.startswith("<<", at - 1) and (rest := text[at + 1 : at + 80].lstrip("-").split()):
-                    heredocs.append(rest[0].rstrip(";)").strip("'\"\\"))
-                    self.opaque, at = True, at + 1
-                self.opaque |= char == ">"
-                while char == "\n" and heredocs and at < len(text):  # the body is text, not commands
-                    end = text.find("\n", at) + 1 or len(text)
-                    heredocs, at = heredocs[text[at:end].strip() == heredocs[0] :], end
-                if char in "\n;|&()":
-                    self.parts.append([])
-        if word or quoted:
-            self._add(word)
-        self.opaque |= bool(quote)
-        for part in self.parts:
-            while part and (part[0] in _KEYWORDS or ("=" in part[0] and part[0].partition("=")[0].isidentifier())):
-                self.sets |= "=" in part[0] and not part[0].startswith(("LC_", "LANG=", "NO_COLOR="))
-                del part[0]
-        self.steps = [(part, self._outputs.get(number, [])) for number, part in enumerate(self.parts)]
-        self.parts = [part for part in self.parts if part]
-
-    def _add(self, word: str) -> None:
-        if self._redirect == ">":
-            self._outputs.setdefault(len(self.parts) - 1, []).append(word)
-        elif not self._redirect:
-            self.parts[-1].append(word)
-        self._redirect = ""
+        parsed = Parser(text[:_LONGEST])
+        parsed.run()
+        self.text = text
+        self.steps = parsed.steps
+        self.parts = [step.words for step in parsed.steps if step.words]
+        self._is_opaque = parsed.is_opaque or len(text) > _LONGEST
+        self._sets_variable = parsed.sets_variable  # which may name a program for a reader to run
 
     def read_only(self) -> bool:
-        return not (self.opaque or self.sets) and all(map(only_reads, self.parts))
+        if self._is_opaque or self._sets_variable:
+            return False
+        return all(map(only_reads, self.parts))
 
     def git_commands(self, depth: int = 2) -> list[list[str]]:
-        """The words from the subcommand on, wherever git is run."""
+        """The words from the subcommand on, wherever git is run, down to `depth` shells within shells."""
         found = []
         for part in self.parts:
-            names = [os.path.basename(word) for word in part[:4]]
-            if "git" in names and (words := _subcommand(part[names.index("git") + 1 :])):
+            programs = [os.path.basename(word) for word in part[:_PROGRAM_WITHIN]]
+            words = _git_subcommand(part[programs.index("git") + 1 :]) if "git" in programs else []
+            if words:
                 found.append(words)
-            elif {"bash", "sh", "zsh"} & set(names) and depth:  # `bash -c SCRIPT`
-                found += [each for word in part[2:] if " " in word for each in Command(word).git_commands(depth - 1)]
+            elif depth and not SHELLS.isdisjoint(programs):  # `bash -c SCRIPT`
+                scripts = [word for word in part[2:] if " " in word]
+                for script in scripts:
+                    found += Command(script).git_commands(depth - 1)
         return found
+
+    def runs_git(self, *subcommands: str) -> bool:
+        return any(words[0] in subcommands for words in self.git_commands())
 
     def lets_git_write(self) -> bool:
         """Whether git may have put text in the tree. This only ever withholds credit."""
-        for name, *args in self.git_commands():
-            operands = [arg for arg in args if not arg.startswith("-")]
-            new_branch = name in ("checkout", "switch") and {"-b", "-B", "-c", "-C"} & set(args) and len(operands) == 1
-            copies = name in ("show", "cat-file") and self.opaque and any(":" in operand for operand in operands)
-            copies |= name in ("diff", "show") and any(part[0] == "patch" for part in self.parts)
-            if copies or not (name in _GIT_KEEPS_TEXT or new_branch):
-                return True
-        return False
+        return any(self._git_writes(name, args) for name, *args in self.git_commands())
+
+    def _git_writes(self, subcommand: str, args: list[str]) -> bool:
+        operands = [arg for arg in args if not arg.startswith("-")]
+        if subcommand in ("checkout", "switch"):
+            only_makes_branch = len(operands) == 1 and not _NEW_BRANCH_OPTIONS.isdisjoint(args)
+            return not only_makes_branch
+        if subcommand in ("show", "cat-file") and self._is_opaque and any(":" in operand for operand in operands):
+            return True  # as in `git show main:a.py > a.py`
+        if subcommand in ("diff", "show") and any(part[0] == "patch" for part in self.parts):
+            return True
+        return subcommand not in _GIT_KEEPS_TEXT
 
     def substitutes(self) -> bool:
         """Whether it runs `sed -i` or `perl -i`, whose files often come from a glob or a pipe, and so go unnamed."""
-        return any({"sed", "gsed", "perl"} & set(part) and edits_in_place(part) for part in self.parts)
+        return any(not STREAM_EDITORS.isdisjoint(part) and edits_in_place(part) for part in self.parts)
 
     def paths(self) -> list[str]:
         """Words that may lead into another repository."""
-        words = [word for part in self.parts for word in part[1:] if "/" in word or part[0] in ("cd", "pushd", "git")]
-        words += [word for _, outputs in self.steps for word in outputs if "/" in word]
-        return [os.path.expanduser(word) for word in dict.fromkeys(words) if len(word) < 500 and "\0" not in word][:40]
+        words = []
+        for program, *args in self.parts:
+            takes_folder = program in ("cd", "pushd", "git")
+            words += [arg for arg in args if takes_folder or "/" in arg]
+        for step in self.steps:
+            words += [output for output in step.outputs if "/" in output]
+        possible = [word for word in dict.fromkeys(words) if len(word) < _LONGEST_PATH and "\0" not in word]
+        return [os.path.expanduser(word) for word in possible[:_MOST_PATHS]]
 
     def names(self, path: str) -> bool:
         """Whether the command's text has this file's name, with no other file's folder before it."""
         folder, name = os.path.split(path)
-        at = -1
-        while (at := self.text.find(name, at + 1)) >= 0:
-            before, after = self.text[max(at - 500, 0) : at], self.text[at + len(name) :][:1]
-            prefix = before[max(map(before.rfind, " \t\n'\"=<>(;")) + 1 :]
-            if not (after.isalnum() or after in ("_", "-", ".", "/")) and prefix[-1:] in ("", "/"):
-                steps = [step for step in prefix.split("/") if step.strip(".~") and "$" not in step]
-                if (folder + "/").endswith("".join(step + "/" for step in steps)):
-                    return True
+        start = self.text.find(name)
+        while start >= 0:
+            if self._is_path_at(start, start + len(name), folder):
+                return True
+            start = self.text.find(name, start + 1)
         return False
+
+    def _is_path_at(self, start: int, end: int, folder: str) -> bool:
+        """Whether this stretch of the text is a whole file name, and what leads up to it fits the folder."""
+        following = self.text[end : end + 1]
+        if following.isalnum() or following in ("_", "-", ".", "/"):
+            return False
+        before = self.text[max(start - _LONGEST_PATH, 0) : start]
+        word_start = max(map(before.rfind, _BEFORE_PATH)) + 1
+        prefix = before[word_start:]
+        if prefix and not prefix.endswith("/"):
+            return False
+        literal_steps = [step + "/" for step in prefix.split("/") if step.strip(".~") and "$" not in step]
+        return (folder + "/").endswith("".join(literal_steps))
 
 
 def edits_in_place(words: list[str]) -> bool:
@@ -154,64 +138,52 @@ def edits_in_place(words: list[str]) -> bool:
     return any(word.startswith(_IN_PLACE) for word in words)
 
 
-def _subcommand(words: list[str]) -> list[str]:
-    at = 0
-    while at < len(words) and words[at].startswith("-"):
-        at += 2 if words[at] in _GIT_VALUED else 1
-    return words[at:]
-
-
 def only_reads(words: list[str]) -> bool:
-    name, args = words[0], words[1:]
+    """Whether a simple command is sure to write no file."""
+    program, *args = words
     if any(arg.startswith(_WRITING_OPTIONS) for arg in args):
         return False
-    if name == "git":
-        rest = _subcommand(args)
-        if not rest or any(arg.startswith(("-c", "--config", "--exec")) for arg in args[: -len(rest)]):
-            return False  # a setting may name a program
-        if rest[0] == "config":  # it can write any file, such as .gitmodules
-            return any(arg.startswith(("--get", "--list")) or arg == "-l" for arg in rest[1:2]) or len(rest) == 2
-        return rest[0] in _GIT_READERS
-    if name == "sed":
-        prints = args[:1] == ["-n"] and len(args) > 1 and not args[1].strip("0123456789,$p;")
-        return prints and not any(arg.startswith("-") for arg in args[2:])
-    if name in ("sort", "uniq"):  # both can name a file to write
+    if program == "git":
+        return _git_only_reads(args)
+    if program == "sed":
+        return _sed_only_prints(args)
+    if program in ("sort", "uniq"):  # both can name a file to write
         return all(arg.startswith("-") and arg.strip("-") and "o" not in arg for arg in args)
-    if name == "file" and "-C" in args:
+    if program == "file":
+        return "-C" not in args  # which compiles a magic file
+    if program == "prov":
+        return bool(args) and args[0] in _PROV_READERS
+    return program in _READERS
+
+
+def _git_subcommand(args: list[str]) -> list[str]:
+    """Git's arguments without its own leading options."""
+    at = 0
+    while at < len(args) and args[at].startswith("-"):
+        at += 2 if args[at] in _GIT_OPTIONS_WITH_VALUE else 1
+    return args[at:]
+
+
+def _git_only_reads(args: list[str]) -> bool:
+    words = _git_subcommand(args)
+    if not words:
         return False
-    return name in _READERS or (name == "prov" and bool(args) and args[0] in _PROV_READERS)
+    own_options = args[: -len(words)]
+    if any(option.startswith(("-c", "--config", "--exec")) for option in own_options):
+        return False  # a setting may name a program
+    subcommand, *rest = words
+    if subcommand != "config":
+        return subcommand in _GIT_READERS
+    # `git config` can write any file, such as .gitmodules.
+    if not rest:
+        return False
+    return len(rest) == 1 or rest[0] == "-l" or rest[0].startswith(("--get", "--list"))
 
 
-def held_lines(before: bytes, after: bytes, said: str, named: bool) -> list[int]:
-    """The lines of `after` that a call's own text accounts for.
-
-    A new line counts if the text holds it or, in a file that the call names, holds all its new words. Common lines
-    count only beside such a line.
-    """
-    import re
-
-    def bare(text: bytes) -> bytes:
-        return text.translate(None, b" \t\r\n\\\"'")
-
-    text, lines, old = said.encode(errors="replace"), after.split(b"\n"), set(before.replace(b"\r", b"").split(b"\n"))
-    whole, words = bare(text), re.compile(rb"[\w\x80-\xff]+").findall
-    whole_lines = set(map(bare, text.split(b"\n")))
-    said_words, old_words = set(words(text.replace(b"\\n", b" "))), set(words(before))
-
-    def holds(line: bytes) -> bool:
-        return bare(line) in whole_lines or (len(lines) * len(whole) < 1 << 30 and bare(line) in whole)
-
-    held = set()
-    for index, line in enumerate(lines):
-        if line.rstrip(b"\r") not in old and (found := set(words(line))):
-            fresh = found - old_words
-            if ((named or len(bare(line)) >= 12) and holds(line)) or (named and fresh and fresh <= said_words):
-                held.add(index)
-    # The call's text may also repeat lines that the file has elsewhere.
-    for step in (1, -1):
-        for index in sorted(held)[::step]:
-            while 0 <= (index := index + step) < len(lines) and index not in held and holds(lines[index]):
-                if step < 0 and bare(lines[index] + lines[index + 1]) not in whole:
-                    break
-                held.add(index)
-    return [index + 1 for index in sorted(held)]
+def _sed_only_prints(args: list[str]) -> bool:
+    """As `sed -n 10,20p FILE` does."""
+    if len(args) < 2:
+        return False
+    option, script, *files = args
+    prints_lines = option == "-n" and not script.strip("0123456789,$p;")
+    return prints_lines and not any(file.startswith("-") for file in files)

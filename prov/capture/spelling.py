@@ -9,26 +9,27 @@ import os
 import sqlite3
 import unicodedata
 
+from prov.git import working_tree
 from prov.git.repo import Repo
 from prov.store import db as staging
+from prov.store.changes import ChangeTable
 
 
 def respell(repo: Repo, db: sqlite3.Connection) -> None:
     """Correct the paths of the changes that have not been traced yet."""
-    query = "SELECT DISTINCT worktree, path FROM changes JOIN calls ON calls.id = call WHERE traced IS NULL"
-    recorded = db.execute(query).fetchall()
-    if not recorded or not (repo.flag("core.ignorecase") or repo.flag("core.precomposeunicode")):
+    changes = ChangeTable(db)
+    recorded = changes.untraced_paths()
+    if not recorded:
+        return
+    if not repo.flag("core.ignorecase") and not repo.flag("core.precomposeunicode"):
         return
     for worktree in repo.worktrees():
-        paths = [os.fsdecode(path) for name, path in recorded if name == worktree.worktree]
-        if not paths:
+        if worktree.worktree not in recorded:
             continue
-        spellings = _spellings(worktree, paths)
+        spellings = _spellings(worktree, recorded[worktree.worktree])
         with staging.begin(db):
             for path, spelling in spellings.items():
-                query = """UPDATE OR IGNORE changes SET path = ? WHERE path = ? AND traced IS NULL
-                    AND call IN (SELECT id FROM calls WHERE worktree = ?)"""
-                db.execute(query, (os.fsencode(spelling), os.fsencode(path), worktree.worktree))
+                changes.rename_untraced(worktree.worktree, path, spelling)
 
 
 def _spellings(repo: Repo, paths: list[str]) -> dict[str, str]:
@@ -37,19 +38,20 @@ def _spellings(repo: Repo, paths: list[str]) -> dict[str, str]:
     composes = repo.flag("core.precomposeunicode")
 
     def folded(path: str) -> str:
-        path = unicodedata.normalize("NFC", path) if composes else path
+        if composes:
+            path = unicodedata.normalize("NFC", path)
         return path.lower() if ignores_case else path
 
-    tracked = repo.git("ls-files", "-z").split("\0")
-    unplaced = set(paths).difference(tracked)
-    if not unplaced:
+    tracked = working_tree.tracked(repo)
+    not_in_index = set(paths).difference(tracked)
+    if not not_in_index:
         return {}
-    untracked = repo.git("ls-files", "-z", "--others", "--exclude-standard").split("\0")
     # A new file goes into the index under the spelling that its folder has there.
-    folders = {folded(folder): folder for folder in {os.path.dirname(path) for path in tracked}}
+    folders = {folded(folder): folder for folder in set(map(os.path.dirname, tracked))}
     known = {}
-    for path in untracked:
+    for path in working_tree.untracked(repo):
         folder, name = os.path.split(path)
         known[folded(path)] = os.path.join(folders.get(folded(folder), folder), name)
     known |= {folded(path): path for path in tracked}
-    return {path: known[folded(path)] for path in unplaced if known.get(folded(path), path) != path}
+    spellings = {path: known.get(folded(path), path) for path in not_in_index}
+    return {path: spelling for path, spelling in spellings.items() if spelling != path}

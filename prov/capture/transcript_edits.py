@@ -1,166 +1,170 @@
-"""Edits that only a transcript tells of. They wait in `told` until `replay` puts them in order and makes them whole."""
+"""Finds the edits that only a transcript reports. They are queued until `replay` turns them into changes."""
 
 from __future__ import annotations
 
-import json
 import os
-import re
 import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from typing import NamedTuple
 
 from parsers.events import Edit, Event
 from parsers.ids import looks_random
-from prov.capture.calls import add_call
-from prov.capture.hooked_calls import HookedCalls, StoredCall
-from prov.capture.shell import Command
+from prov.capture import shell_edits
+from prov.capture.conversation import COMMAND_LIMIT
+from prov.capture.hooked_calls import HookedCalls, TranscriptCall
 from prov.git import working_tree
 from prov.git.repo import Repo
-from prov.store import db as staging
-
-Place = Callable[[str, str], "tuple[Repo, str] | None"]  # from a path and the call's folder: a worktree, a path in it
-
-_COMMAND_LIMIT, _FILES_LIMIT = 200_000, 40
-_NAME = r"""["']?([^\s"'<>;&|()$`*]+)["']?(?=[\s<;&|)]|$)"""
-_TARGET = re.compile(rf"(?:(?<![-=<>\d])>>?|\btee(?: -a)? )[ \t]*{_NAME}")
-_HEREDOC = re.compile(r"""(?m)^([^\n]*?)<<(-?)[ \t]*(["'\\]?)(\w+)["']?([^\n]*)\n((?s:.*?))^\t*\4$""")
-_REWRITES = re.compile(r"\b(?:g?sed|perl)\b[^|;&\n]* -\w*i|--in-place|\.write(?:_text|lines)?\(|writeFile")
-_PATH = re.compile(r"(?<![\w./@+-])[\w./@+-]{1,300}\.\w+|(?<=[ '\"])\w+file\b")
+from prov.store.calls import CallTable
+from prov.store.sessions import SessionTable
+from prov.store.transcript_edits import EditQueue
+from prov.store.turns import MarkerTable, MessageTable
 
 
-def in_worktree(repo: Repo, path: str) -> tuple[Repo, str] | None:
-    """The worktree of this repository that holds a path, and the path in it."""
+class Place(NamedTuple):
+    """A worktree, and a path in it."""
+
+    worktree: Repo
+    path: str
+
+
+class PlacedEdit(NamedTuple):
+    worktree: Repo
+    path: str
+    edit: Edit
+
+
+Locate = Callable[[str, str], Place | None]  # from a path, and the folder of the call that wrote it
+
+
+def in_worktree(repo: Repo, path: str) -> Place | None:
+    """Where an absolute path lies in this repository's worktrees, if it does."""
     real = os.path.realpath(path)
-    holder = Repo.holding(real)
-    if not holder or holder.common != repo.common:
+    worktree = Repo.holding(real)
+    if not worktree or worktree.common != repo.common:
         return None
-    inside = real[len(holder.root) + 1 :]
-    return (holder, inside) if inside and ".git" not in inside.split("/") else None
+    relative = working_tree.file_at(worktree, real)
+    return Place(worktree, relative) if relative else None
 
 
 class CallReader(ABC):
-    """Hears the events of transcripts, for `transcripts.read`, and hands each call that is new to `missed`.
+    """Is given the events of transcripts by `transcripts.read`, and hands each call that is new to `missed`.
 
     Calls that began before `since` are passed over.
     """
 
-    def __init__(self, db: sqlite3.Connection, place: Place, since: float = 0) -> None:
+    def __init__(self, db: sqlite3.Connection, locate: Locate, since: float = 0) -> None:
         self.db = db
-        self.place = place
-        self.since = since
-        self.known = HookedCalls(db, db)
-        self._last_begin = ("", 0.0)
+        self.known = HookedCalls(db, pairs=db)
+        self._locate = locate
+        self._since = since
+        self._last_begin: Event | None = None
 
     def __call__(self, event: Event, turn: str) -> None:
         if event.kind == "begin":
-            self._last_begin = (event.call.id, event.time)
-        if event.kind != "end":
-            return
-        began = event.call.began or (self._last_begin[1] if self._last_begin[0] == event.call.id else 0) or event.time
-        if began < self.since:
-            return
-        edits = event.call.edits or (list(_written_by(event.call.command, event.cwd)) if event.call.command else [])
-        placed = [(place, edit) for edit in edits if (place := self.place(edit.path, event.cwd))]
-        is_off = self.db.execute("SELECT 1 FROM markers WHERE turn = ? AND kind = 'off'", (turn,)).fetchone()
-        if is_off or (looks_random(event.call.id) and not placed):
-            return
-        call = StoredCall(event, turn, began, {path: edit for (_, path), edit in placed})
-        name = self.known.find(call) if placed or event.call.command else ""
-        if placed and not name:
-            name = self.missed(call, [(worktree, path, edit) for (worktree, path), edit in placed])
-        if name and name != event.call.id:
-            self._link(call, name)
+            self._last_begin = event
+        elif event.kind == "end":
+            self._read_call(event, turn)
 
     @abstractmethod
-    def missed(self, call: StoredCall, edits: list[tuple[Repo, str, Edit]]) -> str:
+    def missed(self, call: TranscriptCall, edits: list[PlacedEdit]) -> str:
         """Deal with a call that is not on record, and return the id that it has now, if any."""
 
-    def _link(self, call: StoredCall, name: str) -> None:
-        """Tie a call to its own place in the conversation, which gives its turn, reasoning and model."""
-        event = call.event
-        query = """UPDATE messages SET call = ?1 WHERE id = (
-            SELECT id FROM messages WHERE turn = ?2 AND time <= ?3 AND +call = ?4 AND subagent = ?5
-            ORDER BY time DESC, instr(text, ?6) != 1, rowid LIMIT 1
-        ) AND NOT EXISTS (SELECT 1 FROM messages WHERE call = ?1 AND call != '')"""
-        self.db.execute(query, (name, call.turn, call.began, event.call.id, event.subagent, event.call.tool))
+    def _read_call(self, event: Event, turn: str) -> None:
+        began = self._began(event)
+        if began < self._since:
+            return
+        edits = self._placed_edits(event)
+        if MarkerTable(self.db).is_off(turn):
+            return
+        if not edits and (looks_random(event.call.id) or not event.call.command):
+            return  # there is nothing to stage, and no id to correct
+        call = TranscriptCall(event, turn, began, {each.path: each.edit for each in edits})
+        call_id = self.known.find(call)
+        if edits and not call_id:
+            call_id = self.missed(call, edits)
+        if call_id and call_id != event.call.id:
+            # The call's own place in the conversation gives its turn, reasoning and model.
+            MessageTable(self.db).link_call(call_id, event, turn, began)
+
+    def _began(self, end: Event) -> float:
+        if end.call.began:
+            return end.call.began
+        begin = self._last_begin
+        if begin and begin.call.id == end.call.id and begin.time:
+            return begin.time
+        return end.time
+
+    def _placed_edits(self, event: Event) -> list[PlacedEdit]:
+        """The call's edits of this repository's files."""
+        edits = event.call.edits
+        if not edits and event.call.command:
+            edits = shell_edits.edits_of(event.call.command[:COMMAND_LIMIT], event.cwd)
+        placed = []
+        for edit in edits:
+            if place := self._locate(edit.path, event.cwd):
+                placed.append(PlacedEdit(place.worktree, place.path, edit))
+        return placed
 
 
-class Witness(CallReader):
-    """Gathers, by worktree, the `lost` files: those whose edits no hook recorded."""
+class MissedEdits(CallReader):
+    """Gathers, by each worktree's root, the files whose edits no hook recorded."""
 
-    def __init__(self, db: sqlite3.Connection, place: Place, since: float) -> None:
-        super().__init__(db, place, since)
-        self.lost: dict[str, tuple[Repo, set[str]]] = {}
+    def __init__(self, db: sqlite3.Connection, locate: Locate, since: float) -> None:
+        super().__init__(db, locate, since)
+        self.files: dict[str, tuple[Repo, set[str]]] = {}
 
-    def missed(self, call: StoredCall, edits: list[tuple[Repo, str, Edit]]) -> str:
-        if not call.event.call.command and not call.event.call.unfamiliar:
-            for worktree, path, _ in edits:
-                self.lost.setdefault(worktree.root, (worktree, set()))[1].add(path)
+    def missed(self, call: TranscriptCall, edits: list[PlacedEdit]) -> str:
+        if call.event.call.command or call.event.call.unfamiliar:
+            return ""  # its edits are only guessed
+        for each in edits:
+            _, paths = self.files.setdefault(each.worktree.root, (each.worktree, set()))
+            paths.add(each.path)
         return ""
 
 
-class Listener(CallReader):
+class EditStager(CallReader):
     """Stages the edits that no hook recorded."""
 
     def __call__(self, event: Event, turn: str) -> None:
         if event.kind in ("prompt", "end"):
-            values = (event.session, event.agent, event.model, event.time)
-            query = """INSERT INTO sessions (id, agent, worktree, branch, model, started, seen, ended, turn)
-                VALUES (?1, ?2, '', '', ?3, ?4, ?4, 'unhooked', '')
-                ON CONFLICT (id) DO UPDATE SET seen = max(seen, ?4) WHERE ended = 'unhooked'"""
-            self.db.execute(query, values)
+            SessionTable(self.db).save_unhooked(event)
         super().__call__(event, turn)
 
-    def missed(self, call: StoredCall, edits: list[tuple[Repo, str, Edit]]) -> str:
+    def missed(self, call: TranscriptCall, edits: list[PlacedEdit]) -> str:
         event = call.event
-        name = event.call.id if looks_random(event.call.id) and not self.known.has(event.call.id) else call.id()
-        add_call(self.db, name, event, call.turn, edits[0][0])
-        if name == event.call.id:
-            self.known.pair(name, event.session, call)
+        calls = CallTable(self.db)
+        keeps_own_id = looks_random(event.call.id) and not calls.has(event.call.id)
+        call_id = event.call.id if keeps_own_id else call.id()
+        calls.add(call_id, event, call.turn, edits[0].worktree.worktree)
+        if keeps_own_id:
+            self.known.pair(call_id, event.session, call)
         # A command may write a file and commit it, so only its start is surely before the commit.
-        time = call.began if event.call.command or event.call.unfamiliar else event.time
-        self.db.execute("UPDATE calls SET started = ?1, ended = ?1 WHERE id = ?2", (time, name))
-        for _, path, edit in edits:
-            self._stage(name, event, path, edit)
-        return name
+        calls.set_time(call_id, call.began if event.call.command or event.call.unfamiliar else event.time)
+        for each in edits:
+            self._queue(call_id, event, each.path, each.edit)
+        return call_id
 
-    def _stage(self, name: str, event: Event, path: str, edit: Edit) -> None:
-        texts = [None if text is None else text.encode(errors="replace") for text in (edit.before, edit.after)]
-        if not all(working_tree.fits(text) and working_tree.is_text(text) for text in texts if text):
-            return
-        said = ""
-        if event.call.command:
-            said = f"{event.call.command[:_COMMAND_LIMIT]}\n{event.text}"
-        elif event.call.unfamiliar or None not in texts:  # in the latter case, a person changed what the agent proposed
-            said = event.text
-        parts = [(line, _with_lf(old), _with_lf(new)) for line, old, new in edit.parts]
-        ids = (text if text is None else staging.put_text(self.db, text) for text in texts)
-        row = (name, os.fsencode(path), *ids, json.dumps({"parts": parts, "said": said}))
-        self.db.execute("INSERT INTO told (call, path, before, after, rest) VALUES (?, ?, ?, ?, ?)", row)
+    def _queue(self, call_id: str, event: Event, path: str, edit: Edit) -> None:
+        before = _encoded(edit.before)
+        after = _encoded(edit.after)
+        for text in (before, after):
+            if text and not (working_tree.fits(text) and working_tree.is_text(text)):
+                return
+        call_text = _call_text(event, edit)
+        EditQueue(self.db).add(call_id, path, before=before, after=after, parts=edit.parts, call_text=call_text)
 
 
-def _with_lf(text: str) -> str:
-    return text.replace("\r\n", "\n")
+def _encoded(text: str | None) -> bytes | None:
+    return None if text is None else text.encode(errors="replace")
 
 
-def _written_by(command: str, cwd: str) -> Iterator[Edit]:
-    """The files that a command plainly writes text into; with the text, where `cat` copies a here-document."""
-    command = command[:_COMMAND_LIMIT]
-    outside = _HEREDOC.sub(r"\1 \5", command) if "<<" in command else command
-    targets = _TARGET.findall(outside)
-    names = targets + (_PATH.findall(command) if _REWRITES.search(command) else [])
-    if not (names := [name for name in dict.fromkeys(names) if not name.startswith("/dev/")][:_FILES_LIMIT]):
-        return
-    if (parsed := Command(command)).lets_git_write() or parsed.read_only():
-        return
-    for words in parsed.parts[:1]:
-        cwd = os.path.join(cwd, words[1]) if words[0] == "cd" and len(words) == 2 else cwd
-    whole = {}
-    for start, tabs, quote, _, end, body in _HEREDOC.findall(command) if "<<" in command else ():
-        line = re.split(r"&&|;", start)[-1] + " " + re.split(r"&&|;", end)[0]
-        literal = not tabs and (quote or not re.search(r"[$`\\]", body))
-        if literal and (found := re.fullmatch(rf"\s*cat\s*>\s*{_NAME}\s*", line)):
-            whole[found[1]] = body
-    for name in names:
-        if "\0" not in name and os.path.isabs(path := os.path.normpath(os.path.join(cwd, name))):
-            yield Edit(path, after=whole.get(name) if targets.count(name) == 1 else None)
+def _call_text(event: Event, edit: Edit) -> str:
+    """The text that must explain a line for the call to be credited with it; empty if the edit is all the call's."""
+    if event.call.command:
+        return f"{event.call.command[:COMMAND_LIMIT]}\n{event.text}"
+    if event.call.unfamiliar:
+        return event.text
+    if edit.before is not None and edit.after is not None:
+        return event.text  # it has one only if a person changed what the agent proposed
+    return ""

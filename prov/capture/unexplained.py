@@ -1,10 +1,14 @@
-"""Turns changes that prov cannot vouch for into doubts."""
+"""Turns changes that prov cannot vouch for into doubts; see `store.doubts`.
+
+`prov.git.history` is too slow an import for most hooks, so it is loaded where it is used.
+"""
 
 from __future__ import annotations
 
 import time
 
 from prov.git import working_tree
+from prov.git.repo import FILE_LIMIT
 from prov.match import outline
 from prov.match.outline import Outline
 from prov.store import db as staging
@@ -15,20 +19,58 @@ if TYPE_CHECKING:
     import sqlite3
     from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
+    from prov.capture.credit import ChangedFile
+    from prov.git.history import FileChange, Touched
     from prov.git.repo import Repo
     from prov.match.outline import Spot
     from prov.store.doubts import Doubt
 
-    Versions = tuple[str, Outline, Outline | None]  # a path, before and after; None if the file could not be read
     Uncommitted = Callable[[str, list[Spot]], list[Spot]]  # picks those of a file's lines that were in no commit
 
 _MOST_FILES = 1000  # that are compared at once; any others are doubted whole
 _MOST_BYTES = 16 << 20
 _MOST_MOVES = 50  # files that are searched for lines which have left the others
+_NO_OBJECT = ":"  # a name that git finds nothing for
+
+
+class BlobChange:
+    """A file's blobs before and after a change. An empty id stands for no file."""
+
+    def __init__(self, path: str, old_blob: str, new_blob: str) -> None:
+        self.path = path
+        self.old_blob = old_blob
+        self.new_blob = new_blob
+
+
+class OutlineChange:
+    """A file's outlines before and after a change."""
+
+    def __init__(self, path: str, before: Outline, after: Outline | None) -> None:
+        self.path = path
+        self.before = before
+        self.after = after  # None if the file could not be read
+
+
+class _Addition:
+    """The rows of a file's outline that a change added."""
+
+    def __init__(self, path: str, after: Outline, rows: list[int]) -> None:
+        self.path = path
+        self.after = after
+        self.rows = rows
+
+    def drop_moved(self, removed: list[Spot]) -> None:
+        """Leave out the rows that came from among the `removed` lines."""
+        moved = outline.find(removed, self.after, self.rows)
+        if any(removed[index].is_long for index in moved.values()):  # short lines alone match by chance
+            self.rows = [row for row in self.rows if row not in moved]
+
+    def doubt(self) -> Doubt:
+        return self.path, [self.after.spot(row) for row in self.rows]
 
 
 def doubts_of(
-    changes: Iterable[Versions], uncommitted: Uncommitted | None = None, stashed: Sequence[Spot] = ()
+    changes: Iterable[OutlineChange], uncommitted: Uncommitted | None = None, stashed: Sequence[Spot] = ()
 ) -> list[Doubt]:
     """The new lines of some files.
 
@@ -36,33 +78,30 @@ def doubts_of(
     A committed line needs no such care, since its commit's note speaks for it. Nor is a line new that was
     `stashed` before.
     """
-    found: list[Doubt] = []
-    gone = list(stashed)
-    added: list[tuple[str, Outline, list[int]]] = []
-    for path, before, after in changes:
-        if after is None:
-            found.append((path, None))
+    whole_files: list[Doubt] = []
+    additions = []
+    movable = list(stashed)
+    for change in changes:
+        if change.after is None:
+            whole_files.append((change.path, None))
             continue
-        left, rows = outline.compare(before, after)
+        removed, rows = outline.compare(change.before, change.after)
         if len(rows) > doubts.MOST_LINES:
-            found.append((path, None))
+            whole_files.append((change.path, None))
             continue
-        left = uncommitted(path, left) if uncommitted and left else []
-        rewrapped = outline.rewrapped(left, after, rows)
-        gone += left
-        added.append((path, after, [row for row in rows if row not in rewrapped]))
-    for number, (path, after, rows) in enumerate(added):
-        moved = outline.find(gone, after, rows) if number < _MOST_MOVES else {}
-        if not any(gone[index].is_long for index in moved.values()):
-            moved = {}  # short lines alone match by chance
-        found.append((path, [after.spot(row) for row in rows if row not in moved]))
-    return found
+        removed = uncommitted(change.path, removed) if uncommitted and removed else []
+        movable += removed
+        rewrapped = outline.rewrapped(removed, change.after, rows)
+        additions.append(_Addition(change.path, change.after, [row for row in rows if row not in rewrapped]))
+    for addition in additions[:_MOST_MOVES]:
+        addition.drop_moved(movable)
+    return whole_files + [addition.doubt() for addition in additions]
 
 
-def doubt(db: sqlite3.Connection, changes: Sequence[tuple[str, bytes, bytes]]) -> None:
-    """Doubt what is new in each (path, before, after)."""
-    versions = ((path, Outline.of(before), Outline.of(after)) for path, before, after in changes)
-    doubts.add(db, doubts_of(versions, lambda path, spots: spots), time.time())
+def doubt(db: sqlite3.Connection, files: Iterable[ChangedFile]) -> None:
+    """Doubt what is new in these files. Any of their earlier lines may have been a person's."""
+    changes = (OutlineChange(file.path, Outline.of(file.before), Outline.of(file.after)) for file in files)
+    doubts.add(db, doubts_of(changes, uncommitted=lambda _, spots: spots), time.time())
 
 
 def doubt_ignored(db: sqlite3.Connection, paths: Iterable[str]) -> None:
@@ -75,7 +114,7 @@ def doubt_unlisted(repo: Repo, db: sqlite3.Connection, paths: list[str], head: s
     ignored = working_tree.ignored(repo, paths)
     doubt_ignored(db, ignored)
     others = in_tree(repo, [path for path in paths if path not in ignored], head, {})
-    in_head = [(path, before, after) for path, before, after in others if before.keys]
+    in_head = [change for change in others if change.before.keys]
     doubts.add(db, doubts_of(in_head), time.time())
 
 
@@ -85,36 +124,41 @@ def doubt_commits(repo: Repo, db: sqlite3.Connection, commits: Sequence[str]) ->
         return
     from prov.git import history
 
-    blobs = [(change.path, change.old_blob, change.new_blob) for change in history.file_changes(repo, commits)]
-    found = doubts_of(in_blobs(repo, blobs, {}))
-    found += [(path, None) for path, _, _ in blobs[_MOST_FILES:]]
+    changes = history.file_changes(repo, commits)
+    found = doubts_of(in_blobs(repo, changes, {}))
+    found += [(change.path, None) for change in changes[_MOST_FILES:]]
     doubts.add(db, found, time.time())
 
 
-def in_tree(repo: Repo, paths: Sequence[str], head: str, known: Mapping[str, Outline]) -> Iterator[Versions]:
+def in_tree(repo: Repo, paths: Sequence[str], head: str, known: Mapping[str, Outline]) -> Iterator[OutlineChange]:
     """Each file as it is now, and before: as it is `known`, or else as it is in `head`."""
     compared = paths[:_MOST_FILES]
     names = [f"{head}:{path}" for path in compared if path not in known] if head else []
-    blobs = repo.objects(names, working_tree.FILE_LIMIT)
+    blobs = repo.objects(names, FILE_LIMIT)
     room = _MOST_BYTES
     for path in compared:
         before = known[path] if path in known else Outline.of(next(blobs, None) or b"")
         data = working_tree.read(repo, path) if room > 0 else None
         room -= len(data or b"")
-        yield path, before, None if data is None else Outline.of(data)
+        yield OutlineChange(path, before, None if data is None else Outline.of(data))
     for path in paths[_MOST_FILES:]:
-        yield path, Outline.of(b""), None
+        yield OutlineChange(path, Outline.of(b""), None)
 
 
-def in_blobs(repo: Repo, blobs: Sequence[tuple[str, str, str]], known: Mapping[str, Outline]) -> Iterator[Versions]:
-    """As `in_tree`, for (path, old blob, new blob). An empty id stands for no file."""
-    blobs = blobs[:_MOST_FILES]
-    texts = repo.objects([blob or ":" for _, old, new in blobs for blob in (old, new)], working_tree.FILE_LIMIT)
-    for path, _, _ in blobs:
+def in_blobs(
+    repo: Repo, changes: Sequence[BlobChange | FileChange | Touched], known: Mapping[str, Outline]
+) -> Iterator[OutlineChange]:
+    """As `in_tree`, for changes that git holds."""
+    compared = changes[:_MOST_FILES]
+    names = []
+    for change in compared:
+        names += [change.old_blob or _NO_OBJECT, change.new_blob or _NO_OBJECT]
+    texts = repo.objects(names, FILE_LIMIT)
+    for change in compared:
         old = next(texts) or b""
         new = next(texts) or b""
         if working_tree.is_text(new):
-            yield path, known.get(path) or Outline.of(old), Outline.of(new)
+            yield OutlineChange(change.path, known.get(change.path) or Outline.of(old), Outline.of(new))
 
 
 def beyond_head(repo: Repo, head: str, known: Mapping[str, Outline]) -> Uncommitted:
@@ -125,8 +169,8 @@ def beyond_head(repo: Repo, head: str, known: Mapping[str, Outline]) -> Uncommit
         if path not in known:
             return []
         if not in_head:
-            texts = repo.objects([f"{head}:{name}" if head else ":" for name in known], working_tree.FILE_LIMIT)
-            in_head.update(zip(known, texts, strict=True))
+            names = [f"{head}:{each}" if head else _NO_OBJECT for each in known]
+            in_head.update(zip(known, repo.objects(names, FILE_LIMIT), strict=True))
         _, rows = outline.compare(Outline.of(in_head[path] or b""), known[path])
         new = {known[path].spot(row).pack() for row in rows}
         return [spot for spot in spots if spot.pack() in new]
@@ -138,20 +182,27 @@ def in_stashes(repo: Repo, stashes: Sequence[str], paths: Collection[str]) -> li
     """The lines that some stashes add to these files."""
     if not stashes or not paths:
         return []
+    changes = [change for change in stashed_changes(repo, stashes) if change.path in paths]
+    lines: list[Spot] = []
+    for _, spots in doubts_of(in_blobs(repo, changes, {})):
+        lines += spots or []
+    return lines
+
+
+def stashed_changes(repo: Repo, stashes: Sequence[str] = ()) -> list[BlobChange]:
+    """What these stashes change, or all of them."""
     from prov.git import history
 
-    by_path = history.stashed(repo, stashes)
-    blobs = [(path, old, new) for path in paths for old, new in by_path.get(path, ())]
-    return [spot for _, spots in doubts_of(in_blobs(repo, blobs, {})) for spot in spots or ()]
+    changes = []
+    for path, blobs in history.stashed(repo, stashes).items():
+        changes += [BlobChange(path, old, new) for old, new in blobs]
+    return changes
 
 
 def start_recording(repo: Repo) -> None:
-    """prov has seen none of the work that is in the worktrees and in stashes by now."""
-    from prov.git import history
-
+    """Start recording, and doubt the work that is in the worktrees and in stashes by now: prov has seen none of it."""
     state.start(repo)
-    stashed = [(path, old, new) for path, pairs in history.stashed(repo).items() for old, new in pairs]
-    found = doubts_of(in_blobs(repo, stashed, {}))
+    found = doubts_of(in_blobs(repo, stashed_changes(repo), {}))
     for worktree in repo.worktrees():
         head, paths = working_tree.dirty(worktree, seconds=None)
         found += doubts_of(in_tree(worktree, paths, head, {}))

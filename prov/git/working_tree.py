@@ -49,6 +49,12 @@ class Signature(tuple[int, int, int]):
 NO_FILE = Signature((0, 0, 0))
 
 
+def file_at(repo: Repo, real_path: str) -> str:
+    """Git's name for a real path in the worktree; empty for the root itself, and for anything in a `.git`."""
+    relative = real_path[len(repo.root) + 1 :]
+    return "" if ".git" in relative.split("/") else relative
+
+
 def signature(repo: Repo, path: str) -> Signature:
     """A file's change time, size and inode; `NO_FILE` for anything but a regular file."""
     try:
@@ -187,6 +193,20 @@ def branch(repo: Repo) -> str:
 def local_tips(repo: Repo) -> set[str]:
     """The commits at HEAD and at each local branch."""
     return set(repo.git("rev-parse", "--branches", "--revs-only", "HEAD").split())
+
+
+def tips_committed_since(repo: Repo, time: float) -> list[str]:
+    """The tips of local branches, and the latest stash, that were committed in that second or later. Newest first."""
+    stash = "--glob=refs/stas[h]"  # as a pattern, it is no error if there is no stash
+    fields = repo.git("rev-list", "--timestamp", "--no-walk", "--branches", stash).split()
+    tips = zip(fields[::2], fields[1::2], strict=True)
+    return [commit for committed, commit in tips if int(committed) >= int(time)]
+
+
+def commits_between(repo: Repo, old: str, new: str, most: int) -> list[str]:
+    """The last few commits that `new` has and `old` lacks, oldest first. `old` may be empty."""
+    revisions = [new, "^" + old] if old else [new]
+    return repo.git("rev-list", "--reverse", f"-n{most}", *revisions).split()
 
 
 def latest_stashes(repo: Repo, count: int) -> list[str]:

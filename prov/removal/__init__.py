@@ -13,7 +13,6 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from prov.capture import snapshots
 from prov.errors import ProvError
 from prov.git import refs
 from prov.privacy import approval
@@ -29,6 +28,7 @@ from prov.store import (
     note_writer,
     noted_turns,
     notes,
+    snapshots,
     staged_turns,
     staged_words,
     state,

@@ -189,20 +189,19 @@ def _doubt_work(index: Index, db: sqlite3.Connection, worktree: Repo, since: flo
         found = unexplained.doubts_of(unexplained.in_tree(worktree, changed, head, {}))
         found += unexplained.doubts_of(unexplained.in_blobs(worktree, _stashed(worktree, since), {}))
         changes = _unnoted_changes(index, worktree, is_alone=is_alone)
-        blobs = [(change.path, change.old_blob, change.new_blob) for change in changes]
-        found += unexplained.doubts_of(unexplained.in_blobs(worktree, blobs[:_MOST_FILES], {}))
-        found += [(path, None) for path, _, _ in blobs[_MOST_FILES:]]
+        found += unexplained.doubts_of(unexplained.in_blobs(worktree, changes[:_MOST_FILES], {}))
+        found += [(change.path, None) for change in changes[_MOST_FILES:]]
     except GitError as error:
         state.gap(index.repo, f"what was written without hooks could not be read: {error}")
         return
     doubts.add(db, found, time.time())
 
 
-def _stashed(repo: Repo, since: float) -> list[tuple[str, str, str]]:
+def _stashed(repo: Repo, since: float) -> list[unexplained.BlobChange]:
     """The path and the blobs before and after of each stashed file, if anything has been stashed since a time."""
     if not history.ids(repo, ["refs/stash"], "--no-walk", f"--max-age={int(since)}"):
         return []
-    return [(path, old, new) for path, blobs in history.stashed(repo).items() for old, new in blobs]
+    return unexplained.stashed_changes(repo)
 
 
 def _unnoted_changes(index: Index, worktree: Repo, is_alone: bool) -> list[history.FileChange]:

@@ -23,9 +23,12 @@ def partition(repo: Repo, oid: str, versions: list[Note]) -> tuple[list[Note], l
     blobs = dict(refs.changed_files(repo, parent, oid))
 
     def describes(note: Note) -> bool:
-        if note.authored != commit.authored or (parent and not parent.startswith(note.parent)):
+        if note.authored != commit.authored:
+            return False
+        if parent and not parent.startswith(note.parent):
             return False
         return all((blobs.get(path) or "").startswith(file.blob) for path, file in note.files.items())
 
     own = [note for note in versions if describes(note)]
-    return own, [note for note in versions if note not in own]
+    copied = [note for note in versions if note not in own]
+    return own, copied

@@ -41,11 +41,13 @@ def open_file(file: str, wait: float = 20) -> sqlite3.Connection:
 
 
 def begin(db: sqlite3.Connection) -> sqlite3.Connection:
+    """Start a transaction that takes the write lock at once. Use it as `with begin(db):`."""
     db.execute("BEGIN IMMEDIATE")
     return db
 
 
 def scratch_copy(db: sqlite3.Connection) -> sqlite3.Connection:
+    """Close a database, and return a copy of it in memory."""
     copy = open_file(":memory:")
     db.backup(copy)
     db.close()
@@ -53,10 +55,13 @@ def scratch_copy(db: sqlite3.Connection) -> sqlite3.Connection:
 
 
 def damaged(error: BaseException) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED
+    """Whether SQLite raised this error over a damaged file."""
+    primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return primary_code in _DAMAGED
 
 
 def set_aside(repo: Repo) -> None:
+    """Rename a damaged `prov.db`, so that the next connection makes a new one."""
     state.gap(repo, "prov.db was damaged and is now prov.db.damaged; edits not yet committed have lost their origins")
     state.remove(repo, "staged")
     try:
@@ -68,16 +73,18 @@ def set_aside(repo: Repo) -> None:
 def connect(repo: Repo, wait: float = 20) -> sqlite3.Connection:
     """The staging database; a copy in memory where it cannot be written, and an empty one where it cannot be read."""
     state.tighten(repo)
-    made = state.read(repo, "staged")  # first, since another hook may be making the database right now
+    existed = bool(state.read(repo, "staged"))  # first, since another hook may be making the database right now
     writable = state.writable(repo)
-    recording = writable and state.since(repo)
+    recording = writable and bool(state.since(repo))
+    use_file = recording or os.access(path(repo), os.R_OK)
     try:
-        db = open_file(path(repo) if recording or os.access(path(repo), os.R_OK) else ":memory:", wait)
+        db = open_file(path(repo) if use_file else ":memory:", wait)
         version = schema.version_of(db)  # before the copy, which would wait for ever
-        db = db if writable else scratch_copy(db)
+        if not writable:
+            db = scratch_copy(db)
+        if existed and recording and version == 0:
+            state.gap(repo, "prov.db was deleted; edits not yet committed have lost their origins")
         if version < schema.version():
-            if made and recording and not version:
-                state.gap(repo, "prov.db was deleted; edits not yet committed have lost their origins")
             schema.upgrade(db)
     except sqlite3.DatabaseError as error:
         if not (damaged(error) and writable):
@@ -86,12 +93,13 @@ def connect(repo: Repo, wait: float = 20) -> sqlite3.Connection:
         return connect(repo, wait)
     if version > schema.version():
         raise ProvError(f"{path(repo)} was written by a newer prov; upgrade this one")
-    if recording and not made:
+    if recording and not existed:
         state.write(repo, "staged", "1")
     return db
 
 
 def text_id(data: bytes) -> str:
+    """The id under which a file's text is stored, whatever its line ends."""
     return digest(data.replace(b"\r\n", b"\n"), 12)
 
 

@@ -24,17 +24,29 @@ MOST_LINES = 40_000  # of one file; past that it is a log or generated, and is d
 
 
 def add(db: sqlite3.Connection, doubts: Iterable[Doubt], now: float) -> None:
-    rows = [(os.fsencode(path), spots and outline.pack_spots(spots)) for path, spots in doubts if spots != []]
+    """Store doubts. A file that has too many doubted lines is doubted whole."""
+    rows: list[tuple[bytes, bytes | None]] = []
+    for path, spots in doubts:
+        if spots is None:
+            rows.append((os.fsencode(path), None))
+        elif spots:
+            rows.append((os.fsencode(path), outline.pack_spots(spots)))
     if not rows:
         return
+    query = "REPLACE INTO doubts (path, digest, time, spots) VALUES (?, ?, ?, ?)"
     with staging.begin(db):
-        for path, packed in rows:
-            query = "SELECT total(length(spots)), total(spots IS NULL) FROM doubts WHERE path = ?"
-            size, is_whole = db.execute(query, (path,)).fetchone()
-            if packed and (is_whole or size + len(packed) > MOST_LINES * outline.SPOT_SIZE):
-                packed = None
-            query = "REPLACE INTO doubts (path, digest, time, spots) VALUES (?, ?, ?, ?)"
-            db.execute(query, (path, digest(packed) if packed else "", now, packed))
+        for name, packed in rows:
+            if packed and _has_room(db, name, packed):
+                db.execute(query, (name, digest(packed), now, packed))
+            else:
+                db.execute(query, (name, "", now, None))
+
+
+def _has_room(db: sqlite3.Connection, path: bytes, packed: bytes) -> bool:
+    """Whether a file can have these doubted lines too, and is not doubted whole already."""
+    query = "SELECT total(length(spots)), total(spots IS NULL) FROM doubts WHERE path = ?"
+    size, is_whole = db.execute(query, (path,)).fetchone()
+    return not is_whole and size + len(packed) <= MOST_LINES * outline.SPOT_SIZE
 
 
 def has(db: sqlite3.Connection, path: str) -> bool:
@@ -42,6 +54,7 @@ def has(db: sqlite3.Connection, path: str) -> bool:
 
 
 def whole_files(db: sqlite3.Connection) -> set[str]:
+    """The files of which every line is doubted."""
     return {os.fsdecode(path) for (path,) in db.execute("SELECT path FROM doubts WHERE spots IS NULL")}
 
 

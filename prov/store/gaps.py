@@ -20,7 +20,13 @@ if TYPE_CHECKING:
 
     from prov.git.repo import Repo
 
-_ALL = "*"
+_ALL = "*"  # in the file `doubted`, in place of the digests of paths
+# What `prov doctor` says of a gap, by how its file's name starts. Any other gap has logged its own cause.
+_CAUSES = {
+    "gap.hook": "a hook was killed, so an edit may not be on record",
+    "gap.absent": "prov was missing while its hooks remained, so edits may not be on record",
+    state.FOREIGN_GAP: "an agent worked here under another account, so its edits are not on record",
+}
 # `install.wiring.inspect`, which lies above `settle.outages` that calls it. The entry point puts it here.
 hook_inspectors: list[Callable[..., Any]] = []
 
@@ -30,6 +36,7 @@ def _name(path: str) -> str:
 
 
 def _abandoned(path: str) -> bool:
+    """Whether no hook at work has this gap's file locked; see `state.Attempt`."""
     try:
         with open(path, "rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -39,6 +46,7 @@ def _abandoned(path: str) -> bool:
 
 
 def _new(repo: Repo) -> list[str]:
+    """The names of the gaps' files that `take_in` has not seen."""
     names = os.listdir(repo.state) if os.access(repo.state, os.R_OK) else []
     found = [name for name in names if name.startswith("gap.") and _abandoned(state.path(repo, name))]
     if os.path.exists(state.path(repo, state.FOREIGN_GAP)):
@@ -48,17 +56,18 @@ def _new(repo: Repo) -> list[str]:
 
 def take_in(repo: Repo) -> None:
     """Put every file in doubt if there is a new gap. The caller holds the lock."""
-    if state.writable(repo) and (names := _new(repo)):
-        state.write(repo, "doubted", _ALL)
-        state.write(repo, "gap", str(int(time.time())))
-        for name in names:
-            if name.startswith("gap.hook"):
-                state.log_error(repo, "a hook was killed, so an edit may not be on record")
-            elif name == "gap.absent":
-                state.log_error(repo, "prov was missing while its hooks remained, so edits may not be on record")
-            elif name == state.FOREIGN_GAP:
-                state.log_error(repo, "an agent worked here under another account, so its edits are not on record")
-            state.remove(repo, name)
+    if not state.writable(repo):
+        return
+    names = _new(repo)
+    if not names:
+        return
+    state.write(repo, "doubted", _ALL)
+    state.write(repo, "gap", str(int(time.time())))
+    for name in names:
+        for prefix, cause in _CAUSES.items():
+            if name.startswith(prefix):
+                state.log_error(repo, cause)
+        state.remove(repo, name)
 
 
 def doubted(repo: Repo, paths: Iterable[str]) -> bool:
@@ -66,10 +75,15 @@ def doubted(repo: Repo, paths: Iterable[str]) -> bool:
     if repo.state in state.unwritten_gaps or _new(repo):
         return True
     names = set(state.read(repo, "doubted").split())
-    return bool(names) and (_ALL in names or not names.isdisjoint(map(_name, paths)))
+    if not names:
+        return False
+    return _ALL in names or any(_name(path) in names for path in paths)
 
 
 def narrow(repo: Repo, unfinished: Iterable[str]) -> None:
     """Keep only files with `unfinished` work in doubt. The caller holds the lock, and has noted every commit."""
-    names, left = set(state.read(repo, "doubted").split()), set(map(_name, unfinished))
-    state.write(repo, "doubted", "\n".join(left if _ALL in names else left & names))
+    names = set(state.read(repo, "doubted").split())
+    kept = {_name(path) for path in unfinished}
+    if _ALL not in names:
+        kept &= names
+    state.write(repo, "doubted", "\n".join(kept))

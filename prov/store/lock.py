@@ -11,10 +11,11 @@ from prov.git.repo import Repo
 from prov.store import state
 
 _threads = RLock()
-_held: set[str] = set()
+_held: set[str] = set()  # the `state` folders whose locks this process has
 
 
 def held(repo: Repo) -> bool:
+    """Whether this process has the lock."""
     return repo.state in _held
 
 
@@ -54,7 +55,8 @@ def transferring(repo: Repo, wait: bool = True) -> Iterator[bool]:
 @contextmanager
 def queued(repo: Repo) -> Iterator[bool]:
     """Take the lock, unless another process is waiting to do the same work: then yield False at once."""
-    with open(state.path(repo, f"queue{repo.worktree and '-' + repo.worktree}"), "ab", opener=state.private) as queue:
+    name = f"queue-{repo.worktree}" if repo.worktree else "queue"
+    with open(state.path(repo, name), "ab", opener=state.private) as queue:
         try:
             fcntl.flock(queue, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

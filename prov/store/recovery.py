@@ -16,9 +16,12 @@ from prov.store.lock import locked
 
 # SQLite checks its own structure, but not what a long value holds.
 _Columns = Mapping[str, Callable[[bytes], object]]
-_STAGED: _Columns = {"texts.data": zlib.decompress} | dict.fromkeys(
-    ("changes.traced", "calls.snapshot", "told.rest"), json.loads
-)
+_STAGED: _Columns = {
+    "texts.data": zlib.decompress,
+    "changes.traced": json.loads,
+    "calls.snapshot": json.loads,
+    "told.rest": json.loads,
+}
 _INDEXED: _Columns = dict.fromkeys(("files.data", "turns.data", "calls.data", "cache.data"), json.loads)
 _UNREADABLE = (zlib.error, ValueError, TypeError)
 
@@ -27,16 +30,23 @@ def recover(repo: Repo, error: BaseException) -> bool:
     """Whether `error` came from damage, which is now out of the way."""
     if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_READONLY_DBMOVED:
         return True  # another process has found it first
-    if not (staging.damaged(error) or isinstance(error, _UNREADABLE)) or not state.writable(repo):
+    if not _suggests_damage(error) or not state.writable(repo):
         return False
     with locked(repo):
-        if staged := _damaged(staging.path(repo), _STAGED, schema.version()):
+        staging_damaged = _damaged(staging.path(repo), _STAGED, schema.version())
+        if staging_damaged:
             staging.set_aside(repo)
-        indexed = _damaged(state.path(repo, "index.db"), _INDEXED, index.VERSION)
-        indexed = indexed or (staging.damaged(error) and not staged)
-        for name in ("index.db", "index.db-journal") if indexed else ():
-            state.remove(repo, name)
-    return staged or indexed
+        index_damaged = _damaged(state.path(repo, "index.db"), _INDEXED, index.VERSION)
+        if staging.damaged(error) and not staging_damaged:
+            index_damaged = True  # SQLite has seen damage that its own check misses
+        if index_damaged:
+            state.remove(repo, "index.db")
+            state.remove(repo, "index.db-journal")
+    return staging_damaged or index_damaged
+
+
+def _suggests_damage(error: BaseException) -> bool:
+    return staging.damaged(error) or isinstance(error, _UNREADABLE)
 
 
 def _damaged(file: str, columns: _Columns, version: int) -> bool:
@@ -47,12 +57,16 @@ def _damaged(file: str, columns: _Columns, version: int) -> bool:
         with closing(staging.open_file(file)) as db:
             if db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
                 return True
-            if schema.version_of(db) != version:
-                return False
-            for column, load in columns.items():
-                table = column.split(".")[0]
-                for (data,) in db.execute(f"SELECT CAST({column} AS BLOB) FROM {table} WHERE {column} NOTNULL"):
-                    load(data)
+            if schema.version_of(db) == version:
+                _load_values(db, columns)
     except (sqlite3.DatabaseError, *_UNREADABLE) as error:
-        return staging.damaged(error) or isinstance(error, _UNREADABLE)
+        return _suggests_damage(error)
     return False
+
+
+def _load_values(db: sqlite3.Connection, columns: _Columns) -> None:
+    """Raises one of `_UNREADABLE` at the first value that cannot be loaded."""
+    for column, load in columns.items():
+        table = column.split(".")[0]
+        for (data,) in db.execute(f"SELECT CAST({column} AS BLOB) FROM {table} WHERE {column} NOTNULL"):
+            load(data)

@@ -2,7 +2,8 @@
 
 To change `prov.db`, add a function with `@migration` below the others, and never rename or edit a released one.
 sqlite-utils runs each once and records it. `PRAGMA user_version` counts them, so that a hook can tell that none is due
-without loading sqlite-utils, and an older prov can tell that it must keep out.
+without loading sqlite-utils, and an older prov can tell that it must keep out. For the same reason, whatever only a
+migration needs is imported where it is used.
 """
 
 from __future__ import annotations
@@ -122,7 +123,7 @@ def store_json(db: Database) -> None:
 
 @migration
 def drop_copies_of_unchanged_files(db: Database) -> None:
-    """Snapshots have databases of their own; see `capture.snapshots`."""
+    """Snapshots have databases of their own; see `store.snapshots`."""
     db.executescript("""
     DROP TABLE snapshots;
     DELETE FROM texts WHERE id IN (
@@ -156,6 +157,7 @@ def watch_turns(db: Database) -> None:
 
 
 def create_index(connection: sqlite3.Connection, index_version: int) -> None:
+    """Make the tables of an empty index. It has no migrations, since it can be made anew from the notes."""
     db = _database(connection)
     db.executescript("""
     CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;

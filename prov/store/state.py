@@ -33,7 +33,7 @@ import sys
 import time
 
 from prov.errors import ProvError
-from prov.git import run
+from prov.git import run, working_tree
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,9 +41,12 @@ if TYPE_CHECKING:
 
 OWNER_ONLY = 0o600
 FOREIGN_GAP = "../prov.db.gap"  # where an account that cannot enter the folder leaves a gap
-_OTHERS = 0o077
-_ERRORS_LIMIT = 100_000
+_OTHERS = 0o077  # the permissions of every account but the owner's
+_ERRORS_LIMIT = 100_000  # bytes, past which only the latest errors are kept
+_ERRORS_KEPT = 50
+_ERROR_LENGTH = 500  # characters
 unwritten_gaps: set[str] = set()  # the folders in which this process could not leave a `gap.*`
+# The command that runs this prov without `site`. Its last word is the script.
 BOOT = [sys.executable, "-I", "-S", os.path.join(os.path.dirname(os.path.dirname(__file__)), "boot.py")]
 
 
@@ -98,6 +101,7 @@ def user_folder() -> str:
 
 
 def read(repo: Repo, name: str) -> str:
+    """A file's text; empty if it is absent or another account's."""
     try:
         with open(path(repo, name), "rb") as file:
             return file.read().decode(errors="replace")
@@ -134,7 +138,9 @@ def remove(repo: Repo, name: str) -> None:
 
 def drop_backfill(repo: Repo) -> None:
     """Remove what an unfinished backfill has left, which holds words."""
-    for name in os.listdir(repo.state) if os.path.isdir(repo.state) else ():
+    if not os.path.isdir(repo.state):
+        return
+    for name in os.listdir(repo.state):
         if name.startswith("backfill."):
             remove(repo, name)
 
@@ -144,16 +150,19 @@ def writable(repo: Repo) -> bool:
 
 
 def number(repo: Repo, name: str) -> int | None:
+    """The whole number that a file holds, if it holds one."""
     text = read(repo, name).strip()
     return int(text) if text.isdecimal() else None
 
 
 def since(repo: Repo) -> int | None:
+    """When recording started; None if prov does not record here."""
     return number(repo, "since")
 
 
 def local_tips(repo: Repo) -> set[str]:
-    return set(repo.git("rev-parse", "--branches", "--revs-only", "HEAD").split())
+    """What the file `tips` would hold now."""
+    return working_tree.local_tips(repo)
 
 
 def start(repo: Repo) -> None:
@@ -167,10 +176,12 @@ def start(repo: Repo) -> None:
 
 def resume(repo: Repo) -> None:
     """Go on recording with this prov. If the last one is gone, its hooks have been doing nothing."""
-    if (boot := read(repo, "boot")) != BOOT[-1]:
-        if boot and not os.path.exists(boot):
-            append(repo, "gap.absent", "")
-        write(repo, "boot", BOOT[-1])
+    last_boot = read(repo, "boot")
+    if last_boot == BOOT[-1]:
+        return
+    if last_boot and not os.path.exists(last_boot):
+        append(repo, "gap.absent", "")
+    write(repo, "boot", BOOT[-1])
 
 
 def stop(repo: Repo) -> None:
@@ -180,10 +191,12 @@ def stop(repo: Repo) -> None:
 
 def log_error(repo: Repo, message: str) -> None:
     """Leave a trace for `prov doctor`. The message must hold no user's words."""
+    line = " ".join(message.split())[:_ERROR_LENGTH]
     try:
-        append(repo, "errors", f"{int(time.time())} {' '.join(message.split())[:500]}\n")
+        append(repo, "errors", f"{int(time.time())} {line}\n")
         if os.path.getsize(path(repo, "errors")) > _ERRORS_LIMIT:
-            write(repo, "errors", "".join(f"{when} {what}\n" for when, what in errors(repo)[-50:]))
+            latest = errors(repo)[-_ERRORS_KEPT:]
+            write(repo, "errors", "".join(f"{when} {what}\n" for when, what in latest))
     except OSError:
         pass  # a full or read-only disk leaves nowhere to say it
 
@@ -195,8 +208,10 @@ def describe(error: BaseException) -> str:
     place = error.__traceback__
     while place and place.tb_next:
         place = place.tb_next
-    where = f" in {os.path.basename(place.tb_frame.f_code.co_filename)}:{place.tb_lineno}" if place else ""
-    return type(error).__name__ + where
+    if not place:
+        return type(error).__name__
+    file = os.path.basename(place.tb_frame.f_code.co_filename)
+    return f"{type(error).__name__} in {file}:{place.tb_lineno}"
 
 
 def gap(repo: Repo, why: str = "") -> None:
@@ -217,10 +232,11 @@ class Attempt:
 
     def __init__(self, repo: Repo) -> None:
         name = f"hook{os.getpid()}-{time.monotonic_ns()}"
-        self.draft, self.path = path(repo, name + ".tmp"), path(repo, "gap." + name)
+        self.draft = path(repo, name + ".tmp")
+        self.path = path(repo, "gap." + name)
 
     def __enter__(self) -> None:
-        import fcntl
+        import fcntl  # only hooks need it, and every command loads this module
 
         self.file = os.open(self.draft, os.O_WRONLY | os.O_CREAT, OWNER_ONLY)
         fcntl.flock(self.file, fcntl.LOCK_EX)
@@ -239,4 +255,5 @@ def errors(repo: Repo) -> list[tuple[int, str]]:
 
 
 def settle_later(repo: Repo) -> None:
+    """Start `prov settle` in the background."""
     run.detach([*BOOT, "settle", "--background", repo.root])

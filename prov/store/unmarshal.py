@@ -13,15 +13,16 @@ _Convert = Callable[[Any], object]
 
 def rewrite(db: sqlite3.Connection) -> None:
     """A value that cannot be read costs only itself."""
-    _rewrite(db, "changes", "traced", _traced, None)  # the change is traced again
-    _rewrite(db, "told", "rest", _told, '{"parts": [], "said": ""}')
-    _rewrite(db, "calls", "snapshot", _snapshot, None)  # the call leaves a gap when it ends
+    _rewrite(db, "changes", "traced", _traced, lost=None)  # the change is traced again
+    _rewrite(db, "told", "rest", _transcript_edit, lost='{"parts": [], "said": ""}')
+    _rewrite(db, "calls", "snapshot", _snapshot, lost=None)  # the call leaves a gap when it ends
     for call, snapshot in db.execute("SELECT id, snapshot FROM calls WHERE snapshot NOTNULL").fetchall():
         texts = {entry[3] for entry in json.loads(snapshot)["files"].values()}
         db.executemany("INSERT INTO snapshot_texts (call, text) VALUES (?, ?)", [(call, text) for text in texts])
 
 
 def _rewrite(db: sqlite3.Connection, table: str, column: str, convert: _Convert, lost: str | None) -> None:
+    """Convert each value of a column. `lost` takes the place of one that cannot be read."""
     for (row,) in db.execute(f"SELECT rowid FROM {table} WHERE {column} NOTNULL").fetchall():
         [data] = db.execute(f"SELECT CAST({column} AS BLOB) FROM {table} WHERE rowid = ?", (row,)).fetchone()
         value: str | None
@@ -37,7 +38,7 @@ def _traced(value: Any) -> object:
     return before, after
 
 
-def _told(value: Any) -> object:
+def _transcript_edit(value: Any) -> object:
     parts, said = value
     return {"parts": [(line, old.decode(), new.decode()) for line, old, new in parts], "said": said}
 

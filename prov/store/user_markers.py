@@ -24,6 +24,7 @@ def _path() -> str:
 
 
 def add(markers: Iterable[tuple[str, str, str, float, int]]) -> None:
+    """Append markers. A hook passes their fields as a plain tuple, since `store.markers` is slow to load."""
     rows = [jsonl.dumps({"markers": [dict(zip(_FIELDS, marker, strict=True))]}) for marker in markers]
     if not rows:
         return
@@ -38,7 +39,8 @@ def size() -> int:
 
 
 def read() -> Markers:
-    from prov.store.markers import Markers
+    """All the markers, without those of damaged lines."""
+    from prov.store.markers import Markers  # too slow for hooks, which only `add`
     from prov.store.note import BadNote
 
     if not size():

@@ -13,7 +13,7 @@ from prov.git.repo import Repo
 from prov.query.wording import count
 
 if TYPE_CHECKING:
-    from prov.backfill.run import Report
+    from prov.backfill.report import Report
 
 _CLEAR_LINE = "\r\x1b[K"
 _CONSENT = (
@@ -43,7 +43,7 @@ def command(yes: bool, dry_run: bool, cross_author: bool, paths: tuple[str, ...]
         _ask_consent()
     meter = _Meter()
     try:
-        report = backfill(repo, paths, cross_author, dry_run, meter.show)
+        report = backfill(repo, paths, meter.show, cross_author=cross_author, dry_run=dry_run)
     finally:
         meter.clear()
     for warning in report.warnings:
