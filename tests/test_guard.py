@@ -139,6 +139,14 @@ def test_geminis_hook_refuses_just_the_pushes_that_would_send_notes(w):
     assert not gemini_refuses(r, "git push --mirror", dir_path="../plain")
 
 
+def test_geminis_hook_refuses_a_push_to_a_first_remote_that_the_command_adds(w):
+    r = w.team("--agent", "gemini")
+    worked(r)
+    r.git("remote", "remove", "origin")
+    assert gemini_refuses(r, "git remote add --mirror=push origin ../backup.git && git push")
+    assert not gemini_refuses(r, "git remote add origin ../backup.git && git push")
+
+
 def test_the_real_gemini_is_refused_and_told_why(w):
     r = w.team("--agent", "gemini")
     worked(r)

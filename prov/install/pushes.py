@@ -168,7 +168,7 @@ def _default_remote(repo: Repo, settings: _Settings) -> str:
     for name in (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote"):
         if settings.last(name):
             return settings.last(name)
-    remotes = remote.names(repo) or [""]
+    remotes = remote.names(repo)
     return remotes[0] if len(remotes) == 1 else "origin"
 
 
