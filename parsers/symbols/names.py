@@ -56,13 +56,18 @@ def _targets(node: Node) -> list[Node]:
     if node.type == "assignment":
         return [left for left in node.children_by_field_name("left") if left.type in _RUBY_VARIABLES]
     declarators = node.children_by_field_name("declarator")  # in C, C++ and Java
+    declarators = declarators or _c_sharp_declarators(node)
     if declarators:
         return [each for each in declarators if _is_variable(node, each)]
-    for child in node.named_children:
-        if child.type == "variable_declaration":  # in C#
-            return [each for each in child.named_children if each.type == "variable_declarator"]
     named = node.children_by_field_name("name") or node.children_by_field_name("property")
     return [each for each in named if each.type.endswith("identifier")]
+
+
+def _c_sharp_declarators(declaration: Node) -> list[Node]:
+    for child in declaration.named_children:
+        if child.type == "variable_declaration":
+            return [each for each in child.named_children if each.type == "variable_declarator"]
+    return []
 
 
 def _python_targets(statement: Node) -> list[Node]:

@@ -69,7 +69,7 @@ def definitions(language: Language, source: bytes) -> list[Symbol]:
             found.append(symbol)
         elif node_type in language.variables and not visit.is_local:
             found += _variables(visit)
-        if node_type not in language.leaves or visit.node.has_error:
+        if not _is_leaf(language, visit.node):
             stack += reversed(_children(language, visit, symbol))
     return found
 
@@ -79,6 +79,11 @@ def _parse(language: Language, source: bytes) -> Node:
     load_grammar = getattr(import_module("tree_sitter_" + module), function)
     parser = tree_sitter.Parser(tree_sitter.Language(load_grammar()))
     return parser.parse(source).root_node
+
+
+def _is_leaf(language: Language, node: Node) -> bool:
+    """Whether no definition can be inside. After a syntax error, one can be anywhere."""
+    return node.type in language.leaves and not node.has_error
 
 
 def _children(language: Language, parent: _Visit, symbol: Symbol | None) -> list[_Visit]:
@@ -95,8 +100,7 @@ def _children(language: Language, parent: _Visit, symbol: Symbol | None) -> list
             continue
         if child.is_extra and not child.is_error:  # a comment
             continue
-        is_dead_end = is_local and child_type in language.leaves and not child.has_error
-        if child.named_child_count and not is_dead_end:
+        if child.named_child_count and not (is_local and _is_leaf(language, child)):
             children.append(_Visit(child, outer, first_row, is_local))
         if child_type != "template_parameter_list":
             first_row = None
