@@ -21,7 +21,8 @@ sys.path.insert(0, str(ROOT / "tests"))
 
 from world import World  # noqa: E402
 
-from prov.install.agents import AGENTS  # noqa: E402
+from prov.install import agents  # noqa: E402
+from prov.install.agents import AGENTS, Invocation  # noqa: E402
 from prov.store.state import BOOT  # noqa: E402
 
 GOAL = 10  # milliseconds
@@ -99,7 +100,8 @@ async def hooks(repo, prompt):
     groups = json.loads((plugin / "hooks/hooks.json").read_text())["hooks"]
 
     def hook(event, installed):
-        command = AGENTS["claude"].command(BOOT, False, event) if installed else groups[event][0]["hooks"][0]["command"]
+        own = agents.command(AGENTS["claude"], Invocation(BOOT, adopts=False), event)
+        command = own if installed else groups[event][0]["hooks"][0]["command"]
         payload = json.dumps({"hook_event_name": event, "session_id": command, "cwd": str(repo.path), "agent_id": ""})
 
         async def run():

@@ -8,36 +8,19 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-    from typing import Any, Literal, Protocol
+    from collections.abc import Sequence
+    from typing import Any, Literal
 
     Json = dict[str, Any]
     Kind = Literal[
         "start", "prompt", "steer", "wake", "spawn", "detach", "say", "think", "begin", "end", "stop", "close"
     ]
-
-    class Agent(Protocol):
-        """One module of this package."""
-
-        NAME: str  # as answers show it, such as "claude-code"
-        RESUME: str  # the command that resumes a conversation, with {session} in it; empty if there is none
-
-        def hook(self, payload: Json, args: Sequence[str]) -> list[Event]:
-            """The events in one hook call; none if the payload is another agent's. Raises if it is unreadable."""
-
-        def reply(self, payload: Json, args: Sequence[str], context: str) -> str:
-            """What the hook must print. `context` is text for the model at the start of a session, or empty."""
-
-        def transcripts(self, roots: Sequence[str], since: float = 0) -> Iterator[str]:
-            """The stored transcripts of conversations held in or below these folders, parents before subagents.
-
-            Those that have not changed `since` a time are left out, unopened.
-            """
-
-        def read(self, transcript: str, cursor: Json) -> Iterator[Event]:
-            """The events after `cursor`, which starts empty and is updated in place. It is saved, so holds no words."""
+    # The line where the old text starts (0 if that is unknown), the old text, and the new text.
+    # It is a plain tuple because its `repr` goes into ids that are stored.
+    Part = tuple[int, str, str]
 
 
+IMAGE = "[image]"  # the text of a prompt that has only a picture
 PLAN_HEADING = "Proposed plan:\n\n"  # opens a `say` that the agent's own interface offers for approval
 DERIVED = "~"  # opens an id that prov made up. Ids are stored with it, so it cannot be a field of its own.
 _END_OF_TIME = 1 << 37  # seconds; JSON can hold a time that is no number, or that no calendar has
@@ -55,16 +38,22 @@ def _possible(path: str) -> str:
 class Edit:
     """One file's change, as far as the agent reports it.
 
-    `before` and `after` are whole texts: empty for a file that does not exist, None if not reported. `parts` stand in
-    for them in transcripts: (the line where the old text starts or 0 if unknown, old text, new text), in file order.
+    `before` and `after` are whole texts: empty for a file that does not exist, None if not reported. `parts`, in file
+    order, stand in for them in transcripts.
     """
 
     __slots__ = ("after", "before", "parts", "path")
 
     def __init__(
-        self, path: str, before: str | None = None, after: str | None = None, parts: Sequence[tuple[int, str, str]] = ()
+        self, path: str, before: str | None = None, after: str | None = None, parts: Sequence[Part] = ()
     ) -> None:
-        self.path, self.before, self.after, self.parts = _possible(path), before, after, parts
+        self.path = _possible(path)
+        self.before = before
+        self.after = after
+        self.parts = parts
+
+    def is_exact(self) -> bool:
+        return self.before is not None and self.after is not None
 
 
 class ToolCall:
@@ -192,6 +181,7 @@ def _storable(name: str) -> str:
 
 
 def digest(data: bytes, size: int = 8) -> str:
+    """A short hash, of `size` bytes, in hexadecimal."""
     from _blake2 import blake2b  # what hashlib exports, without loading OpenSSL
 
     return blake2b(data, digest_size=size).hexdigest()
@@ -205,11 +195,3 @@ def derived_id(*parts: str) -> str:
 def is_derived(name: str) -> bool:
     """Whether prov made up an id, rather than the agent."""
     return name.startswith(DERIVED)
-
-
-def from_fields(kind: Kind, session: str, **fields: Any) -> Event:
-    """An event from the fields of itself, its context and its call, side by side."""
-    own = {name: fields.pop(name) for name in ("text", "detail", "task") if name in fields}
-    names = ("tool", "command", "edits", "unfamiliar", "background", "seconds", "began")
-    call = ToolCall(fields.pop("call", ""), **{name: fields.pop(name) for name in names if name in fields})
-    return Event(kind, Context(session, **fields), call=call, **own)

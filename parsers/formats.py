@@ -3,36 +3,43 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
-from parsers.jsonl import LINE_LIMIT, loads, rows
+import parsers
+from parsers.jsonl import DOCUMENT_LIMIT, loads, rows
+from parsers.log_files import cwd_of, within
 
-HEAD_SIZE = 1 << 20
+HEAD_SIZE = 1 << 20  # bytes; a first row may hold the agent's whole instructions
 UNKNOWN = "it is not in the format of any agent that prov knows"
 NO_EVENTS = "it holds no prompt, reply or tool call that prov knows"
 _BOM = b"\xef\xbb\xbf"
 _DATABASE = b"SQLite format 3"
 _COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"BZh", b"\xfd7zXZ", b"PK\x03\x04")  # gzip, zstd, bzip2, xz, zip
-_MARKS = {
-    "codex": rb'"type":\s*"(?:session_meta|turn_context|event_msg|response_item)"',
-    "copilot": rb'"type":\s*"(?:session\.start|user\.message)"',
-    "gemini": rb'"projectHash":|\A\s*\{\s*"sessionId":[^\n]*\n\s*"',
-    "opencode": rb'\A[^{]{0,200}\{\s*"(?:info":\s*\{|messages":\s*\[\s*\{\s*"(?:info|parts)":)',
-    "claude": rb'"parentUuid":|"type":\s*"(?:user|assistant|summary|file-history-snapshot|queue-operation)"',
-    "cursor": rb'(?m)^[\s\[]{0,40}\{\s*(?:"role":\s*"\w+",\s*"message":|"message":.*,\s*"role":\s*"\w+"\}\s*$)',
-}
+_WIDE_TEXT = (b"\xff\xfe", b"\xfe\xff", b"{\0", b"\0{")  # with a byte order mark, and without
 
 
 def head_of(path: str) -> bytes:
+    """As much of a file's start as is needed to tell its format."""
     with open(path, "rb") as file:
         return file.read(HEAD_SIZE).removeprefix(_BOM)
 
 
 def adapter(head: bytes) -> str:
     """The agent whose transcript starts like this; empty if none does. The earliest sign counts."""
-    if is_database(head):
-        return "opencode"
-    signs = [(found.start(), name) for name, mark in _MARKS.items() if (found := re.search(mark, head))]
-    return min(signs, default=(0, ""))[1]
+    signs = []
+    for name, agent in parsers.all_agents().items():
+        found = re.search(agent.TRANSCRIPT_SIGN, head) if agent.TRANSCRIPT_SIGN else None
+        if found:
+            signs.append((found.start(), name))
+    return min(signs)[1] if signs else ""
+
+
+def transcripts_in(path: str, head: bytes) -> list[str]:
+    """The transcripts in a file that starts with `head`: itself, or the sessions in a database."""
+    if not is_database(head):
+        return [path]
+    name = adapter(head)
+    return parsers.agent(name).transcripts_in(path) if name else []
 
 
 def is_database(head: bytes) -> bool:
@@ -40,17 +47,21 @@ def is_database(head: bytes) -> bool:
 
 
 def is_document(head: bytes) -> bool:
-    """OpenCode's exports and Gemini's older chats are one JSON object, whatever name a copy has."""
-    name = adapter(head)
-    if name == "gemini":
-        return bool(re.match(rb'\s*\{(?:[^\n{]{0,2000}"messages":|\s*[\r\n][^{]{0,2000}"messages":)', head))
-    return name == "opencode" and not is_database(head)
+    """Whether a transcript is one JSON object rather than JSON Lines, whatever name a copy has."""
+    name = "" if is_database(head) else adapter(head)
+    return bool(name) and parsers.agent(name).is_document(head)
 
 
 def is_foreign(path: str) -> bool:
     """Whether a file has records, and none of them is any known agent's."""
     head = head_of(path)
     return b"\n" in head.strip() and not adapter(head)
+
+
+def may_be_within(path: str, roots: Sequence[str]) -> bool:
+    """Whether a log names a folder within these, or is too damaged to tell and so must be named to the user."""
+    cwd = cwd_of(path)
+    return within(cwd, roots) if cwd else bool(fault(path))
 
 
 def fault(path: str) -> str:
@@ -66,13 +77,19 @@ def fault(path: str) -> str:
         return ""
     if head.startswith(_COMPRESSED):
         return "it is compressed; unpack it"
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")) or head[:2] in (b"{\0", b"\0{"):
+    if head.startswith(_WIDE_TEXT):
         return "it is in UTF-16 or UTF-32; save it in UTF-8"
     if first_line.startswith(b"["):
         return "it is a JSON array; save it as JSON Lines, one record on each line"
     if is_document(head):
         return _document_fault(path)
-    if head.count(b"}\r{") > head.count(b"\n{") or (b"\r" in first_line and b"\n" not in head.strip()):
+    return _lines_fault(path, head, first_line)
+
+
+def _lines_fault(path: str, head: bytes, first_line: bytes) -> str:
+    has_cr_between_rows = head.count(b"}\r{") > head.count(b"\n{")
+    has_only_cr = b"\r" in first_line and b"\n" not in head.strip()
+    if has_cr_between_rows or has_only_cr:
         return "its lines end in CR alone; save it with LF or CRLF line ends"
     if head.startswith(b"{") and b"\n" not in head:
         return ""  # its first row may still be being written
@@ -84,9 +101,9 @@ def fault(path: str) -> str:
 
 def _document_fault(path: str) -> str:
     with open(path, "rb") as file:
-        data = file.read(2 * LINE_LIMIT + 1)
-    if len(data) > 2 * LINE_LIMIT:
-        return f"it is one JSON object of over {2 * LINE_LIMIT >> 20} MB"
+        data = file.read(DOCUMENT_LIMIT + 1)
+    if len(data) > DOCUMENT_LIMIT:
+        return f"it is one JSON object of over {DOCUMENT_LIMIT >> 20} MB"
     try:
         loads(data[data.find(b"{") :])
     except ValueError:

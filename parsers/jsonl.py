@@ -7,19 +7,23 @@ import _json
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
+    from typing import Any, BinaryIO
 
     from parsers.events import Json
 
 LINE_LIMIT = 24 << 20  # one emoji makes text take four bytes a character, and parsing copies it
-_TORN_KEPT = 1 << 16  # bytes
+DOCUMENT_LIMIT = 2 * LINE_LIMIT  # for a transcript that is one JSON object
+_TORN_KEPT = 1 << 16  # bytes; enough to tell what kind of row it was
 _ATTEMPTS = 200  # failures on one line, after which no whole row is looked for in it
 _SIGNS_OF_A_ROW = (b"{", b'"', b"\0")  # a file system leaves zeros where it has lost data
 
 
 class _Options:
+    """What the scanner reads from a `json.JSONDecoder`."""
+
     strict = False
-    parse_float = parse_constant = float
+    parse_float = float
+    parse_constant = float
     parse_int = int
 
     def __getattr__(self, name: str) -> None:
@@ -45,6 +49,7 @@ def loads(data: bytes | str) -> Json:
 def dumps(value: object) -> str:
     """Compact JSON in ASCII, which keeps the bytes of a path that is not UTF-8."""
     make_encoder: Any = _json.make_encoder
+    # It takes no keywords: markers, default, encoder, indent, two separators, sort_keys, skipkeys, allow_nan.
     encode = make_encoder(None, None, _json.encode_basestring_ascii, None, ":", ",", False, False, True)
     return "".join(encode(value, 0))
 
@@ -56,29 +61,36 @@ class Torn(dict[str, object]):
         self.text = data[:_TORN_KEPT].decode(errors="replace")
 
 
-def rows(path: str, cursor: Json, torn: bool = False) -> Iterator[Json]:
+def rows(path: str, cursor: Json, *, torn: bool = False) -> Iterator[Json]:
     """The objects in a JSON Lines file from `cursor["offset"]` on; if asked, with a `Torn` for each that is lost."""
     with open(path, "rb") as file:
-        if file.seek(0, 2) < cursor.get("offset", 0):
+        size = file.seek(0, 2)
+        if size < cursor.get("offset", 0):
             cursor.clear()  # the file was replaced
         start = file.seek(cursor.get("offset", 0))
         while line := file.readline(LINE_LIMIT):
-            complete = line.endswith(b"\n")
-            found: list[tuple[int, Json]] = _rows_in(line)
-            if not complete and len(line) == LINE_LIMIT:
-                while (rest := file.readline(LINE_LIMIT)) and not rest.endswith(b"\n"):
-                    pass
-                found = [(file.tell() - start, Torn(line))]
-                complete = bool(rest)
+            found, is_complete = _finish_line(file, line)
             for end, row in found:
-                if isinstance(row, Torn) and not complete:
+                if isinstance(row, Torn) and not is_complete:
                     return  # still being written
                 cursor["offset"] = start + end
                 if torn or not isinstance(row, Torn):
                     yield row
             start = file.tell()
-            if complete:
+            if is_complete:
                 cursor["offset"] = start
+
+
+def _finish_line(file: BinaryIO, line: bytes) -> tuple[list[tuple[int, Json]], bool]:
+    """The rows of the line just read, and whether its end is written. The rest of one that is too long is skipped."""
+    if line.endswith(b"\n") or len(line) < LINE_LIMIT:
+        return _rows_in(line), line.endswith(b"\n")
+    length = len(line)
+    rest = line
+    while rest and not rest.endswith(b"\n"):
+        rest = file.readline(LINE_LIMIT)
+        length += len(rest)
+    return [(length, Torn(line))], bool(rest)
 
 
 def _object_at(text: str, start: int) -> tuple[Json | None, int]:

@@ -6,13 +6,15 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from parsers.claude_rows import spoken
+from parsers.agents.claude.vocabulary import spoken
 from parsers.jsonl import loads
 from parsers.values import at, first, items, mapping, moment, string
 
-_AGENTS = {"claude": "claude-code", "gemini": "gemini-cli", "github-copilot": "copilot"}
+_GIT_AI_NAMES = {"claude": "claude-code", "gemini": "gemini-cli", "github-copilot": "copilot"}  # -> prov's
 _SPAN = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
-_WRITES = re.compile("edit|write|patch|replace|create", re.I)
+_WRITING_TOOL = re.compile("edit|write|patch|replace|create", re.I)
+_PERSON = "h_"  # opens the key of a person's lines in git-ai's logs
+_LINE_LIMIT = 1 << 30  # a higher line number is damage
 
 
 class Author(NamedTuple):
@@ -37,25 +39,44 @@ class Claim(NamedTuple):
     hashes: Sequence[str] = ()
 
 
+def _known(name: str) -> str:
+    """Both tools write "unknown" for a name that they lack."""
+    return "" if name == "unknown" else name
+
+
 def version_1(data: bytes) -> Iterator[Claim]:
-    """Raises ValueError if it is malformed."""
+    """The claims in a version 1 note. Raises ValueError if it is malformed."""
     for number, edit in enumerate(items(loads(data), "edits")):
         span = items(edit, "line_range")
-        if len(span) != 2 or not all(type(n) is int and 0 <= n < 1 << 30 for n in span) or not string(edit, "file"):
+        if not _is_line_range(span) or not string(edit, "file"):
             raise ValueError("an edit has no file or no range")
-        time, prompt = moment(string(edit, "timestamp")), string(edit, "prompt")
-        # A resumed conversation counts its turns from 0 again, so a slight trace of the prompt is added.
-        turn = f"{at(edit, 'turn_index')} {len(prompt)} {sum(map(ord, prompt)) % 256}"
-        names = (string(edit, name) for name in ("tool", "conversation_id", "model"))
-        agent, session, model = ("" if name == "unknown" else name for name in names)
-        call, context = string(edit, "tool_use_id") or str(number), string(edit, "preceding_turns_summary")
-        author = Author(agent, session, model, turn, call, time, (prompt,) if prompt else (), context)
-        hashes = list(map(string, items(edit, "content_hashes")))
-        yield Claim(edit["file"], [range(max(span[0], 1), span[1] + 1)], author, hashes)
+        lines = range(max(span[0], 1), span[1] + 1)
+        hashes = [string(each) for each in items(edit, "content_hashes")]
+        yield Claim(edit["file"], [lines], _version_1_author(edit, number), hashes)
+
+
+def _is_line_range(span: list[Any]) -> bool:
+    return len(span) == 2 and all(type(number) is int and 0 <= number < _LINE_LIMIT for number in span)
+
+
+def _version_1_author(edit: Any, number: int) -> Author:
+    prompt = string(edit, "prompt")
+    # A resumed conversation counts its turns from 0 again, so a slight trace of the prompt is added.
+    checksum = sum(map(ord, prompt)) % 256
+    return Author(
+        agent=_known(string(edit, "tool")),
+        session=_known(string(edit, "conversation_id")),
+        model=_known(string(edit, "model")),
+        turn=f"{at(edit, 'turn_index')} {len(prompt)} {checksum}",
+        call=string(edit, "tool_use_id") or str(number),
+        time=moment(string(edit, "timestamp")),
+        prompts=(prompt,) if prompt else (),
+        context=string(edit, "preceding_turns_summary"),
+    )
 
 
 def git_ai(data: bytes) -> Iterator[Claim]:
-    """Raises ValueError if it is malformed. Keys that its metadata does not explain are passed over."""
+    """The claims in an authorship log, less those that its metadata leaves out. Raises ValueError if malformed."""
     divider = re.search(rb"(?m)^---\r?$", data)
     if not divider:
         raise ValueError("it has no divider")
@@ -64,51 +85,88 @@ def git_ai(data: bytes) -> Iterator[Claim]:
         raise ValueError("it is not of authorship/3")
     records = mapping(metadata, "prompts") | mapping(metadata, "sessions")
     sessions: dict[str, _Session] = {}
-    spans: dict[tuple[str, str], list[str]] = {}
+    listing = data[: divider.start()].decode(errors="surrogateescape")
+    for (written_path, key), spans in _listed_spans(listing).items():
+        path = written_path[1:-1] if written_path.startswith('"') else written_path
+        if key.startswith(_PERSON):
+            yield Claim(path, spans, None)
+        elif key in records:
+            if key not in sessions:
+                sessions[key] = _Session(key, records[key])
+            yield Claim(path, spans, sessions[key].author(path))
+
+
+def _listed_spans(listing: str) -> dict[tuple[str, str], list[range]]:
+    """The lines under each path, as it is written, and author's key. A path in quotes may take several lines.
+
+    src/app.py
+      s_1a2b::t_3c4d 1-4,9
+    """
+    spans: dict[tuple[str, str], list[range]] = {}
     path = ""
-    for line in data[: divider.start()].decode(errors="surrogateescape").replace("\r\n", "\n").split("\n"):
-        if path.startswith('"') and (len(path) == 1 or not path.endswith('"')):
+    for line in listing.replace("\r\n", "\n").split("\n"):
+        is_quote_open = path.startswith('"') and not path[1:].endswith('"')
+        if is_quote_open:
             path += "\n" + line
         elif line.startswith("  "):
             key, _, numbers = line[2:].partition(" ")
-            spans.setdefault((path, key.partition("::")[0]), []).append(numbers)
+            listed = [range(int(low), int(high or low) + 1) for low, high in _SPAN.findall(numbers)]
+            spans.setdefault((path, key.partition("::")[0]), []).extend(listed)
         elif line:
             path = line
-    for (path, key), listed in spans.items():
-        path = path[1:-1] if path.startswith('"') else path
-        lines = [range(int(low), int(high or low) + 1) for low, high in _SPAN.findall(",".join(listed))]
-        if key.startswith("h_"):
-            yield Claim(path, lines, None)
-        elif key in records:
-            sessions[key] = sessions.get(key) or _Session(key, records[key])
-            yield Claim(path, lines, sessions[key].author(path))
+    return spans
+
+
+class _Prompt(NamedTuple):
+    text: str
+    time: float
 
 
 class _Session:
     """Older logs hold a session's messages, without saying which of them led to which line."""
 
     def __init__(self, key: str, record: Any) -> None:
-        tool, session, model = (string(record, "agent_id", name) for name in ("tool", "id", "model"))
-        self.whole = Author(_AGENTS.get(tool, tool), session or key, "" if model == "unknown" else model, "", key)
-        self.turns: list[tuple[str, float]] = []
-        self.written: dict[str, set[int]] = {}
-        expands = False  # the harness puts the text of a command or a skill in the person's role
-        for message in items(record, "messages"):
+        tool = string(record, "agent_id", "tool")
+        self._author = Author(
+            agent=_GIT_AI_NAMES.get(tool, tool),
+            session=string(record, "agent_id", "id") or key,
+            model=_known(string(record, "agent_id", "model")),
+            turn="",
+            call=key,
+        )
+        self._prompts: list[_Prompt] = []
+        self._turns_by_path: dict[str, set[int]] = {}  # the turns in which a tool wrote each file
+        self._read(items(record, "messages"))
+
+    def _read(self, messages: list[Any]) -> None:
+        is_expansion = False  # the harness puts the text of a command or a skill in the person's role
+        for message in messages:
             kind = at(message, "type")
-            if kind == "user" and not expands and (text := spoken(string(message, "text"))):
-                self.turns.append((text, moment(string(message, "timestamp"))))
-                expands = string(message, "text").startswith("<command-")
+            text = spoken(string(message, "text")) if kind == "user" and not is_expansion else ""
+            if text:
+                self._prompts.append(_Prompt(text, moment(string(message, "timestamp"))))
+                is_expansion = string(message, "text").startswith("<command-")
             elif kind == "tool_use":
-                expands = string(message, "name") == "Skill"
-                if self.turns and _WRITES.search(string(message, "name")):
-                    path = first(at(message, "input"), "file_path", "filePath", "path", "target_file") or ""
-                    self.written.setdefault("/" + path, set()).add(len(self.turns) - 1)
+                self._note_call(message)
+                is_expansion = string(message, "name") == "Skill"
             else:
-                expands = False
+                is_expansion = False
+
+    def _note_call(self, message: Any) -> None:
+        if self._prompts and _WRITING_TOOL.search(string(message, "name")):
+            path = first(at(message, "input"), "file_path", "filePath", "path", "target_file") or ""
+            self._turns_by_path.setdefault("/" + path, set()).add(len(self._prompts) - 1)
 
     def author(self, path: str) -> Author:
-        wrote = {turn for name, turns in self.written.items() if name.endswith("/" + path) for turn in turns}
-        turns = sorted(wrote) or range(len(self.turns))
-        time = self.turns[turns[0]][1] if turns else 0
-        prompts = tuple(self.turns[turn][0] for turn in turns)
-        return self.whole._replace(turn=" ".join(map(str, turns)), time=time, prompts=prompts)
+        """The author of a file's lines: the turns that wrote the file, or all of them if none is known to have."""
+        writers: set[int] = set()
+        for written, turns_of_path in self._turns_by_path.items():
+            if written.endswith("/" + path):
+                writers |= turns_of_path
+        turns = sorted(writers) or range(len(self._prompts))
+        prompts = [self._prompts[turn] for turn in turns]
+        return self._author._replace(
+            turn=" ".join(map(str, turns)),
+            time=prompts[0].time if prompts else 0,
+            prompts=tuple(prompt.text for prompt in prompts),
+        )

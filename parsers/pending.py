@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from parsers.events import Json
 
-_REMEMBERED = 100
+_REMEMBERED = 100  # requests; far more than a model makes at once
 
 
 class Pending:
@@ -29,6 +29,7 @@ class Pending:
         self._requests.remove(request)
 
     def take(self, call: str, subagent: str = "") -> Json | None:
+        """Remove and return the oldest request with this id."""
         requests = self.named(call, subagent)
         if not requests:
             return None

@@ -19,6 +19,8 @@ _PIECE = re.compile(r"(.*)/(?:full\.jsonl|full\.log|raw_transcript)(\.\d+)?")
 _SUBAGENT = re.compile(r"(?:(.*)/tasks/)?(?:.*/)?agent-([^/]*)\.jsonl")
 _BEFORE_CHECKPOINT = 600  # seconds; a checkpoint is written after its commit, and the work came before that
 
+BlobReader = Callable[[list[str]], Iterable[bytes | None]]  # ids -> their contents
+
 
 class Blob(NamedTuple):
     path: str
@@ -33,36 +35,56 @@ class Kept(NamedTuple):
     about: Json
 
 
-def entire(blobs: list[Blob], read: Callable[[list[str]], Iterable[bytes | None]]) -> Iterator[Kept]:
+def entire(blobs: list[Blob], read: BlobReader) -> Iterator[Kept]:
     """Each session, then each subagent.
 
     Every checkpoint repeats its session so far, unless the agent has since cut the transcript short.
     """
+    pieces = _pieces_by_folder(blobs)
+    about = _about_each(list(pieces), blobs, read)
+    sizes = {folder: sum(blob.size for blob in pieces[folder]) for folder in pieces}
+    folders_by_session: dict[str, list[str]] = {}
+    for folder in sorted(pieces, key=lambda folder: -sizes[folder]):
+        session = about.get(folder, {}).get("session") or folder
+        folders_by_session.setdefault(session, []).append(folder)
+    for session, folders in folders_by_session.items():
+        kept = Kept([pieces[folder] for folder in folders], {"session": session})
+        times = [about[folder]["time"] for folder in folders if "time" in about.get(folder, {})]
+        if times:
+            kept.about["time"] = min(times)
+        yield kept
+    yield from _subagents(blobs, about)
+
+
+def _pieces_by_folder(blobs: list[Blob]) -> dict[str, list[Blob]]:
+    """The pieces, in order, of the copy of a transcript in each folder."""
     pieces: dict[str, list[Blob]] = {}
     for blob in sorted(blobs):
-        if found := _PIECE.fullmatch(blob.path):
+        found = _PIECE.fullmatch(blob.path)
+        if found:
             pieces.setdefault(found[1], []).append(blob)
-    described = {blob.path.removesuffix("/metadata.json"): blob.id for blob in blobs}
-    folders = [folder for folder in pieces if folder in described]
-    about = dict(zip(folders, map(_about, read([described[folder] for folder in folders])), strict=True))
-    sessions: dict[str, list[str]] = {}
-    for folder in sorted(pieces, key=lambda folder: -sum(blob.size for blob in pieces[folder])):
-        sessions.setdefault(about.get(folder, {}).get("session") or folder, []).append(folder)
-    for session, copies in sessions.items():
-        times = [about[folder]["time"] for folder in copies if "time" in about.get(folder, {})]
-        earliest = {"time": min(times)} if times else {}
-        yield Kept([pieces[folder] for folder in copies], {"session": session, **earliest})
-    yield from _subagents(blobs, about)
+    return pieces
+
+
+def _about_each(folders: list[str], blobs: list[Blob], read: BlobReader) -> dict[str, Json]:
+    """What the metadata says in each folder that has any."""
+    metadata_ids = {blob.path.removesuffix("/metadata.json"): blob.id for blob in blobs}
+    described = [folder for folder in folders if folder in metadata_ids]
+    contents = read([metadata_ids[folder] for folder in described])
+    return {folder: _about(content) for folder, content in zip(described, contents, strict=True)}
 
 
 def _subagents(blobs: list[Blob], about: dict[str, Json]) -> Iterable[Kept]:
     """The largest copy of each. Its parent is known where its checkpoint holds only one session."""
     found = {}
     for blob in sorted(blobs, key=lambda blob: blob.size):
-        if named := _SUBAGENT.fullmatch(blob.path):
-            checkpoint, name = named.groups()
-            parent = {} if f"{checkpoint}/1" in about else about.get(f"{checkpoint}/0", {})
-            found[name] = Kept([[blob]], {"session": name, **parent, "subagent": name})
+        named = _SUBAGENT.fullmatch(blob.path)
+        if not named:
+            continue
+        checkpoint, name = named.groups()
+        has_several_sessions = f"{checkpoint}/1" in about
+        parent = {} if has_several_sessions else about.get(f"{checkpoint}/0", {})
+        found[name] = Kept([[blob]], {"session": name, **parent, "subagent": name})
     return found.values()
 
 
@@ -71,7 +93,9 @@ def _about(metadata: bytes | None) -> Json:
         fields = loads(metadata or b"")
     except ValueError:
         return {}
-    about: Json = {"session": string(fields, "session_id")} if string(fields, "session_id") else {}
+    about: Json = {}
+    if session := string(fields, "session_id"):
+        about["session"] = session
     if created := moment(string(fields, "created_at")):
         about["time"] = created - _BEFORE_CHECKPOINT
     return about
@@ -81,4 +105,5 @@ def prompt_story(blobs: list[Blob]) -> Iterator[Kept]:
     """One file for each session, in a folder named for its agent; subagents last."""
     wanted = (blob for blob in blobs if blob.path.endswith((".jsonl", ".json")))
     for blob in sorted(wanted, key=lambda blob: ("/agent-" in blob.path, blob.path)):
-        yield Kept([[blob]], {"session": blob.path.rpartition("/")[2].rpartition(".")[0]})
+        name = blob.path.rpartition("/")[2]
+        yield Kept([[blob]], {"session": name.rpartition(".")[0]})

@@ -2,93 +2,156 @@
 
 from __future__ import annotations
 
-import _json
 import os
 
-from parsers import patches, unfamiliar, unwatched
-from parsers.events import Edit, Event, derived_id, from_fields
+from parsers import patches, unfamiliar
+from parsers.events import Context, Edit, Event, ToolCall, derived_id
+from parsers.jsonl import dumps
 from parsers.values import absolute, at, first, items, mapping, string
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Collection
     from typing import Any
 
-    from parsers.events import Kind
+    from parsers.events import Kind, Part
 
-SHELL = {"bash", "shell", "run_shell_command", "exec_command", "shell_command", "local_shell", "container.exec"}
-SHELL |= {"run_in_terminal"}
-PATCH = {"apply_patch", "applypatch", "patch"}
-FILE = {"write", "write_file", "create", "edit", "multiedit", "replace", "strreplace", "str_replace", "delete"}
-FILE |= {"create_file", "replace_string_in_file"}
-_READ_LIMIT = 8 << 20  # bytes
-DETAIL_LIMIT = 200
+SHELL_TOOLS = {
+    "bash",
+    "container.exec",
+    "exec_command",
+    "local_shell",
+    "run_in_terminal",
+    "run_shell_command",
+    "shell",
+    "shell_command",
+}
+PATCH_TOOLS = {"apply_patch", "applypatch", "patch"}
+FILE_TOOLS = {
+    "create",
+    "create_file",
+    "delete",
+    "edit",
+    "multiedit",
+    "replace",
+    "replace_string_in_file",
+    "str_replace",
+    "strreplace",
+    "write",
+    "write_file",
+}
+# prov's own MCP tools only read. Each agent puts the server's name before a tool's in its own way.
+_PROV_SERVER = ("mcp__prov__", "mcp__plugin_prov_prov__", "mcp_prov_", "prov_", "prov-")
+_PROV_TOOLS = ("why", "history", "search", "context", "sessions")
+_READ_LIMIT = 8 << 20  # bytes; prov records no larger file
+_DETAIL_LIMIT = 200  # characters
 
-quoted = _json.encode_basestring_ascii
 
-
-class Call:
+class ParsedCall:
     """What a call's arguments say it does: the `command` it runs or the `edits` it asks for, and the `text` written."""
 
-    def __init__(self, tool: str, args: Any, cwd: str, id: str = "") -> None:
-        self.tool, self.args, self.cwd, self.id = tool, args, cwd, id
-        self.command = self.text = ""
+    def __init__(self, tool: str, args: Any, cwd: str) -> None:
+        self.id = ""
+        self.tool = tool
+        self.args = args
+        self.cwd = cwd
+        self.command = ""
         self.edits: list[Edit] = []
-        self.unfamiliar = False  # only a hook's call can be; see `Scene.hooked_call`
+        self.text = ""
+        self.unfamiliar = False  # see `ToolCall`
         self.amended = False  # a person changed it before accepting it, and `text` is what the agent had proposed
         self.background = _is_background(args)
-        name = tool.lower()
-        if name == "str_replace_editor":  # older Copilot: one tool, with the action as an argument
-            name = string(args, "command")
-        self.action = name
-        if name in SHELL:
-            self.command = _command(at(args, "command") or at(args, "cmd"))
-            self.cwd = absolute(first(args, "workdir", "dir_path", "working_directory") or "", cwd) or cwd
-            self.text = patches.added(self.command)
-        elif name in PATCH:
-            patch = string(args) or first(args, "patchText", "input", "patch", "command") or ""
-            self.edits, self.text = patches.edits(patch, cwd), patches.added(patch)
-        elif name in FILE and (path := absolute(first(args, "file_path", "filePath", "path") or "", cwd)):
-            whole = "" if name == "delete" else first(args, "content", "contents", "file_text")
-            parts = [
-                (0, first(each, "old_string", "oldString", "old_str") or "", new)
-                for each in items(args, "edits") or [args]
-                if (new := first(each, "new_string", "newString", "new_str")) is not None
-            ]
-            self.edits = [Edit(path, after=whole, parts=parts)]
-            self.text = whole or "\n".join(new for _, _, new in parts)
-            self._take_proposal()
 
-    def _take_proposal(self) -> None:
-        """Gemini CLI puts a person's version in place of the agent's, and keeps that beside it."""
-        proposed = string(self.args, "ai_proposed_content")
-        if at(self.args, "modified_by_user") is True and proposed != self.text:
-            self.amended = True
-            self.text = proposed or "\n"  # an empty text would mean that nothing was changed
+        self.action = tool.lower()
+        if self.action == "str_replace_editor":  # one tool, with the action as an argument
+            self.action = string(args, "command")
+        if self.action in SHELL_TOOLS:
+            self._parse_command()
+        elif self.action in PATCH_TOOLS:
+            self._parse_patch()
+        elif self.action in FILE_TOOLS:
+            self._parse_file_edit()
 
-    def may_write(self) -> bool:
-        return bool(self.command or self.edits or self.unfamiliar)
+    def _parse_command(self) -> None:
+        self.command = _command_line(at(self.args, "command") or at(self.args, "cmd"))
+        folder = first(self.args, "workdir", "dir_path", "working_directory") or ""
+        self.cwd = absolute(folder, self.cwd) or self.cwd
+        self.text = patches.added(self.command)
+
+    def _parse_patch(self) -> None:
+        patch = string(self.args) or first(self.args, "patchText", "input", "patch", "command") or ""
+        self.edits = patches.edits(patch, self.cwd)
+        self.text = patches.added(patch)
+
+    def _parse_file_edit(self) -> None:
+        path = absolute(first(self.args, "file_path", "filePath", "path") or "", self.cwd)
+        if not path:
+            return
+        whole = "" if self.action == "delete" else first(self.args, "content", "contents", "file_text")
+        parts = _replacements(self.args)
+        self.edits = [Edit(path, after=whole, parts=parts)]
+        self.text = whole or "\n".join(new for _, _, new in parts)
+
+    def writes(self) -> bool:
+        """Whether it runs a command, or names files that it writes."""
+        return bool(self.command or self.edits)
+
+    def guess_edits(self) -> None:
+        """For a call in a transcript whose tool prov does not know, take the files and text in its arguments."""
+        if self.writes():
+            return
+        self.unfamiliar = True
+        self.edits, self.text = unfamiliar.written(self.args, self.cwd)
+
+    def mark_created(self) -> None:
+        """Record that its files did not exist before it."""
+        for edit in self.edits:
+            edit.before = ""
 
     def key(self) -> str:
         """The arguments in a form that is the same in a hook and in a transcript, which may add or resolve some."""
         if self.edits:
-            return repr([(edit.path.rpartition("/")[2], edit.after, edit.parts) for edit in self.edits])
+            return repr([(os.path.basename(edit.path), edit.after, edit.parts) for edit in self.edits])
         return self.command or repr(sorted(mapping(self.args).items()))
 
     def detail(self) -> str:
         """One line, with none of the text that is written. It is cut between words, so redaction sees whole ones."""
-        paths = [edit.path.removeprefix(self.cwd + "/") for edit in self.edits]
-        values = paths or [self.command or " ".join(filter(None, map(string, mapping(self.args).values())))]
-        line = " ".join(values).strip().partition("\n")[0]
-        return line if len(line) <= DETAIL_LIMIT else line[:DETAIL_LIMIT].rpartition(" ")[0] + " …"
+        if self.edits:
+            words = [edit.path.removeprefix(self.cwd + "/") for edit in self.edits]
+        elif self.command:
+            words = [self.command]
+        else:
+            words = [value for value in mapping(self.args).values() if string(value)]
+        line = " ".join(words).strip().partition("\n")[0]
+        if len(line) <= _DETAIL_LIMIT:
+            return line
+        return line[:_DETAIL_LIMIT].rpartition(" ")[0] + " …"
 
 
 def _is_background(args: Any) -> bool:
     return at(args, "is_background") is True or at(args, "isBackground") is True or at(args, "mode") == "async"
 
 
-def _command(value: Any) -> str:
+def _command_line(value: Any) -> str:
+    """A command that is given as a string, as a list of words, or as `["bash", "-c", COMMAND]`."""
     words = [word for word in items(value) if isinstance(word, str)]
-    return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else string(value) or " ".join(words)
+    if len(words) == 3 and words[1] in ("-c", "-lc"):
+        return words[2]
+    return string(value) or " ".join(words)
+
+
+def _replacements(args: Any) -> list[Part]:
+    parts = []
+    for step in items(args, "edits") or [args]:
+        old = first(step, "old_string", "oldString", "old_str") or ""
+        new = first(step, "new_string", "newString", "new_str")
+        if new is not None:
+            parts.append((0, old, new))
+    return parts
+
+
+def _is_provs(tool: str) -> bool:
+    return any(tool == server + name for server in _PROV_SERVER for name in _PROV_TOOLS)
 
 
 def text_of(path: str) -> str | None:
@@ -102,87 +165,109 @@ def text_of(path: str) -> str | None:
         return None
 
 
-class Scene:
-    """Makes the events of one hook call or transcript row, which share a session, a time, a folder and so on."""
+class Scene(Context):
+    """A context that makes its own events."""
 
-    def __init__(self, session: str, **shared: Any) -> None:
-        self.session, self.shared = session, shared
+    def in_turn(self, turn: str) -> Scene:
+        """A copy for another turn."""
+        scene = self._copy()
+        scene.turn = turn
+        return scene
 
-    def event(self, kind: Kind, **fields: Any) -> Event:
-        return from_fields(kind, self.session, **self.shared | fields)
+    def at_time(self, time: float) -> Scene:
+        """A copy for another time. A time of 0 is unknown, and changes nothing."""
+        scene = self._copy()
+        scene.time = time or self.time
+        return scene
+
+    def _copy(self) -> Scene:
+        scene = Scene(self.session)
+        vars(scene).update(vars(self))
+        return scene
+
+    def event(self, kind: Kind, *, text: str = "", task: str = "") -> Event:
+        return Event(kind, self, text=text, task=task)
 
     def words(self, kind: Kind, text: str) -> list[Event]:
-        return [self.event(kind, text=text.strip())] if text.strip() else []
+        """The event for a message; none if it is blank."""
+        text = text.strip()
+        return [self.event(kind, text=text)] if text else []
 
-    def call(self, tool: str, args: Any, id: str = "") -> Call:
-        call = Call(tool, args, self.shared.get("cwd", ""), id)
+    def call(self, tool: str, args: Any, id: str = "") -> ParsedCall:
+        call = ParsedCall(tool, args, self.cwd)
         call.id = id or derived_id(self.session, tool, call.key())
         return call
 
-    def hooked_call(self, table: frozenset[str], tool: str, args: Any, id: str = "") -> Call:
-        """A call that a hook reports. It is unfamiliar unless prov can read it, or the agent's `table` has its tool."""
+    # Calls in transcripts
+
+    def begin(self, call: ParsedCall) -> Event:
+        event = self._about("begin", call)
+        event.detail = call.detail()
+        return event
+
+    def end(self, call: ParsedCall, *, ok: bool = True, began: float = 0, ended: float = 0) -> Event:
+        """A call's end. A tool that failed wrote nothing, but a shell command that failed may have."""
+        if not ok and not call.command:
+            return self._about("end", call)
+        event = self.at_time(ended)._about("end", call)
+        event.call.edits = call.edits
+        event.call.unfamiliar = call.unfamiliar
+        event.call.background = call.background
+        event.call.began = began
+        is_exact = bool(call.edits) and all(edit.is_exact() for edit in call.edits)
+        if call.amended or not is_exact:
+            event.text = call.text
+        return event
+
+    def _about(self, kind: Kind, call: ParsedCall) -> Event:
+        scene = self._copy()
+        scene.cwd = call.cwd
+        return Event(kind, scene, call=ToolCall(call.id, call.tool, command=call.command))
+
+    # Calls in hooks
+
+    def hooked_call(self, unwatched: Collection[str], tool: str, args: Any, id: str = "") -> ParsedCall:
+        """A call that a hook reports. It is unfamiliar, and may write anywhere, unless prov can read it.
+
+        `unwatched` are the agent's tools that need no watching. They write nothing in the working tree, or only launch
+        or wait for subagents: the calls of those have hooks of their own, and must not seem to overlap the launch.
+        """
         if not tool:
             raise ValueError("the payload names no tool")
         call = self.call(tool, args, id)
-        is_known = call.command or call.edits or call.action in table or unwatched.holds(table, tool)
+        is_known = call.writes() or call.action in unwatched or tool in unwatched or _is_provs(tool)
         if not is_known:
             call.unfamiliar = True
             call.edits = unfamiliar.targets(tool, args, call.cwd)
             call.text = unfamiliar.text(args)
         return call
 
-    def begin(self, call: Call, **fields: Any) -> Event:
-        return self._about("begin", call, detail=call.detail(), **fields)
-
-    def end(self, call: Call, ok: bool = True, **fields: Any) -> Event:
-        """A call's end as a transcript tells it. A shell command that failed may still have written files."""
-        if not ok and not call.command:
-            return self._about("end", call)
-        is_exact = call.edits and all(None not in (edit.before, edit.after) for edit in call.edits)
-        text = "" if is_exact and not call.amended else call.text
-        return self._about("end", call, edits=call.edits, text=text, background=call.background, **fields)
-
-    def before(self, call: Call) -> list[Event]:
+    def before(self, call: ParsedCall) -> list[Event]:
         """What a hook reports before a call."""
-        if not call.may_write():
+        if not call.writes() and not call.unfamiliar:
             return []
-        paths = [Edit(edit.path) for edit in call.edits]
-        return [self.begin(call, edits=paths, text=call.text, unfamiliar=call.unfamiliar)]
+        event = self.begin(call)
+        event.text = call.text
+        event.call.edits = [Edit(edit.path) for edit in call.edits]
+        event.call.unfamiliar = call.unfamiliar
+        return [event]
 
-    def after(self, call: Call, ok: bool = True, **fields: Any) -> list[Event]:
+    def after(self, call: ParsedCall, *, ok: bool = True, seconds: float | None = None) -> list[Event]:
         """What a hook reports after a call. Tools match loosely and run formatters, so only the disk is believed.
 
-        A tool that failed may have been refused, so it earns only the lines that its arguments hold.
+        A tool that failed may have been refused, so it is credited only with the lines that its arguments hold.
         """
-        if not call.may_write():
+        if not call.writes() and not call.unfamiliar:
             return []
         call.edits = [Edit(edit.path) for edit in call.edits]
-        return [self.end(call, ok, unfamiliar=call.unfamiliar, **fields)]
-
-    def _about(self, kind: Kind, call: Call, **fields: Any) -> Event:
-        return self.event(kind, call=call.id, tool=call.tool, command=call.command, cwd=call.cwd, **fields)
-
-
-def after_unseen_start(scene: Scene, call: Call) -> list[Event]:
-    """The end of an edit that came through Claude Code's hooks, which skip the start of one.
-
-    Undoing a replacement gives the earlier text, if the new text is in just one place.
-    """
-    for edit in call.edits:
-        now = text_of(edit.path) if len(edit.parts) == 1 else None
-        if now is None:
-            continue
-        _, old, new = edit.parts[0]
-        if new and now.count(new) == 1:
-            edit.before = now.replace(new, old)
-            edit.after = now
-    if call.edits and all(edit.before is not None for edit in call.edits):
-        return [scene.end(call)]
-    return scene.after(call)
+        event = self.end(call, ok=ok)
+        if ok or call.command:
+            event.call.seconds = seconds
+        return [event]
 
 
-def session_context(event: Any, context: str) -> str:
-    """The reply by which a SessionStart hook of Codex, Gemini CLI or VS Code gives the model some text."""
+def session_context(event: object, context: str) -> str:
+    """The reply by which a SessionStart hook gives the model some text, in the form that several agents share."""
     if event != "SessionStart" or not context:
         return ""
-    return f'{{"hookSpecificOutput": {{"hookEventName": "SessionStart", "additionalContext": {quoted(context)}}}}}'
+    return f'{{"hookSpecificOutput": {{"hookEventName": "SessionStart", "additionalContext": {dumps(context)}}}}}'

@@ -32,7 +32,7 @@ def _install_guard(repo: "Repo") -> None:
 def _inspect_hooks(worktrees: "list[Repo]", db: "sqlite3.Connection", restore: bool) -> "Wiring":
     from prov.install import wiring
 
-    return wiring.inspect(worktrees, db, restore)
+    return wiring.inspect(worktrees, db, restore=restore)
 
 
 def _dispatch(args: list[str]) -> int:

@@ -8,7 +8,7 @@ import sys
 import time
 
 import parsers
-from parsers import jsonl, senders
+from parsers import jsonl
 from prov.capture import live, unexplained
 from prov.errors import ProvError
 from prov.git.repo import Repo
@@ -18,7 +18,8 @@ from prov.store import state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from parsers.events import Agent, Event, Json
+    from parsers.agents import Agent
+    from parsers.events import Event, Json
 
 DEADLINE = 8  # seconds
 
@@ -71,23 +72,20 @@ def _chain(repo: Repo) -> None:
 
 def _refusal(agent: Agent, payload: Json) -> str:
     """For an agent that turns git's hooks off, the reply that refuses a push of prov's refs; otherwise nothing."""
-    if agent.NAME != "gemini-cli":
-        return ""
-    from parsers import gemini
-
-    command, folder = gemini.pending_command(payload)
+    command, folder = agent.unguarded_command(payload)
     if "git" not in command:
         return ""
     from prov.install import pushes
 
     reason = pushes.refusal(command, folder)
-    return gemini.refuse(reason) if reason else ""
+    return agent.refuse(reason) if reason else ""
 
 
-def _attend(event: Event, args: list[str]) -> str:
+def _attend(event: Event, hooked: Agent, args: list[str]) -> str:
     """What a hook does for the agent's own repository, beside recording. Returns the context for a new session."""
     repo, plugin = Repo.holding(os.path.realpath(event.cwd)), "--plugin" in args
-    if plugin and event.kind == "start" and os.access(folder := os.environ.get("CLAUDE_PLUGIN_DATA", ""), os.W_OK):
+    folder = os.environ.get(hooked.PLUGIN_DATA_VARIABLE, "")
+    if plugin and event.kind == "start" and os.access(folder, os.W_OK):
         with open(os.path.join(folder, "boot"), "wb") as file:  # the plugin's later hooks start as installed ones do
             file.write(os.fsencode(f"{state.BOOT[0]}\n{state.BOOT[-1]}\n"))
     if not repo or state.since(repo) is None or not state.writable(repo):
@@ -120,10 +118,9 @@ def _completed(event: Event, args: list[str]) -> list[Event]:
     return workspace.complete(event, _Scope(args))
 
 
-def _folder(payload: Json) -> str:
-    """Where the agent works, by a payload that may be unreadable. Cursor starts user-level hooks elsewhere."""
-    roots = payload.get("workspace_roots")
-    named = [payload.get("cwd"), *(roots if isinstance(roots, list) else []), os.environ.get("CURSOR_PROJECT_DIR")]
+def _folder(agent: Agent | None, payload: Json) -> str:
+    """Where the agent works, by a payload that may be unreadable."""
+    named = agent.project_folders(payload) if agent else []
     return next((each for each in named if isinstance(each, str) and os.path.isdir(each)), ".")
 
 
@@ -135,21 +132,21 @@ def run(name: str, args: list[str]) -> int:
     try:
         agent = parsers.agent(name)
         payload = jsonl.loads(_payload())
-        sender = senders.sender(name, payload)
+        sender = agent.sender(payload) or name
         agent = parsers.agent(sender)
         refusal = _refusal(agent, payload)
-        is_repeat = sender != name and senders.has_own_hooks(sender, payload)
+        is_repeat = sender != name and agent.has_own_hooks(payload)
         events = [] if refusal or is_repeat else agent.hook(payload, words)
         for event in events:
             event.time, event.agent, event.cwd = now, event.agent or agent.NAME, event.cwd or os.getcwd()
             for each in _completed(event, args):
                 for repo in live.record(sender, each, _Scope(args), _failed):
                     _chain(repo)
-            context = _attend(event, args)
+            context = _attend(event, parsers.agent(name), args)
     except Exception as error:
-        if name == "generic" or agent is None:  # someone is wiring up a new agent
+        if agent is None or agent.SHOWS_HOOK_ERRORS:
             print(f"prov: {error}", file=sys.stderr)
-        here = Repo.holding(os.path.realpath(_folder(payload)))
+        here = Repo.holding(os.path.realpath(_folder(agent, payload)))
         if here and state.since(here) is not None:
             _failed(here, error)
     finally:

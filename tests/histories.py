@@ -24,9 +24,10 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
+from events import from_fields
 from world import WORDS
 
-from parsers.events import Edit, from_fields
+from parsers.events import Edit
 from prov.capture import live
 from prov.git.repo import Repo
 from prov.install import githooks

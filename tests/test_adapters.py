@@ -18,7 +18,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import parsers
-from parsers import codex, copilot, cursor, formats, gemini, generic, opencode, patches
+from parsers import formats, patches
+from parsers.agents.codex import AGENT as codex
+from parsers.agents.copilot import AGENT as copilot
+from parsers.agents.cursor import AGENT as cursor
+from parsers.agents.gemini import AGENT as gemini
+from parsers.agents.generic import AGENT as generic
+from parsers.agents.opencode import AGENT as opencode
 from prov.capture.transcripts import read as record
 from prov.git.repo import Repo
 from prov.store import db as staging
@@ -76,7 +82,7 @@ def hooked(case, tmp_path):
         if not shutil.which("node"):
             pytest.skip("the OpenCode plugin needs node")
         argv = json.dumps(["sh", "-c", "(cat; echo) >> sent.jsonl"])
-        plugin = (ROOT / "prov/install/opencode.js").read_text().replace("__PROV_ARGV__", argv)
+        plugin = (ROOT / "parsers/agents/opencode/plugin.js").read_text().replace("__PROV_ARGV__", argv)
         play = f"""let hooks; for (const {{hook, input, output}} of {json.dumps(rows)})
             if (hook == "init") hooks = await Prov(input)
             else await hooks[hook](hook == "event" ? {{event: input}} : input, output)"""
@@ -255,7 +261,7 @@ def test_agents_folders_follow_the_environment(tmp_path, monkeypatch):
 
 
 def test_hooks_import_nothing_slow():
-    names = ", ".join(f"parsers.{name}" for name in (*NAMES, "cursor", "generic"))
+    names = ", ".join(f"parsers.agents.{name}.hooks" for name in parsers.AGENTS)
     code = f"import sys; sys.path.append({str(ROOT)!r}); import {names}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-I", "-S", "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"re", "json", "typing", "dataclasses", "pathlib", "datetime", "collections"} & set(loaded.split())

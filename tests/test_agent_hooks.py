@@ -9,10 +9,10 @@ import pytest
 import release
 from other_agents import AGENTS, ClaudeCode, Codex, Cursor, Gemini, VSCode
 
-from parsers import unwatched
+from parsers.agents.opencode import hooks as opencode_hooks
 from prov.errors import ProvError
 from prov.git.repo import Repo
-from prov.install import agents, doctor, settings
+from prov.install import agents, capture_probe, settings
 from prov.store import state
 
 PROMPT = "Retry failed uploads"
@@ -109,8 +109,8 @@ def test_an_edit_by_claude_code_takes_one_hook():
 
 
 def test_the_opencode_plugin_skips_the_tools_that_its_adapter_does():
-    script = (release.PROJECT / "prov/install/opencode.js").read_text()
-    assert set(re.search(r'UNWATCHED = new Set\(\s*"(.*?)"', script)[1].split()) == unwatched.OPENCODE
+    script = (release.PROJECT / "parsers/agents/opencode/plugin.js").read_text()
+    assert set(re.search(r'UNWATCHED = new Set\(\s*"(.*?)"', script)[1].split()) == opencode_hooks.UNWATCHED_TOOLS
 
 
 @pytest.mark.parametrize("hooks", [["cursor"], ["claude"], ["cursor", "claude"]], ids="+".join)
@@ -260,10 +260,10 @@ def test_doctor_calls_cursors_hooks_as_cursor_does(w, monkeypatch):
     cursor = agents.AGENTS["cursor"]
     hooks = settings.hooks(cursor, Cursor.file, repo.read(Cursor.file))
     monkeypatch.setenv("PATH", w.env["PATH"])
-    doctor._prove(cursor, Repo.open(str(repo.path)), hooks)
+    capture_probe.prove(cursor, Repo.open(str(repo.path)), hooks)
     bare = [hook._replace(command=hook.command.removeprefix("{ ").removesuffix("; }") + " || true") for hook in hooks]
     with pytest.raises(ProvError, match="did not record a test edit"):
-        doctor._prove(cursor, Repo.open(str(repo.path)), bare)
+        capture_probe.prove(cursor, Repo.open(str(repo.path)), bare)
 
 
 @pytest.fixture

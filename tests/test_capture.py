@@ -11,7 +11,7 @@ from claude import structured_patch
 from faults import CAPTURES, HOOK, HUMAN, UNKNOWN, errors, quiet, rows, said
 from staged import sql
 
-from parsers import claude
+from parsers.agents.claude import AGENT as claude
 from prov.capture.shell import Command
 
 

@@ -10,7 +10,8 @@ from claude import structured_patch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parsers import claude, claude_edits, senders
+from parsers.agents.claude import AGENT as claude
+from parsers.agents.claude import edits as claude_edits
 
 CAPTURES = Path(__file__).parent / "captures/claude-code"
 TRANSCRIPTS = sorted(CAPTURES.glob("*/transcripts/**/*.jsonl"))
@@ -176,9 +177,9 @@ def test_an_mcp_call_is_watched_and_targets_only_what_it_says_it_writes(tool, ar
 
 def test_other_agents_payloads_and_replies(monkeypatch):
     monkeypatch.setenv("COPILOT_CLI", "1")
-    assert {senders.sender("claude", each) for each in load(CAPTURES / "copilot-look-alike.jsonl")} == {"copilot"}
+    assert {claude.sender(each) for each in load(CAPTURES / "copilot-look-alike.jsonl")} == {"copilot"}
     own = [payload for path in CAPTURES.glob("*/hooks.jsonl") for payload in load(path)]
-    assert {senders.sender("claude", payload) for payload in own} == {"claude"}
+    assert {claude.sender(payload) for payload in own} == {""}
     replies = {p["hook_event_name"]: claude.reply(p, [], "hello") for p in load(CAPTURES / "basic/hooks.jsonl")}
     assert {name: text for name, text in replies.items() if text} == {"SessionStart": "hello"}
     with pytest.raises(ValueError):
@@ -186,8 +187,9 @@ def test_other_agents_payloads_and_replies(monkeypatch):
 
 
 def test_hooks_load_nothing_slow():
-    code = f"""import sys; sys.path.insert(0, {str(Path(claude.__file__).parents[1])!r})
-from parsers import claude, jsonl
+    code = f"""import sys; sys.path.insert(0, {str(Path(__file__).parents[1])!r})
+from parsers import jsonl
+from parsers.agents.claude import AGENT as claude
 assert [claude.hook(row, []) for row in jsonl.rows({str(CAPTURES / "file-tools/hooks.jsonl")!r}, {{}})]
 assert not {{"re", "json", "typing", "dataclasses", "pathlib", "datetime", "collections"}} & set(sys.modules)"""
     subprocess.run([sys.executable, "-I", "-S", "-c", code], check=True)

@@ -5,11 +5,12 @@ import os
 import time
 
 import pytest
+from events import from_fields
 from faults import HUMAN, UNKNOWN, said
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parsers.events import Edit, from_fields
+from parsers.events import Edit
 from prov.capture import live
 from prov.capture.programs import Effects
 from prov.capture.shell import Command

@@ -7,7 +7,7 @@ import pytest
 import stored
 from stored import START, backfill, cursor_chats, cursor_turn, cursor_write, jsonl, origin, past, place
 
-from parsers import cursor
+from parsers.agents.cursor import AGENT as cursor
 
 SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 

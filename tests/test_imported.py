@@ -167,7 +167,7 @@ def test_a_bad_note_is_skipped_with_a_warning(w):
     assert "skipped the note" in done.stderr
 
 
-names = st.sampled_from("edits file line_range content_hashes timestamp messages type text agent_id k input".split())  # noqa: SIM905
+names = st.sampled_from("edits file line_range content_hashes timestamp messages type text agent_id k input".split())
 values = st.recursive(
     st.none() | st.integers() | st.text(max_size=3) | st.sampled_from(["user", "tool_use"]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(names, inner, max_size=4),

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from world import Repo
 
 from prov.install import jsontext, settings
-from prov.install.agents import AGENTS
+from prov.install.agents import AGENTS, Invocation
 from prov.store import state
 
 PERSONAL = ".claude/settings.local.json"
@@ -150,9 +150,9 @@ HOOKS = st.dictionaries(st.sampled_from(["Stop", "stop", "SessionEnd", "Other"])
 )
 def test_removing_hooks_is_the_exact_inverse_of_adding_them(theirs, indent, newline, agent):
     text = json.dumps(theirs, indent=indent).replace("\n", newline)
-    added = settings.including(agent, "file", text, state.BOOT, adopt=False)
+    added = settings.including(agent, "file", text, Invocation(state.BOOT, adopts=False))
     assert sorted(hook.event for hook in settings.hooks(agent, "file", added)) == sorted(agent.events)
-    assert settings.including(agent, "file", added, state.BOOT, adopt=False) == added
+    assert settings.including(agent, "file", added, Invocation(state.BOOT, adopts=False)) == added
     assert settings.without(agent, "file", added) == text
 
 
@@ -259,7 +259,7 @@ def test_shared_files_hold_no_path_and_are_quiet_without_prov(w):
         assert "boot.py" not in text and "--adopt" in text
         for hook in settings.hooks(agent, "file", text) if agent.events else []:
             done = r.run("/bin/sh", "-c", hook.command, PATH="/nowhere")
-            assert (done.stdout.strip(), done.stderr) == ("{}" if agent.serves_cursor else "", "")
+            assert (done.stdout.strip(), done.stderr) == ("{}" if agent.editor_project_variable else "", "")
     r.commit()
     r.prov("install", "--agent", "all")
     assert "--shared" in r.prov("uninstall")
@@ -387,7 +387,7 @@ def test_nothing_breaks_with_prov_gone_and_no_path(w, elsewhere):
     done = r.run(shutil.which("git"), "commit", "-q", "--allow-empty", "--amend", "-m", "Again", PATH="/nowhere")
     assert done.stdout + done.stderr == "" and len(journal(r)) == 2
     hooks = settings.hooks(AGENTS["claude"], "file", r.read(PERSONAL))
-    assert hooks[0].program[-1] == str(elsewhere.boot)
+    assert hooks[0].invocation.program[-1] == str(elsewhere.boot)
     assert r.run("sh", "-c", hooks[0].command).stderr == ""
     assert guarded(r)
     r.prov("install", "--agent", "all")

@@ -12,7 +12,7 @@ from test_faults import mount  # noqa: F401
 from test_plugin import fire
 from world import UNKNOWN, Agent, Repo
 
-from parsers import opencode_sessions
+from parsers.agents.opencode import AGENT as opencode
 
 LOCAL = ".claude/settings.local.json"
 
@@ -392,8 +392,8 @@ def test_when_an_opencode_session_last_changed(tmp_path):
         db.executescript(dump.read())
     session, created = db.execute("SELECT id, time_created FROM session").fetchone()
     db.close()
-    assert 0 < opencode_sessions.last_change(f"{tmp_path}/opencode.db#{session}") - created / 1000 < 600
-    assert opencode_sessions.last_change(f"{tmp_path}/opencode.db#other") == 0
+    assert 0 < opencode.last_change(f"{tmp_path}/opencode.db#{session}") - created / 1000 < 600
+    assert opencode.last_change(f"{tmp_path}/opencode.db#other") == 0
 
 
 def test_a_read_only_git_directory(w, mount):  # noqa: F811

@@ -9,13 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from events import from_fields
 from faults import HUMAN, UNKNOWN, errors, quiet, rows, said
 from hypothesis import given
 from hypothesis import strategies as st
 from staged import IDLE, begin, copies, own_files, sql
 from world import Repo
 
-from parsers.events import Edit, from_fields
+from parsers.events import Edit
 from prov.capture import excerpts, live, transcripts
 from prov.git import repo as git_repo
 from prov.git import run, working_tree

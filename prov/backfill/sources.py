@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 import parsers
-from parsers import formats, opencode_sessions, stores
-from parsers.values import LOG_ENDINGS
+from parsers import formats, stores
+from parsers.log_files import LOG_ENDINGS
 from prov.capture import transcripts
 from prov.errors import ProvError
 from prov.git import inventory, refs
@@ -96,7 +96,7 @@ def _recognised(file: str) -> list[Source]:
         head = formats.head_of(file)
     except OSError:
         return [_file("", file)]
-    sessions = opencode_sessions.in_database(file) if formats.is_database(head) else [file]
+    sessions = formats.transcripts_in(file, head)
     return [_file(formats.adapter(head), name) for name in sessions] or [_file("", file)]
 
 

@@ -28,7 +28,7 @@ _CHECKS = _starts(
 _INTERPRETERS = ("python", "node", "tsx", "ruby", "php", "sh", "bash", "zsh")
 # These run a project's own tasks, so the task's name tells.
 _TASK_RUNNERS = """npm pnpm yarn bun turbo nx lerna make just task mise rake composer mvn mvnw gradle gradlew
-    sbt zig""".split()  # noqa: SIM905
+    sbt zig""".split()
 _BESIDE_TASKS = ("run", "run-script", "exec", "clean", "build")
 _CHECK_TASKS = frozenset(("test", "tests", "t", "lint", "check", "typecheck", "vet", "verify", "spec", "e2e", "ci"))
 _WRITING_VERBS = frozenset(("fix", "gen", "generate", "update", "format", "add", "install", "create", "make", "new"))
@@ -36,7 +36,7 @@ _FIXING_OPTIONS = ("--fix", "--write", "--apply", "--update", "--snapshot-update
 # Options whose value is the next word, and so is neither a program nor a task.
 _VALUED = frozenset(
     """--with --extra --group --package --python --project --directory --env-file --name --source --signal --prefix
-    --workspace --filter --cwd --dir""".split()  # noqa: SIM905
+    --workspace --filter --cwd --dir""".split()
 )
 _OWN_VALUED = {
     "conda": ("-n", "-p"),

@@ -9,7 +9,7 @@ from prov.capture.shell_syntax import Parser
 _READERS = frozenset(
     """[ [[ ack ag basename cat cd cmp column comm cut date df diff dirname du echo egrep exit false fgrep file
     find grep head hexdump id jq ls md5sum nl od popd printenv printf ps pushd pwd readlink realpath rg sha256sum
-    sleep stat strings tac tail test tr true type uname wc which whoami""".split()  # noqa: SIM905
+    sleep stat strings tac tail test tr true type uname wc which whoami""".split()
 )
 # How the options start that make one of the readers write a file, or run a program.
 _WRITING_OPTIONS = (
@@ -29,7 +29,7 @@ _WRITING_OPTIONS = (
 _GIT_OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source")
 _GIT_READERS = frozenset(
     """blame branch cat-file config describe diff for-each-ref grep log ls-files ls-remote ls-tree merge-base reflog
-    remote rev-list rev-parse shortlog show show-ref status tag""".split()  # noqa: SIM905
+    remote rev-list rev-parse shortlog show show-ref status tag""".split()
 )
 _GIT_KEEPS_TEXT = _GIT_READERS | {"add", "commit", "fetch", "init", "mv", "notes", "push", "rm"}
 _NEW_BRANCH_OPTIONS = frozenset(("-b", "-B", "-c", "-C"))

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from parsers import run_by_agent
 from prov.git import user_setup
 from prov.git.repo import Repo
 from prov.query.wording import clip, plain
@@ -139,7 +140,7 @@ def warn(message: str) -> None:
 
 def open_engine(repo: Repo | None = None) -> Engine:
     """The settled engine for the current repository, with its warnings printed."""
-    from prov.query.engine import Engine, run_by_agent
+    from prov.query.engine import Engine
 
     engine = Engine(repo or Repo.open(), shared=run_by_agent())
     for warning in engine.warnings:

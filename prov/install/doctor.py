@@ -1,33 +1,28 @@
 """The checks of `prov doctor`. They change nothing: the proof of capture runs in a scratch repository."""
 
 import contextlib
-import json
 import os
 import re
-import shlex
 import sqlite3
-import tempfile
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Literal, NamedTuple
 
+from parsers.hook_settings import HookSettings
 from prov.errors import ProvError
+from prov.git import probes
 from prov.git.repo import Repo
-from prov.install import agenthooks, codex_trust, githooks, scripts, settings, upkeep, wiring
-from prov.install.agents import AGENTS, Agent
+from prov.install import agenthooks, capture_probe, githooks, scripts, settings, upkeep, wiring
+from prov.install.agent_setup import AgentSetup
+from prov.install.agents import AGENTS, Invocation
+from prov.install.capture_probe import repair_advice
 from prov.install.changes import Changes
-from prov.install.stage import Conversation, Stage
 from prov.privacy.redact import Redactor
 from prov.settle import outages
-from prov.store import db, schema, state
+from prov.store import db, health, state
 from prov.store.private import PrivateStore
 
 _OLDEST_GIT = (2, 38)  # for `cat-file -z`
-_PRAGMAS = ("user_version", "quick_check")
-_NOTE = ("notes", "--ref=prompts", "list", "HEAD")
-_NOTE_WAIT = 10  # seconds
-_PROMPT, _LINE = "Add the line that proves capture to probe.txt", "this line came through the hooks"
 
 
 class Check(NamedTuple):
@@ -38,182 +33,210 @@ class Check(NamedTuple):
 
 def checks(repo: Repo) -> Iterator[Check]:
     yield _git(repo)
-    if upkeep.records(repo):
-        problems = githooks.problems(repo)
-        yield from (Check("git hooks", "broken", problem) for problem in problems)
-        if not problems:
-            yield Check("git hooks", "ok", _shown(repo, githooks.folder(repo)))
-    elif state.since(repo) is not None or _plugin(repo) or _adopted_later(repo):
-        yield Check("git hooks", "note", "they will be added at your agent's first edit here")
-    else:
-        yield Check("recording", "broken", "prov is not installed in this repository; run `prov install`")
+    yield from _git_hooks(repo)
     for name in ("PROV_RECORD", "PROV_RECORD_PROMPTS"):
         if os.environ.get(name) == "0":
             yield Check("recording", "note", f"{name}=0 is set in this shell")
     yield from _with_outages(repo, list(_agents(repo)))
-    problem = Redactor(repo).problem()
-    yield Check("redaction", "broken", problem) if problem else Check("redaction", "ok", "its rules load")
+    yield _redaction(repo)
     yield from _database(repo)
     yield from _private_store(repo)
-    if errors := state.errors(repo):
-        when, what = errors[-1]
-        yield Check("last error", "note", f"{_moment(when)}: {what} (all are in {_shown(repo, repo.state)}/errors)")
-    else:
-        yield Check("last error", "ok", "none")
+    yield _last_error(repo)
 
 
 def _shown(repo: Repo, path: str) -> str:
+    """A path in short: from the repository's root, or from HOME."""
     return path.removeprefix(f"{repo.root}/").replace(os.path.expanduser("~/"), "~/", 1)
+
+
+def _broken(repo: Repo, name: str, error: Exception) -> Check:
+    return Check(name, "broken", str(error).replace(f"{repo.root}/", ""))
 
 
 def _moment(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
 
 
+# Git
+
+
 def _git(repo: Repo) -> Check:
-    version = repo.git("version").removeprefix("git version ")
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
+    version = probes.version(repo)
+    numbers = tuple(int(number) for number in re.findall(r"\d+", version))
+    if numbers < _OLDEST_GIT:
         return Check("git", "broken", f"{version} is too old; install {'.'.join(map(str, _OLDEST_GIT))} or later")
     return Check("git", "ok", version)
 
 
-def _installed(agent: Agent, repo: Repo) -> dict[str, list[settings.Hook]]:
+def _git_hooks(repo: Repo) -> list[Check]:
+    if upkeep.records(repo):
+        broken = [Check("git hooks", "broken", problem) for problem in githooks.problems(repo)]
+        return broken or [Check("git hooks", "ok", _shown(repo, githooks.folder(repo)))]
+    if state.since(repo) is not None or _will_be_adopted(repo):
+        return [Check("git hooks", "note", "they will be added at your agent's first edit here")]
+    return [Check("recording", "broken", "prov is not installed in this repository; run `prov install`")]
+
+
+def _is_turned_off(repo: Repo) -> bool:
+    return os.path.exists(state.path(repo, "off"))
+
+
+def _will_be_adopted(repo: Repo) -> bool:
+    """Whether a plugin, or hooks that record everywhere, will start recording here."""
+    if _is_turned_off(repo):
+        return False
+    for agent in AGENTS.values():
+        if _has_plugin(agent, repo):
+            return True
+        with contextlib.suppress(ProvError, OSError):  # `_agents` reports it
+            if any(hooks[0].invocation.adopts for hooks in _installed(agent, repo).values()):
+                return True
+    return False
+
+
+# Agents
+
+
+def _installed(agent: HookSettings, repo: Repo) -> dict[str, list[settings.Hook]]:
+    """prov's hooks in each of the agent's files that has any."""
     found = {path: settings.hooks(agent, path, Changes().read(path)) for path in agenthooks.paths(agent, repo)}
     return {path: hooks for path, hooks in found.items() if hooks}
 
 
-def _plugin(repo: Repo) -> bool:
-    """Whether Claude Code's settings enable prov's plugin, from whichever marketplace."""
-    claude = AGENTS["claude"]
-    return wiring.Setup(claude, repo, claude.folder()).has_plugin() and not os.path.exists(state.path(repo, "off"))
-
-
-def _adopted_later(repo: Repo) -> bool:
-    if not os.path.exists(state.path(repo, "off")):
-        for agent in AGENTS.values():
-            with contextlib.suppress(ProvError, OSError):  # `_agents` reports it
-                if any(hooks[0].adopts for hooks in _installed(agent, repo).values()):
-                    return True
-    return False
-
-
-def _read_only_database(repo: Repo) -> sqlite3.Connection:
-    file = Path(db.path(repo))
-    if file.exists():
-        return sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)
-    empty = sqlite3.connect(":memory:", isolation_level=None)
-    schema.upgrade(empty)
-    return empty
-
-
-def _with_outages(repo: Repo, checks: list[Check]) -> list[Check]:
-    """The agents' checks, with the hooks that have gone missing and the conversations that no hook reported."""
-    if state.since(repo) is None:
-        return checks
-    worktrees = repo.worktrees()
-    last = outages.last_look(repo)
-    try:
-        with contextlib.closing(_read_only_database(repo)) as staging:
-            found = wiring.inspect(worktrees, staging, restore=False)
-            silent = last.unreported | outages.unreported(worktrees, staging, found, last)
-    except sqlite3.Error:
-        return checks  # `_database` reports it
-    broken = {check.name for check in checks if check.status == "broken"}
-    for each in found.missing:
-        title = AGENTS[each.agent].title
-        problem = each.problem.removeprefix(f"{title}: ")
-        if each.root != repo.root:
-            checks.append(Check(title, "note", f"in {_shown(repo, each.root)}, {problem}"))
-        elif title not in broken:
-            checks = [*(check for check in checks if check.name != title), Check(title, "broken", problem)]
-    return checks + [Check("recording", "note", each.problem) for each in outages.latest(silent)]
+def _has_plugin(agent: HookSettings, repo: Repo) -> bool:
+    return AgentSetup(agent, repo, agent.folder()).has_plugin() and not _is_turned_off(repo)
 
 
 def _agents(repo: Repo) -> Iterator[Check]:
-    wired = False
+    is_any_wired = False
     for agent in AGENTS.values():
         try:
             installed = _installed(agent, repo)
-            wired |= bool(installed)
-            if not installed and agent.name == "claude" and _plugin(repo):
-                wired, path = True, agent.user_path()
-                if scripts.missing(["prov"]):
-                    raise ProvError("the plugin records nothing, since prov is not on PATH; add it")
-                _prove(agent, repo, settings.hooks(agent, path, settings.including(agent, path, None, ["prov"], False)))
-                yield Check(agent.title, "ok", "the plugin is enabled, and the prov on PATH traced a test edit")
-            elif not installed and agent.present(repo.root):
+            if installed:
+                is_any_wired = True
+                for path, hooks in installed.items():
+                    yield from _hook_file(agent, repo, path, hooks)
+            elif _has_plugin(agent, repo):
+                is_any_wired = True
+                yield _plugin(agent, repo)
+            elif agent.present(repo.root):
                 yield Check(agent.title, "note", f"has no hooks here; run `prov install --agent {agent.name}`")
-            for path, hooks in installed.items():
-                _inspect(agent, repo, path, hooks)
-                _prove(agent, repo, hooks)
-                yield Check(agent.title, "ok", f"{_shown(repo, path)}: a test edit was traced to its prompt")
-                if settings.is_first_form(agent, path, Changes().read(path) or ""):
-                    yield Check(agent.title, "note", f"its hooks are from an older prov; {_repair(agent, hooks)}")
-                if agent.project_advice and path != agent.user_path():
-                    yield Check(agent.title, "note", agent.project_advice)
         except (ProvError, OSError) as error:
-            wired = True
-            yield Check(agent.title, "broken", str(error).replace(f"{repo.root}/", ""))
-    if not wired:
+            is_any_wired = True
+            yield _broken(repo, agent.title, error)
+    if not is_any_wired:
         yield Check("agents", "broken", "none has prov's hooks; run `prov install --agent NAME`")
 
 
-def _repair(agent: Agent, hooks: list[settings.Hook]) -> str:
-    flag = " --shared" if hooks[0].program == ["prov"] else " --global" if hooks[0].adopts else ""
-    return f"run `prov install --agent {agent.name}{flag}`"
+def _plugin(agent: HookSettings, repo: Repo) -> Check:
+    """The plugin runs the prov on PATH, so hooks that do the same stand in for it. Raises if they fail."""
+    if scripts.missing(["prov"]):
+        raise ProvError("the plugin records nothing, since prov is not on PATH; add it")
+    path = agent.user_path()
+    text = settings.including(agent, path, None, Invocation(["prov"], adopts=False))
+    capture_probe.prove(agent, repo, settings.hooks(agent, path, text))
+    return Check(agent.title, "ok", "the plugin is enabled, and the prov on PATH traced a test edit")
 
 
-def _inspect(agent: Agent, repo: Repo, path: str, hooks: list[settings.Hook]) -> None:
-    """Raise if the agent would not run these hooks, or if they are not what prov writes."""
-    program, adopts, text = hooks[0].program, hooks[0].adopts, Changes().read(path) or ""
-    repair = _repair(agent, hooks)
-    if gone := scripts.missing(program):
-        raise ProvError("prov is not on PATH; add it" if gone == "prov" else f"{path}: {gone} is gone; {repair}")
+def _hook_file(agent: HookSettings, repo: Repo, path: str, hooks: list[settings.Hook]) -> Iterator[Check]:
+    """Raises if the hooks in this file do not work."""
+    text = Changes().read(path) or ""
+    _require_provs_own(agent, repo, path, text, hooks)
+    _require_enabled(agent, repo, path, text)
+    capture_probe.prove(agent, repo, hooks)
+    yield Check(agent.title, "ok", f"{_shown(repo, path)}: a test edit was traced to its prompt")
+    if settings.is_first_form(agent, path, text):
+        yield Check(agent.title, "note", f"its hooks are from an older prov; {repair_advice(agent, hooks)}")
+    if agent.project_advice and path != agent.user_path():
+        yield Check(agent.title, "note", agent.project_advice)
+
+
+def _require_provs_own(agent: HookSettings, repo: Repo, path: str, text: str, hooks: list[settings.Hook]) -> None:
+    """Raise unless these hooks are what prov writes, and their program is there."""
+    invocation = hooks[0].invocation
+    repair = repair_advice(agent, hooks)
+    gone = scripts.missing(invocation.program)
+    if gone == "prov":
+        raise ProvError("prov is not on PATH; add it")
+    if gone:
+        raise ProvError(f"{path}: {gone} is gone; {repair}")
     # The proof runs the command, so it must not be one of a cloned repository's choosing.
-    if program != ["prov"] and path != agent.user_path() and agenthooks.is_projects(repo, path, personal=True):
+    names_own_program = not invocation.is_from_path() and path != agent.user_path()
+    if names_own_program and agenthooks.is_projects(repo, path, personal=True):
         raise ProvError(f"{path} is tracked but names a program on one machine; untrack it, or use --shared")
     recent = any(hook.event in agent.recent_events for hook in hooks)
-    is_current = settings.including(agent, path, text, program, adopts, recent) == text
+    is_current = settings.including(agent, path, text, invocation, recent=recent) == text
     if not is_current and not settings.is_first_form(agent, path, text):
         raise ProvError(f"{path}: some of prov's hooks are missing or changed; {repair}")
-    if switch := wiring.Setup(agent, repo, agent.folder()).switch():
+
+
+def _require_enabled(agent: HookSettings, repo: Repo, path: str, text: str) -> None:
+    """Raise if the agent would not run the hooks in this file."""
+    setup = AgentSetup(agent, repo, agent.folder())
+    if switch := setup.switch():
         raise ProvError(switch)
     if refusal := settings.refusal(agent, text):
         raise ProvError(f"{path}: {refusal}")
-    if agent.name == "codex":
-        commands = {hook.command for hook in hooks}
-        if problem := codex_trust.problem(agent.folder(), repo, path, settings.parse(path, text), commands):
-            raise ProvError(problem)
+    if agent.trust and (distrust := agent.trust.problem(agent.folder(), setup.hook_file(path))):
+        raise ProvError(distrust)
 
 
-def _prove(agent: Agent, repo: Repo, hooks: list[settings.Hook]) -> None:
-    """Play an edit through the agent's hooks and a commit through git's, just as they are installed."""
-    with tempfile.TemporaryDirectory(prefix="prov-doctor-", ignore_cleanup_errors=True) as folder:
-        stage = Stage(folder)
-        scratch = Repo.open(str(stage.root))
-        stage.git("commit", "-q", "--allow-empty", "-m", "Start")
-        stage.prov("install", "--agent", agent.name)
-        if upkeep.records(repo) and not githooks.problems(repo):
-            (stage.root / ".git/hooks/post-commit").write_text(githooks.script(repo, "post-commit"))
-        conversation = Conversation(stage, agent, hooks)
-        conversation.ask(_PROMPT)
-        conversation.shell(f"echo {shlex.quote(_LINE)} > probe.txt")
-        [line] = json.loads(stage.prov("log", "probe.txt:1", "--json"))["lines"]
-        if not line["origin"]:
-            raise ProvError(f"its hooks did not record a test edit{_why(scratch)}; {_repair(agent, hooks)}")
-        if agent.name == "cursor" and conversation.replies != {"{}"}:
-            raise ProvError(f"its hooks must answer `{{}}`, which approves nothing; {_repair(agent, hooks)}")
-        stage.commit("Probe")
-        deadline = time.monotonic() + _NOTE_WAIT
-        while not (noted := scratch.git(*_NOTE, ok=(0, 1))) and time.monotonic() < deadline:
-            time.sleep(0.03)
-        [line] = json.loads(stage.prov("log", "probe.txt:1", "--json"))["lines"]
-        if not noted or (line["origin"] or {}).get("prompt") != _PROMPT:
-            raise ProvError(f"a test commit got no note with its prompt{_why(scratch)}; run `prov install` again")
+def _with_outages(repo: Repo, agent_checks: list[Check]) -> list[Check]:
+    """The agents' checks, with the hooks that have gone missing and the conversations that no hook reported."""
+    if state.since(repo) is None:
+        return agent_checks
+    worktrees = repo.worktrees()
+    last = outages.last_look(repo)
+    try:
+        with contextlib.closing(health.open_read_only(repo)) as staging:
+            found = wiring.inspect(worktrees, staging, restore=False)
+            unreported = last.unreported | outages.unreported(worktrees, staging, found, last)
+    except sqlite3.Error:
+        return agent_checks  # `_database` reports it
+    notes = [Check("recording", "note", each.problem) for each in outages.latest(unreported)]
+    return _with_missing_hooks(repo, agent_checks, found.missing) + notes
 
 
-def _why(scratch: Repo) -> str:
-    return "".join(f" ({message})" for _, message in state.errors(scratch)[-1:])
+def _with_missing_hooks(repo: Repo, agent_checks: list[Check], missing: list[outages.Missing]) -> list[Check]:
+    """Hooks that are missing here replace their agent's checks, unless one of those has found a fault already."""
+    already_broken = {check.name for check in agent_checks if check.status == "broken"}
+    merged = list(agent_checks)
+    for each in missing:
+        title = AGENTS[each.agent].title
+        problem = each.problem.removeprefix(f"{title}: ")
+        if each.root != repo.root:
+            merged.append(Check(title, "note", f"in {_shown(repo, each.root)}, {problem}"))
+        elif title not in already_broken:
+            merged = [check for check in merged if check.name != title]
+            merged.append(Check(title, "broken", problem))
+    return merged
+
+
+# prov's own files
+
+
+def _redaction(repo: Repo) -> Check:
+    problem = Redactor(repo).problem()
+    if problem:
+        return Check("redaction", "broken", problem)
+    return Check("redaction", "ok", "its rules load")
+
+
+def _database(repo: Repo) -> Iterator[Check]:
+    path = db.path(repo)
+    if not state.writable(repo):
+        yield Check("database", "note", "the git directory is read-only here, so this process could record nothing")
+    try:
+        last = health.check(repo)
+    except sqlite3.Error as error:
+        remedy = "or move it away, which loses only the origins of uncommitted edits"
+        yield Check("database", "broken", f"cannot use {_shown(repo, path)}: {error}; fix that, {remedy}")
+        return
+    yield Check("database", "ok", _shown(repo, path) if os.path.exists(path) else "the first event will create it")
+    if last:
+        yield Check("last event", "ok", f"{_moment(last.time)}, from {last.agent}")
+    else:
+        yield Check("last event", "note", "none yet; if an agent has worked here, restart it and trust this folder")
 
 
 def _private_store(repo: Repo) -> Iterator[Check]:
@@ -221,32 +244,15 @@ def _private_store(repo: Repo) -> Iterator[Check]:
     try:
         store.check()
     except ProvError as error:
-        yield Check("private store", "broken", str(error).replace(f"{repo.root}/", ""))
+        yield _broken(repo, "private store", error)
         return
     if os.path.exists(store.path):
         yield Check("private store", "ok", _shown(repo, store.path))
 
 
-def _database(repo: Repo) -> Iterator[Check]:
-    """Opened read-only, because `db.connect` would repair what it found."""
-    file, last = Path(db.path(repo)), None
-    if not state.writable(repo):
-        yield Check("database", "note", "the git directory is read-only here, so this process could record nothing")
-    try:
-        if file.exists():
-            with contextlib.closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as staging:
-                [version], [health] = (staging.execute(f"PRAGMA {name}").fetchone() for name in _PRAGMAS)
-                newer = version > schema.version()
-                if newer or health != "ok":
-                    raise sqlite3.DatabaseError("a newer prov wrote it" if newer else "it is damaged")
-                if version:
-                    last = staging.execute("SELECT seen, agent FROM sessions ORDER BY seen DESC LIMIT 1").fetchone()
-        yield Check("database", "ok", _shown(repo, str(file)) if file.exists() else "the first event will create it")
-    except sqlite3.Error as error:
-        remedy = "or move it away, which loses only the origins of uncommitted edits"
-        yield Check("database", "broken", f"cannot use {_shown(repo, str(file))}: {error}; fix that, {remedy}")
-        return
-    if last and last[0]:
-        yield Check("last event", "ok", f"{_moment(last[0])}, from {last[1]}")
-    else:
-        yield Check("last event", "note", "none yet; if an agent has worked here, restart it and trust this folder")
+def _last_error(repo: Repo) -> Check:
+    errors = state.errors(repo)
+    if not errors:
+        return Check("last error", "ok", "none")
+    when, what = errors[-1]
+    return Check("last error", "note", f"{_moment(when)}: {what} (all are in {_shown(repo, repo.state)}/errors)")

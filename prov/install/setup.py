@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from parsers.hook_settings import HookSettings
 from prov.capture import unexplained
 from prov.errors import ProvError
 from prov.git import config, guard
 from prov.git.repo import Repo
 from prov.install import agenthooks, githooks, skills, upkeep, wiring
-from prov.install.agents import AGENTS, Agent
+from prov.install.agents import AGENTS
 from prov.install.changes import Changes
 from prov.settle import outages
 from prov.store import db as staging
@@ -33,16 +34,18 @@ class Installed(NamedTuple):
     skills: dict[str, bool]  # by path, whether prov's own copy is there
 
 
-def _named(names: Sequence[str]) -> list[Agent]:
+def _named(names: Sequence[str]) -> list[HookSettings]:
     return [agent for agent in AGENTS.values() if agent.name in names or "all" in names]
 
 
-def _chosen(names: Sequence[str], repo: Repo | None) -> list[Agent]:
+def _chosen(names: Sequence[str], repo: Repo | None) -> list[HookSettings]:
     return _named(names) or [agent for agent in AGENTS.values() if agent.present(repo.root if repo else None)]
 
 
 @contextmanager
-def _rewiring(repo: Repo | None, installed: Sequence[Agent] = (), removed: Sequence[Agent] = ()) -> Iterator[None]:
+def _rewiring(
+    repo: Repo | None, installed: Sequence[HookSettings] = (), removed: Sequence[HookSettings] = ()
+) -> Iterator[None]:
     """Around a change to agents' hooks, which would hide that they had been missing."""
     if repo and state.since(repo) is not None and state.writable(repo):
         with locked(repo):
@@ -60,7 +63,7 @@ def _rewiring(repo: Repo | None, installed: Sequence[Agent] = (), removed: Seque
             _remember(repo, installed, removed)
 
 
-def _remember(repo: Repo, installed: Sequence[Agent], removed: Sequence[Agent]) -> None:
+def _remember(repo: Repo, installed: Sequence[HookSettings], removed: Sequence[HookSettings]) -> None:
     wiring.remember(repo, [agent.name for agent in installed], [agent.name for agent in removed])
     outages.hooks_restored(repo)
 
@@ -132,7 +135,7 @@ def uninstall(repo: Repo, names: Sequence[str], shared: bool = False) -> tuple[b
     changes = Changes()
     kept = []
     for agent in _named(names or ["all"]):
-        kept += agenthooks.remove(changes, agent, repo, shared)
+        kept += agenthooks.remove(changes, agent, repo, shared=shared)
     if names:
         with _rewiring(repo, removed=_named(names)):
             return changes.apply(), kept

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from parsers.hook_settings import HookSettings
 from prov.git.repo import Repo
 from prov.install.agenthooks import is_projects
-from prov.install.agents import Agent
 from prov.install.changes import Changes
 
 AGENTS_MD = """\
@@ -32,14 +32,15 @@ def _texts() -> dict[str, str]:
     return {file.parent.name: file.read_text(encoding="utf-8") + _MARK for file in sorted(files)}
 
 
-def _folder(agent: Agent, repo: Repo | None) -> str:
-    """Every agent but Claude Code reads `.agents/skills`."""
-    if agent.name == "claude":
-        return ".claude/skills" if repo else os.path.join(agent.folder(), "skills")
+def _folder(agent: HookSettings, repo: Repo | None) -> str:
+    """Most agents read `.agents/skills`."""
+    if agent.has_own_skills_folder:
+        beside_settings = os.path.dirname(agent.project_file) if repo else agent.folder()
+        return os.path.join(beside_settings, "skills")
     return ".agents/skills" if repo else os.path.expanduser("~/.agents/skills")
 
 
-def _files(agents: Sequence[Agent], repo: Repo | None) -> Iterator[tuple[str, str]]:
+def _files(agents: Sequence[HookSettings], repo: Repo | None) -> Iterator[tuple[str, str]]:
     """(path, text); in a repository, the path is from its root."""
     for folder in dict.fromkeys(_folder(agent, repo) for agent in agents):
         yield from ((f"{folder}/{name}/SKILL.md", text) for name, text in _texts().items())
@@ -49,7 +50,7 @@ def _ours(text: str | None) -> bool:
     return _MARK.strip() in (text or "")
 
 
-def add(changes: Changes, agents: Sequence[Agent], repo: Repo | None, shared: bool = False) -> dict[str, bool]:
+def add(changes: Changes, agents: Sequence[HookSettings], repo: Repo | None, shared: bool = False) -> dict[str, bool]:
     """For each skill's path, whether prov's own copy is there. Only `shared` ones show in `git status`."""
     placed = {}
     for name, text in _files(agents, repo):
@@ -79,7 +80,7 @@ def _is_free(changes: Changes, path: str) -> bool:
     return old is None or _ours(old)
 
 
-def remove(changes: Changes, agents: Sequence[Agent], repo: Repo | None, shared: bool = False) -> None:
+def remove(changes: Changes, agents: Sequence[HookSettings], repo: Repo | None, shared: bool = False) -> None:
     """Skills that the team has committed stay, unless `shared`."""
     for name, _ in _files(agents, repo):
         if repo:

@@ -9,13 +9,14 @@ from importlib.metadata import version
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
+from parsers import run_by_agent
 from parsers.symbols import VARIABLE, Symbol
 from prov.errors import ProvError
 from prov.lsp import text
 from prov.lsp.buffer import Buffer, locate
 from prov.query import declared
 from prov.query.definitions import symbols_of
-from prov.query.engine import Line, run_by_agent
+from prov.query.engine import Line
 from prov.query.engine_cache import Engines
 
 SHOW = "prov.why"

@@ -6,7 +6,6 @@ lines, conversations or sharing need is imported late.
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -36,9 +35,6 @@ if TYPE_CHECKING:
     from prov.store.conversations import ConversationTurn
     from prov.store.shareable import Shareable
 
-# One of these is set when an agent runs prov, and so reads its output.
-_AGENT_SHELL = ("CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE", "COPILOT_AGENT_SESSION_ID", "CURSOR_AGENT")
-
 
 class Line(NamedTuple):
     """One line of a `Source`, and where it comes from."""
@@ -60,10 +56,6 @@ class Words(NamedTuple):
 
     turn: Turn
     call: Call
-
-
-def run_by_agent() -> bool:
-    return not os.environ.keys().isdisjoint(_AGENT_SHELL)
 
 
 class Engine:

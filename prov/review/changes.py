@@ -22,7 +22,7 @@ _LOCK_FILES = frozenset(
     """.terraform.lock.hcl bun.lock cargo.lock cartfile.resolved composer.lock conda-lock.yml deno.lock flake.lock
     gemfile.lock go.sum go.work.sum gopkg.lock gradle.lockfile mise.lock mix.lock module.bazel.lock
     npm-shrinkwrap.json package-lock.json package.resolved packages.lock.json pdm.lock pipfile.lock pixi.lock
-    pnpm-lock.yaml podfile.lock poetry.lock pubspec.lock pylock.toml uv.lock yarn.lock""".split()  # noqa: SIM905
+    pnpm-lock.yaml podfile.lock poetry.lock pubspec.lock pylock.toml uv.lock yarn.lock""".split()
 )
 LineOrigins = dict[str, dict[int, Origin]]  # by path and line number
 LineTexts = dict[str, dict[int, bytes]]  # likewise

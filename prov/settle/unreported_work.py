@@ -9,7 +9,7 @@ import os
 import sqlite3
 
 import parsers
-from parsers import values
+from parsers import log_files
 from prov.git.repo import Repo
 from prov.settle.outages import Unreported, Wiring
 from prov.store import staged_turns
@@ -28,7 +28,7 @@ def find(worktrees: list[Repo], db: sqlite3.Connection, wiring: Wiring, since: f
     found = {}
     for agent in parsers.AGENTS:
         for path in parsers.agent(agent).transcripts(roots, since):
-            changed = _last_change(path)
+            changed = parsers.agent(agent).last_change(path)
             if changed < since or os.path.basename(path).startswith("agent-"):  # a subagent's parent speaks for it
                 continue
             session = _session_of(path, session_ids, sessions)
@@ -50,15 +50,6 @@ def _session_of(path: str, session_ids: dict[str, str], sessions: dict[str, Hook
     return None
 
 
-def _last_change(transcript: str) -> float:
-    try:
-        return os.path.getmtime(transcript)
-    except OSError:
-        from parsers import opencode_sessions  # its transcripts are rows of a database
-
-        return opencode_sessions.last_change(transcript)
-
-
 def _is_of(path: str, session: str) -> bool:
     """Gemini CLI names a chat by the start of its id."""
     if len(session) < _SHORT_ID:
@@ -76,9 +67,9 @@ def _is_reported(session: HookedSession, changed: float, settings_changed: float
 
 def _worktree_of(transcript: str, worktrees: list[Repo]) -> str | None:
     """The root of the one that the agent ran in; empty if it does not say, and None for a nested repository."""
-    folder = values.cwd_of(transcript)
+    folder = log_files.cwd_of(transcript)
     roots = [worktree.root for worktree in worktrees]
-    if not folder or "\0" in folder or not values.within(folder, roots):
+    if not folder or "\0" in folder or not log_files.within(folder, roots):
         return ""
     holder = Repo.holding(os.path.realpath(folder))
     return holder.root if holder and holder.common == worktrees[0].common else None

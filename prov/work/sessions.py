@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import sqlite3
 import time
 from collections import Counter
 from itertools import islice
 
+import parsers
 from prov.git import branches, history
 from prov.query.answers import timestamp
 from prov.query.engine import Engine
@@ -20,7 +20,6 @@ from prov.work.answers import SessionJson, SessionState
 
 SILENT = 2 * 3600  # seconds; an agent that is killed never says that it has ended
 _PROMPT_LENGTH = 300
-_OWN = ("CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID", "COPILOT_AGENT_SESSION_ID")
 
 
 def sessions(engine: Engine, live: bool = False, path: str = "", limit: int = 20) -> list[SessionJson]:
@@ -59,7 +58,7 @@ class _Listing:
             "model": session.model or None,
             "state": self._state(session),
             "ended": session.ended,
-            "current": session.id in map(os.environ.get, _OWN),
+            "current": session.id in parsers.current_sessions(),
             "worktree": self._roots.get(session.worktree),
             "branch": session.branch or None,
             "issue": claim.issue_of(self._engine.repo, session.branch) or None,

@@ -1,0 +1,63 @@
+"""Cursor, as its documentation and its users' captures describe it. It runs Claude Code's hook files too."""
+
+from __future__ import annotations
+
+from parsers.agents import Agent, Signature
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from parsers.events import Event, Json
+    from parsers.hook_settings import HookSettings
+
+
+class Cursor(Agent):
+    NAME = "cursor"
+    SHELL_VARIABLES = ("CURSOR_AGENT",)
+    RESUME = "cursor-agent --resume {session}"
+    SIGNATURE = Signature(
+        NAME,
+        product=r"cursor",
+        addresses=r"(?:cursoragent|noreply)@cursor\.com",
+        accounts=r"cursoragent|cursor\[bot\]",
+    )
+    TRANSCRIPT_SIGN = rb'(?m)^[\s\[]{0,40}\{\s*(?:"role":\s*"\w+",\s*"message":|"message":.*,\s*"role":\s*"\w+"\}\s*$)'
+
+    def hook(self, payload: Json, args: Sequence[str]) -> list[Event]:
+        from parsers.agents.cursor import hooks
+
+        return hooks.events(payload)
+
+    def reply(self, payload: Json, args: Sequence[str], context: str) -> str:
+        from parsers.agents.cursor import hooks
+
+        return hooks.reply(payload, context)
+
+    def settings(self) -> HookSettings:
+        from parsers.agents.cursor.settings import SETTINGS
+
+        return SETTINGS
+
+    def project_folders(self, payload: Json) -> list[object]:
+        from parsers.agents.cursor import hooks
+
+        return hooks.project_folders(payload)
+
+    def has_own_hooks(self, payload: Json) -> bool:
+        from parsers.agents.cursor import hooks
+
+        return hooks.are_installed(payload)
+
+    def transcripts(self, roots: Sequence[str], since: float = 0) -> Iterator[str]:
+        from parsers.agents.cursor import files
+
+        return files.find(roots, since)
+
+    def read(self, transcript: str, cursor: Json) -> Iterator[Event]:
+        from parsers.agents.cursor import transcripts
+
+        return transcripts.read(transcript, cursor)
+
+
+AGENT = Cursor()
