@@ -41,8 +41,7 @@ class Version(NamedTuple):
 
     @property
     def label(self) -> str:
-        call = self.change.call.partition("@")[0]
-        return f"{self.change.path} {'after' if self.is_after else 'before'} the recorded call {call}"
+        return f"{self.change.path} {'after' if self.is_after else 'before'} recorded edit {self.change.id}"
 
 
 class Records:

@@ -22,7 +22,7 @@ from prov.query.why import Why, why
 from prov.query.wording import clip, count, local_time, plain, prompt_of
 
 if TYPE_CHECKING:
-    from prov.query.answers import EditJson, LogLineJson, OriginJson, VersionJson
+    from prov.query.answers import DecisionJson, EditJson, LogLineJson, OriginJson, VersionJson
 
 # Without --full, the details of one prompt should fit on a screen.
 _CODE_LINES = 8
@@ -31,6 +31,8 @@ _OTHER_ROWS = 5
 _REASONINGS = 3
 _COMMITS = 4
 _LINKS = 2
+
+_NOTES = {"complete": "which prov watched", "partial": "which has a note", "none": "which has no note"}
 
 # The label and the style of each kind of message in a conversation. The other kinds are the agent's replies.
 _SPEAKERS = {"steer": ("Person", "bold"), "think": ("Thinking", "dim"), "tool": ("Tool", "dim")}
@@ -54,16 +56,22 @@ class _Group:
 
 
 def show(
-    place: str, rev: str | None = None, *, full: bool = False, history: bool = False, as_json: bool = False
+    place: str,
+    rev: str | None = None,
+    *,
+    full: bool = False,
+    history: bool = False,
+    explain: bool = False,
+    as_json: bool = False,
 ) -> None:
     """Print the answer for `place`, which is a `Target`."""
     target = Target.parse(place)
     engine, path = output.open_file(target.file)
     source = engine.source(path, rev)
     numbers = definition(engine, source, target.symbol) if target.symbol else target.lines
-    if history and (numbers is None or len(numbers) > 1):
-        raise ProvError(f"--history follows one line; give it as {target.file}:LINE")
-    answer = why(engine, source, numbers, history=history)
+    if (history or explain) and (numbers is None or len(numbers) > 1):
+        raise ProvError(f"{'--history' if history else '--explain'} follows one line; give it as {target.file}:LINE")
+    answer = why(engine, source, numbers, history=history, explain=explain)
     if as_json:
         output.print_json(answer.json)
     elif numbers is None and not full:
@@ -158,6 +166,7 @@ class _Details:
                 yield from _edit(row["line"], row["edit"])
         if group.origin:
             yield from _resume(group.origin)
+        yield from _explanation(group.first.get("explanation", []))
         yield from self._history(group.first.get("history", []))
         if group.origin and self.full:
             yield from self._conversation(group.origin)
@@ -265,6 +274,22 @@ def _edit(number: int, edit: EditJson) -> Iterator[str]:
         yield from field("", edit["original"], 3, "red")
     else:
         yield from field("Edited", sentence)
+
+
+def _explanation(decisions: Sequence[DecisionJson]) -> Iterator[str]:
+    for index, decision in enumerate(decisions):
+        commit = decision["commit"]
+        where = f"{short(commit)}, {_NOTES[decision['note']]}" if commit else "the working tree"
+        heading = f"{'Before that,' if index else 'Decided as'} {decision['path']}:{decision['line']} in {where}"
+        yield ""
+        yield paint(clip(heading, output.width()), "bold")
+        yield from field("Rule", f"{decision['rule']}: {decision['meaning']}")
+        if not decision["evidence"]:
+            yield from field("Evidence", "none was weighed")
+        for evidence in decision["evidence"]:
+            yield from field("Counts" if evidence["counts"] else "Set aside", evidence["source"])
+            yield from field("", evidence["prompt"] or "", 2, "bold")
+            yield from field("", f"{evidence['rule']}: {evidence['meaning']}", style="dim")
 
 
 def _resume(origin: OriginJson) -> Iterator[str]:

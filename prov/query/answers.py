@@ -85,6 +85,28 @@ class EditJson(TypedDict):
     original: str | None  # what the agent wrote, if git still has that
 
 
+class EvidenceJson(TypedDict):
+    """A text that might have explained a line, and what became of its claim."""
+
+    source: str
+    counts: bool
+    rule: str
+    meaning: str
+    prompt: str | None  # the one that it would give the line
+
+
+class DecisionJson(TypedDict):
+    """How a line was attributed in one commit, or in the working tree."""
+
+    commit: str | None
+    path: str
+    line: int
+    note: str  # complete, partial or none
+    rule: str
+    meaning: str
+    evidence: list[EvidenceJson]
+
+
 class _LineJson(TypedDict):
     line: int
     text: str
@@ -102,6 +124,8 @@ class LogLineJson(_LineJson, LinksJson):
     declared: NotRequired[list[DeclarationJson] | None]  # for an `unknown` line
     edit: NotRequired[EditJson]
     history: NotRequired[list[VersionJson]]
+    rule: NotRequired[str]
+    explanation: NotRequired[list[DecisionJson]]
 
 
 class LogJson(TypedDict):

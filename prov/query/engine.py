@@ -146,6 +146,10 @@ class Engine:
             return {number: self.origins.shown(origin) for number, origin in origins.items()}
         return origins
 
+    def may_show(self, origin: Origin) -> bool:
+        """Whether this engine may tell that a line has this origin. A shared one keeps private turns to itself."""
+        return not (self.shared and origin.by_agent) or self._is_visible(origin.call)
+
     def commits(self, lines: Sequence[Line]) -> dict[str, history.Commit]:
         """The commits of these lines, by id."""
         return history.commits(self.repo, {line.commit for line in lines if line.commit})

@@ -24,8 +24,13 @@ class Why(NamedTuple):
     json: LogJson  # with one row for each of `lines`
 
 
-def why(engine: Engine, source: Source, numbers: Collection[int] | None, *, history: bool = False) -> Why:
-    """The answer for the lines with these numbers, or for all. `history` adds every version of each line."""
+def why(
+    engine: Engine, source: Source, numbers: Collection[int] | None, *, history: bool = False, explain: bool = False
+) -> Why:
+    """The answer for the lines with these numbers, or for all.
+
+    `history` adds every version of each line, and `explain` how it got its answer.
+    """
     parse = definitions.start_parse(engine, source)
     lines = engine.blame(source, numbers)
     rows = _rows(engine, lines, parse.result)
@@ -33,6 +38,8 @@ def why(engine: Engine, source: Source, numbers: Collection[int] | None, *, hist
         _add_edits_and_history(engine, lines, rows)
     elif numbers is not None:
         _add_edits(engine, lines, rows)
+    if explain:
+        _add_explanations(engine, source, lines, rows)
     return Why(lines, {"path": source.path, "lines": rows})
 
 
@@ -62,6 +69,15 @@ def _rows(engine: Engine, lines: Sequence[Line], symbols: Sequence[Symbol]) -> l
             row["declared"] = declarations.get(line.number)
         rows.append(row)
     return rows
+
+
+def _add_explanations(engine: Engine, source: Source, lines: Sequence[Line], rows: Sequence[LogLineJson]) -> None:
+    from prov.query.explain import explain  # it loads all of attribution, which a plain answer does not need
+
+    for line, row in zip(lines, rows, strict=True):
+        decisions = explain(engine, source, line)
+        row["rule"] = decisions[0]["rule"]
+        row["explanation"] = decisions
 
 
 def _add_edits(engine: Engine, lines: Sequence[Line], rows: Sequence[LogLineJson]) -> None:
