@@ -29,6 +29,7 @@ LANDMARKS_EACH_SIDE = 2  # so that one is left if the other has been edited
 ALTERED_SHARE = 0.6  # of two lines' weight that must be in shared words
 ALTERED_SHARE_ALONE = 0.5  # the same, where one line has replaced one line between two that stayed
 ALTERED_SHARE_WRAPPED = 0.7  # the same, where the new line was also wrapped, which offers more words to match
+RENAMED_SHARE = 1 / 3  # of a line's different words that may be renamed; with more, only its punctuation is left
 RECOGNISABLE = 16  # the shared weight from which a line is known without standing in the old one's place
 EXTENDED_LINE = 8  # the weight from which a line that is kept whole, and added to, is still that line
 

@@ -9,9 +9,18 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from prov.match.layout import core
-from prov.match.text import weight
-from prov.tuning import ALTERED_SHARE_WRAPPED, EXTENDED_LINE, JUNK_FROM_WORDS, LONGEST_LINE, MOST_WORDS, RECOGNISABLE
+from prov.match.text import weight, without_layout
+from prov.tuning import (
+    ALTERED_SHARE_WRAPPED,
+    EXTENDED_LINE,
+    JUNK_FROM_WORDS,
+    LONGEST_LINE,
+    MOST_WORDS,
+    RECOGNISABLE,
+    RENAMED_SHARE,
+)
 
+_BRACKETS = b"(){},;\\"  # and the separators that formatters add and remove
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 
 
@@ -36,11 +45,13 @@ def similar(new: Sequence[bytes], old: Sequence[bytes], least_share: float) -> I
 
     for old_index, indexes in claimants.items():
         weights = {index: shared[index, old_index] for index in indexes}
-        span = range(indexes[0], indexes[-1] + 1)
+        # A piece of a wrapped line is mostly made of that line's words. A comment that shares one is not.
+        pieces = [index for index in indexes if 2 * weights[index] >= weight(new[index])]
+        span = range(pieces[0], pieces[-1] + 1) if pieces else range(0)
         span_weight = sum(shared[index, old_index] for index in span)
-        if _was_wrapped(len(indexes), new[span.start : span.stop], old[old_index], span_weight):
+        if _was_wrapped(len(pieces), new[span.start : span.stop], old[old_index], span_weight):
             for index in span:
-                yield Similar(index, old_index, span_weight, is_piece=core(new[index]) in core(old[old_index]))
+                yield Similar(index, old_index, span_weight, _is_untouched_piece(new[index], old[old_index]))
             continue
         best = max(indexes, key=weights.__getitem__)
         if _resembles(new[best], old[old_index], weights[best], least_share):
@@ -60,7 +71,28 @@ def _resembles(line: bytes, old_line: bytes, shared_weight: int, least_share: fl
     if shared_weight == old_weight >= EXTENDED_LINE:
         return True  # it was only added to, such as by a comment
     total = old_weight + weight(line[:LONGEST_LINE])
-    return shared_weight > 0 and 2 * shared_weight >= least_share * total
+    if shared_weight > 0 and 2 * shared_weight >= least_share * total:
+        return True
+    return shared_weight >= EXTENDED_LINE and _is_renamed(line, old_line)
+
+
+def _is_renamed(line: bytes, old_line: bytes) -> bool:
+    """Whether two lines differ only in a few names, each changed in the same way throughout, however long they are."""
+    if _WORD.sub(b"_", core(line)) != _WORD.sub(b"_", core(old_line)):
+        return False
+    words = _WORD.findall(line)
+    old_words = _WORD.findall(old_line)
+    if len(words) != len(old_words):
+        return False
+    pairs = set(zip(old_words, words, strict=True))
+    renamed = [old_word for old_word, word in pairs if old_word != word]
+    is_consistent = len(pairs) == len(set(old_words)) == len(set(words))
+    return is_consistent and len(renamed) <= RENAMED_SHARE * len(pairs)
+
+
+def _is_untouched_piece(line: bytes, old_line: bytes) -> bool:
+    """Quotes count here, so that a string which has been emptied is a change."""
+    return without_layout(line).translate(None, _BRACKETS) in without_layout(old_line).translate(None, _BRACKETS)
 
 
 def _shared_weights(new: Sequence[bytes], old: Sequence[bytes]) -> Counter[tuple[int, int]]:
