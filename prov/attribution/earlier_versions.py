@@ -20,11 +20,18 @@ from prov.git.repo import Repo
 from prov.match import outline
 from prov.match.diff import between
 from prov.match.outline import Outline
-from prov.match.text import runs
+from prov.match.text import runs, weight
 from prov.model import Origin
 from prov.store import state
 from prov.store.index import Index
-from prov.tuning import MOST_COMMITS_INSIDE, MOST_COMMITS_LEFT, MOST_COMMITS_OUTSIDE, MOST_GIT_VERSIONS, MOVED_LINES
+from prov.tuning import (
+    DISTINCTIVE,
+    MOST_COMMITS_INSIDE,
+    MOST_COMMITS_LEFT,
+    MOST_COMMITS_OUTSIDE,
+    MOST_GIT_VERSIONS,
+    MOVED_LINES,
+)
 
 _MOST_VISITS = 200  # of HEAD's reflog
 
@@ -53,6 +60,13 @@ class Version(NamedTuple):
     blob: str  # its id, or another name that git knows it by
 
 
+class InGit(NamedTuple):
+    """A line as git already had it."""
+
+    origin: Origin
+    is_certain: bool  # that the line comes from there, and was not written again by chance
+
+
 class EarlierVersions:
     def __init__(self, index: Index, recent: Recent | None = None) -> None:
         self.index = index
@@ -67,13 +81,13 @@ class EarlierVersions:
 
     def origins(
         self, change: Changeset, path: str, file: Outline, rows: Rows, scope: Scope, blame: Blame
-    ) -> dict[int, Origin]:
+    ) -> dict[int, InGit]:
         """For those of a file's claimed rows that an earlier version has, their origin there."""
         names = {path, change.diffs[path].old_path}
         lost_rows = _lost_rows(change)
         versions = [*self._versions(change, names), *lost_rows]
         parent = f"{change.first_parent}:{change.diffs[path].old_path}" if change.first_parent else ":"
-        found: dict[int, Origin] = {}
+        found: dict[int, InGit] = {}
         with partial_clone.skip_if_missing():  # git then had none of those versions to bring in either
             texts = self.repo.objects([parent, *(version.blob for version in versions)], history.FILE_LIMIT)
             base = next(texts) or b""
@@ -87,7 +101,9 @@ class EarlierVersions:
                 elif version.blob != parent:
                     pairs |= _brought(base, data, file, rows.new)
                 lines = {row: pairs[row] + 1 for row in rows.claimed if row in pairs and row not in found}
-                found |= self._origins_in(version, lines, change.commit.id, blame)
+                is_certain = bool(lines) and version.path in names and _is_same_change(data, file, rows)
+                for row, origin in self._origins_in(version, lines, change.commit.id, blame).items():
+                    found[row] = InGit(origin, is_certain)
         return found
 
     def _origins_in(self, version: Version, lines: dict[int, int], noting: str, blame: Blame) -> dict[int, Origin]:
@@ -153,6 +169,11 @@ def _distinct(versions: list[Version]) -> list[Version]:
         if version.blob:
             by_blob.setdefault(version.blob, version)
     return list(by_blob.values())
+
+
+def _is_same_change(data: bytes, file: Outline, rows: Rows) -> bool:
+    """Whether a change gives just the text of an earlier version, and adds too much for that to be chance."""
+    return Outline.of(data).keys == file.keys and sum(weight(file.lines[row]) for row in rows.new) >= DISTINCTIVE
 
 
 def _brought(base: bytes, data: bytes, file: Outline, rows: Sequence[int]) -> dict[int, int]:

@@ -12,6 +12,7 @@ from prov.match.text import Text
 from prov.model import Origin
 from prov.store import db as staging
 from prov.store.traced_changes import StagedChange, Touched, Traced, TracedChanges, Window
+from prov.tuning import MOST_OTHER_CHANGES
 
 _CACHED_BYTES = 10 << 20
 
@@ -82,6 +83,15 @@ class Records:
         """The origins in a file's text, if a change recorded that very text."""
         change = self.changes.with_text(path, text_id, self.window(scope))
         return self.origins(Version(change, is_after=change.after == text_id)) if change else None
+
+    def origins_before_rename(self, text_id: str, scope: Scope) -> dict[int, Origin] | None:
+        """The origins in a text, if a change left that very text in a file which is gone."""
+        if not self.data(text_id):
+            return None
+        change = self.changes.leaving_text(text_id, self.window(scope), MOST_OTHER_CHANGES)
+        if change is None or scope.read_file(change.path):
+            return None
+        return self.origins(Version(change, is_after=True))
 
     def save(self) -> None:
         self.changes.save(self.unsaved.items())

@@ -51,6 +51,7 @@ class Rule(StrEnum):
     # `witness`
     WATCHED = "watched", "No call wrote this line, and it came in while prov was watching and no agent was at work."
     NOT_WATCHED = "not-watched", "No record explains this line, and prov did not see all the work in its commit."
+    BROUGHT_BY_GIT = "brought-by-git", "The file is just as another commit had it, so the line keeps its origin there."
     ALREADY_IN_GIT = "already-in-git", "Git already had this line, and it was not known to be a person's there."
     UNWITNESSED = "unwitnessed", "It came in during an agent's turn, before the install, or while hooks were missing."
 

@@ -17,6 +17,7 @@ from prov.attribution.candidates.staged import StagedVersions
 from prov.attribution.claims import best_claims
 from prov.attribution.records import Records, Scope, Version
 from prov.git import history
+from prov.match import conflicts
 from prov.match.diff import UNCHANGED, Diff, between
 from prov.match.follow import LineMap, follow
 from prov.match.text import Text, key, weight
@@ -26,6 +27,7 @@ from prov.store.traced_changes import StagedChange, Touched, Traced
 from prov.tuning import COMMITS_BETWEEN_CALLS, DAYS_BETWEEN_CALLS, DISTINCTIVE, MOVE_LOOK_BACK
 
 DAY = 86400
+_CONFLICT_MARKER = b"<<<<<<< "
 _BATCH = 5000
 _ORDINARY_BYTES = 256 << 10  # of one change's two texts, compressed
 _TRACED_BYTES = 2 << 20  # of larger changes that are traced together, such as a build's products
@@ -157,9 +159,24 @@ class StagedEdits:
     def _recognise(self, change: StagedChange, scope: Scope) -> dict[int, Origin]:
         """The origins in a change's earlier text."""
         origins = self.records.origins_in(change.path, change.before, scope)
-        if origins is not None:
-            return origins
+        if origins is None:
+            origins = self.records.origins_before_rename(change.before, scope)
+        if origins is None and _CONFLICT_MARKER in self.records.data(change.before):
+            origins = self._recognise_conflict(change, scope)
+        return self._recognise_by_steps(change, scope) if origins is None else origins
+
+    def _recognise_conflict(self, change: StagedChange, scope: Scope) -> dict[int, Origin] | None:
+        """Each side by itself, since the markers part a line from its neighbours. None if there is no conflict."""
+        sides = conflicts.sides(self.records.text(change.before))
         origins = {}
+        for text, numbers in reversed(sides):  # ours has the last word
+            for row, claim in self.versions.recognise(change.path, text, text.numbers, scope).items():
+                if origin := claim.origin_now:
+                    origins[numbers[row]] = origin
+        return origins if sides else None
+
+    def _recognise_by_steps(self, change: StagedChange, scope: Scope) -> dict[int, Origin]:
+        origins: dict[int, Origin] = {}
         previous = None
         for text in self._way_to(change, scope):
             claims = self.versions.recognise(change.path, text, text.numbers, scope, previous)

@@ -16,7 +16,7 @@ from prov.attribution.blame import Blame
 from prov.attribution.candidates import LazyText
 from prov.attribution.changeset import Changeset
 from prov.attribution.doubted_rows import Rows
-from prov.attribution.earlier_versions import EarlierVersions
+from prov.attribution.earlier_versions import EarlierVersions, InGit
 from prov.attribution.records import Scope
 from prov.attribution.rules import Rule, Trace
 from prov.attribution.staged import StagedEdits
@@ -55,9 +55,7 @@ class Witness:
         doubted = self._doubted([path, change.diffs[path].old_path], file, rows, scope)
         for row in claimed:
             origin = origins[row + 1]
-            rule = _rule(origin, in_git.get(row), row in doubted)
-            if rule != Rule.WATCHED:
-                checked[row + 1] = origin.unwitnessed()
+            checked[row + 1], rule = _check(origin, in_git.get(row), row in doubted)
             if origin == HUMAN:
                 trace.decided(row + 1, rule)
         return checked
@@ -93,8 +91,13 @@ class Witness:
                 yield time, [spot.elsewhere() for index, spot in enumerate(spots) if index not in stayed]
 
 
-def _rule(claimed: Origin, in_git: Origin | None, is_doubted: bool) -> Rule:
+def _check(claimed: Origin, in_git: InGit | None, is_doubted: bool) -> tuple[Origin, Rule]:
     """Where git had the line, it is a person's only as far as it was there."""
     if in_git is None:
-        return Rule.UNWITNESSED if is_doubted else Rule.WATCHED
-    return Rule.WATCHED if in_git.by_person and in_git.edited == claimed.edited else Rule.ALREADY_IN_GIT
+        return (claimed.unwitnessed(), Rule.UNWITNESSED) if is_doubted else (claimed, Rule.WATCHED)
+    before = in_git.origin
+    if claimed == HUMAN and in_git.is_certain and before.by_agent:
+        return before._replace(recovered=True, earlier=()), Rule.BROUGHT_BY_GIT
+    if before.by_person and before.edited == claimed.edited:
+        return claimed, Rule.WATCHED
+    return claimed.unwitnessed(), Rule.ALREADY_IN_GIT

@@ -130,18 +130,16 @@ class _Follower:
         text = self.new.text
         removed_weight = text.weigh(row for row in block.rows if row + block.offset in self.old.changed)
         size = min(block.weight, removed_weight + COMMON - 1)  # lines that also stay in place say little of a move
-        if size < (COMMON if self._fills_both_hunks(block) else DISTINCTIVE):
+        if size < (COMMON if self._is_whole_old_file(block) else DISTINCTIVE):
             return False
         if size < UNMISTAKABLE:
             self.slight_moves.update(row for row in block.rows if weight(text.lines[row]) >= COMMON)
         return True
 
-    def _fills_both_hunks(self, block: Block) -> bool:
-        """That is so where a short file has been renamed."""
-        for row in (block.rows.start - 1, block.rows.stop):
-            if self.new.text.keys[row] != GAP or self.old.text.keys[row + block.offset] != GAP:
-                return False
-        return True
+    def _is_whole_old_file(self, block: Block) -> bool:
+        """That is so where a short file has been renamed, and perhaps added to."""
+        keys = self.old.text.keys
+        return keys[block.rows.start - 1 + block.offset] == keys[block.rows.stop + block.offset] == GAP
 
     def _distance(self, row: int, old_row: int) -> float:
         place = self.new.places[row]

@@ -84,6 +84,10 @@ class TracedChanges:
         found = self._within(window, 1, "path = ? AND ? IN (before, after)", os.fsencode(path), text)
         return next(iter(found), None)
 
+    def leaving_text(self, text: str, window: Window, among: int) -> StagedChange | None:
+        """The first change of any file that has this text after it, from `among` those just below the window's end."""
+        return next(iter(self._within(window, 1, "after = ? AND changes.id > ?", text, window.below - among)), None)
+
     def of_file(self, path: str, old_path: str, window: Window, most: int) -> list[StagedChange]:
         return self._within(window, most, "path IN (?, ?)", os.fsencode(path), os.fsencode(old_path))
 
