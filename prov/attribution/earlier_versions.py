@@ -26,6 +26,7 @@ from prov.store import state
 from prov.store.index import Index
 from prov.tuning import (
     DISTINCTIVE,
+    IN_TRANSIT_COMMITS,
     MOST_COMMITS_INSIDE,
     MOST_COMMITS_LEFT,
     MOST_COMMITS_OUTSIDE,
@@ -41,6 +42,7 @@ class Recent(NamedTuple):
 
     commits: list[str]
     left: list[str]  # those that HEAD was at, as before a reset, whose files may have been renamed or split since
+    latest: list[str]  # HEAD's, which may hold only the first half of a move between files
 
     @classmethod
     def of(cls, repo: Repo) -> Recent:
@@ -51,7 +53,7 @@ class Recent(NamedTuple):
         inside = history.ids(repo, ["HEAD"], f"-n{MOST_COMMITS_INSIDE}")
         is_outside = set(outside).__contains__
         left = list(filter(is_outside, dict.fromkeys(visited)))
-        return cls(outside + inside, left[:MOST_COMMITS_LEFT])
+        return cls(outside + inside, left[:MOST_COMMITS_LEFT], inside[: IN_TRANSIT_COMMITS + 1])
 
 
 class Version(NamedTuple):
@@ -73,7 +75,7 @@ class EarlierVersions:
         self.repo = index.repo
         self.unsettled: set[str] = set()  # commits that have yet to get their notes, and so say nothing yet
         self._given = recent
-        self._file_changes = lru_cache(maxsize=2)(self._read_file_changes)
+        self._file_changes = lru_cache(maxsize=3)(self._read_file_changes)
 
     @cached_property
     def _recent(self) -> Recent:
@@ -115,7 +117,7 @@ class EarlierVersions:
         return {row: blamed[line].origin for row, line in lines.items() if blamed[line].commit not in silent}
 
     def _versions(self, change: Changeset, paths: set[str]) -> list[Version]:
-        """Each text that the file has lately had, and then the other files of commits that were left or rewritten."""
+        """Each text that the file has lately had, and then the other files that its lines may have come from."""
         # A rewritten commit comes from its sources alone.
         searched = change.source_ids or tuple(self._recent.commits)
         all_paths = sorted({name for diff in change.diffs.values() for name in (diff.path, diff.old_path)})
@@ -125,6 +127,8 @@ class EarlierVersions:
         versions = [Version(edit.commit, edit.path, edit.new_blob) for edit in own]
         versions += [Version(edit.parent, edit.path, edit.old_blob) for edit in own if edit.parent]
         renamed = [Version(edit.commit, edit.path, edit.new_blob) for edit in others if edit.path not in paths]
+        latest = [] if change.source_ids else self._earlier(change, tuple(self._recent.latest), ())
+        renamed += [Version(edit.parent, edit.path, edit.old_blob) for edit in latest if edit.path not in paths]
         versions = _distinct(versions)[:MOST_GIT_VERSIONS] + _distinct(renamed)[:MOST_GIT_VERSIONS]
         if versions and self.repo.is_partial():
             present = objects.held_by(self.repo, [version.blob for version in versions])

@@ -53,6 +53,9 @@ class Witness:
 
         in_git = self.earlier.origins(change, path, file, rows, scope, blame)
         doubted = self._doubted([path, change.diffs[path].old_path], file, rows, scope)
+        if all(file.sizes[row] < outline.LANDMARK for row in in_git):
+            # Short lines alone do not show that git brought them in during a turn. The agent may have typed them.
+            in_git = {row: before for row, before in in_git.items() if row not in doubted}
         for row in claimed:
             origin = origins[row + 1]
             checked[row + 1], rule = _check(origin, in_git.get(row), row in doubted)
