@@ -40,7 +40,6 @@ class BackfillHistory(StagedEdits):
     def __init__(self, db: sqlite3.Connection, index: Index) -> None:
         super().__init__(db, index, lambda path: b"")
         self._day = 0.0
-        self._recognised: dict[int, dict[int, Origin]] = {}  # by the change's id, for a second pass
 
     def revisit(self, time: float) -> None:
         """Look for code that came from another file among the changes that were recent then."""

@@ -67,8 +67,9 @@ class Changeset:
     def line_maps(self) -> dict[str, LineMap]:
         """By path."""
         sides: dict[str, list[tuple[Diff, LineMap]]] = {}
-        for diffs in self._by_parent:
-            by_path = {diff.path: (diff, line_map) for diff, line_map in zip(diffs, follow(diffs), strict=True)}
+        for parent, diffs in enumerate(self._by_parent):
+            line_maps = follow(diffs, parent)
+            by_path = {diff.path: (diff, line_map) for diff, line_map in zip(diffs, line_maps, strict=True)}
             for path, side in by_path.items():
                 sides.setdefault(path, []).append(side)
         return {path: against_parents(each) for path, each in sides.items()}

@@ -95,7 +95,7 @@ class StagedEdits:
         changes = earlier + group
         data = self.records.data
         diffs = [between(change.path, data(change.before), data(change.after)) for change in changes]
-        line_maps = follow(diffs)
+        line_maps = follow(diffs, parent=None)
 
         def trace_from(start: int) -> None:
             for at in range(start, len(changes)):

@@ -31,6 +31,9 @@ class Anchoring(IntEnum):
     BOTH_SIDES = 2
 
 
+_BY_SIDES = tuple(Anchoring)  # an index is quicker than the enum's own look-up
+
+
 class Pair(NamedTuple):
     old_row: int
     kind: Relation = SAME
@@ -106,8 +109,8 @@ class Alignment:
 
     def anchoring(self, row: int) -> Anchoring:
         if row not in self.placed:
-            return Anchoring.NONE if self._is_stray(row) else Anchoring.BOTH_SIDES
-        return Anchoring(self._reaches_anchor(row, DOWN) + self._reaches_anchor(row, UP))
+            return _BY_SIDES[0 if self._is_stray(row) else 2]
+        return _BY_SIDES[self._reaches_anchor(row, DOWN) + self._reaches_anchor(row, UP)]
 
     def _reaches_anchor(self, row: int, direction: int) -> bool:
         end = row
@@ -119,11 +122,11 @@ class Alignment:
 
     def _is_stray(self, row: int) -> bool:
         """Whether an anchor is one line that has left its old neighbours. It may be one that many people write."""
-        if not self.old.lines or len(self.old.keys) <= FRINGE:
-            return False  # it never had neighbours to tell by
         pair = self.pairs[row]
         if pair.block_size != 1 or pair.kind == ALTERED or weight(self.new.lines[row]) >= UNMISTAKABLE:
             return False
+        if not self.old.lines or len(self.old.keys) <= FRINGE:
+            return False  # it never had neighbours to tell by
         if self._keeps_order(row, DOWN) and self._keeps_order(row, UP):
             return False
         return not (self.keeps_neighbour(row, DOWN) or self.keeps_neighbour(row, UP))

@@ -40,30 +40,22 @@ class LineMap(NamedTuple):
         return {number for number, before in self.predecessors.items() if not before or before.kind == ALTERED}
 
 
-class _Place(NamedTuple):
-    diff: int  # its index
-    number: int
-
-
 class _Side:
     """The rows of all hunks on one side of a change, end to end, with a gap around each hunk."""
 
     def __init__(self) -> None:
         self.text = Text([], [])
-        self.places: list[_Place] = []
+        self.diffs: list[int] = []  # for each row, the index of its diff
+        self.numbers: list[int] = []  # and its line number
         self.changed: set[int] = set()
 
-    def add_line(self, diff: int, number: int, line: bytes) -> int:
-        return self._add(_Place(diff, number), line, key(line))
-
-    def add_gap(self, diff: int) -> int:
-        return self._add(_Place(diff, 0), b"", GAP)
-
-    def _add(self, place: _Place, line: bytes, line_key: int) -> int:
-        self.text.lines.append(line)
-        self.text.keys.append(line_key)
-        self.places.append(place)
-        return len(self.places) - 1
+    def add(self, diff: int, number: int = 0, line: bytes | None = None) -> int:
+        """Add a line, or else a gap. Returns its row."""
+        self.text.lines.append(line or b"")
+        self.text.keys.append(GAP if line is None else key(line))
+        self.diffs.append(diff)
+        self.numbers.append(number)
+        return len(self.numbers) - 1
 
 
 class _HunkAlignment(Alignment):
@@ -72,17 +64,19 @@ class _HunkAlignment(Alignment):
         return 1
 
 
-def follow(diffs: Sequence[Diff]) -> list[LineMap]:
+def follow(diffs: Sequence[Diff], parent: int | None = 0) -> list[LineMap]:
     """For each diff, where its lines come from.
 
-    Lines may move between any of the diffs. A predecessor's `parent` is the index of the diff that it is in.
+    Lines may move between any of the diffs. They are all against one `parent` of a commit. With None, each is a
+    change of its own, and a predecessor's `parent` is the index of the diff that it is in.
     """
-    return _Follower(diffs).line_maps()
+    return _Follower(diffs, parent).line_maps()
 
 
 class _Follower:
-    def __init__(self, diffs: Sequence[Diff]) -> None:
+    def __init__(self, diffs: Sequence[Diff], parent: int | None) -> None:
         self.diffs = diffs
+        self.parent = parent
         self.old = _Side()
         self.new = _Side()
         self.gits_pairs: dict[int, int] = {}  # new row to old row, for unchanged lines and for gaps
@@ -93,15 +87,15 @@ class _Follower:
 
     def _add(self, index: int, diff: Diff) -> None:
         for hunk in diff.hunks:
-            self.gits_pairs[self.new.add_gap(index)] = self.old.add_gap(index)
+            self.gits_pairs[self.new.add(index)] = self.old.add(index)
             for sign, old_number, number, line in numbered(hunk):
                 if sign == REMOVED:
-                    self.old.changed.add(self.old.add_line(index, old_number, line))
+                    self.old.changed.add(self.old.add(index, old_number, line))
                 elif sign == ADDED:
-                    self.new.changed.add(self.new.add_line(index, number, line))
+                    self.new.changed.add(self.new.add(index, number, line))
                 else:
-                    self.gits_pairs[self.new.add_line(index, number, line)] = self.old.add_line(index, old_number, line)
-            self.gits_pairs[self.new.add_gap(index)] = self.old.add_gap(index)
+                    self.gits_pairs[self.new.add(index, number, line)] = self.old.add(index, old_number, line)
+            self.gits_pairs[self.new.add(index)] = self.old.add(index)
 
     def line_maps(self) -> list[LineMap]:
         self._anchor_unchanged()
@@ -115,7 +109,7 @@ class _Follower:
 
         line_maps = [LineMap({}, {}, set()) for _ in self.diffs]
         for row in open_rows:
-            self._report(row, line_maps[self.new.places[row].diff])
+            self._report(row, line_maps[self.new.diffs[row]])
         return line_maps
 
     def _anchor_unchanged(self) -> None:
@@ -142,28 +136,26 @@ class _Follower:
         return keys[block.rows.start - 1 + block.offset] == keys[block.rows.stop + block.offset] == GAP
 
     def _distance(self, row: int, old_row: int) -> float:
-        place = self.new.places[row]
-        old_place = self.old.places[old_row]
-        if self.diffs[place.diff].path != self.diffs[old_place.diff].path:
+        if self.diffs[self.new.diffs[row]].path != self.diffs[self.old.diffs[old_row]].path:
             return inf
-        return abs(place.number - old_place.number)
+        return abs(self.new.numbers[row] - self.old.numbers[old_row])
 
     def _report(self, row: int, line_map: LineMap) -> None:
-        number = self.new.places[row].number
+        number = self.new.numbers[row]
         if row in self.new.changed:
             line_map.added.add(number)
         pair = self.alignment.pairs.get(row)
         if pair is None:
             line_map.predecessors[number] = None
             return
-        old_place = self.old.places[pair.old_row]
+        old_diff = self.old.diffs[pair.old_row]
         predecessor = Predecessor(
-            path=self.diffs[old_place.diff].old_path,
-            line=old_place.number,
+            path=self.diffs[old_diff].old_path,
+            line=self.old.numbers[pair.old_row],
             kind=pair.kind,
             old_key=self.old.text.keys[pair.old_row],
             new_key=self.new.text.keys[row],
-            parent=old_place.diff,
+            parent=old_diff if self.parent is None else self.parent,
         )
         anchoring = Anchoring.NONE if row in self.slight_moves else self.alignment.anchoring(row)
         if anchoring < Anchoring.BOTH_SIDES:
@@ -187,10 +179,10 @@ def _stretches(pairs: Mapping[int, int]) -> list[tuple[range, int]]:
 def against_parents(sides: Sequence[tuple[Diff, LineMap]]) -> LineMap:
     """A commit's own work in a file, from how that differs from each parent.
 
-    Each predecessor's `parent` becomes the parent's index. Of a merge's, `git blame` takes the first that has a line.
+    Of a merge's parents, `git blame` takes the first that has a line.
     """
     if len(sides) == 1:
-        return _in_first_parent(sides[0][1])
+        return sides[0][1]
     line_maps = [line_map for _, line_map in sides]
     touched = {number for line_map in line_maps for number in (*line_map.predecessors, *line_map.weak)}
     old_numbers = [diff.old_numbers(max(touched, default=0)) for diff, _ in sides]
@@ -204,24 +196,14 @@ def against_parents(sides: Sequence[tuple[Diff, LineMap]]) -> LineMap:
     return merged
 
 
-def _in_first_parent(line_map: LineMap) -> LineMap:
-    for number, before in line_map.predecessors.items():
-        if before and before.parent:
-            line_map.predecessors[number] = before._replace(parent=0)
-    for number, (before, anchoring) in line_map.weak.items():
-        if before.parent:
-            line_map.weak[number] = WeakPair(before._replace(parent=0), anchoring)
-    return line_map
-
-
 def _best_parent(sides: Sequence[tuple[Diff, LineMap]], number: int, old_numbers: list[int]) -> WeakPair | None:
     """Of a line's predecessors in all parents: an unaltered one, then the best anchored, then the first."""
     options = []
     for parent, (diff, line_map) in enumerate(sides):
-        unchanged = WeakPair(Predecessor(diff.old_path, old_numbers[parent], SAME, 0, 0), Anchoring.BOTH_SIDES)
-        pair = line_map.weak.get(number, unchanged)
+        unchanged = Predecessor(diff.old_path, old_numbers[parent], SAME, 0, 0, parent)
+        pair = line_map.weak.get(number, WeakPair(unchanged, Anchoring.BOTH_SIDES))
         if predecessor := line_map.predecessors.get(number, pair.predecessor):
-            options.append(WeakPair(predecessor._replace(parent=parent), pair.anchoring))
+            options.append(WeakPair(predecessor, pair.anchoring))
     return min(options, key=lambda option: (option.predecessor.kind == ALTERED, -option.anchoring), default=None)
 
 
