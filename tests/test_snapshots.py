@@ -243,7 +243,7 @@ def test_an_excerpt_outlasts_any_number_of_later_ones(r):
     for number in range(4):
         r.write("../more.txt", requests(r, 80))
         agent.bash(f"cat ../more.txt >> server.log # {number}")
-    few = "from prov.settle import versions; versions._VERSIONS = 2; from prov.__main__ import main; main()"
+    few = "from prov import tuning; tuning.MOST_VERSIONS = 2; from prov.__main__ import main; main()"
     lines = json.loads(r.run(sys.executable, "-c", few, "blame", "server.log", "--json").stdout)["lines"]
     assert [line["status"] for line in lines] == ["human"] * 8000 + ["agent"] * 320
     assert rows(r, "server.log") == lines
