@@ -8,7 +8,6 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import parsers
@@ -43,22 +42,16 @@ class Unreadable(ProvError):
     """A transcript's format is at fault, so it cannot be read until it changes."""
 
 
-@dataclass
 class _Position:
     """How far a transcript has been read."""
 
-    cursor: Json  # the adapter's own
-    turn: str  # the one that is running
-    session: str  # that of the last event
-    has_events: bool
-
-    @classmethod
-    def decode(cls, text: str) -> _Position:
-        saved = json.loads(text)
-        session = saved.get("session", "")
-        has_events = bool(saved.get("events", session))
-        cursor = saved.get("cursor", {}) if has_events else {}  # a file that gave nothing may have been saved anew
-        return cls(cursor, saved.get("turn", ""), session, has_events)
+    def __init__(self, encoded: str) -> None:
+        saved = json.loads(encoded)
+        self.turn: str = saved.get("turn", "")  # the one that is running
+        self.session: str = saved.get("session", "")  # that of the last event
+        self.has_events = bool(saved.get("events", self.session))
+        # The adapter's own. A file that gave nothing may have been saved anew since, and is read from its start.
+        self.cursor: Json = saved.get("cursor", {}) if self.has_events else {}
 
     def encode(self) -> str:
         fields = {"cursor": self.cursor, "turn": self.turn, "session": self.session, "events": self.has_events}
@@ -74,7 +67,7 @@ def read(
     """
     table = TranscriptTable(db)
     saved, session = table.position_and_session(path)
-    position = _Position.decode(saved)
+    position = _Position(saved)
     if not position.has_events:
         _check_format(adapter, path)
     if about:

@@ -167,6 +167,8 @@ def filtered(repo: Repo, paths: Collection[str]) -> set[str]:
 
 def submodules(repo: Repo) -> list[str]:
     """Their paths, as `.gitmodules` gives them. It starts no process, since hooks ask at each turn."""
+    if not os.path.exists(os.path.join(repo.root, ".gitmodules")):
+        return []
     settings = read(repo, ".gitmodules") or b""
     paths = []
     for line in settings.split(b"\n"):

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 
-from prov.git import refs
+from prov.git import refs, working_tree
 from prov.git.repo import Repo
 from prov.store import erasure_log, notes, state, upgrade, user_markers
 from prov.store.index import Index
@@ -36,7 +36,7 @@ def settle(index: Index, patient: bool = False) -> list[str]:
         from prov.settle import own_markers
 
         own_markers.apply(index)
-    if pending(repo, state.local_tips(repo)):
+    if pending(repo, working_tree.local_tips(repo)):
         from prov.settle.run import run
 
         run(index)

@@ -15,7 +15,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from prov.git import history, refs
+from prov.git import history, refs, working_tree
 from prov.git.history import Commit
 from prov.store import notes, state
 from prov.store.index import Index
@@ -29,7 +29,7 @@ class Work:
     def __init__(self, index: Index) -> None:
         self.index = index
         self.repo = index.repo
-        self.tips = state.local_tips(self.repo)
+        self.tips = working_tree.local_tips(self.repo)
         self.announced: dict[str, None] = {}  # git made them here while prov was recording, in this order
         self.unrecorded: set[str] = set()  # with PROV_RECORD=0
         self.applied: set[str] = set()  # by `git am`, from patches that were written elsewhere
@@ -121,7 +121,7 @@ class Work:
     def is_current(self) -> bool:
         """Whether no commit has been made since."""
         has_grown = len(state.read(self.repo, "journal")) > self._read_up_to
-        return not has_grown and state.local_tips(self.repo) == self.tips
+        return not has_grown and working_tree.local_tips(self.repo) == self.tips
 
     def mark_done(self) -> None:
         state.write(self.repo, "tips", "\n".join(self.tips))

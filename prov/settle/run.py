@@ -66,7 +66,7 @@ def run(index: Index) -> None:
     repo = index.repo
     with locked(repo):
         notes.refresh(index)
-        if not pending(repo, state.local_tips(repo)):
+        if not pending(repo, working_tree.local_tips(repo)):
             return  # whoever held the lock has done it
         _settle(index)
         if index.writable and has_unread_journal(repo):

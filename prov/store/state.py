@@ -160,16 +160,11 @@ def since(repo: Repo) -> int | None:
     return number(repo, "since")
 
 
-def local_tips(repo: Repo) -> set[str]:
-    """What the file `tips` would hold now."""
-    return working_tree.local_tips(repo)
-
-
 def start(repo: Repo) -> None:
     """Start recording. Commits that exist already are not taken for a person's."""
     remove(repo, "off")
     if since(repo) is None:
-        write(repo, "tips", "\n".join(local_tips(repo)))
+        write(repo, "tips", "\n".join(working_tree.local_tips(repo)))
         write(repo, "since", str(int(time.time())))
         write(repo, "boot", BOOT[-1])
 
