@@ -164,12 +164,8 @@ def _read_note(body: _Object) -> Note:
         raise BadNote(f"its version is {checked(body['version'], int)}; upgrade prov to read it")
     turns = [_read_turn(row) for row in body.get("turns", ())]
     calls = [_read_call(row, turns, body.get("said", ())) for row in body.get("calls", ())]
-    for call in calls:
-        if call.evidence not in EVIDENCE or not Origin(call.id).by_agent:
-            raise BadNote("it holds a bad call")
     files = {path: _read_file(path, row, calls) for path, row in body.get("files", {}).items()}
-    if sum(run.size for file in files.values() for run in file.runs) > LINES_LIMIT:
-        raise BadNote(f"it names more than {LINES_LIMIT:,} lines")
+    _check_line_count(files)
     sources = map(checked_text, body.get("sources", ()))
     return Note(
         files=files,
@@ -181,6 +177,11 @@ def _read_note(body: _Object) -> Note:
         complete=body.get("complete") is True,
         unknown=unknown_fields.of(body, _NOTE_FIELDS),
     )
+
+
+def _check_line_count(files: Mapping[str, File]) -> None:
+    if sum(run.size for file in files.values() for run in file.runs) > LINES_LIMIT:
+        raise BadNote(f"it names more than {LINES_LIMIT:,} lines")
 
 
 def _read_turn(row: _Object) -> Turn:
@@ -201,7 +202,7 @@ def _read_turn(row: _Object) -> Turn:
 
 
 def _read_call(row: _Object, turns: list[Turn], said: Sequence[object]) -> Call:
-    return Call(
+    call = Call(
         id=checked_text(row["id"]),
         turn=turns[row["turn"]].id,
         time=checked(row.get("time", 0), float),
@@ -211,6 +212,9 @@ def _read_call(row: _Object, turns: list[Turn], said: Sequence[object]) -> Call:
         evidence=checked_text(row.get("evidence", "recorded")),
         unknown=unknown_fields.of(row, _CALL_FIELDS),
     )
+    if call.evidence not in EVIDENCE or not Origin(call.id).by_agent:
+        raise BadNote("it holds a bad call")
+    return call
 
 
 def _read_file(path: str, row: _Object, calls: list[Call]) -> File:
