@@ -6,7 +6,7 @@ from prov.cli import options, output
 from prov.query import wording
 from prov.settle import expiry, upkeep
 from prov.store import db as staging
-from prov.store import note_writer
+from prov.store import note_writer, retention
 from prov.store.lock import locked
 
 
@@ -22,7 +22,7 @@ def command(dry_run: bool, as_json: bool) -> None:
         edits = expiry.expire(index, db, dry_run=dry_run)
         if not dry_run:
             note_writer.save(index, dict.fromkeys(dead), replace=True)
-            db.execute("VACUUM")
+            retention.vacuum(db)
     if as_json:
         output.print_json({"dry_run": dry_run, "edits": edits, "notes": dead})
     else:
