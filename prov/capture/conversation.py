@@ -6,6 +6,7 @@ import os
 
 from parsers.events import DERIVED, digest
 from parsers.ids import looks_random
+from prov import encoding
 from prov.capture.ids import turn_id
 from prov.capture.pasted import without_binary_data
 from prov.capture.turns import TurnTracker
@@ -86,7 +87,7 @@ class Conversation:
         if limit <= PROMPT_LIMIT:  # a command is kept to be compared with files, data and all
             text = without_binary_data(text)
         start = text[: limit + _REDACTION_MARGIN]
-        redacted = self._redact(start.encode(errors="replace").decode())
+        redacted = self._redact(encoding.well_formed(start))
         if len(redacted) <= limit and len(start) == len(text):
             return redacted
         return redacted[:limit] + "…"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from parsers.events import Edit, Event, digest, is_derived
 from parsers.ids import looks_random
+from prov import encoding
 from prov.capture.ids import transcript_call_id
 from prov.store.calls import CallRow, CallTable
 from prov.store.changes import ChangeTable
@@ -111,8 +112,8 @@ class HookedCalls:
         for change in self._changes.of_call(row.id):
             if change.path not in call.edits:
                 continue
-            before = _lines(change.before().decode(errors="replace"))
-            after = _lines(change.after().decode(errors="replace"))
+            before = _lines(encoding.decode(change.before()))
+            after = _lines(encoding.decode(change.after()))
             added = after - before
             reported = _new_lines(call.edits[change.path]) or _lines(call.event.call.command or call.event.text)
             if 2 * len(added & reported) > len(added):

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import parsers
 from parsers.agents import Signature
+from prov import encoding
 from prov.git.repo import Repo
 
 ANY_AGENT = "an unnamed agent"
@@ -70,7 +71,7 @@ def of_commits(repo: Repo, commits: Collection[str]) -> dict[str, list[Declarati
     """What each commit declares, by its id."""
     found = {}
     for oid, data in zip(commits, repo.objects(list(commits)), strict=True):
-        text = (data or b"").decode(errors="replace")
+        text = encoding.decode(data or b"")
         found[oid] = of_commit(text)
     return found
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from prov import encoding
 from prov.git.output import blob_or_empty
 from prov.git.output import unquote as unquote
 from prov.git.repo import FILE_LIMIT as FILE_LIMIT
@@ -89,7 +90,7 @@ def log(repo: Repo, revisions: Iterable[str], *options: str) -> list[Commit]:
     output = repo.stream(*_REV_LIST, "--no-commit-header", _COMMIT_FORMAT, *options, stdin=as_lines(revisions))
     found = []
     for row in split(output):
-        oid, parents, authored, committed, *texts = row.decode(errors="replace").split("\0", 7)
+        oid, parents, authored, committed, *texts = encoding.decode(row).split("\0", 7)
         found.append(Commit(oid, parents.split(), int(authored or 0), int(committed or 0), *texts))
     return found
 

@@ -9,7 +9,7 @@ import os
 import select
 import time
 
-from prov import platform
+from prov import encoding, platform
 from prov.errors import ProvError
 
 TYPE_CHECKING = False
@@ -144,7 +144,7 @@ class _Process:
         status = platform.wait(self._pid)
         self._pid = 0
         if status not in ok:
-            stderr = self._errors.decode(errors="replace").strip()
+            stderr = encoding.decode(self._errors).strip()
             raise GitError(f"git {self._subcommand} failed: {_cause(stderr)}", status, stderr)
 
     def close(self) -> None:

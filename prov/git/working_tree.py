@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import stat
 
+from prov import encoding
 from prov.git.repo import FILE_LIMIT as FILE_LIMIT
 
 TYPE_CHECKING = False
@@ -185,7 +186,7 @@ def submodules(repo: Repo) -> list[str]:
 def branch(repo: Repo) -> str:
     """The branch that is checked out; empty if HEAD is detached."""
     with open(os.path.join(repo.git_dir, "HEAD"), "rb") as file:
-        head = file.read().decode(errors="replace").strip()
+        head = encoding.decode(file.read()).strip()
     name = head.partition("ref: refs/heads/")[2]
     if name == ".invalid":  # with reftable, the file is only a placeholder
         return repo.git("branch", "--show-current")

@@ -4,6 +4,7 @@ import os
 from typing import NamedTuple
 
 from parsers.hook_settings import HookSettings
+from prov import encoding
 from prov.git import listing, visibility
 from prov.git.repo import Repo
 from prov.install import settings
@@ -192,4 +193,4 @@ def _has_shared_hooks(changes: Changes, agent: HookSettings, path: str) -> bool:
 
 def _has_committed_hooks(agent: HookSettings, tree: Repo, name: str) -> bool:
     committed = next(tree.objects([f"HEAD:{name}"])) or b""
-    return bool(settings.hooks(agent, os.path.join(tree.root, name), committed.decode(errors="replace")))
+    return bool(settings.hooks(agent, os.path.join(tree.root, name), encoding.decode(committed)))

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import parsers
 from parsers.hook_settings import HookSettings, Json
+from prov import encoding
 from prov.errors import ProvError
 from prov.install.agents import AGENTS
 from prov.install.settings import Hook
@@ -62,9 +63,9 @@ class Stage:
         if show and done.returncode == _KILLED_BY_CLOSED_PIPE:
             raise BrokenPipeError
         if done.returncode:
-            said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            said = encoding.decode(done.stderr).strip().rpartition("\n")[2]
             raise ProvError(f"`{' '.join(argv)}` failed in a scratch repository: {said}")
-        return (done.stdout or b"").decode(errors="replace")
+        return encoding.decode(done.stdout or b"")
 
     def git(self, *args: str) -> str:
         return self.run("git", *args)

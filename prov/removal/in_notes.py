@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import partial
 
+from prov import encoding
 from prov.git import refs
 from prov.git.repo import Repo
 from prov.removal import scrub
@@ -77,5 +78,5 @@ def _file_holds(data: bytes | None, rewrite: Rewrite) -> bool:
     try:
         versions = decode_all(data)
     except BadNote:
-        return scrub.in_json(data.decode(errors="replace"), rewrite) is not None
+        return scrub.in_json(encoding.decode(data), rewrite) is not None
     return any(turns_holding(note, rewrite) or _unknown_fields_hold(note, rewrite) for note in versions)

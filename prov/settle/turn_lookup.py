@@ -5,6 +5,7 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Iterable, Iterator
 
+from prov import encoding
 from prov.capture.ids import turn_id
 from prov.privacy import context
 from prov.privacy.context import EARLIER_TURNS, Exchange
@@ -138,7 +139,7 @@ class TurnLookup:
             old = staging.get_text(self.db, change.before) or b""
             new = staging.get_text(self.db, change.after) or b""
             lines |= set(old.split(b"\n")) ^ set(new.split(b"\n"))
-        return b"\n".join(sorted(lines)).decode(errors="replace")
+        return encoding.decode(b"\n".join(sorted(lines)))
 
 
 def _reasoning(before: list[tuple[str, str]]) -> str:

@@ -14,6 +14,7 @@ from blake3 import blake3
 from parsers import other_notes
 from parsers.events import digest
 from parsers.other_notes import Author, Claim
+from prov import encoding
 from prov.git import history, partial_clone
 from prov.git.history import Commit
 from prov.git.repo import Repo
@@ -103,7 +104,7 @@ class Importer:
 
 def _storable(text: str) -> str:
     """Without the halves of surrogate pairs that JSON allows, and SQLite refuses."""
-    return text.encode(errors="replace").decode()
+    return encoding.well_formed(text)
 
 
 def _name(text: str) -> str:

@@ -12,6 +12,7 @@ import struct
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
+from prov import encoding
 from prov.model import CARRIED, HUMAN, UNKNOWN, Origin
 from prov.store import unknown_fields
 from prov.store.note import EVIDENCE, LINES_LIMIT, SHORT_ID, VERSION, BadNote, Call, File, Note, Run, Turn, pack, unpack
@@ -156,7 +157,7 @@ def checked_text(value: object) -> str:
     """A string from someone else's JSON, without the halves of surrogate pairs that SQLite would refuse."""
     if isinstance(value, str) and value.isascii():
         return value
-    return checked(value, str).encode(errors="replace").decode()
+    return encoding.well_formed(checked(value, str))
 
 
 def _read_note(body: _Object) -> Note:

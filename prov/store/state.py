@@ -32,6 +32,7 @@ import os
 import sys
 import time
 
+from prov import encoding
 from prov.errors import ProvError
 from prov.git import run, working_tree
 
@@ -104,7 +105,7 @@ def read(repo: Repo, name: str) -> str:
     """A file's text; empty if it is absent or another account's."""
     try:
         with open(path(repo, name), "rb") as file:
-            return file.read().decode(errors="replace")
+            return encoding.decode(file.read())
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         return ""
 
