@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from prov.cli import output
 from prov.cli.output import paint
-from prov.query.definitions import definition
 from prov.query.describe import Status
 from prov.query.engine import Engine, Line, Source
 from prov.query.target import Target, blame_range
@@ -40,11 +39,11 @@ def _numbers(engine: Engine, source: Source, target: Target, ranges: Sequence[st
     asked = []
     for text in ranges:
         if text.startswith(":"):
-            asked.append(definition(engine, source, text.removeprefix(":")))
+            asked.append(_definition(engine, source, text.removeprefix(":")))
         else:
             asked.append(blame_range(text))
     if target.symbol:
-        asked.append(definition(engine, source, target.symbol))
+        asked.append(_definition(engine, source, target.symbol))
     elif target.lines:
         asked.append(target.lines)
     if not asked:
@@ -55,6 +54,12 @@ def _numbers(engine: Engine, source: Source, target: Target, ranges: Sequence[st
         last = max(len(source.lines), each.start)
         numbers.update(range(each.start, min(each.stop, last + 1)))
     return sorted(numbers)
+
+
+def _definition(engine: Engine, source: Source, name: str) -> range:
+    from prov.query.definitions import definition  # a plain `prov blame` needs no symbols, and should start fast
+
+    return definition(engine, source, name)
 
 
 def _as_json(engine: Engine, lines: Sequence[Line]) -> list[BlameLineJson]:
