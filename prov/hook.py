@@ -1,4 +1,7 @@
-"""`prov hook AGENT`: what an agent runs on each event. Whatever happens, it is quick and exits 0."""
+"""`prov hook AGENT`: what an agent runs on each event. Whatever happens, it is quick and exits 0.
+
+What only some hooks need is imported where it is used, to spare the rest.
+"""
 
 from __future__ import annotations
 
@@ -25,6 +28,7 @@ DEADLINE = 8  # seconds
 
 
 def _expire(*_: object) -> None:
+    """Interrupt a hook that has passed its deadline."""
     _signal.signal(_signal.SIGALRM, lambda *_: os._exit(0))
     _signal.alarm(1)  # time to leave a trace
     raise ProvError(f"it took more than {DEADLINE} s")
@@ -40,6 +44,7 @@ def _payload() -> bytes:
 
 
 def _failed(repo: Repo, error: Exception) -> None:
+    """Leave a trace of a hook's failure, so that what it missed is not taken for a person's."""
     if staging.damaged(error):
         staging.set_aside(repo)
     else:
@@ -53,15 +58,22 @@ class _Scope:
         self.everywhere = "--adopt" in args or "--plugin" in args
 
     def __call__(self, repo: Repo) -> bool:
+        """Whether to record in a repository. One that may be adopted starts recording now."""
         if state.since(repo) is not None:
             return True
-        outer = Repo.holding(os.path.dirname(repo.root))  # a submodule follows the repository around it
-        welcome = self.everywhere or (outer is not None and state.since(outer) is not None)
-        if not welcome or os.path.exists(state.path(repo, "off")) or not state.writable(repo):
+        if not self._may_adopt(repo):
             return False
         state.write(repo, "unchained", "")
         unexplained.start_recording(repo)
         return True
+
+    def _may_adopt(self, repo: Repo) -> bool:
+        if os.path.exists(state.path(repo, "off")) or not state.writable(repo):
+            return False
+        if self.everywhere:
+            return True
+        outer = Repo.holding(os.path.dirname(repo.root))  # a submodule follows the repository around it
+        return outer is not None and state.since(outer) is not None
 
 
 def _chain(repo: Repo) -> None:
@@ -83,25 +95,18 @@ def _refusal(agent: Agent, payload: Json) -> str:
 
 def _attend(event: Event, hooked: Agent, args: list[str]) -> str:
     """What a hook does for the agent's own repository, beside recording. Returns the context for a new session."""
-    repo, plugin = Repo.holding(os.path.realpath(event.cwd)), "--plugin" in args
-    folder = os.environ.get(hooked.PLUGIN_DATA_VARIABLE, "")
-    if plugin and event.kind == "start" and os.access(folder, os.W_OK):
-        with open(os.path.join(folder, "boot"), "wb") as file:  # the plugin's later hooks start as installed ones do
-            file.write(os.fsencode(f"{state.BOOT[0]}\n{state.BOOT[-1]}\n"))
+    is_plugin = "--plugin" in args
+    if is_plugin and event.kind == "start":
+        _tell_plugin_how_to_start(hooked)
+    repo = Repo.holding(os.path.realpath(event.cwd))
     if not repo or state.since(repo) is None or not state.writable(repo):
         return ""
     if upkeep.records(repo):
-        if plugin and event.kind == "start":
+        if is_plugin and event.kind == "start":
             upkeep.follow_move(repo)
         upkeep.keep(repo)
-    if os.path.exists(os.path.join(repo.root, ".prov-claim")):
-        from prov.work import claim
-
-        try:
-            claim.adopt(repo)
-        except (OSError, ProvError):
-            pass  # another hook is at it, or the next one will be
-    if plugin and event.kind in ("start", "prompt"):
+    _adopt_claim(repo)
+    if is_plugin and event.kind in ("start", "prompt"):
         state.settle_later(repo)  # until it has git hooks, nothing else tells of a person's commits
     if event.kind != "start" or event.subagent:
         return ""
@@ -110,48 +115,99 @@ def _attend(event: Event, hooked: Agent, args: list[str]) -> str:
     return start.greeting(repo, event, " ".join([sys.argv[0], *args]))
 
 
-def _completed(event: Event, args: list[str]) -> list[Event]:
-    if not event.roots:
-        return [event]
-    from prov.capture import workspace
+def _tell_plugin_how_to_start(agent: Agent) -> None:
+    """The plugin's later hooks then start as installed ones do."""
+    folder = os.environ.get(agent.PLUGIN_DATA_VARIABLE, "")
+    if os.access(folder, os.W_OK):
+        with open(os.path.join(folder, "boot"), "wb") as file:
+            file.write(os.fsencode(f"{state.BOOT[0]}\n{state.BOOT[-1]}\n"))
 
-    return workspace.complete(event, _Scope(args))
+
+def _adopt_claim(repo: Repo) -> None:
+    if not os.path.exists(os.path.join(repo.root, ".prov-claim")):
+        return
+    from prov.work import claim
+
+    try:
+        claim.adopt(repo)
+    except (OSError, ProvError):
+        pass  # another hook is at it, or the next one will be
+
+
+def _record(adapter: str, event: Event, scope: _Scope) -> None:
+    events = [event]
+    if event.roots:
+        from prov.capture import workspace
+
+        events = workspace.complete(event, scope)
+    for each in events:
+        for repo in live.record(adapter, each, scope, _failed):
+            _chain(repo)
 
 
 def _folder(agent: Agent | None, payload: Json) -> str:
     """Where the agent works, by a payload that may be unreadable."""
-    named = agent.project_folders(payload) if agent else []
-    return next((each for each in named if isinstance(each, str) and os.path.isdir(each)), ".")
+    candidates = agent.project_folders(payload) if agent else []
+    for folder in candidates:
+        if isinstance(folder, str) and os.path.isdir(folder):
+            return folder
+    return "."
+
+
+class _Hook:
+    """One run of a hook. It keeps what it has learnt so far, so that it can reply whatever fails."""
+
+    def __init__(self, name: str, args: list[str]) -> None:
+        self._name = name
+        self._args = args
+        self._operands = [arg for arg in args if not arg.startswith("--")]
+        self._started = time.time()
+        self._agent: Agent | None = None
+        self._payload: Json = {}
+        self._refusal = ""
+        self._context = ""  # for the model, at the start of a session
+
+    def handle(self) -> None:
+        self._agent = parsers.agent(self._name)
+        self._payload = jsonl.loads(_payload())
+        sender = self._agent.sender(self._payload) or self._name  # some agents also run another's hooks
+        self._agent = parsers.agent(sender)
+        self._refusal = _refusal(self._agent, self._payload)
+        is_repeat = sender != self._name and self._agent.has_own_hooks(self._payload)
+        if self._refusal or is_repeat:
+            return
+        for event in self._agent.hook(self._payload, self._operands):
+            event.time = self._started
+            event.agent = event.agent or self._agent.NAME
+            event.cwd = event.cwd or os.getcwd()
+            _record(sender, event, _Scope(self._args))
+            self._context = _attend(event, parsers.agent(self._name), self._args)
+
+    def report(self, error: Exception) -> None:
+        if self._agent is None or self._agent.SHOWS_HOOK_ERRORS:  # someone is wiring up a new agent
+            print(f"prov: {error}", file=sys.stderr)
+        repo = Repo.holding(os.path.realpath(_folder(self._agent, self._payload)))
+        if repo and state.since(repo) is not None:
+            _failed(repo, error)
+
+    def reply(self) -> str:
+        if self._refusal:
+            return self._refusal
+        return self._agent.reply(self._payload, self._operands, self._context) if self._agent else ""
 
 
 def run(name: str, args: list[str]) -> int:
+    """Handle the payload on standard input, reply on standard output, and end the process."""
     _signal.signal(_signal.SIGALRM, _expire)
     _signal.alarm(DEADLINE)
-    now, words, agent, payload = time.time(), [arg for arg in args if not arg.startswith("--")], None, {}
-    context = refusal = ""
+    hook = _Hook(name, args)
     try:
-        agent = parsers.agent(name)
-        payload = jsonl.loads(_payload())
-        sender = agent.sender(payload) or name
-        agent = parsers.agent(sender)
-        refusal = _refusal(agent, payload)
-        is_repeat = sender != name and agent.has_own_hooks(payload)
-        events = [] if refusal or is_repeat else agent.hook(payload, words)
-        for event in events:
-            event.time, event.agent, event.cwd = now, event.agent or agent.NAME, event.cwd or os.getcwd()
-            for each in _completed(event, args):
-                for repo in live.record(sender, each, _Scope(args), _failed):
-                    _chain(repo)
-            context = _attend(event, parsers.agent(name), args)
+        hook.handle()
     except Exception as error:
-        if agent is None or agent.SHOWS_HOOK_ERRORS:
-            print(f"prov: {error}", file=sys.stderr)
-        here = Repo.holding(os.path.realpath(_folder(agent, payload)))
-        if here and state.since(here) is not None:
-            _failed(here, error)
+        hook.report(error)
     finally:
         try:
-            sys.stdout.write(refusal or (agent.reply(payload, words, context) if agent else ""))
+            sys.stdout.write(hook.reply())
             sys.stdout.flush()
         finally:
             os._exit(0)
