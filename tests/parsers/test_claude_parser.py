@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from parsers.agents.claude import AGENT as claude
 from parsers.agents.claude import edits as claude_edits
 
-CAPTURES = Path(__file__).parent / "captures/claude-code"
+CAPTURES = Path(__file__).parents[1] / "captures/claude-code"
 TRANSCRIPTS = sorted(CAPTURES.glob("*/transcripts/**/*.jsonl"))
 
 
@@ -187,7 +187,7 @@ def test_other_agents_payloads_and_replies(monkeypatch):
 
 
 def test_hooks_load_nothing_slow():
-    code = f"""import sys; sys.path.insert(0, {str(Path(__file__).parents[1])!r})
+    code = f"""import sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r})
 from parsers import jsonl
 from parsers.agents.claude import AGENT as claude
 assert [claude.hook(row, []) for row in jsonl.rows({str(CAPTURES / "file-tools/hooks.jsonl")!r}, {{}})]

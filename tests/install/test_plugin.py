@@ -12,7 +12,7 @@ import pytest
 from prov.install.agents import AGENTS
 from prov.store import state
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PLUGIN = ROOT / "plugins/prov"
 HOOKS = json.loads((PLUGIN / "hooks/hooks.json").read_text())["hooks"]
 PROMPT, LIMITER = "Add a rate limiter for the login form", "ATTEMPTS_PER_MINUTE = 10\nWINDOW_SECONDS = 60\n"

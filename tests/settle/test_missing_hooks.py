@@ -388,7 +388,7 @@ def test_geminis_chat_in_a_subfolder(w):
 
 def test_when_an_opencode_session_last_changed(tmp_path):
     db = sqlite3.connect(tmp_path / "opencode.db")
-    with open(os.path.join(os.path.dirname(__file__), "captures/opencode/edits/opencode.sql")) as dump:
+    with open(os.path.join(os.path.dirname(__file__), "../captures/opencode/edits/opencode.sql")) as dump:
         db.executescript(dump.read())
     session, created = db.execute("SELECT id, time_created FROM session").fetchone()
     db.close()

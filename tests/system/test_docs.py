@@ -6,7 +6,7 @@ import pytest
 
 from prov.cli.main import prov
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 CONTEXT = click.Context(prov)
 COMMANDS = [prov.get_command(CONTEXT, name) for name in prov.list_commands(CONTEXT)]

@@ -13,7 +13,7 @@ def test_wheel_records_and_answers(tmp_path):
     def run(*argv):
         subprocess.run([*map(str, argv)], check=True, capture_output=True, cwd=tmp_path)
 
-    root, venv = Path(__file__).parent.parent, tmp_path / "with space/venv"
+    root, venv = Path(__file__).parents[2], tmp_path / "with space/venv"
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=root, check=True)
     run(sys.executable, "-m", "venv", venv)
     run(venv / "bin/python", "-m", "pip", "install", "--no-deps", "--no-index", *tmp_path.glob("*.whl"))

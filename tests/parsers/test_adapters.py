@@ -30,7 +30,7 @@ from prov.git.repo import Repo
 from prov.store import db as staging
 
 ROOT = Path(parsers.__file__).parent.parent
-CAPTURES = Path(__file__).parent / "captures"
+CAPTURES = Path(__file__).parents[1] / "captures"
 PROJECT = "/home/dev/project"
 NAMES = ("codex", "gemini", "copilot", "opencode")
 CASES = sorted(f"{name}/{folder.name}" for name in NAMES for folder in (CAPTURES / name).iterdir())

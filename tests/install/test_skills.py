@@ -10,7 +10,7 @@ import yaml
 
 from prov.install.skills import AGENTS_MD
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 SKILLS = sorted(ROOT.glob("skills/*/SKILL.md"))
 NAMES = ["coordinate", "fix-integration", "prov", "work-on-issue"]
 AUTH = '''"""Sessions."""
