@@ -12,11 +12,9 @@ import time
 
 import parsers
 from parsers import jsonl
-from prov.capture import live, unexplained
 from prov.errors import ProvError
 from prov.git.repo import Repo
 from prov.install import upkeep
-from prov.store import db as staging
 from prov.store import state
 
 TYPE_CHECKING = False
@@ -45,6 +43,8 @@ def _payload() -> bytes:
 
 def _failed(repo: Repo, error: Exception) -> None:
     """Leave a trace of a hook's failure, so that what it missed is not taken for a person's."""
+    from prov.store import db as staging
+
     if staging.damaged(error):
         staging.set_aside(repo)
     else:
@@ -63,6 +63,8 @@ class _Scope:
             return True
         if not self._may_adopt(repo):
             return False
+        from prov.capture import unexplained
+
         state.write(repo, "unchained", "")
         unexplained.start_recording(repo)
         return True
@@ -134,7 +136,20 @@ def _adopt_claim(repo: Repo) -> None:
         pass  # another hook is at it, or the next one will be
 
 
+def _only_reads(event: Event) -> bool:
+    """Such a command is most of what agents run, so its hook loads nothing that records."""
+    if not event.call.command or event.call.unfamiliar or event.roots:
+        return False
+    from prov.capture.shell import Command
+
+    return Command(event.call.command).read_only()
+
+
 def _record(adapter: str, event: Event, scope: _Scope) -> None:
+    if _only_reads(event):
+        return
+    from prov.capture import live
+
     events = [event]
     if event.roots:
         from prov.capture import workspace

@@ -9,8 +9,8 @@ A call's row in `prov.db` is written before its snapshot is begun. Whoever drops
 
 from __future__ import annotations
 
+import _sqlite3 as sqlite3  # as in `store.db`
 import os
-import sqlite3
 import time
 import zlib
 
