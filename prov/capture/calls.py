@@ -10,7 +10,6 @@ import os
 import time
 
 from parsers.events import digest
-from prov.capture import unexplained
 from prov.capture.ids import call_id
 from prov.capture.watch import ABANDONED, Watches
 from prov.git import working_tree
@@ -291,9 +290,14 @@ class Calls:
         return Circumstances(self.db, outcome).credited_lines()
 
     def _doubt_the_rest(self, outcome: Outcome, credited: Mapping[str, list[int] | None]) -> None:
+        uncredited = [file for file in outcome.files.values() if credited[file.path] is not None]
+        if not uncredited and not outcome.unlisted:
+            return
+        from prov.capture import unexplained  # most calls leave nothing in doubt
+
         if outcome.event:
             # The turn's watch finds these too, unless the turn never ends and a person saves the file again.
-            unexplained.doubt(self.db, [file for file in outcome.files.values() if credited[file.path] is not None])
+            unexplained.doubt(self.db, uncredited)
         if outcome.unlisted:
             unexplained.doubt_unlisted(self.repo, self.db, outcome.unlisted, outcome.head)
 

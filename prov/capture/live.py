@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from prov.capture import unexplained
 from prov.capture.calls import Calls
 from prov.capture.conversation import COMMAND_LIMIT, Conversation
 from prov.capture.ids import turn_id
@@ -189,7 +188,9 @@ class _Recorder:
 
     def _without_ignored(self, edits: dict[str, Edit]) -> dict[str, Edit]:
         ignored = working_tree.ignored(self._repo, list(edits))
-        if self._event.kind == "end":
+        if ignored and self._event.kind == "end":
+            from prov.capture import unexplained  # most hooks are spared the import
+
             unexplained.doubt_ignored(self._db, ignored)
         return {path: edit for path, edit in edits.items() if path not in ignored}
 

@@ -3,6 +3,8 @@
 A watch starts with the outlines of the dirty files, and at the turn's end whatever is new becomes a doubt. It needs to
 know nothing of the agent's tools. A turn that reports no end is taken to have ended at its last event, and a file's
 modification time says on which side of that it changed.
+
+Most hooks only keep a watch alive, so what compares files is imported where it is used.
 """
 
 from __future__ import annotations
@@ -10,12 +12,10 @@ from __future__ import annotations
 import time
 
 from parsers import jsonl
-from prov.capture import unexplained
 from prov.git import working_tree
 from prov.git.repo import Repo
 from prov.git.run import GitError
-from prov.match.outline import Outline
-from prov.store import doubts, state
+from prov.store import state
 from prov.store.calls import CallTable
 from prov.store.watches import Watch, WatchedFile, WatchTable
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
     from prov.git.history import Touched
+    from prov.match.outline import Outline
 
 ABANDONED = 3600  # seconds without a sign of life, after which a call or a turn is over
 _MOST_FILES = 200  # dirty files that are outlined at a turn's start, the latest first; a person has no more under way
@@ -99,6 +100,9 @@ class Watches:
 
     def _doubt_changes(self, repo: Repo, watch: Watch, until: float | None) -> None:
         """Doubt the new lines of the files that changed by `until`, or with None at any time."""
+        from prov.capture import unexplained
+        from prov.store import doubts
+
         at_start = self._table.files(watch)
         if not self._table.of_turn(watch.session, watch.turn):
             return  # another process has ended it, and has taken its outlines away
@@ -125,6 +129,8 @@ def _traces(repo: Repo) -> str:
 
 def _outlined(repo: Repo, paths: Iterable[str]) -> dict[str, WatchedFile]:
     """The files as they are now. One that gets no outline is later compared with HEAD."""
+    from prov.match.outline import Outline
+
     signatures = {path: working_tree.signature(repo, path) for path in paths}
     latest_first = sorted(signatures, key=signatures.__getitem__, reverse=True)
     files = {}
@@ -142,6 +148,8 @@ def _outlined(repo: Repo, paths: Iterable[str]) -> dict[str, WatchedFile]:
 
 
 def _unpack_outlines(files: Mapping[str, WatchedFile], paths: Iterable[str]) -> dict[str, Outline]:
+    from prov.match.outline import Outline
+
     outlines = {}
     for path in paths:
         file = files.get(path)
