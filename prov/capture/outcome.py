@@ -75,7 +75,7 @@ class Outcome:
         if not self.details.scan:
             return "", []
         head, paths = working_tree.dirty(self.repo)
-        if head == self.details.head:
+        if head == self.details.head and working_tree.may_have_committed(self.repo, since=self.call.started):
             # `git status` names HEAD before it compares. A commit in between would hide the change.
             head = self.repo.resolve("HEAD") or ""
         return head, paths

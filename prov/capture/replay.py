@@ -14,10 +14,11 @@ from prov.capture.credit import explained_lines
 from prov.capture.file_versions import NEAREST, FileVersions
 from prov.git import working_tree
 from prov.git.repo import Repo
-from prov.match.text import COMMON, DISTINCTIVE, key, runs, split, weight
+from prov.match.text import key, runs, split, weight
 from prov.store import db as staging
 from prov.store.changes import ChangeTable, PackedChange
 from prov.store.transcript_edits import EditQueue, QueuedEdit, Replacement
+from prov.tuning import COMMON, DISTINCTIVE
 
 _PROGRESS_STEP = 50  # edits
 _LOOK_BACK = 86400  # seconds before the first edit from which commits are read

@@ -126,8 +126,13 @@ def doubt_commits(repo: Repo, db: sqlite3.Connection, commits: Sequence[str]) ->
 
     changes = history.file_changes(repo, commits)
     found = doubts_of(in_blobs(repo, changes, {}))
-    found += [(change.path, None) for change in changes[_MOST_FILES:]]
-    doubts.add(db, found, time.time())
+    doubts.add(db, found, date_of(changes))
+    doubts.add(db, [(change.path, None) for change in changes[_MOST_FILES:]], time.time())
+
+
+def date_of(changes: Iterable[FileChange | Touched]) -> float:
+    """A doubt about committed lines has their commit's time, which tells later commits that it is not about them."""
+    return min((change.time for change in changes), default=0)
 
 
 def in_tree(repo: Repo, paths: Sequence[str], head: str, known: Mapping[str, Outline]) -> Iterator[OutlineChange]:

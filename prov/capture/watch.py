@@ -115,8 +115,9 @@ class Watches:
         uncommitted = unexplained.beyond_head(repo, watch.head, outlines)
         stashed = unexplained.in_stashes(repo, watch.stashes, paths)
         found = unexplained.doubts_of(unexplained.in_tree(repo, changed, head, outlines), uncommitted, stashed)
-        found += unexplained.doubts_of(unexplained.in_blobs(repo, committed, outlines), uncommitted, stashed)
         doubts.add(self._db, found, time.time())
+        found = unexplained.doubts_of(unexplained.in_blobs(repo, committed, outlines), uncommitted, stashed)
+        doubts.add(self._db, found, unexplained.date_of(committed))
         if committed and state.writable(repo):  # their notes may have been made without these doubts
             commits = dict.fromkeys(change.commit for change in committed)
             state.append(repo, "journal", "".join(f"recheck {commit}\n" for commit in commits))

@@ -32,6 +32,8 @@ _STATUS_OPTIONS = (
 )
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}  # in `git status`, for a changed, an unmerged and an untracked file
 
+_COARSEST_TICK = 2  # seconds by which a file's time may lag the clock
+
 
 class Signature(tuple[int, int, int]):
     """What changes whenever a file does. It is a tuple, so that it sorts by time and is stored as JSON."""
@@ -237,6 +239,12 @@ def commit_traces(repo: Repo) -> list[Signature]:
     reflog = os.path.join(repo.git_dir, "logs", "HEAD")
     reftable = os.path.join(repo.git_dir, "reftable", "tables.list")
     return [signature(repo, reflog), signature(repo, reftable)]
+
+
+def may_have_committed(repo: Repo, since: float) -> bool:
+    """False only if HEAD's reflog shows that it has not moved since then. That spares a hook one git process."""
+    logged = modified(repo, os.path.join(repo.git_dir, "logs", "HEAD"))
+    return not 0 < logged < since - _COARSEST_TICK
 
 
 def commit_written(repo: Repo, commit: str) -> float:

@@ -8,9 +8,7 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from operator import sub
 
-from prov.tuning import COMMON as COMMON
-from prov.tuning import DISTINCTIVE as DISTINCTIVE
-from prov.tuning import LANDMARK_REACH, LANDMARKS_EACH_SIDE
+from prov.tuning import COMMON, LANDMARK_REACH, LANDMARKS_EACH_SIDE
 
 # The keys of rows that are no lines. A line's key is never negative.
 GAP = -1  # lines that are left out

@@ -16,6 +16,7 @@ from prov.attribution.witness import Witness
 from prov.blame.common_lines import label
 from prov.blame.origins import Origins
 from prov.blame.positions import locate
+from prov.encoding import decode
 from prov.git import history, partial_clone, working_tree
 from prov.git.history import Commit
 from prov.git.repo import Repo
@@ -128,7 +129,7 @@ class NoteMaker:
         marks = {}
         for number, origin in origins.items():
             if number in blamed_at or (number in added and origin not in implied):
-                is_secret = looks_secret(text().lines[number].decode(errors="replace"))
+                is_secret = looks_secret(decode(text().lines[number]))
                 marks[number] = Mark(origin, 0 if is_secret else text().keys[number], blamed_at.get(number, ""))
         return marks
 

@@ -25,7 +25,6 @@ from prov.store.index import Index
 _FILE = "outages"
 _REMEMBERED = 86400  # seconds for which a conversation without hooks is reported, and may go on
 _OLDEST = 14 * 86400  # prov.db forgets a conversation then
-_MOST_FILES = 1000  # of commits, that are compared; any others are doubted whole
 _CLOCK_TICK = 0.02  # by which a file's time may lag behind the clock
 _COARSE_TICK = 2  # where a file system counts in whole seconds
 
@@ -188,9 +187,7 @@ def _doubt_work(index: Index, db: sqlite3.Connection, worktree: Repo, since: flo
         changed = [path for path in dirty if _has_changed(worktree, path, since)]
         found = unexplained.doubts_of(unexplained.in_tree(worktree, changed, head, {}))
         found += unexplained.doubts_of(unexplained.in_blobs(worktree, _stashed(worktree, since), {}))
-        changes = _unnoted_changes(index, worktree, is_alone=is_alone)
-        found += unexplained.doubts_of(unexplained.in_blobs(worktree, changes[:_MOST_FILES], {}))
-        found += [(change.path, None) for change in changes[_MOST_FILES:]]
+        unexplained.doubt_commits(worktree, db, _unnoted_commits(index, worktree, is_alone=is_alone))
     except GitError as error:
         state.gap(index.repo, f"what was written without hooks could not be read: {error}")
         return
@@ -204,8 +201,8 @@ def _stashed(repo: Repo, since: float) -> list[unexplained.BlobChange]:
     return unexplained.stashed_changes(repo)
 
 
-def _unnoted_changes(index: Index, worktree: Repo, is_alone: bool) -> list[history.FileChange]:
-    """What the commits that wait for a note changed. With several worktrees, those that this one may have made."""
+def _unnoted_commits(index: Index, worktree: Repo, is_alone: bool) -> list[str]:
+    """Those that wait for a note. With several worktrees, those that this one may have made."""
     waiting = [commit.id for commit in Work(index).commits]
     noted = index.headers(waiting)
     commits = [oid for oid in waiting if oid not in noted]
@@ -213,6 +210,4 @@ def _unnoted_changes(index: Index, worktree: Repo, is_alone: bool) -> list[histo
         made_here = history.made_in(worktree)
         if made_here is not None:
             commits = [oid for oid in commits if oid in made_here]
-    if not commits:
-        return []
-    return history.file_changes(worktree, commits)
+    return commits

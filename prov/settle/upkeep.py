@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from prov.attribution.changeset import Changeset
 from prov.attribution.lines import NoteEvidence
 from prov.git import history, working_tree
-from prov.match.text import COMMON, key, split, weight
+from prov.match.text import key, split, weight
 from prov.model import Origin
 from prov.settle import expiry
 from prov.settle.note_maker import NoteMaker
@@ -16,6 +16,7 @@ from prov.settle.run import catch_up
 from prov.store import notes
 from prov.store.index import Header, Index
 from prov.store.note import Note
+from prov.tuning import COMMON
 
 _LIVE = ("--branches", "--remotes", "--tags", "HEAD")
 _Line = tuple[str, int]  # the call that wrote it, and its fingerprint

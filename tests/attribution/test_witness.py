@@ -1,6 +1,7 @@
 """`human` is earned: prov was watching when the line came in, and no agent was at work."""
 
 import json
+import time
 from collections import Counter
 
 import pytest
@@ -299,3 +300,17 @@ def test_ones_own_commit_from_another_clone_was_not_seen_being_written(w, way):
     r.person_adds("later", before="save")
     r.git("-c", "core.hooksPath=/dev/null", "commit", "-qam", "Later")
     assert said(r, "remote") == UNKNOWN and said(r, "later") == HUMAN
+
+
+def test_a_turn_that_ends_well_after_its_commit_spoils_no_later_line(w):
+    r = w.repo()
+    agent = r.agent()
+    agent.ask("the client")
+    r.write("client.py", "def fetch_the_page(address):\n    return download(address)\n\n")
+    r.commit()
+    time.sleep(1.1)  # git dates the commit to the second
+    agent.stop()
+    r.write("client.py", r.read("client.py") + "\ndef close_the_session():\n    return disconnect_now()\n")
+    r.commit()
+    rows = json.loads(r.prov("blame", "client.py", "--json"))["lines"]
+    assert [row["status"] for row in rows] == ["unknown"] * 3 + ["human"] * 3

@@ -7,7 +7,7 @@ import pytest
 from prov.cli.main import prov
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 CONTEXT = click.Context(prov)
 COMMANDS = [prov.get_command(CONTEXT, name) for name in prov.list_commands(CONTEXT)]
 
@@ -21,6 +21,6 @@ def test_command_is_documented(command):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page_is_in_the_readme_and_its_links_resolve(page):
-    assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[0].read_text()
+    assert page.name == "README.md" or f"({page.relative_to(ROOT)})" in PAGES[0].read_text()
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
         assert (page.parent / target).exists(), target
