@@ -51,8 +51,8 @@ RULES = {
     "attribution.candidates.older_notes:OlderNotes._is_same_patch": False,
     "attribution.candidates.staged:StagedVersions._is_away": False,
     "attribution.earlier_versions:_kept": {},
-    "attribution.earlier_versions:_moved": {},
-    "attribution.earlier_versions:_is_same_change": False,
+    "attribution.earlier_versions:_Search._moved": {},
+    "attribution.earlier_versions:_is_more_than_chance": False,
     "attribution.doubted_rows:_Search._take_shifted": None,
 }
 _FACTORS = (0.5, 2)

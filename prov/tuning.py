@@ -76,4 +76,5 @@ MOST_COMMITS_INSIDE = 100  # of HEAD's history, that are searched for lines whic
 MOST_COMMITS_OUTSIDE = 1000  # and of other branches and the reflog
 MOST_COMMITS_LEFT = 10  # that HEAD has lately left, whose other files are searched too
 MOST_GIT_VERSIONS = 40  # of one file in those commits
+LARGEST_MOVE_SOURCE = 1 << 20  # bytes of another file in those commits, that lines may have left
 DEEPEST_STEPS = 60  # back through history, for one line

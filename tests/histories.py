@@ -389,8 +389,7 @@ class History:
 
     def wrong_lines(self, repo):
         engine, wrong = Engine(repo), []
-        self.typed_and_human.clear()
-        self.untellable = 0
+        by_serial = {}
         for name in self.files():
             lines = self.read(name)
             self.confuse_neighbours(lines)
@@ -401,10 +400,24 @@ class History:
                 if said not in self.authors[serial]:
                     truth = self.authors[serial], self.writers[serial], serial in self.twins
                     wrong.append(Wrong(f"{name}:{line.number} {text!r}", said, *truth))
-                if serial in self.typed and not line.origin.by_agent:
-                    self.untellable += said != HUMAN and not self.twins.get(serial, set()) <= self.typed
-                    self.typed_and_human[said == HUMAN] += 1
+                if not line.origin.by_agent:
+                    by_serial[serial] = said
+        self.count_typed(by_serial)
         return wrong
+
+    def count_typed(self, answers):
+        """Where a person's line and someone else's are equal and in one place, either may be the one that is `human`."""
+        self.typed_and_human.clear()
+        self.untellable = 0
+        spare = {serial for serial, said in answers.items() if said == HUMAN and serial not in self.typed}
+        for serial in sorted(self.typed & answers.keys()):
+            twins = self.twins.get(serial, set())
+            is_human = answers[serial] == HUMAN
+            if not is_human and twins & spare:
+                spare.remove(min(twins & spare))
+                is_human = True
+            self.typed_and_human[is_human] += 1
+            self.untellable += not is_human and not twins <= self.typed
 
     def play(self, steps=6):
         """The lines that prov gets wrong, at the first check that finds any."""

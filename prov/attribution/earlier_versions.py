@@ -6,8 +6,8 @@ versions that recent commits have of the same file.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from prov.attribution.blame import Blame
@@ -27,6 +27,7 @@ from prov.store.index import Index
 from prov.tuning import (
     DISTINCTIVE,
     IN_TRANSIT_COMMITS,
+    LARGEST_MOVE_SOURCE,
     MOST_COMMITS_INSIDE,
     MOST_COMMITS_LEFT,
     MOST_COMMITS_OUTSIDE,
@@ -72,82 +73,153 @@ class InGit(NamedTuple):
 class EarlierVersions:
     def __init__(self, index: Index, recent: Recent | None = None) -> None:
         self.index = index
-        self.repo = index.repo
         self.unsettled: set[str] = set()  # commits that have yet to get their notes, and so say nothing yet
         self._given = recent
-        self._file_changes = lru_cache(maxsize=3)(self._read_file_changes)
+        self._latest_search: _Search | None = None
 
     @cached_property
     def _recent(self) -> Recent:
-        return self._given or Recent.of(self.repo)
+        return self._given or Recent.of(self.index.repo)
 
     def origins(
         self, change: Changeset, path: str, file: Outline, rows: Rows, scope: Scope, blame: Blame
     ) -> dict[int, InGit]:
         """For those of a file's claimed rows that an earlier version has, their origin there."""
-        names = {path, change.diffs[path].old_path}
-        lost_rows = _lost_rows(change)
-        versions = [*self._versions(change, names), *lost_rows]
-        parent = f"{change.first_parent}:{change.diffs[path].old_path}" if change.first_parent else ":"
+        silent = {change.commit.id, *self.unsettled}
+        if self._latest_search is None or self._latest_search.change is not change:
+            # A rewritten commit comes from its sources alone.
+            sources = list(change.source_ids)
+            recent = Recent(sources, sources, []) if sources else self._recent
+            self._latest_search = _Search(change, recent, silent, scope)
         found: dict[int, InGit] = {}
         with partial_clone.skip_if_missing():  # git then had none of those versions to bring in either
-            texts = self.repo.objects([parent, *(version.blob for version in versions)], history.FILE_LIMIT)
-            base = next(texts) or b""
-            for version, data in zip(versions, (text or b"" for text in texts), strict=False):
+            for version, pairs, is_certain in self._latest_search.matches(path, file, rows):
+                lines = {row: pairs[row] + 1 for row in rows.claimed if row in pairs and row not in found}
+                blamed = blame.at(version.commit, version.path, set(lines.values())) if lines else {}
+                for row, line in lines.items():
+                    if blamed[line].commit not in silent:
+                        found[row] = InGit(blamed[line].origin, is_certain)
                 if len(found) == len(rows.claimed):
                     break
-                pairs = _kept(data, lost_rows[version], file, rows) if version in lost_rows else {}
-                if version.path not in names:
-                    least = 1 if version.commit in change.source_ids else MOVED_LINES
-                    pairs |= _moved(scope.read_file(version.path), data, file, rows.new, least)
-                elif version.blob != parent:
-                    pairs |= _brought(base, data, file, rows.new)
-                lines = {row: pairs[row] + 1 for row in rows.claimed if row in pairs and row not in found}
-                is_certain = bool(lines) and version.path in names and _is_same_change(data, file, rows)
-                for row, origin in self._origins_in(version, lines, change.commit.id, blame).items():
-                    found[row] = InGit(origin, is_certain)
         return found
 
-    def _origins_in(self, version: Version, lines: dict[int, int], noting: str, blame: Blame) -> dict[int, Origin]:
-        """For each row, the origin of its line in a version. One that comes from the commit being noted has none."""
-        if not lines:
+
+class _Match(NamedTuple):
+    version: Version
+    pairs: dict[int, int]  # for some of a file's new rows, the row in that version
+    is_certain: bool = False
+
+
+class _Search:
+    """The versions that one change may have taken lines from. What all its files need is worked out once."""
+
+    def __init__(self, change: Changeset, recent: Recent, silent: set[str], scope: Scope) -> None:
+        self.change = change
+        self._repo = change.index.repo
+        self._recent = recent
+        self._silent = silent
+        self._gone_rows = cache(self._find_gone_rows)
+        self._read_file = scope.read_file
+
+    def matches(self, path: str, file: Outline, rows: Rows) -> Iterator[_Match]:
+        """In each text that the file has lately had, then in other files, then in what this change removes."""
+        names = {path, self.change.diffs[path].old_path}
+        yield from self._in_own_versions(path, names, file, rows)
+        for version in self._other_versions:
+            if version.path not in names:
+                yield _Match(version, self._moved(version, file, rows))
+        for version, lost in self._lost_rows.items():
+            if version not in self._outlines:
+                continue
+            pairs = _kept(self._outlines[version], lost, file, rows)
+            yield _Match(version, pairs if version.path in names else pairs | self._moved(version, file, rows))
+
+    def _in_own_versions(self, path: str, names: set[str], file: Outline, rows: Rows) -> Iterator[_Match]:
+        edits = [edit for edit in self._own_edits if edit.path in names]
+        versions = self._at_hand([*map(_after, edits), *map(_before, edits)])
+        if not versions:
+            return
+        parent = self.change.first_parent
+        base_name = f"{parent}:{self.change.diffs[path].old_path}" if parent else ":"
+        texts = self._repo.objects([base_name, *(version.blob for version in versions)], history.FILE_LIMIT)
+        base = next(texts) or b""
+        for version, data in zip(versions, texts, strict=False):
+            text = Outline.of(data or b"")
+            if text.keys == file.keys:
+                yield _Match(version, {row: row for row in rows.new}, _is_more_than_chance(file, rows))
+            else:
+                yield _Match(version, _brought(base, data or b"", text, file, rows.new))
+
+    def _moved(self, version: Version, file: Outline, rows: Rows) -> dict[int, int]:
+        """The rows that have left another file for this one. Most of the long ones must be here, or enough."""
+        text = self._outlines.get(version)
+        if text is None or {file.keys[row] for row in rows.new}.isdisjoint(text.keys[row] for row in text.landmarks()):
             return {}
-        blamed = blame.at(version.commit, version.path, set(lines.values()))
-        silent = {noting, *self.unsettled}
-        return {row: blamed[line].origin for row, line in lines.items() if blamed[line].commit not in silent}
+        gone = self._gone_rows(version)
+        pairs = _paired(text, gone, file, rows.new)
+        long_lines = {row for row in gone if text.sizes[row] >= outline.LANDMARK}
+        here = long_lines.intersection(pairs.values())
+        enough = 1 if version.commit in self.change.source_ids else MOVED_LINES
+        return pairs if len(here) >= enough or 2 * len(here) > len(long_lines) else {}
 
-    def _versions(self, change: Changeset, paths: set[str]) -> list[Version]:
-        """Each text that the file has lately had, and then the other files that its lines may have come from."""
-        # A rewritten commit comes from its sources alone.
-        searched = change.source_ids or tuple(self._recent.commits)
-        all_paths = sorted({name for diff in change.diffs.values() for name in (diff.path, diff.old_path)})
-        own = [edit for edit in self._earlier(change, searched, tuple(all_paths)) if edit.path in paths]
-        others = self._earlier(change, change.source_ids or tuple(self._recent.left), ())
+    def _find_gone_rows(self, version: Version) -> list[int]:
+        """Those that its file no longer has."""
+        _, gone = outline.compare(Outline.of(self._read_file(version.path)), self._outlines[version])
+        return gone
 
-        versions = [Version(edit.commit, edit.path, edit.new_blob) for edit in own]
-        versions += [Version(edit.parent, edit.path, edit.old_blob) for edit in own if edit.parent]
-        renamed = [Version(edit.commit, edit.path, edit.new_blob) for edit in others if edit.path not in paths]
-        latest = [] if change.source_ids else self._earlier(change, tuple(self._recent.latest), ())
-        renamed += [Version(edit.parent, edit.path, edit.old_blob) for edit in latest if edit.path not in paths]
-        versions = _distinct(versions)[:MOST_GIT_VERSIONS] + _distinct(renamed)[:MOST_GIT_VERSIONS]
-        if versions and self.repo.is_partial():
-            present = objects.held_by(self.repo, [version.blob for version in versions])
-            return [version for version in versions if version.blob in present]
-        return versions
+    @cached_property
+    def _own_edits(self) -> list[FileChange]:
+        paths = {name for diff in self.change.diffs.values() for name in (diff.path, diff.old_path)}
+        return self._edits(self._recent.commits, sorted(paths))
 
-    def _earlier(self, change: Changeset, commits: tuple[str, ...], paths: tuple[str, ...]) -> list[FileChange]:
-        """What the commits before a change did to some files. Noted ones come first, as they know most."""
-        silent = {change.commit.id, *self.unsettled}
-        edits = self._file_changes(commits, paths)
-        edits = [edit for edit in edits if edit.time <= change.commit.committed and edit.commit not in silent]
-        noted = self.index.headers(edit.commit for edit in edits)
-        return sorted(edits, key=lambda edit: edit.commit not in noted)
+    @cached_property
+    def _other_versions(self) -> list[Version]:
+        left = map(_after, self._edits(self._recent.left))
+        latest = map(_before, self._edits(self._recent.latest))
+        return self._at_hand([*left, *latest])
 
-    def _read_file_changes(self, commits: tuple[str, ...], paths: tuple[str, ...]) -> list[FileChange]:
+    @cached_property
+    def _lost_rows(self) -> dict[Version, list[int]]:
+        return _lost_rows(self.change)
+
+    @cached_property
+    def _outlines(self) -> dict[Version, Outline]:
+        """Of the versions that are searched for every file, unless they are too large to keep."""
+        versions = [*self._other_versions, *self._lost_rows]
+        texts = self._repo.objects([version.blob for version in versions], LARGEST_MOVE_SOURCE)
+        return {version: Outline.of(data) for version, data in zip(versions, texts, strict=True) if data}
+
+    def _edits(self, commits: Sequence[str], paths: Sequence[str] = ()) -> list[FileChange]:
+        """What the commits before the change did to some files. Noted ones know most, so they come first."""
+        edits: list[FileChange] = []
         if commits:
             with partial_clone.skip_if_missing():
-                return history.file_changes(self.repo, commits, paths)
-        return []
+                edits = history.file_changes(self._repo, commits, paths)
+        edits = [
+            each for each in edits if each.time <= self.change.commit.committed and each.commit not in self._silent
+        ]
+        noted = self.change.index.headers(edit.commit for edit in edits)
+        return sorted(edits, key=lambda edit: edit.commit not in noted)
+
+    def _at_hand(self, versions: list[Version]) -> list[Version]:
+        """The first version with each text, up to a limit, without those that a partial clone would have to fetch."""
+        by_blob: dict[str, Version] = {}
+        for version in versions:
+            if version.blob and version.commit:
+                by_blob.setdefault(version.blob, version)
+        blobs = list(by_blob)[:MOST_GIT_VERSIONS]
+        if blobs and self._repo.is_partial():
+            present = objects.held_by(self._repo, blobs)
+            blobs = [blob for blob in blobs if blob in present]
+        return [by_blob[blob] for blob in blobs]
+
+
+def _after(edit: FileChange) -> Version:
+    return Version(edit.commit, edit.path, edit.new_blob)
+
+
+def _before(edit: FileChange) -> Version:
+    return Version(edit.parent, edit.path, edit.old_blob)
 
 
 def _lost_rows(change: Changeset) -> dict[Version, list[int]]:
@@ -166,25 +238,13 @@ def _lost_rows(change: Changeset) -> dict[Version, list[int]]:
     return found
 
 
-def _distinct(versions: list[Version]) -> list[Version]:
-    """The first version with each text."""
-    by_blob: dict[str, Version] = {}
-    for version in versions:
-        if version.blob:
-            by_blob.setdefault(version.blob, version)
-    return list(by_blob.values())
+def _is_more_than_chance(file: Outline, rows: Rows) -> bool:
+    """Whether a change that gives just the text of an earlier version adds too much to have done so by chance."""
+    return sum(weight(file.lines[row]) for row in rows.new) >= DISTINCTIVE
 
 
-def _is_same_change(data: bytes, file: Outline, rows: Rows) -> bool:
-    """Whether a change gives just the text of an earlier version, and adds too much for that to be chance."""
-    return Outline.of(data).keys == file.keys and sum(weight(file.lines[row]) for row in rows.new) >= DISTINCTIVE
-
-
-def _brought(base: bytes, data: bytes, file: Outline, rows: Sequence[int]) -> dict[int, int]:
+def _brought(base: bytes, data: bytes, version: Outline, file: Outline, rows: Sequence[int]) -> dict[int, int]:
     """For those of a file's rows that may come from a version of it, the row there. `base` is what it builds on."""
-    version = Outline.of(data)
-    if version.keys == file.keys:
-        return {row: row for row in rows}
     _, extra = outline.compare(Outline.of(base), version)
     if not _paired(version, extra, file, rows):
         return {}
@@ -192,37 +252,28 @@ def _brought(base: bytes, data: bytes, file: Outline, rows: Sequence[int]) -> di
     return _paired(version, [number - 1 for number in between("", base, data).added()], file, rows)
 
 
-def _kept(data: bytes, lost: list[int], file: Outline, rows: Rows) -> dict[int, int]:
+def _kept(version: Outline, lost: list[int], file: Outline, rows: Rows) -> dict[int, int]:
     """As `_brought`, for the short lines that the change seems to take out of one place and put in at another."""
-    version = Outline.of(data)
     short = [row for row in lost if row < len(version.sizes) and version.sizes[row] < outline.LANDMARK]
+    if not short:
+        return {}
     found = outline.find([version.spot(row) for row in short], file, rows.claimed)
     pairs = {row: short[index] for row, index in found.items()}
 
-    # With no long line of a person's beside it, nothing suggests that a line was typed and not left over from a move.
-    open_rows = set(rows.claimed) - pairs.keys()
-    strays = []
-    for run in runs(rows.new):
-        if not any(row in open_rows and file.sizes[row] >= outline.LANDMARK for row in run):
-            strays += [row for row in run if row in open_rows]
     short = sorted(set(short) - set(pairs.values()))
+    strays = _strays(file, rows, set(rows.claimed) - pairs.keys())
     found = outline.find([version.spot(row) for row in short], file, strays, [outline.same_text])
     return pairs | {row: short[index] for row, index in found.items()}
 
 
-def _moved(stayed: bytes, data: bytes, file: Outline, rows: Sequence[int], least: int) -> dict[int, int]:
-    """As `_brought`, for a version of another file. What has `stayed` in that file was not moved.
-
-    Most of the long lines that have left it must be here, or at `least` so many.
-    """
-    version = Outline.of(data)
-    if {file.keys[row] for row in rows}.isdisjoint(version.keys[row] for row in version.landmarks()):
-        return {}
-    _, gone = outline.compare(Outline.of(stayed), version)
-    pairs = _paired(version, gone, file, rows)
-    long_lines = {row for row in gone if version.sizes[row] >= outline.LANDMARK}
-    here = long_lines.intersection(pairs.values())
-    return pairs if len(here) >= least or 2 * len(here) > len(long_lines) else {}
+def _strays(file: Outline, rows: Rows, claimed: set[int]) -> list[int]:
+    """The claimed rows with no long one beside them, so that nothing suggests typing and not what a move left over."""
+    strays = []
+    for run in runs(rows.new):
+        in_run = [row for row in run if row in claimed]
+        if all(file.sizes[row] < outline.LANDMARK for row in in_run):
+            strays += in_run
+    return strays
 
 
 def _paired(version: Outline, extra: Sequence[int], file: Outline, rows: Sequence[int]) -> dict[int, int]:

@@ -156,18 +156,10 @@ def find(spots: Sequence[Spot], text: Outline, rows: Iterable[int], ways: Sequen
     for likeness in ways:
         if not left or not free:
             break
-        fitting: dict[tuple[int, ...], list[int]] = {}  # with the best row last
-        for row in reversed(free):
-            for trait in likeness(free[row]):
-                fitting.setdefault(trait, []).append(row)
+        fitting = _by_trait(free, likeness)
         unpaired = []
         for index in left:
-            offers = []
-            for trait in likeness(spots[index]):
-                queue = fitting.get(trait, [])
-                while queue and queue[-1] not in free:
-                    queue.pop()
-                offers += queue[-1:]
+            offers = _first_free([fitting.get(trait, []) for trait in likeness(spots[index])], free)
             if offers:
                 row = min(offers, key=rank.__getitem__)
                 pairs[row] = index
@@ -176,6 +168,23 @@ def find(spots: Sequence[Spot], text: Outline, rows: Iterable[int], ways: Sequen
                 unpaired.append(index)
         left = unpaired
     return pairs
+
+
+def _by_trait(spots: dict[int, Spot], likeness: Likeness) -> dict[tuple[int, ...], list[int]]:
+    """The rows that have each trait, with the first row last."""
+    rows: dict[tuple[int, ...], list[int]] = {}
+    for row in reversed(spots):
+        for trait in likeness(spots[row]):
+            rows.setdefault(trait, []).append(row)
+    return rows
+
+
+def _first_free(stacks: list[list[int]], free: dict[int, Spot]) -> list[int]:
+    """The top row of each stack, once those that are no longer free have been taken off."""
+    for stack in stacks:
+        while stack and stack[-1] not in free:
+            stack.pop()
+    return [stack[-1] for stack in stacks if stack]
 
 
 def compare(before: Outline, after: Outline) -> tuple[list[Spot], list[int]]:
