@@ -406,7 +406,7 @@ class History:
         return wrong
 
     def count_typed(self, answers):
-        """Where a person's line and someone else's are equal and in one place, either may be the one that is `human`."""
+        """Of two equal lines in one place, a person's and another, either may be the one that is `human`."""
         self.typed_and_human.clear()
         self.untellable = 0
         spare = {serial for serial, said in answers.items() if said == HUMAN and serial not in self.typed}

@@ -164,7 +164,7 @@ def record(repo, name, path):
         transcripts.read(repo, db, name, path, EditStager(db, lambda path, _: in_worktree(repo, path)))
         list(replay(repo, db))
         for (when,) in db.execute("SELECT time FROM turns UNION SELECT started FROM calls"):
-            note.checked(when, float)  # or its note could not be read back
+            note_json.checked(when, float)  # or its note could not be read back
 
 
 @pytest.mark.parametrize("name", ["claude", "codex", "gemini", "copilot", "cursor"])
