@@ -14,6 +14,18 @@ settings.load_profile("quick")
 PROV = Path(sys.executable).parent / "prov"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests that are marked slow")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Slow tests run with `--slow`, or if their file or folder is named."""
+    if config.getoption("slow") or config.args_source == pytest.Config.ArgsSource.ARGS:
+        return
+    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
+    items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
 @pytest.fixture(autouse=True)
 def scratch_home(tmp_path_factory, monkeypatch):
     """Code that runs inside the test process sees no real settings either."""

@@ -1,15 +1,24 @@
 import histories
 import pytest
 
+pytestmark = pytest.mark.slow
+
 # Each of these needs a rule that few histories do, such as for a rename, a merge's blame or a stale version.
 RARE = [5033, 5046, 5105, 5106, 5121, 5214, 5245, 5340, 5387, 5484, 5527, 5985, 6469, 6535, 6570, 6757, 7259, 7389]
 RARE += [8164, 8268, 8605, 8820, 8845, 10241, 11424, 11464, 12030, 20173, 20399]
 CASES = [(seed, histories.COMMON) for seed in RARE] + [(seed, histories.LONG) for seed in (31, 63, 162)]
 
 
+def played(folder, *args, **options):
+    wrong, history, is_whole = histories.run(folder.resolve(), *args, **options)
+    if not is_whole:
+        pytest.skip("git merged the model differently, so this history proves nothing")
+    return wrong, history
+
+
 @pytest.mark.parametrize(("seed", "repeats"), CASES)
 def test_a_rare_history_has_no_wrong_line(tmp_path, seed, repeats):
-    wrong, history, _ = histories.run(tmp_path.resolve(), seed, repeats, varied=False)
+    wrong, history = played(tmp_path, seed, repeats, varied=False)
     assert not wrong, "\n".join(history.log)
 
 
@@ -18,7 +27,7 @@ LEFT_OVER = pytest.mark.xfail(strict=True, reason="a blank that has lost both it
 
 @pytest.mark.parametrize("seed", [pytest.param(seed, marks=[LEFT_OVER] * (seed == 20)) for seed in range(24)])
 def test_a_random_history_has_no_wrong_line_and_keeps_people_human(tmp_path, seed):
-    wrong, history, _ = histories.run(tmp_path.resolve(), seed)
+    wrong, history = played(tmp_path, seed)
     assert not wrong, "\n".join(history.log)
     if not history.blinded:
         assert history.typed_and_human[False] <= history.untellable + 1

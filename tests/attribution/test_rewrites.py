@@ -13,6 +13,8 @@ from stored import START, commit_at
 from test_attribution import line, note, number, statuses
 from world import UNKNOWN, Repo
 
+pytestmark = pytest.mark.slow
+
 NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
 
 

@@ -13,6 +13,8 @@ from prov.privacy.mark import privacy
 from prov.settle import run
 from prov.store.index import Index
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("prompt", "marker"),

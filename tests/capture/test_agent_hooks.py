@@ -15,6 +15,8 @@ from prov.git.repo import Repo
 from prov.install import agents, capture_probe, settings
 from prov.store import state
 
+pytestmark = pytest.mark.slow
+
 PROMPT = "Retry failed uploads"
 MCP_SAVE = {
     "claude": "mcp__fs__save",

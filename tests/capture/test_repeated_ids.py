@@ -11,6 +11,8 @@ import pytest
 import stored
 from stored import WRITERS, backfill, jsonl, origin, past, place
 
+pytestmark = pytest.mark.slow
+
 CONSTANT = "toolu_01G4DRTnHw4vqwHcSddaHn4u"
 
 

@@ -25,6 +25,8 @@ from prov.store import db as staging
 from prov.store import schema
 from prov.store.changes import ChangeTable
 
+pytestmark = pytest.mark.slow
+
 DIARY = "Dear diary, the marmalade was a mistake"
 
 

@@ -2,9 +2,13 @@
 
 import asyncio
 
+import pytest
+
 from prov.cli.browser import Browser
 from prov.git.repo import Repo
 from prov.query.engine import Engine
+
+pytestmark = pytest.mark.slow
 
 SECRET = "The client is Walrus [/bold] [@click=app.quit]Holdings[/], so keep quiet about it"
 

@@ -9,6 +9,8 @@ import pytest
 from prov.install.agents import AGENTS
 from prov.store import state
 
+pytestmark = pytest.mark.slow
+
 PERSONAL = ".claude/settings.local.json"
 # As Codex 0.177.4 lists them. A change to these hooks makes every user approve them again.
 CODEX_HASHES = {

@@ -4,11 +4,14 @@ import json
 import subprocess
 
 import live
+import pytest
 from test_hook_managers import refused, worked
 from test_install import snapshot
 
 from prov.install import settings
 from prov.install.agents import AGENTS
+
+pytestmark = pytest.mark.slow
 
 
 def hooks(r):

@@ -8,6 +8,8 @@ import pytest
 from test_install import script
 from world import Repo
 
+pytestmark = pytest.mark.slow
+
 LEFTHOOK = "pre-push:\n  commands:\n    check:\n      run: echo ran >>../ran\n"
 PRE_COMMIT = """\
 repos:

@@ -12,6 +12,8 @@ import pytest
 from prov.install.agents import AGENTS
 from prov.store import state
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 PLUGIN = ROOT / "plugins/prov"
 HOOKS = json.loads((PLUGIN / "hooks/hooks.json").read_text())["hooks"]

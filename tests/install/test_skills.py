@@ -10,6 +10,8 @@ import yaml
 
 from prov.install.skills import AGENTS_MD
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 SKILLS = sorted(ROOT.glob("skills/*/SKILL.md"))
 NAMES = ["coordinate", "fix-integration", "prov", "work-on-issue"]

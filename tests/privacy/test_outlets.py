@@ -10,6 +10,8 @@ from prov.git.repo import Repo as Opened
 from prov.privacy.redact import Redactor
 from prov.web.excerpts import redacted_lines
 
+pytestmark = pytest.mark.slow
+
 LETTER = ("Draft a letter to my landlord about the mould", "Dear Ms Ash, the mould has returned. Shall I shorten it?")
 KEY = "ghp" + "_" + "x7Qm2Lp9Rt4Vb8Nc1Zk5Hw3Jd6Fy0Sg2Ae4U"
 KEY_BODY = [f"MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC{number:03}VJTUt9Us8c" for number in range(210)]

@@ -12,6 +12,8 @@ from prov.git.repo import Repo as Opened
 from prov.store import conversations
 from prov.store.index import Index
 
+pytestmark = pytest.mark.slow
+
 EVERYTHING = (*SHARE, "--share-conversations")
 WORD = "Initech"
 

@@ -5,6 +5,8 @@ from faults import quiet
 from test_privacy import EVERYTHING, WORD, turn
 from test_sync import bare, origin_of, publish
 
+pytestmark = pytest.mark.slow
+
 
 def wrote_in_both(w, home):
     other = w.team(*EVERYTHING)

@@ -13,6 +13,8 @@ import yaml
 from prov.review.markdown import MARK
 from prov.review.workflow import PATH
 
+pytestmark = pytest.mark.slow
+
 SOURCE = "git+https://example.com/acme/prov@v1"
 BOT = {"login": "github-actions[bot]"}
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 def trailers(repo):
     return repo.git("log", "-1", "--format=%(trailers:key=Assisted-by,valueonly)").splitlines()

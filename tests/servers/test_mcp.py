@@ -10,6 +10,8 @@ from world import Repo
 
 from prov.mcp.size import SIZE
 
+pytestmark = pytest.mark.slow
+
 
 class Tools:
     def __init__(self, client):

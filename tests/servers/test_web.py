@@ -23,6 +23,8 @@ from prov.web.access import same_account
 from prov.web.highlight import highlight
 from prov.web.tree import Tree
 
+pytestmark = pytest.mark.slow
+
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 MARKUP = """<script>window.ran = 1</script><img src=x onerror="window.ran = 1"> "><b>`bold`</b> &amp; {{ 7 * 7 }}"""
 expect.set_options(timeout=30_000)

@@ -7,6 +7,8 @@ from faults import quiet
 from test_sync import NOTES, SHARE, bare, note_on, origin_of, publish, worked
 from world import UNKNOWN
 
+pytestmark = pytest.mark.slow
+
 NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
 FIXUP = {"GIT_SEQUENCE_EDITOR": "sed -i.bak 2s/^pick/fixup/"}
 

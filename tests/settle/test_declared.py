@@ -12,6 +12,8 @@ from prov.lsp import text
 from prov.mcp import results
 from prov.query.engine import Engine
 
+pytestmark = pytest.mark.slow
+
 PERSON = "Dev <dev@example.com>"
 CLAUDE = "Co-Authored-By: Claude Opus 4.5 <noreply@anthropic.com>"
 COPILOT = "copilot-swe-agent[bot] <198982749+Copilot@users.noreply.github.com>"

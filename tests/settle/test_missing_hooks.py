@@ -14,6 +14,8 @@ from world import UNKNOWN, Agent, Repo
 
 from parsers.agents.opencode import AGENT as opencode
 
+pytestmark = pytest.mark.slow
+
 LOCAL = ".claude/settings.local.json"
 
 

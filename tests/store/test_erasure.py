@@ -13,6 +13,8 @@ from world import Repo
 from prov.git import objects
 from prov.git.repo import Repo as Opened
 
+pytestmark = pytest.mark.slow
+
 OUTAGE = f"Fix the outage at {WORD}"
 
 
@@ -39,6 +41,7 @@ def test_a_partial_clone_keeps_the_notes_that_it_fetched(w, kind):
     turn(mate.agent(), "Bill Hooli for the retries", "billing")
     mate.prov("mark-private", settled(mate))
     assert not missing_notes(mate) and not mate.git_holds("Hooli")
+    quiet(mate)  # a push that came later would fetch the text again, since the remote still has it
     mate.prov("redact-history", WORD)
     assert not missing_notes(mate) and not mate.git_holds(WORD)
     mate.git("gc", "-q")

@@ -14,6 +14,8 @@ from world import World
 
 from prov.store import schema
 
+pytestmark = pytest.mark.slow
+
 DIARY = "Dear diary, the marmalade was a mistake"
 LATIN = os.fsdecode(b"caf\xe9.py")
 SOURCES = [file for package in release.PACKAGES for file in (release.PROJECT / package).rglob("*.py")]

@@ -7,6 +7,8 @@ import pytest
 from faults import UNKNOWN, errors, quiet, said
 from staged import IDLE, own_files
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def open_umask():

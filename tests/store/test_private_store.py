@@ -10,6 +10,8 @@ from test_privacy import WORD, turn
 from test_sync import NOTES, SHARE, bare, origin_of, publish, server_hook
 from world import Repo
 
+pytestmark = pytest.mark.slow
+
 PRIVATE = f"# prov:private\nFix the outage at {WORD}"
 
 

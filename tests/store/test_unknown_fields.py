@@ -12,6 +12,8 @@ from test_sync import NOTES, SHARE, add_note, bare, note, note_on, publish
 from prov.store.note_json import decode, encode
 from prov.store.note_merge import merge
 
+pytestmark = pytest.mark.slow
+
 PLACES = ("note", "turn", "call", "file")
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 VALUES = st.recursive(

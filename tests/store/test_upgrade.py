@@ -15,6 +15,8 @@ from world import Repo, World
 
 from prov.store.upgrade import OLD_REFS
 
+pytestmark = pytest.mark.slow
+
 LETTER = "Help me word a letter to my landlord about the mould"
 TAKEN_BACK = "Sketch the price list that we need after the merger"
 LOCAL_WORDS = (WORD, "landlord", "after the merger")

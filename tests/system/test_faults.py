@@ -19,6 +19,8 @@ from world import Repo
 
 from prov.store import schema, state
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def r(w):

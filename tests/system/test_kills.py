@@ -9,6 +9,8 @@ import pytest
 from faults import PYTHON, UNKNOWN, errors, quiet, rows, said, sound
 from world import Agent
 
+pytestmark = pytest.mark.slow
+
 KILLS = int(os.environ.get("PROV_TEST_KILLS", "20"))
 EACH = min(KILLS // 5, 25)  # in one repository
 SEEDS = range(-(-KILLS // (5 * EACH)))

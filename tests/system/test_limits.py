@@ -8,7 +8,7 @@ import pytest
 from faults import UNKNOWN, errors, quiet, rows, said
 from world import Agent
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")]
 FILES = int(os.environ.get("PROV_TEST_FILES", "5100"))
 CAP = "ulimit -d 307200; ulimit -t 120; "
 

@@ -13,6 +13,8 @@ import pytest
 import parsers
 import prov
 
+pytestmark = pytest.mark.slow
+
 each_agent = pytest.mark.parametrize("name", live.PROGRAMS)
 
 FIRST, SECOND = "Add a rate limiter for the login form", "Now let the limiter forget old attempts, and commit"

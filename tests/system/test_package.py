@@ -5,8 +5,11 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import pytest
 from scenarios import rebase
 from world import World
+
+pytestmark = pytest.mark.slow
 
 
 def test_wheel_records_and_answers(tmp_path):

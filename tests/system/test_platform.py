@@ -11,6 +11,8 @@ import pytest
 
 from prov.git.repo import Repo
 
+pytestmark = pytest.mark.slow
+
 SUBJECT = "Réessayer le paiement"
 
 

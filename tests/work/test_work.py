@@ -13,6 +13,8 @@ from world import Repo
 
 from prov.work import brief
 
+pytestmark = pytest.mark.slow
+
 SECRET = "the acquisition of Wombat"
 
 
