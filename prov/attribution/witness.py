@@ -9,7 +9,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from prov.attribution import doubted_rows
 from prov.attribution.blame import Blame
@@ -20,6 +20,8 @@ from prov.attribution.earlier_versions import EarlierVersions, InGit
 from prov.attribution.records import Scope
 from prov.attribution.rules import Rule, Trace
 from prov.attribution.staged import StagedEdits
+from prov.git import partial_clone
+from prov.git.repo import FILE_LIMIT
 from prov.match import outline
 from prov.match.outline import Outline, Spot
 from prov.model import HUMAN, Origin
@@ -83,15 +85,26 @@ class Witness:
         """The file's own doubts, and those of lines that have left other files and may have come here."""
         keys = {file.keys[row] for row in rows.claimed}
         landmarks = {file.keys[row] for row in file.landmarks()}
-        others: dict[str, Outline] = {}
+        versions_of = cache(partial(self._versions_of, scope))
         for path, time, spots in self._doubts:
             if path in paths:
                 yield time, spots
             elif any(spot.key in keys and not landmarks.isdisjoint((spot.key, *spot.landmarks())) for spot in spots):
-                if path not in others:
-                    others[path] = Outline.of(scope.read_file(path))
-                stayed = set(outline.find(spots, others[path], range(len(others[path].keys))).values())
+                stayed = set.intersection(*(_found_in(version, spots) for version in versions_of(path)))
                 yield time, [spot.elsewhere() for index, spot in enumerate(spots) if index not in stayed]
+
+    def _versions_of(self, scope: Scope, path: str) -> list[Outline]:
+        """Another file as it is now, and in the commit. A line that left it may have come back since."""
+        texts = [scope.read_file(path)]
+        if scope.commit:
+            with partial_clone.skip_if_missing():
+                texts.append(next(self.staged.index.repo.objects([f"{scope.commit}:{path}"], FILE_LIMIT)) or b"")
+        return list(map(Outline.of, texts))
+
+
+def _found_in(text: Outline, spots: list[Spot]) -> set[int]:
+    """The indexes of the spots whose lines a text has."""
+    return set(outline.find(spots, text, range(len(text.keys))).values())
 
 
 def _check(claimed: Origin, in_git: InGit | None, is_doubted: bool) -> tuple[Origin, Rule]:
