@@ -1,5 +1,6 @@
 """The released prov, unpacked from this repository's history, for tests of what an upgrade must keep."""
 
+import os
 import shlex
 import shutil
 import subprocess
@@ -18,6 +19,10 @@ def unpack(folder: Path) -> Path:
     archive = subprocess.run(["git", "-C", PROJECT, "archive", COMMIT, *PACKAGES], capture_output=True)
     if archive.returncode:
         raise Skipped(f"this copy of the project lacks commit {COMMIT}")
+    try:
+        os.waitpid(os.posix_spawnp("true", ["true"], {}, setsid=True), 0)
+    except NotImplementedError:
+        raise Skipped("the released prov does not run on a Python whose posix_spawn lacks setsid") from None
     program = folder / "bin/prov"
     program.parent.mkdir(parents=True)
     subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
