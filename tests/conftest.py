@@ -51,10 +51,7 @@ def w(tmp_path):
 @pytest.fixture(scope="session")
 def released(tmp_path_factory):
     """The released `prov` program. A test that upgrades it in place unpacks its own; see `release`."""
-    try:
-        return release.unpack(tmp_path_factory.mktemp("released"))
-    except Skipped as reason:
-        pytest.skip(str(reason))
+    return release.unpack(tmp_path_factory.mktemp("released"))
 
 
 @pytest.fixture(scope="session")
@@ -72,3 +69,6 @@ def pytest_runtest_call():
         return (yield)
     except Skipped as reason:
         pytest.skip(str(reason))
+
+
+pytest_runtest_setup = pytest_runtest_call  # a fixture may raise `Skipped` too
