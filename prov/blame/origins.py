@@ -13,10 +13,9 @@ from prov.git import history
 from prov.git.history import Position
 from prov.match.text import key, split, weight
 from prov.model import ALTERED, CARRIED, HUMAN, UNKNOWN, Origin, Predecessor
-from prov.store.index import Header, Index
+from prov.store.index import ANY_TIME, Header, Index
 from prov.tuning import ADOPTION_REACH, DEEPEST_STEPS, DISTINCTIVE
 
-_ANY_TIME = 1 << 62
 _MANY = 8  # commits to step back from, at which it pays to rule some out
 
 
@@ -56,7 +55,7 @@ class Origins:
             for number in short:
                 positions[number] = common_lines.adopted(number, key(text[number - 1]), located, mispaired)
         corrected = common_lines.corrections(self.index, commit, blamed)
-        accounts |= self.accounts(dict.fromkeys(set(map(_place, corrected.values())) - accounts.keys(), _ANY_TIME))
+        accounts |= self.accounts(dict.fromkeys(set(map(_place, corrected.values())) - accounts.keys(), ANY_TIME))
         positions |= corrected
 
         wanted: dict[Place, list[int]] = {}

@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterable, Mapping
 from prov.attribution.blame import Place
 from prov.git import history
 from prov.model import Predecessor
-from prov.store.index import Index, unpack_file
+from prov.store.index import ANY_TIME, Index, unpack_file
 
 Test = Callable[[Predecessor], bool]
-_ANY_TIME = 1 << 62
 
 never: Test = lambda predecessor: False  # noqa: E731
 
@@ -41,7 +40,7 @@ def _agents_keys(index: Index, names: set[str]) -> set[int] | None:
     """The keys of all agents' lines in these files. None if a note withholds some, so that any line may be one."""
     keys: set[int] = set()
     for name in names:
-        for _, prints, data, _ in index.history(name, _ANY_TIME):
+        for _, prints, data, _ in index.history(name, ANY_TIME):
             file = unpack_file(prints, data)
             if 0 in file.prints or (not prints and any(run.origin.by_agent for run in file.runs)):
                 return None

@@ -32,7 +32,6 @@ _MOST_FILES = 200  # dirty files that are outlined at a turn's start, the latest
 _MOST_BYTES = 8 << 20
 _MOST_STASHES = 5
 _LARGEST = 1 << 20  # bytes of one file
-_CLOCK_TICK = 0.02  # seconds by which a file's time can lag the clock
 
 
 class Watches:
@@ -187,4 +186,5 @@ def _committed(repo: Repo, watch: Watch, head: str) -> list[Touched]:
 
 def _precedes(repo: Repo, change: Touched, watch: Watch) -> bool:
     """Whether a commit from the second in which a watch began was made before it."""
-    return change.time <= working_tree.commit_written(repo, change.commit) < watch.started - _CLOCK_TICK
+    written = working_tree.commit_written(repo, change.commit)
+    return change.time <= written < watch.started - working_tree.CLOCK_TICK

@@ -32,7 +32,8 @@ _STATUS_OPTIONS = (
 )
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}  # in `git status`, for a changed, an unmerged and an untracked file
 
-_COARSEST_TICK = 2  # seconds by which a file's time may lag the clock
+CLOCK_TICK = 0.02  # seconds by which a file's time may lag the clock
+COARSE_TICK = 2  # the same, where a file system counts in whole seconds
 
 
 class Signature(tuple[int, int, int]):
@@ -244,7 +245,7 @@ def commit_traces(repo: Repo) -> list[Signature]:
 def may_have_committed(repo: Repo, since: float) -> bool:
     """False only if HEAD's reflog shows that it has not moved since then. That spares a hook one git process."""
     logged = modified(repo, os.path.join(repo.git_dir, "logs", "HEAD"))
-    return not 0 < logged < since - _COARSEST_TICK
+    return not 0 < logged < since - COARSE_TICK
 
 
 def commit_written(repo: Repo, commit: str) -> float:

@@ -25,8 +25,6 @@ from prov.store.index import Index
 _FILE = "outages"
 _REMEMBERED = 86400  # seconds for which a conversation without hooks is reported, and may go on
 _OLDEST = 14 * 86400  # prov.db forgets a conversation then
-_CLOCK_TICK = 0.02  # by which a file's time may lag behind the clock
-_COARSE_TICK = 2  # where a file system counts in whole seconds
 
 
 class Missing(NamedTuple):
@@ -108,7 +106,7 @@ def is_due(repo: Repo, paths: Iterable[str]) -> bool:
 
 def _has_changed(repo: Repo, path: str, since: float) -> bool:
     nanoseconds = working_tree.signature(repo, path)[0]
-    tick = _CLOCK_TICK if nanoseconds % 10**9 else _COARSE_TICK
+    tick = working_tree.CLOCK_TICK if nanoseconds % 10**9 else working_tree.COARSE_TICK
     return nanoseconds / 1e9 + tick >= since
 
 
@@ -168,7 +166,7 @@ def unreported(worktrees: list[Repo], db: sqlite3.Connection, wiring: Wiring, la
         return {}
     from prov.settle import unreported_work  # it loads the agents' adapters
 
-    since = max(last.time - _CLOCK_TICK, time.time() - _OLDEST)
+    since = max(last.time - working_tree.CLOCK_TICK, time.time() - _OLDEST)
     found = unreported_work.find(worktrees, db, wiring, since)
     return {path: transcript for path, transcript in found.items() if transcript != last.unreported.get(path)}
 
