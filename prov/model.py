@@ -1,7 +1,5 @@
 """The nouns of an answer: where a line comes from, and which line it continues."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -36,7 +34,7 @@ class Origin(NamedTuple):
     unseen_edit: bool = False  # it is `edited`, and prov cannot say that a person did that
 
     @classmethod
-    def from_json(cls, fields: Sequence[Any]) -> Origin:
+    def from_json(cls, fields: Sequence[Any]) -> "Origin":
         """The origin that was written as a JSON array."""
         call, edited, reformatted, recovered, earlier, *later_fields = fields
         return cls(call, edited, reformatted, recovered, tuple(earlier), *later_fields)
@@ -50,7 +48,7 @@ class Origin(NamedTuple):
         """Whether a person is known to have typed the line as it stands."""
         return self == HUMAN or (self.edited and not self.unseen_edit)
 
-    def after(self, kind: Relation) -> Origin:
+    def after(self, kind: Relation) -> "Origin":
         """The origin once a person, or a formatter, has changed the line."""
         if kind == SAME or not self.by_agent:
             return self
@@ -58,7 +56,7 @@ class Origin(NamedTuple):
             return self._replace(edited=True, unseen_edit=False)
         return self._replace(reformatted=True)
 
-    def unwitnessed(self) -> Origin:
+    def unwitnessed(self) -> "Origin":
         """The origin, less any claim that a person typed the line."""
         if self == HUMAN:
             return UNKNOWN
@@ -66,7 +64,7 @@ class Origin(NamedTuple):
             return self._replace(unseen_edit=True)
         return self
 
-    def replacing(self, previous: Origin | None) -> Origin:
+    def replacing(self, previous: "Origin | None") -> "Origin":
         """The origin of a line that has taken the place of another, which it then remembers."""
         if previous is None or not previous.by_agent:
             return self

@@ -5,8 +5,6 @@ C function at its parameters, leaves out decorators, and lacks TypeScript's type
 languages' constants.
 """
 
-from __future__ import annotations
-
 import os
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Joins `git blame` with the notes, and steps back through history where a commit's note leaves a line open."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 

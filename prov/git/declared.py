@@ -3,8 +3,6 @@
 People are called Claude, Devin and Jules too, so a name alone counts only where no person could have it.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from functools import cache

@@ -1,7 +1,5 @@
 """Commits, their ancestry, their diffs, and `git blame`, each in one process however many are asked for."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -30,7 +28,7 @@ _DIFF_SETTINGS = (
     *("-c", "diff.indentHeuristic=true"),
 )
 # One entry of `git blame --incremental`: commit, line in it, line now, count, the commit's details, and its path.
-_BLAME_ENTRY = re.compile(rb"^([0-9a-f]{40,64}) (\d+) (\d+) (\d+)\n((?:.*\n)*?)filename (.*)$", re.M)
+_BLAME_ENTRY = rb"(?m)^([0-9a-f]{40,64}) (\d+) (\d+) (\d+)\n((?:.*\n)*?)filename (.*)$"
 
 
 class Commit(NamedTuple):
@@ -284,7 +282,7 @@ def stashed(repo: Repo, stashes: Sequence[str] = ()) -> dict[str, list[tuple[str
 
 def diffs(
     repo: Repo, batch: Sequence[Commit], keep: Callable[[str], bool], as_blame: bool = False
-) -> Iterator[list[list[Diff]]]:
+) -> Iterator[list[list["Diff"]]]:
     """For each commit, its diff against each parent. `keep` names the files that matter in a huge commit.
 
     `git blame` diffs without context, for which git first cuts off the texts' common end. That can put an insertion
@@ -314,7 +312,7 @@ def _with_each_parent(commit: Commit) -> list[str]:
     return [f"{commit.id} {parent}".strip() for parent in commit.parents]
 
 
-def worktree_diffs(repo: Repo, commit: str, keep: Callable[[str], bool]) -> list[Diff]:
+def worktree_diffs(repo: Repo, commit: str, keep: Callable[[str], bool]) -> list["Diff"]:
     """How the tracked files in the working tree differ from a commit."""
     from prov.git import patches  # a warm query reads no diff
 
@@ -330,7 +328,7 @@ def blame(repo: Repo, commit: str, path: str, lines: Sequence[range] = (), since
         options.append(f"^{since}")
     output = b"".join(repo.stream(*_DIFF_SETTINGS, "blame", *options, commit, "--", path))
     times: dict[bytes, int | None] = {}
-    for oid, old_line, new_line, count, details, name in _BLAME_ENTRY.findall(output):
+    for oid, old_line, new_line, count, details, name in re.findall(_BLAME_ENTRY, output):
         if oid not in times:  # git gives a commit's details only once
             times[oid] = _commit_time(details)
         position = Position(oid.decode(), unquote(name), int(old_line))

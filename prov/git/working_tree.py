@@ -198,7 +198,15 @@ def branch(repo: Repo) -> str:
 
 def local_tips(repo: Repo) -> set[str]:
     """The commits at HEAD and at each local branch."""
-    return set(repo.git("rev-parse", "--branches", "--revs-only", "HEAD").split())
+    _, tips = head_and_local_tips(repo)
+    return tips
+
+
+def head_and_local_tips(repo: Repo) -> tuple[str | None, set[str]]:
+    """HEAD's commit, if it has one yet, and `local_tips`, from one process."""
+    output = repo.git("rev-parse", "--branches", "--revs-only", "--not", "HEAD")
+    branches, _, head = output.partition("^")  # `--not` puts this sign before HEAD's commit
+    return head or None, {*branches.split(), *head.split()}
 
 
 def tips_committed_since(repo: Repo, time: float) -> list[str]:

@@ -13,7 +13,7 @@ from prov.attribution.blame import Found
 from prov.blame.origins import Origins
 from prov.encoding import decode_line
 from prov.errors import ProvError
-from prov.git import history
+from prov.git import history, working_tree
 from prov.git.history import Position
 from prov.git.repo import Repo
 from prov.model import Origin, Predecessor
@@ -73,9 +73,9 @@ class Engine:
         self.refresh()
 
     def refresh(self) -> None:
-        """Write the notes that are due, and read HEAD again."""
-        self.warnings = settle(self.index)
-        self.head = self.repo.resolve("HEAD")
+        """Read HEAD again, and write the notes that are due."""
+        self.head, tips = working_tree.head_and_local_tips(self.repo)
+        self.warnings = settle(self.index, tips=tips)
         self._forget()
 
     def _forget(self) -> None:

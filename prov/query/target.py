@@ -1,7 +1,5 @@
 """How users name a file and lines in it, on the command line."""
 
-from __future__ import annotations
-
 import os
 import re
 from typing import NamedTuple
@@ -9,8 +7,8 @@ from typing import NamedTuple
 from prov.errors import ProvError
 
 _WITH_SYMBOL = r"(?s)(?P<file>.+?)::(?P<symbol>.+)"
-_WITH_LINES = r"(?s)(?P<file>.+?):(?P<lines>\d{1,9}(?:[-,]\+?\d{1,9})?)(?::\d*)?"  # a compiler adds the column
-_RANGE = r"(?P<first>\d{1,9})(?:[-,](?P<plus>\+?)(?P<second>\d{1,9}))?"
+_RANGE = r"(?P<lines>(?P<first>\d{1,9})(?:[-,](?P<plus>\+?)(?P<second>\d{1,9}))?)"
+_WITH_LINES = rf"(?s)(?P<file>.+?):{_RANGE}(?::\d*)?"  # a compiler adds the column
 _BLAME_RANGE = r"(?P<first>\d{0,9})(?:,|(?:,(?P<sign>[+-]?)|(?<=\d)-)(?P<second>\d{1,9}))?"
 _PAST_ANY_END = 10**9
 
@@ -23,22 +21,18 @@ class Target(NamedTuple):
     symbol: str = ""
 
     @classmethod
-    def parse(cls, text: str) -> Target:
+    def parse(cls, text: str) -> "Target":
         if ":" not in text or os.path.lexists(text):  # a file's name may hold a colon
             return cls(text)
         if "::" in text and (found := re.fullmatch(_WITH_SYMBOL, text)):
             return cls(found["file"], symbol=found["symbol"])
         if found := re.fullmatch(_WITH_LINES, text):
-            return cls(found["file"], line_range(found["lines"]))
+            return cls(found["file"], _line_range(found))
         return cls(text)
 
 
-def line_range(text: str) -> range:
-    """`42`, `40-45`, or as `git blame -L` takes it: `40,45` and `40,+6`."""
-    problem = ProvError(f"{text!r} is not a range of lines; give one such as 42 or 40-45, counting from 1")
-    found = re.fullmatch(_RANGE, text)
-    if not found:
-        raise problem
+def _line_range(found: re.Match[str]) -> range:
+    """From a match of `_WITH_LINES`: `42`, `40-45`, or as `git blame -L` takes it, `40,45` and `40,+6`."""
     first = int(found["first"])
     if not found["second"]:
         last = first
@@ -47,7 +41,7 @@ def line_range(text: str) -> range:
     else:
         last = int(found["second"])
     if not 1 <= first <= last:
-        raise problem
+        raise ProvError(f"{found['lines']!r} is not a range of lines; give one such as 42 or 40-45, counting from 1")
     return range(first, last + 1)
 
 

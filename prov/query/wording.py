@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 import parsers
@@ -75,6 +74,8 @@ def local_time(seconds: float) -> str:
 
 def local_timestamp(timestamp: str | None) -> str:
     """An answer's `timestamp` as `local_time` gives it; empty if it has none."""
+    from datetime import datetime  # `prov log` needs none, and should start fast
+
     return local_time(datetime.fromisoformat(timestamp).timestamp()) if timestamp else ""
 
 
@@ -103,7 +104,7 @@ def prompt_of(answer: Mapping[str, object]) -> str:
 def context_texts(context: str | None) -> list[str]:
     """An answer's `context` in the parts that screens cut one by one."""
     if not context:
-        return [""]
+        return []
     from prov.privacy import context_parts  # most prompts have no context, and `prov log` should start fast
 
     return [part.text for part in context_parts.parse(context)]

@@ -15,10 +15,11 @@ from prov.store.index import Index
 from prov.sync import background
 
 
-def settle(index: Index, patient: bool = False) -> list[str]:
+def settle(index: Index, patient: bool = False, tips: set[str] | None = None) -> list[str]:
     """Bring the notes and the index up to date, and return warnings. Every read and every push starts with this.
 
-    A caller that is not `patient` leaves to the background what takes long in a large repository.
+    A caller that is not `patient` leaves to the background what takes long in a large repository. One that has just
+    read the local branches' `tips` passes them, which spares a git process.
     """
     repo = index.repo
     background.follow_fetch(repo)
@@ -36,7 +37,7 @@ def settle(index: Index, patient: bool = False) -> list[str]:
         from prov.settle import own_markers
 
         own_markers.apply(index)
-    if pending(repo, working_tree.local_tips(repo)):
+    if pending(repo, tips or working_tree.local_tips(repo)):
         from prov.settle.run import run
 
         run(index)

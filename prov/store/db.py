@@ -5,7 +5,7 @@ Both of prov's databases keep a rollback journal: a WAL database does not open w
 
 from __future__ import annotations
 
-import _sqlite3 as sqlite3  # the package adds only adapters for dates, and loading those would slow every hook
+import _sqlite3 as sqlite3  # the package adds only adapters for dates, and loading those would slow hooks and queries
 import os
 import zlib
 

@@ -3,11 +3,9 @@
 It is a file apart from `prov.db`, so that a long update never makes a hook wait.
 """
 
-from __future__ import annotations
-
+import _sqlite3 as sqlite3  # see `store.db`
 import json
 import os
-import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from typing import Any, Literal, NamedTuple

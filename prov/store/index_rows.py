@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import _sqlite3 as sqlite3  # see `store.db`
 import json
 import os
-import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 

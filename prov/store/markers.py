@@ -11,8 +11,8 @@ A marker's `time` is its turn's, save that a `redacted` one has the time of the 
 
 from __future__ import annotations
 
+import _sqlite3 as sqlite3  # see `store.db`
 import json
-import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 

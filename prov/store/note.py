@@ -3,8 +3,6 @@
 `note_json` reads and writes a note, and `note_merge` makes one of two versions.
 """
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
@@ -38,7 +36,7 @@ class Turn(NamedTuple):
     removed: str = ""  # the kind of marker that took its words
     unknown: str = ""  # see `unknown_fields`
 
-    def reworded(self, change: Callable[[str], str]) -> Turn:
+    def reworded(self, change: Callable[[str], str]) -> "Turn":
         return self._replace(
             prompt=self.prompt and change(self.prompt),
             also=tuple(change(text) for text in self.also),
@@ -60,7 +58,7 @@ class Call(NamedTuple):
     evidence: str = "recorded"
     unknown: str = ""
 
-    def reworded(self, change: Callable[[str], str]) -> Call:
+    def reworded(self, change: Callable[[str], str]) -> "Call":
         return self._replace(reasoning=self.reasoning and change(self.reasoning))
 
 
@@ -94,7 +92,7 @@ class File(NamedTuple):
     unknown: str = ""
 
     @classmethod
-    def of(cls, marks: Mapping[int, Mark], blob: str = "", renamed: str = "") -> File:
+    def of(cls, marks: Mapping[int, Mark], blob: str = "", renamed: str = "") -> "File":
         """The file whose lines have these marks, by line number."""
         runs: list[Run] = []
         prints = []
@@ -138,7 +136,7 @@ class Note(NamedTuple):
         parts += self.files.values()
         return [part.unknown for part in parts if part.unknown]
 
-    def without_unknown(self) -> Note:
+    def without_unknown(self) -> "Note":
         if not self.unknown_parts():
             return self
         turns = {name: turn._replace(unknown="") for name, turn in self.turns.items()}
@@ -146,7 +144,7 @@ class Note(NamedTuple):
         files = {path: file._replace(unknown="") for path, file in self.files.items()}
         return self._replace(turns=turns, calls=calls, files=files, unknown="").pruned()
 
-    def pruned(self) -> Note:
+    def pruned(self) -> "Note":
         """Without the calls and turns that no line refers to, unless an unknown field may."""
         if self.unknown_parts():
             return self._replace(calls=dict(sorted(self.calls.items())))
@@ -158,7 +156,7 @@ class Note(NamedTuple):
         """How many lines it gives to agents."""
         return sum(run.size for file in self.files.values() for run in file.runs if run.origin.by_agent)
 
-    def reworded(self, change: Callable[[str], str]) -> Note:
+    def reworded(self, change: Callable[[str], str]) -> "Note":
         """With `change` applied to every text that a person or an agent wrote."""
         turns = {name: turn.reworded(change) for name, turn in self.turns.items()}
         calls = {name: call.reworded(change) for name, call in self.calls.items()}

@@ -6,8 +6,8 @@ It holds the whole version of each note that has a private part, a copy of the m
 
 from __future__ import annotations
 
+import _sqlite3 as sqlite3  # see `store.db`
 import os
-import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Any, Literal

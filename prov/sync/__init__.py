@@ -1,36 +1,4 @@
-"""All that talks to a remote, or takes in what came from one. `docs/privacy.md` says what leaves the machine, and when.
+"""All that talks to a remote, or takes in what came from one.
 
-Every read loads this package for `background`, so this module imports the rest only at need.
+`docs/privacy.md` says what leaves the machine, and when.
 """
-
-from __future__ import annotations
-
-from typing import NamedTuple
-
-from prov.git import refs
-from prov.store import notes, state
-from prov.store.index import Index
-
-
-class Unsent(NamedTuple):
-    remote: str  # empty if notes are not shared
-    ready: int = 0  # notes that the next push would send, or hold back
-    waiting: int = 0  # notes of commits that are not pushed
-    problem: str = ""  # why the last push failed, or held notes back
-
-
-def unsent(index: Index) -> Unsent:
-    """What the remote lacks, as far as is known without asking it."""
-    repo = index.repo
-    remote = repo.config("prov.remote")
-    if not remote:
-        return Unsent("")
-    from prov.sync import outgoing, remotes
-
-    plan = outgoing.of_notes(index, refs.tip(repo, notes.REMOTE), remotes.last_seen(repo, remote))
-    return Unsent(
-        remote=remotes.shown(remote),
-        ready=len(plan.sent),
-        waiting=len(plan.waiting),
-        problem=state.read(repo, "unsent").strip(),
-    )

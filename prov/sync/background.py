@@ -6,8 +6,6 @@ Every read runs `follow_fetch`, so this module must stay light. Its files in `<g
 | fetching | present while a fetch runs that reads should wait for                               |
 """
 
-from __future__ import annotations
-
 import os
 import time
 import zlib

@@ -15,7 +15,7 @@ from prov.settle import outages
 from prov.store import db as staging
 from prov.store import state
 from prov.store.lock import locked
-from prov.sync import Unsent, unsent
+from prov.sync.unsent import Unsent, unsent
 
 
 @dataclass
