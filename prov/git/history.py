@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 # The project's history. Entire keeps transcripts and snapshots on branches of its own.
 LIVE = ("--exclude=entire/*", "--branches", "--exclude=*/entire/*", "--remotes", "--tags", "HEAD")
-_MOST_REFLOG_ENTRIES = 500
 _MOST_PATHS = 500  # on one command line
 _REV_LIST = ("rev-list", "--ignore-missing", "--missing=allow-any", "--stdin")
 _COMMIT_FORMAT = "--format=%H%x00%P%x00%at%x00%ct%x00%an%x00%ae%x00%ce%x00%s"
@@ -123,36 +122,6 @@ def shallow(repo: Repo) -> set[str]:
             return set(file.read().split())
     except FileNotFoundError:
         return set()
-
-
-def made_in(worktree: Repo) -> set[str] | None:
-    """The commits that a worktree's reflog shows it to have made; None if it keeps no reflog."""
-    entries = _reflog(worktree, "HEAD")
-    if not entries:
-        return None
-    made = set()
-    for oid, action in entries:
-        is_visit = action.startswith(("checkout:", "reset:")) or action.endswith("Fast-forward") or "(start)" in action
-        if action and not is_visit:
-            made.add(oid)
-    return made
-
-
-def fetched(repo: Repo) -> set[str]:
-    """The commits that a fetch or a pull has lately put on a local branch, or in FETCH_HEAD, just as they came."""
-    found = {"FETCH_HEAD"}
-    for oid, action in _reflog(repo, f"-n{_MOST_REFLOG_ENTRIES}", "--ignore-missing", "--branches", "HEAD"):
-        is_pulled = action.startswith("pull") and (action.endswith(": Fast-forward") or " (start): " in action)
-        if is_pulled or action.startswith("fetch"):
-            found.add(oid)
-    return found
-
-
-def _reflog(repo: Repo, *args: str) -> list[tuple[str, str]]:
-    """Each commit that some refs have been moved to, and git's words for what moved them."""
-    output = repo.git("log", "-g", "--no-show-signature", "--format=%H %gs", *args, "--", ok=(0, 128))
-    entries = (row.partition(" ") for row in output.split("\n") if row)
-    return [(oid, action) for oid, _, action in entries]
 
 
 # Ancestry

@@ -71,15 +71,6 @@ def count_changed(repo: Repo, revisions: str) -> int:
     return repo.git("diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", revisions).count("\0")
 
 
-def attribute(repo: Repo, name: str, paths: Collection[str]) -> dict[str, str]:
-    """Each file's value of a git attribute, or "set", "unset" or "unspecified"."""
-    if not paths:
-        return {}
-    request = b"".join(os.fsencode(path) + b"\0" for path in paths)
-    fields = repo.git("check-attr", "-z", "--stdin", name, stdin=request).split("\0")
-    return dict(zip(fields[::3], fields[2::3], strict=False))  # each file has a path, the attribute, and its value
-
-
 def first_commit_with(repo: Repo, blob: str) -> str:
     """The oldest commit that adds or removes a blob, on any branch but outside HEAD; empty if there is none."""
     options = ("--format=%H", "-s", "--reverse", f"--find-object={blob}", "--branches", "--remotes", "--not", "HEAD")

@@ -159,14 +159,19 @@ def _check_ignore(repo: Repo, paths: list[str], *options: str) -> list[str]:
     return [path.removeprefix("./") for path in found.split("\0") if path]
 
 
+def attribute(repo: Repo, name: str, paths: Collection[str]) -> dict[str, str]:
+    """Each file's value of a git attribute, or "set", "unset" or "unspecified"."""
+    if not paths:
+        return {}
+    request = b"".join(os.fsencode(path) + b"\0" for path in paths)
+    fields = repo.git("check-attr", "-z", "--stdin", name, stdin=request).split("\0")
+    return dict(zip(fields[::3], fields[2::3], strict=False))  # each file has a path, the attribute, and its value
+
+
 def filtered(repo: Repo, paths: Collection[str]) -> set[str]:
     """The files that git runs through a filter, such as LFS or git-crypt, so that its text is not theirs."""
-    if not paths:
-        return set()
-    names = b"".join(os.fsencode(path) + b"\0" for path in paths)
-    fields = repo.git("check-attr", "-z", "--stdin", "filter", stdin=names).split("\0")
-    filters = zip(fields[::3], fields[2::3], strict=False)  # each file has a path, the attribute, and its value
-    return {path for path, name in filters if name not in ("unspecified", "unset")}
+    filters = attribute(repo, "filter", paths)
+    return {path for path, name in filters.items() if name not in ("unspecified", "unset")}
 
 
 def submodules(repo: Repo) -> list[str]:

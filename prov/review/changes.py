@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from prov.attribution.blame import Found
 from prov.errors import ProvError
-from prov.git import history, listing
+from prov.git import history, listing, working_tree
 from prov.git.history import Commit
 from prov.git.repo import Repo
 from prov.match.diff import Diff
@@ -72,7 +72,7 @@ def every_origin(lines: LineOrigins) -> list[Origin]:
 
 def generated(repo: Repo, paths: Collection[str]) -> set[str]:
     """The lock files and those marked `linguist-generated`, which can also unmark a lock file."""
-    marks = listing.attribute(repo, "linguist-generated", paths)
+    marks = working_tree.attribute(repo, "linguist-generated", paths)
     return {path for path, mark in marks.items() if _is_generated(path, mark)}
 
 

@@ -15,7 +15,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from prov.git import history, refs, working_tree
+from prov.git import history, reflog, refs, working_tree
 from prov.git.history import Commit
 from prov.store import notes, state
 from prov.store.index import Index
@@ -88,7 +88,7 @@ class Work:
             me = refs.committer_email(self.repo)
             by_others = {commit.id for commit in new if commit.committer_email != me}
             unnoted -= by_others & unannounced
-            not_fetched = ["^" + commit for commit in history.fetched(self.repo)]
+            not_fetched = ["^" + commit for commit in reflog.fetched(self.repo)]
             local = history.ids(self.repo, [*revisions, *not_fetched], since, "--not", "--remotes")
             self.published = unannounced - set(local)
         return [commit for commit in new if commit.id in unnoted]

@@ -15,7 +15,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from prov.capture import unexplained
-from prov.git import history, working_tree
+from prov.git import history, reflog, working_tree
 from prov.git.repo import Repo
 from prov.git.run import GitError
 from prov.settle.journal import Work
@@ -205,7 +205,7 @@ def _unnoted_commits(index: Index, worktree: Repo, is_alone: bool) -> list[str]:
     noted = index.headers(waiting)
     commits = [oid for oid in waiting if oid not in noted]
     if commits and not is_alone:
-        made_here = history.made_in(worktree)
+        made_here = reflog.made_in(worktree)
         if made_here is not None:
             commits = [oid for oid in commits if oid in made_here]
     return commits
