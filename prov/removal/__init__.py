@@ -25,8 +25,8 @@ from prov.settle.run import catch_up
 from prov.store import (
     conversations,
     erasure,
+    index_queries,
     note_writer,
-    noted_turns,
     notes,
     snapshots,
     staged_turns,
@@ -65,7 +65,7 @@ def turns_of(index: Index, commits: Iterable[str]) -> list[str]:
 
 def on_remote(index: Index, turn_ids: Iterable[str]) -> bool:
     """Whether the remote, when it was last fetched, had the note of a commit with any of these turns."""
-    commits = noted_turns.commits(index, turn_ids)
+    commits = index_queries.commits_of_turns(index, turn_ids)
     remote_notes = notes.differing(index.repo, None, index.repo.resolve(notes.REMOTE))
     return not commits.isdisjoint(remote_notes)
 

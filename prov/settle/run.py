@@ -21,7 +21,7 @@ from prov.settle.declared import names_unrecorded_agent
 from prov.settle.journal import Work, has_complete_note
 from prov.settle.note_maker import NoteMaker, uninterrupted
 from prov.settle.turn_lookup import TurnLookup
-from prov.store import conversations, doubts, gaps, note_writer, noted_turns, notes, staged_turns, state
+from prov.store import conversations, doubts, gaps, index_queries, note_writer, notes, staged_turns, state
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.lock import locked
@@ -221,7 +221,7 @@ def _save(index: Index, made: dict[str, Note], db: sqlite3.Connection) -> None:
     turns += conversations.write(index, db)
     if not background.is_sharing(repo):
         return
-    commits = set(changed) | noted_turns.commits(index, turns)
+    commits = set(changed) | index_queries.commits_of_turns(index, turns)
     if commits and commits - history.outside(repo, commits, "--remotes"):
         background.start(repo, "push")
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from parsers.events import digest
 from prov.git import refs
 from prov.store import db as staging
-from prov.store import noted_turns
+from prov.store import index_queries
 from prov.store.index import Index
 from prov.store.lock import locked
 from prov.store.markers import Markers
@@ -206,7 +206,7 @@ def write(index: Index, db: sqlite3.Connection) -> list[str]:
     It starts no process unless a turn is new or has grown.
     """
     rows = db.execute("SELECT id, session, time FROM turns").fetchall()
-    last_noted = noted_turns.latest_times(index, [name for name, _, _ in rows])
+    last_noted = index_queries.latest_times(index, [name for name, _, _ in rows])
     # By session and turn, how many messages it had when it was last written.
     sizes = {session: json.loads(index.meta("conversation " + session, "{}")) for session in last_noted}
     grown: dict[str, str] = {}  # each turn's session

@@ -9,7 +9,7 @@ from itertools import islice
 from prov.git import refs
 from prov.git.repo import Repo
 from prov.privacy.redact import Redactor
-from prov.store import erasure_log, noted_turns, notes, state
+from prov.store import erasure_log, index_queries, notes, state
 from prov.store.index import Index
 from prov.store.lock import locked
 from prov.store.markers import Markers
@@ -50,8 +50,8 @@ def marked(index: Index, before: Markers, markers: Markers) -> set[str]:
     new = Markers(markers.since(before))
     if not new.all:
         return set()
-    found = {use.commit for use in noted_turns.of_sessions(index, new.sessions())}
-    found |= noted_turns.commits(index, [marker.turn for marker in new])
+    found = {use.commit for use in index_queries.uses_of_sessions(index, new.sessions())}
+    found |= index_queries.commits_of_turns(index, [marker.turn for marker in new])
     # The index has only the turns that wrote lines. A later prov's note may hold others.
     for commit, note in notes.load(index, index.flagged("unknown fields")):
         if note and new.without_quotes(note) is not note:

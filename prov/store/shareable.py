@@ -20,7 +20,7 @@ from prov.privacy import approval, context
 from prov.privacy.approval import Approval
 from prov.privacy.redact import Redactor
 from prov.privacy.topic import ChangedCode
-from prov.store import noted_turns
+from prov.store import index_queries
 from prov.store.conversations import ConversationTurn
 from prov.store.index import Index
 from prov.store.markers import Markers
@@ -103,7 +103,7 @@ class Shareable:
         return turn._replace(context=self._contexts[turn])
 
     def _context(self, turn: Turn) -> str:
-        change = ChangedCode(noted_turns.paths(self.index, turn.id))
+        change = ChangedCode(index_queries.paths_of_turn(self.index, turn.id))
         text = context.checked(turn.context, turn.prompt or "", change, steered=bool(turn.also))
         unquoted = context.without_quotes(text)
         if unquoted != text and self._may_quote_unpushed(turn):
@@ -125,7 +125,7 @@ class Shareable:
     def _noted(self, session: str) -> list[_Noted]:
         """A session's turns that notes name, oldest first."""
         if session not in self._sessions:
-            uses = noted_turns.of_sessions(self.index, [session])
+            uses = index_queries.uses_of_sessions(self.index, [session])
             unpushed = self._unpushed({use.commit for use in uses})
             pushed_turns = {use.turn for use in uses if use.commit not in unpushed}
             times = {use.turn: use.time for use in uses}

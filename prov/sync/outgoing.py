@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from prov.git import history, refs
 from prov.git.repo import Repo
-from prov.store import conversations, noted_turns, notes
+from prov.store import conversations, index_queries, notes
 from prov.store.conversations import ConversationTurn
 from prov.store.index import Index
 from prov.store.markers import Markers
@@ -147,7 +147,7 @@ class _NotesPlanner:
 
     def add_markers(self) -> None:
         """Those of conversations with a shared note. The others stay here, since even they tell when someone worked."""
-        uses = noted_turns.of_sessions(self._index, self._unpublished.sessions())
+        uses = index_queries.uses_of_sessions(self._index, self._unpublished.sessions())
         shared_sessions = {use.session for use in uses if use.commit not in self.plan.waiting}
         going = Markers(marker for marker in self._unpublished if marker.session in shared_sessions)
         if not going.all:
@@ -230,7 +230,7 @@ def _with_remote_versions(
 def _noted_times(index: Index, sessions: set[str], unsent: Collection[str]) -> dict[str, dict[float, bool]]:
     """By session, the time of each turn that notes name, and whether any of those notes is shared."""
     found: dict[str, dict[float, bool]] = defaultdict(dict)
-    for use in noted_turns.of_sessions(index, sessions):
+    for use in index_queries.uses_of_sessions(index, sessions):
         times = found[use.session]
         times[use.time] = times.get(use.time, False) or use.commit not in unsent
     return found

@@ -11,7 +11,7 @@ from prov.encoding import encode, well_formed
 from prov.git import history
 from prov.git.history import Commit
 from prov.query.engine import Engine
-from prov.store import noted
+from prov.store import index_queries
 from prov.store.conversations import ConversationTurn, Message
 from prov.store.note import Call, Turn
 
@@ -53,7 +53,7 @@ def anchor(name: str) -> str:
 def latest(engine: Engine, skip: int, most: int) -> list[ConversationRow]:
     """The conversations behind commits, newest first."""
     rows: list[ConversationRow] = []
-    for start in noted.conversations(engine.index, skip, most):
+    for start in index_queries.conversations(engine.index, skip, most):
         turn = _noted_turn(engine, start.first_turn)
         if turn.removed == "private":
             continue
@@ -83,7 +83,7 @@ def _noted_turn(engine: Engine, turn_id: str) -> Turn:
 def turns(engine: Engine, session: str) -> list[PageTurn]:
     """Oldest first."""
     session = well_formed(session)
-    in_notes = [_noted_turn(engine, turn_id) for turn_id in noted.turns_of_session(engine.index, session)]
+    in_notes = [_noted_turn(engine, turn_id) for turn_id in index_queries.turns_of_session(engine.index, session)]
     agent = in_notes[0].agent if in_notes else ""
     shown = {turn.id: turn for turn in in_notes if turn.removed != "private"}
     commits = _commits(engine, shown)
@@ -114,7 +114,7 @@ def _said(engine: Engine, session: str, in_notes: Iterable[Turn]) -> list[Conver
 
 def _commits(engine: Engine, turn_ids: Iterable[str]) -> dict[str, list[Commit]]:
     """By turn, those of its commits that are still part of the project's history."""
-    ids_of = {turn: noted.commits_of_turn(engine.index, turn) for turn in turn_ids}
+    ids_of = {turn: index_queries.commits_of_turn(engine.index, turn) for turn in turn_ids}
     reachable = history.reachable(engine.repo, set().union(*ids_of.values()))
     commits = history.commits(engine.repo, reachable)
     if engine.shared:

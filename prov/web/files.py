@@ -18,7 +18,7 @@ from prov.query.answers import LogLineJson, Status
 from prov.query.engine import Engine, Line, Source
 from prov.query.why import why
 from prov.query.wording import clip, declaration
-from prov.store import noted
+from prov.store import index_queries
 from prov.web import tree
 from prov.web.highlight import highlight
 from prov.web.render import label
@@ -107,7 +107,7 @@ class Files:
 
     def prompted(self, path: str) -> bool:
         """Whether an agent ever wrote in this file or folder."""
-        return noted.has_agent_lines(self.engine.index, path)
+        return index_queries.has_agent_lines(self.engine.index, path)
 
     def side(self, folder: str, current: str = "") -> SideFolder:
         """A folder, opened down to the path `current`."""

@@ -11,7 +11,7 @@ from prov.git import history
 from prov.query.engine import Engine
 from prov.query.search import search
 from prov.review.commit import summary
-from prov.store import noted
+from prov.store import index_queries
 from prov.web import conversation
 from prov.web.excerpts import cards
 from prov.web.files import Files
@@ -130,7 +130,7 @@ class Pages:
         skip = _number(query, "skip")
         head = self.engine.head
         found = history.log(self.engine.repo, [head], f"--skip={skip}", f"--max-count={_ROWS + 1}") if head else []
-        prompts = noted.count_turns(self.engine.index, [commit.id for commit in found])
+        prompts = index_queries.count_turns(self.engine.index, [commit.id for commit in found])
         return self._render("commits", rows=found[:_ROWS], prompts=prompts, skip=skip, step=_ROWS, more=found[_ROWS:])
 
     def _conversation(self, session: str, _: Query) -> str:

@@ -13,7 +13,7 @@ from prov.git.repo import Repo
 from prov.query import links
 from prov.query.answers import LinkJson, timestamp
 from prov.query.engine import Engine
-from prov.store import activity, issues, noted
+from prov.store import activity, index_queries, issues
 from prov.store import db as staging
 from prov.store.note import Call, Turn
 from prov.store.shareable import Shareable
@@ -87,8 +87,8 @@ def _turns(engine: Engine, db: sqlite3.Connection, branch: _Branch) -> list[Turn
     """Those behind the branch's commits or noted for its issue, and those held on it that led to no commit yet."""
     index = engine.index
     held = {turn.id: turn for turn in _held_on(engine.repo, db, branch.name)}
-    on_branch = noted.turns_of_commits(index, [commit.id for commit in branch.commits]) | held.keys()
-    candidates = on_branch | noted.turns_mentioning(index, branch.issue) if branch.issue else on_branch
+    on_branch = index_queries.turns_of_commits(index, [commit.id for commit in branch.commits]) | held.keys()
+    candidates = on_branch | index_queries.turns_mentioning(index, branch.issue) if branch.issue else on_branch
     in_notes = [turn for turn in map(index.turn, candidates) if turn]
 
     own = []
@@ -124,7 +124,7 @@ def _held_on(repo: Repo, db: sqlite3.Connection, branch: str) -> Iterator[Turn]:
 
 
 def _turn_json(engine: Engine, db: sqlite3.Connection, turn: Turn, shareable: Shareable) -> TurnJson:
-    uses = noted.uses_of_turn(engine.index, turn.id)
+    uses = index_queries.uses_of_turn(engine.index, turn.id)
     if not turn.also:
         turn = turn._replace(also=tuple(message.text for message in _messages(db, turn, "steer")))
     turn, decision = shareable.words(turn, _decision(engine, db, turn, uses))
@@ -145,7 +145,7 @@ def _messages(db: sqlite3.Connection, turn: Turn, kind: str) -> list[activity.Me
     return [] if turn.revision else activity.messages(db, turn.id, kind)
 
 
-def _decision(engine: Engine, db: sqlite3.Connection, turn: Turn, uses: list[noted.Use]) -> Call:
+def _decision(engine: Engine, db: sqlite3.Connection, turn: Turn, uses: list[index_queries.CallUse]) -> Call:
     """The agent's last words in a turn, as a call's reasoning, which is the form that `Shareable` checks."""
     for message in reversed(_messages(db, turn, "say")):
         if message.text:

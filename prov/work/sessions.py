@@ -11,7 +11,7 @@ import parsers
 from prov.git import branches, history
 from prov.query.answers import timestamp
 from prov.query.engine import Engine
-from prov.store import activity, noted
+from prov.store import activity, index_queries
 from prov.store import db as staging
 from prov.store.activity import Session
 from prov.store.note import Call, Turn
@@ -101,7 +101,7 @@ def _first_prompt(engine: Engine, db: sqlite3.Connection, session: str) -> str |
 
 def _add_commits(engine: Engine, found: list[SessionJson]) -> None:
     repo = engine.repo
-    commits_of = noted.commits_of_sessions(engine.index, [each["session"] for each in found])
+    commits_of = index_queries.commits_of_sessions(engine.index, [each["session"] for each in found])
     on_branches = history.reachable(repo, set().union(*commits_of.values()))
     pushed: set[str] = set()
     if on_branches and branches.any_remote(repo):

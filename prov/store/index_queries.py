@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
-import json
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from prov.store.index import Index
+from prov.store.index_rows import EACH, each
 
 
-class Use(NamedTuple):
+class TurnUse(NamedTuple):
+    """A commit's note names a turn."""
+
+    session: str
+    turn: str
+    time: float  # the turn's
+    commit: str
+
+
+class CallUse(NamedTuple):
     """A note names this call for this file."""
 
     call: str
@@ -23,15 +32,15 @@ class ConversationStart(NamedTuple):
 
 
 def turns_of_commits(index: Index, commits: list[str]) -> set[str]:
-    query = "SELECT turn FROM uses JOIN notes ON notes.id = note WHERE oid IN (SELECT value FROM json_each(?))"
-    return {turn for (turn,) in index.db.execute(query, (json.dumps(commits),))}
+    query = f"SELECT turn FROM uses JOIN notes ON notes.id = note WHERE oid IN {EACH}"
+    return {turn for (turn,) in index.db.execute(query, (each(commits),))}
 
 
 def count_turns(index: Index, commits: list[str]) -> dict[str, int]:
     """How many turns wrote lines of each commit, where any did."""
-    query = """SELECT oid, count(DISTINCT turn) FROM notes JOIN uses ON notes.id = note
-        WHERE oid IN (SELECT value FROM json_each(?)) AND lines > 0 GROUP BY oid"""
-    return dict(index.db.execute(query, (json.dumps(commits),)))
+    query = f"""SELECT oid, count(DISTINCT turn) FROM notes JOIN uses ON notes.id = note
+        WHERE oid IN {EACH} AND lines > 0 GROUP BY oid"""
+    return dict(index.db.execute(query, (each(commits),)))
 
 
 def turns_mentioning(index: Index, text: str) -> set[str]:
@@ -43,9 +52,9 @@ def turns_of_session(index: Index, session: str) -> list[str]:
     return [turn for (turn,) in index.db.execute("SELECT id FROM turns WHERE session = ?", (session,))]
 
 
-def uses_of_turn(index: Index, turn: str) -> list[Use]:
+def uses_of_turn(index: Index, turn: str) -> list[CallUse]:
     rows = index.db.execute("SELECT DISTINCT call, path FROM uses WHERE turn = ?", (turn,))
-    return [Use(call, os.fsdecode(path)) for call, path in rows]
+    return [CallUse(call, os.fsdecode(path)) for call, path in rows]
 
 
 def commits_of_turn(index: Index, turn: str) -> list[str]:
@@ -63,6 +72,32 @@ def commits_of_sessions(index: Index, sessions: Collection[str]) -> dict[str, li
     for session, commit, *_ in index.db.execute(query, list(commits)):
         commits[session].append(commit)
     return commits
+
+
+def uses_of_sessions(index: Index, sessions: Iterable[str]) -> list[TurnUse]:
+    """Wherever a note names a turn of these sessions, oldest turn first."""
+    query = f"""SELECT DISTINCT session, turns.id, time, oid
+        FROM turns JOIN uses ON uses.turn = turns.id JOIN notes ON notes.id = uses.note
+        WHERE session IN {EACH} ORDER BY time"""
+    return [TurnUse(*row) for row in index.db.execute(query, (each(sessions),))]
+
+
+def commits_of_turns(index: Index, turns: Iterable[str]) -> set[str]:
+    """The commits whose notes name any of these turns."""
+    query = f"SELECT oid FROM uses JOIN notes ON notes.id = note WHERE turn IN {EACH}"
+    return {commit for (commit,) in index.db.execute(query, (each(turns),))}
+
+
+def paths_of_turn(index: Index, turn: str) -> list[str]:
+    """The files in which notes name a turn."""
+    rows = index.db.execute("SELECT DISTINCT path FROM uses WHERE turn = ?", (turn,))
+    return [os.fsdecode(path) for (path,) in rows]
+
+
+def latest_times(index: Index, turns: Iterable[str]) -> dict[str, float]:
+    """By session, the time of the latest of these turns that a note names."""
+    query = f"SELECT session, max(time) FROM turns WHERE id IN {EACH} GROUP BY session"
+    return dict(index.db.execute(query, (each(turns),)))
 
 
 def conversations(index: Index, skip: int, most: int) -> list[ConversationStart]:
