@@ -26,7 +26,7 @@ from prov.store.index import Index
 from prov.store.markers import Markers
 from prov.store.note import Call, Note, Turn
 
-SAME_MOMENT = 0.002  # seconds; times are stored rounded
+_SAME_MOMENT = 0.002  # seconds; times are stored rounded
 _QUOTE_START = 200  # characters by which a prompt is known in a context, which may have cut it short
 
 
@@ -71,12 +71,13 @@ class Shareable:
         allowed = filter(None, (turn.shared(self.markers) for turn in turns))
         return [turn.reworded(self.redacted) for turn in allowed]
 
-    def led_to_pushed_work(self, turn: Turn) -> bool:
-        """Whether a turn belongs in a shared conversation. One that changed nothing goes with the next that did."""
-        for noted in self._noted(turn.session):
-            if noted.time > turn.time - SAME_MOMENT:
-                return noted.pushed
-        return False
+    def led_to_pushed_work(self, session: str, time: float) -> bool:
+        """Whether the turn at this time belongs in a shared conversation.
+
+        One that changed nothing goes with the next that did.
+        """
+        later = [noted for noted in self._noted(session) if noted.time > time - _SAME_MOMENT]
+        return any(noted.pushed for noted in later if noted.time == later[0].time)
 
     @cached_property
     def redactor(self) -> Redactor:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
 from prov.git import history, refs
@@ -14,7 +13,7 @@ from prov.store.markers import Markers
 from prov.store.note import SIZE_LIMIT, BadNote, Note
 from prov.store.note_json import decode_all, encode
 from prov.store.note_merge import merge
-from prov.store.shareable import SAME_MOMENT, Shareable
+from prov.store.shareable import Shareable
 from prov.sync.gate import Gate, Held, note_texts, turn_texts
 from prov.sync.incoming import markers_note
 
@@ -188,12 +187,12 @@ def of_conversations(index: Index, tip: str | None, unsent: Collection[str], sha
 
     remote_blobs = refs.files(index.repo, tip)
     changed = _changed_turns(index, markers, remote_blobs, share=share)
-    noted = _noted_times(index, {turn.session for turn in changed}, unsent)
+    shareable = Shareable(index, markers, unpushed=set(unsent).intersection)
     for turn, old in _with_remote_versions(index.repo, changed, remote_blobs):
         if old:
             is_due = share or turn.revision > old.revision
         else:
-            is_due = share and _led_to_shared_work(turn, noted[turn.session])
+            is_due = share and shareable.led_to_pushed_work(turn.session, turn.time)
         if is_due:
             _add_turn(plan, turn, old, markers, gate)
     return plan
@@ -225,21 +224,6 @@ def _with_remote_versions(
         old = conversations.decode(next(contents))
         if old:  # a newer prov's is left as it is
             yield turn, old
-
-
-def _noted_times(index: Index, sessions: set[str], unsent: Collection[str]) -> dict[str, dict[float, bool]]:
-    """By session, the time of each turn that notes name, and whether any of those notes is shared."""
-    found: dict[str, dict[float, bool]] = defaultdict(dict)
-    for use in index_queries.uses_of_sessions(index, sessions):
-        times = found[use.session]
-        times[use.time] = times.get(use.time, False) or use.commit not in unsent
-    return found
-
-
-def _led_to_shared_work(turn: ConversationTurn, noted_times: Mapping[float, bool]) -> bool:
-    """A turn that changed nothing goes with the next one that did."""
-    later = [time for time in noted_times if time > turn.time - SAME_MOMENT]
-    return bool(later) and noted_times[min(later)]
 
 
 def _add_turn(plan: Plan, turn: ConversationTurn, old: ConversationTurn | None, markers: Markers, gate: Gate) -> None:

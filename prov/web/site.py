@@ -10,7 +10,6 @@ from prov.errors import ProvError
 from prov.query.engine import Engine
 from prov.review.answers import TimelineJson
 from prov.review.shared import shared
-from prov.store.note import Turn
 from prov.web import conversation, render
 from prov.web.conversation import PageTurn
 from prov.web.excerpts import Card, cards
@@ -73,7 +72,7 @@ def _published_turns(engine: Engine, session: str, own_turns: set[str], commits:
     """Up to the last of `own_turns`. Each names only those of its commits that are among `commits`."""
     turns = []
     for turn in conversation.turns(engine, session):
-        if engine.shareable().led_to_pushed_work(Turn(turn["id"], "", session, turn["time"])):
+        if engine.shareable().led_to_pushed_work(session, turn["time"]):
             turn["commits"] = [commit for commit in turn["commits"] if commit.id in commits]
             turns.append(turn)
     while turns and turns[-1]["id"] not in own_turns:
