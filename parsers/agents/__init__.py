@@ -4,11 +4,7 @@ An agent is one module or package in this folder, whose `AGENT` is an `Agent`. N
 name in `prov hook NAME` and `prov install --agent NAME`.
 
 Each `prov log` loads every agent's top module, to learn whether an agent is reading. So that module only describes
-the agent, and its methods import the adapter when they are called. By convention, a package has these parts:
-
-    hooks.py        a hook's payload -> events; loaded on each tool call, so it imports nothing slow
-    transcripts.py  where conversations are stored, and a stored one -> events
-    settings.py     where its hooks are set up, and which ones prov needs
+the agent, and its adapter is imported when a method is called. `Packaged` does that for the usual kind of package.
 """
 
 from __future__ import annotations
@@ -18,7 +14,7 @@ import os
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
-    from typing import Protocol
+    from typing import Any, Protocol
 
     from parsers.events import Event, Json
     from parsers.hook_settings import HookSettings
@@ -103,6 +99,14 @@ class Agent(Protocol):
         """The events after `cursor`, which starts empty and is updated in place. It is saved, so holds no words."""
         return iter(())
 
+    def is_named_for(self, transcript: str, session: str) -> bool:
+        """Whether a transcript's path shows it to be of the session with this id."""
+        return session in transcript
+
+    def is_subagents(self, transcript: str) -> bool:
+        """Whether a transcript's path shows it to be a subagent's, which its parent's speaks for."""
+        return False
+
     def transcripts_in(self, database: str) -> list[str]:
         """The names of the transcripts in one of its databases, if it keeps them so."""
         return []
@@ -117,3 +121,35 @@ class Agent(Protocol):
             return os.path.getmtime(transcript)
         except OSError:
             return 0
+
+
+class Packaged(Agent):
+    """An agent whose package has these three modules, each of which is imported when it is first needed.
+
+    hooks.py        `events(payload)` and `reply(payload, context)`; each tool call loads it, so it imports nothing slow
+    transcripts.py  `find(roots, since)` and `read(transcript, cursor)`
+    settings.py     `SETTINGS`
+    """
+
+    def hook(self, payload: Json, args: Sequence[str]) -> list[Event]:
+        events: list[Event] = self._module("hooks").events(payload)
+        return events
+
+    def reply(self, payload: Json, args: Sequence[str], context: str) -> str:
+        reply: str = self._module("hooks").reply(payload, context)
+        return reply
+
+    def settings(self) -> HookSettings:
+        settings: HookSettings = self._module("settings").SETTINGS
+        return settings
+
+    def transcripts(self, roots: Sequence[str], since: float = 0) -> Iterator[str]:
+        found: Iterator[str] = self._module("transcripts").find(roots, since)
+        return found
+
+    def read(self, transcript: str, cursor: Json) -> Iterator[Event]:
+        events: Iterator[Event] = self._module("transcripts").read(transcript, cursor)
+        return events
+
+    def _module(self, name: str) -> Any:
+        return __import__(f"{self.__module__}.{name}", fromlist=["__name__"])  # `importlib` is too slow for hooks

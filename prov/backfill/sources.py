@@ -87,7 +87,11 @@ def _files_in(top: str) -> list[str]:
             is_summary = name == "transcript.jsonl" and "full.jsonl" in names  # Entire's
             if name.endswith(_ENDINGS) and not path.endswith(_COMPANIONS) and not is_summary:
                 files.append(path)
-    return sorted(files, key=lambda file: (os.path.basename(file).startswith("agent-"), file.count("/"), file))
+    return sorted(files, key=lambda file: (_is_subagents(file), file.count("/"), file))
+
+
+def _is_subagents(file: str) -> bool:
+    return any(agent.is_subagents(file) for agent in parsers.all_agents().values())
 
 
 def _recognised(file: str) -> list[Source]:

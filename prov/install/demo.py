@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from prov.install import settings
-from prov.install.agents import AGENTS
-from prov.install.stage import Conversation, Stage
+from prov.install.stage import IMITATED, Conversation, Stage
 
 Narrator = Callable[[str, str], None]  # (who, what)
 
@@ -31,14 +30,13 @@ _TIMEOUT = f"sed -i.bak 's/urlopen(url)/urlopen(url, timeout=10)/' {_FILE} && rm
 
 def play(stage: Stage, tell: Narrator) -> None:
     file = stage.root / _FILE
-    claude = AGENTS["claude"]
-    stage.prov("install", "--agent", claude.name)
-    tell("shell", "prov install --agent claude")
+    stage.prov("install", "--agent", IMITATED.name)
+    tell("shell", f"prov install --agent {IMITATED.name}")
     file.write_text(_FIRST)
     stage.commit("Add the billing client")
     stage.git("switch", "-qc", "retries")
-    installed = stage.root / claude.personal_file
-    agent = Conversation(stage, claude, settings.hooks(claude, str(installed), installed.read_text()))
+    installed = stage.root / IMITATED.personal_file
+    agent = Conversation(stage, IMITATED, settings.hooks(IMITATED, str(installed), installed.read_text()))
 
     def turn(prompt: str, thought: str, act: Callable[[], object], answer: str) -> None:
         tell("you", prompt)

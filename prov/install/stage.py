@@ -19,9 +19,10 @@ from prov.install.settings import Hook
 from prov.store import state
 
 MODEL = "scripted-model"
+IMITATED = AGENTS["claude"]  # the agent in whose form transcripts are kept
 _TIMEOUT = 60  # seconds; nothing here should take more than a few
 _KILLED_BY_CLOSED_PIPE = 141
-_PROJECT_NAME_LIMIT = 200  # characters, after which Claude Code cuts the name of a project's folder
+_PROJECT_NAME_LIMIT = 200  # characters, after which that agent cuts the name of a project's folder
 
 
 def _neutral_environment() -> dict[str, str]:
@@ -79,7 +80,7 @@ class Stage:
 
 
 class Conversation:
-    """Does what an agent does: changes files, runs its hooks, and keeps a transcript (always in Claude Code's form)."""
+    """Does what an agent does: changes files, runs its hooks, and keeps a transcript as `IMITATED` does."""
 
     def __init__(self, stage: Stage, agent: HookSettings, hooks: Sequence[Hook]) -> None:
         self.stage = stage
@@ -90,7 +91,7 @@ class Conversation:
         self._last_row: str | None = None
         self.replies: set[str] = set()  # what the hooks have printed
         project = re.sub(r"[^A-Za-z0-9]", "-", str(stage.root))[:_PROJECT_NAME_LIMIT]
-        self._transcript = stage.home / ".claude/projects" / project / f"{self.id}.jsonl"
+        self._transcript = stage.home / IMITATED.home / "projects" / project / f"{self.id}.jsonl"
         self._transcript.parent.mkdir(parents=True, exist_ok=True)
 
     def ask(self, prompt: str) -> None:

@@ -10,6 +10,7 @@ import sqlite3
 
 import parsers
 from parsers import log_files
+from parsers.agents import Agent
 from prov.git.repo import Repo
 from prov.settle.outages import Unreported, Wiring
 from prov.store import staged_turns
@@ -26,36 +27,30 @@ def find(worktrees: list[Repo], db: sqlite3.Connection, wiring: Wiring, since: f
     roots = [worktree.root for worktree in worktrees]
 
     found = {}
-    for agent in parsers.AGENTS:
-        for path in parsers.agent(agent).transcripts(roots, since):
-            changed = parsers.agent(agent).last_change(path)
-            if changed < since or os.path.basename(path).startswith("agent-"):  # a subagent's parent speaks for it
+    for name, agent in parsers.all_agents().items():
+        for path in agent.transcripts(roots, since):
+            changed = agent.last_change(path)
+            if changed < since or agent.is_subagents(path):
                 continue
-            session = _session_of(path, session_ids, sessions)
-            if session and _is_reported(session, changed, wiring.wired.get(agent, 0)):
+            session = _session_of(agent, path, session_ids, sessions)
+            if session and _is_reported(session, changed, wiring.wired.get(name, 0)):
                 continue
             root = _worktree_of(path, worktrees)
             if root is not None:
-                found[path] = Unreported(agent, root, changed)
+                found[path] = Unreported(name, root, changed)
     return found
 
 
-def _session_of(path: str, session_ids: dict[str, str], sessions: dict[str, HookedSession]) -> HookedSession | None:
+def _session_of(
+    agent: Agent, path: str, session_ids: dict[str, str], sessions: dict[str, HookedSession]
+) -> HookedSession | None:
     """The one whose hook named this transcript, or else one whose id is in its name."""
     if session_ids.get(path) in sessions:
         return sessions[session_ids[path]]
     for session in sessions.values():
-        if _is_of(path, session.id):
+        if len(session.id) >= _SHORT_ID and agent.is_named_for(path, session.id):
             return session
     return None
-
-
-def _is_of(path: str, session: str) -> bool:
-    """Gemini CLI names a chat by the start of its id."""
-    if len(session) < _SHORT_ID:
-        return False
-    stem, _ = os.path.splitext(path)
-    return session in path or stem.endswith("-" + session[:_SHORT_ID])
 
 
 def _is_reported(session: HookedSession, changed: float, settings_changed: float) -> bool:

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import os
 
-from parsers.agents import Agent, Signature
+from parsers.agents import Packaged, Signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
-    from parsers.events import Event, Json
-    from parsers.hook_settings import HookSettings
+    from parsers.events import Json
 
 
-class ClaudeCode(Agent):
+class ClaudeCode(Packaged):
     NAME = "claude-code"
     SHELL_VARIABLES = ("CLAUDECODE",)
     SESSION_VARIABLE = "CLAUDE_CODE_SESSION_ID"
@@ -29,20 +28,10 @@ class ClaudeCode(Agent):
     TRANSCRIPT_SIGN = rb'"parentUuid":|"type":\s*"(?:user|assistant|summary|file-history-snapshot|queue-operation)"'
     PLUGIN_DATA_VARIABLE = "CLAUDE_PLUGIN_DATA"
 
-    def hook(self, payload: Json, args: Sequence[str]) -> list[Event]:
-        from parsers.agents.claude import hooks
-
-        return hooks.events(payload)
-
     def reply(self, payload: Json, args: Sequence[str], context: str) -> str:
         if not payload and "CURSOR_VERSION" in os.environ:  # Cursor has sent something that could not be read
             return "{}"
         return context if payload.get("hook_event_name") == "SessionStart" else ""
-
-    def settings(self) -> HookSettings:
-        from parsers.agents.claude.settings import SETTINGS
-
-        return SETTINGS
 
     def project_folders(self, payload: Json) -> list[object]:
         return [payload.get("cwd"), os.environ.get("CURSOR_PROJECT_DIR")]  # an unreadable payload may be Cursor's
@@ -61,10 +50,10 @@ class ClaudeCode(Agent):
 
         return files.find(roots, since)
 
-    def read(self, transcript: str, cursor: Json) -> Iterator[Event]:
-        from parsers.agents.claude import transcripts
+    def is_subagents(self, transcript: str) -> bool:
+        from parsers.agents.claude import files
 
-        return transcripts.Reader(transcript, cursor).events()
+        return files.is_subagents(transcript)
 
 
 AGENT = ClaudeCode()

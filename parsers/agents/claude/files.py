@@ -35,8 +35,12 @@ def find(roots: Sequence[str], since: float = 0) -> Iterator[str]:
         for path in files_in(project):
             if changed(path, since) and _belongs(path, os.path.basename(project), places):
                 with suppress(OSError):
-                    found.append(_Found(os.path.basename(path).startswith(_SUBAGENT), _started(path), path))
+                    found.append(_Found(is_subagents(path), _started(path), path))
     return (each.path for each in sorted(found))
+
+
+def is_subagents(transcript: str) -> bool:
+    return os.path.basename(transcript).startswith(_SUBAGENT)
 
 
 def files_in(project: str) -> Iterator[str]:

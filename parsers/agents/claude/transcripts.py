@@ -42,6 +42,10 @@ if TYPE_CHECKING:
     from parsers.events import Json
 
 
+def read(transcript: str, cursor: Json) -> Iterator[Event]:
+    return Reader(transcript, cursor).events()
+
+
 class Reader:
     """One pass over a transcript. `Position` describes its cursor."""
 

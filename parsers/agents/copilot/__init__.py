@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from parsers.agents import Agent, Signature
+from parsers.agents import Packaged, Signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Sequence
 
     from parsers.events import Event, Json
-    from parsers.hook_settings import HookSettings
 
 
-class CopilotCli(Agent):
+class CopilotCli(Packaged):
     NAME = "copilot-cli"
     SHELL_VARIABLES = ("COPILOT_AGENT_SESSION_ID",)
     SESSION_VARIABLE = "COPILOT_AGENT_SESSION_ID"
@@ -35,11 +34,6 @@ class CopilotCli(Agent):
 
         return hooks.reply(payload, args, context)
 
-    def settings(self) -> HookSettings:
-        from parsers.agents.copilot.settings import SETTINGS
-
-        return SETTINGS
-
     def sender(self, payload: Json) -> str:
         names_event = "hook_event_name" in payload or "hookEventName" in payload  # its own payloads do not
         return "vscode" if names_event else ""
@@ -48,16 +42,6 @@ class CopilotCli(Agent):
         from parsers.agents.copilot import hooks
 
         return hooks.are_installed(payload)
-
-    def transcripts(self, roots: Sequence[str], since: float = 0) -> Iterator[str]:
-        from parsers.agents.copilot import transcripts
-
-        return transcripts.find(roots, since)
-
-    def read(self, transcript: str, cursor: Json) -> Iterator[Event]:
-        from parsers.agents.copilot import transcripts
-
-        return transcripts.read(transcript, cursor)
 
 
 AGENT = CopilotCli()

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from parsers.agents import Agent, Signature
+from parsers.agents import Packaged, Signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
-    from parsers.events import Event, Json
-    from parsers.hook_settings import HookSettings
+    from parsers.events import Json
 
 
-class Cursor(Agent):
+class Cursor(Packaged):
     NAME = "cursor"
     SHELL_VARIABLES = ("CURSOR_AGENT",)
     RESUME = "cursor-agent --resume {session}"
@@ -23,21 +22,6 @@ class Cursor(Agent):
         accounts=r"cursoragent|cursor\[bot\]",
     )
     TRANSCRIPT_SIGN = rb'(?m)^[\s\[]{0,40}\{\s*(?:"role":\s*"\w+",\s*"message":|"message":.*,\s*"role":\s*"\w+"\}\s*$)'
-
-    def hook(self, payload: Json, args: Sequence[str]) -> list[Event]:
-        from parsers.agents.cursor import hooks
-
-        return hooks.events(payload)
-
-    def reply(self, payload: Json, args: Sequence[str], context: str) -> str:
-        from parsers.agents.cursor import hooks
-
-        return hooks.reply(payload, context)
-
-    def settings(self) -> HookSettings:
-        from parsers.agents.cursor.settings import SETTINGS
-
-        return SETTINGS
 
     def project_folders(self, payload: Json) -> list[object]:
         from parsers.agents.cursor import hooks
@@ -53,11 +37,6 @@ class Cursor(Agent):
         from parsers.agents.cursor import files
 
         return files.find(roots, since)
-
-    def read(self, transcript: str, cursor: Json) -> Iterator[Event]:
-        from parsers.agents.cursor import transcripts
-
-        return transcripts.read(transcript, cursor)
 
 
 AGENT = Cursor()

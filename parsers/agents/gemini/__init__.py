@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from parsers.agents import Agent, Signature
+import os
+
+from parsers.agents import Packaged, Signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from parsers.events import Json
 
-    from parsers.events import Event, Json
-    from parsers.hook_settings import HookSettings
+_ID_IN_NAME = 8  # characters of a session's id, with which its chat's name ends
 
 
-class GeminiCli(Agent):
+class GeminiCli(Packaged):
     NAME = "gemini-cli"
     SHELL_VARIABLES = ("GEMINI_CLI",)
     RESUME = "gemini --resume {session}"
@@ -24,21 +25,6 @@ class GeminiCli(Agent):
     )
     TRANSCRIPT_SIGN = rb'"projectHash":|\A\s*\{\s*"sessionId":[^\n]*\n\s*"'
 
-    def hook(self, payload: Json, args: Sequence[str]) -> list[Event]:
-        from parsers.agents.gemini import hooks
-
-        return hooks.events(payload)
-
-    def reply(self, payload: Json, args: Sequence[str], context: str) -> str:
-        from parsers.agents.gemini import hooks
-
-        return hooks.reply(payload, context)
-
-    def settings(self) -> HookSettings:
-        from parsers.agents.gemini.settings import SETTINGS
-
-        return SETTINGS
-
     def unguarded_command(self, payload: Json) -> tuple[str, str]:
         from parsers.agents.gemini import hooks
 
@@ -49,15 +35,9 @@ class GeminiCli(Agent):
 
         return hooks.refuse(reason)
 
-    def transcripts(self, roots: Sequence[str], since: float = 0) -> Iterator[str]:
-        from parsers.agents.gemini import transcripts
-
-        return transcripts.find(roots, since)
-
-    def read(self, transcript: str, cursor: Json) -> Iterator[Event]:
-        from parsers.agents.gemini import transcripts
-
-        return transcripts.read(transcript, cursor)
+    def is_named_for(self, transcript: str, session: str) -> bool:
+        stem, _ = os.path.splitext(transcript)
+        return session in transcript or stem.endswith("-" + session[:_ID_IN_NAME])
 
     def is_document(self, head: bytes) -> bool:
         from parsers.agents.gemini import transcripts
