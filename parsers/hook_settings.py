@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 Json = dict[str, Any]
 
 
-class Unreadable(StrEnum):
+class SettingsQuirk(StrEnum):
     """What a settings file may hold that prov can read, and some agents cannot."""
 
     COMMENTS = "comments"
@@ -65,7 +65,7 @@ class HookFile(NamedTuple):
     main_root: str  # the repository's main checkout
 
 
-class Trust(Protocol):
+class TrustRecord(Protocol):
     """The record of an agent that skips a hook until the user trusts it. `folder` holds the agent's own files."""
 
     def record_path(self, folder: str) -> str: ...
@@ -114,8 +114,8 @@ class HookSettings(NamedTuple):
 
     # What decides whether it runs them.
     off_switches: Mapping[tuple[str, ...], object] = {}  # settings that stop every hook
-    refuses: tuple[Unreadable, ...] = ()  # what makes it give up on a hook file
-    trust: Trust | None = None
+    refuses: tuple[SettingsQuirk, ...] = ()  # what makes it give up on a hook file
+    trust: TrustRecord | None = None
     # Whether one file's settings enable prov's plugin, which brings its own hooks; None if they do not say.
     enables_plugin: Callable[[Json], bool | None] | None = None
 

@@ -30,7 +30,7 @@ class Author(NamedTuple):
     context: str = ""
 
 
-class Claim(NamedTuple):
+class ImportedClaim(NamedTuple):
     """Some lines of a file, and who wrote them: None for a person. `hashes` are BLAKE3's, of what the agent wrote."""
 
     path: str
@@ -44,7 +44,7 @@ def _known(name: str) -> str:
     return "" if name == "unknown" else name
 
 
-def version_1(data: bytes) -> Iterator[Claim]:
+def version_1(data: bytes) -> Iterator[ImportedClaim]:
     """The claims in a version 1 note. Raises ValueError if it is malformed."""
     for number, edit in enumerate(items(loads(data), "edits")):
         span = items(edit, "line_range")
@@ -52,7 +52,7 @@ def version_1(data: bytes) -> Iterator[Claim]:
             raise ValueError("an edit has no file or no range")
         lines = range(max(span[0], 1), span[1] + 1)
         hashes = [string(each) for each in items(edit, "content_hashes")]
-        yield Claim(edit["file"], [lines], _version_1_author(edit, number), hashes)
+        yield ImportedClaim(edit["file"], [lines], _version_1_author(edit, number), hashes)
 
 
 def _is_line_range(span: list[Any]) -> bool:
@@ -75,7 +75,7 @@ def _version_1_author(edit: Any, number: int) -> Author:
     )
 
 
-def git_ai(data: bytes) -> Iterator[Claim]:
+def git_ai(data: bytes) -> Iterator[ImportedClaim]:
     """The claims in an authorship log, less those that its metadata leaves out. Raises ValueError if malformed."""
     divider = re.search(rb"(?m)^---\r?$", data)
     if not divider:
@@ -89,11 +89,11 @@ def git_ai(data: bytes) -> Iterator[Claim]:
     for (written_path, key), spans in _listed_spans(listing).items():
         path = written_path[1:-1] if written_path.startswith('"') else written_path
         if key.startswith(_PERSON):
-            yield Claim(path, spans, None)
+            yield ImportedClaim(path, spans, None)
         elif key in records:
             if key not in sessions:
                 sessions[key] = _Session(key, records[key])
-            yield Claim(path, spans, sessions[key].author(path))
+            yield ImportedClaim(path, spans, sessions[key].author(path))
 
 
 def _listed_spans(listing: str) -> dict[tuple[str, str], list[range]]:

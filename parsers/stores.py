@@ -22,7 +22,7 @@ _BEFORE_CHECKPOINT = 600  # seconds; a checkpoint is written after its commit, a
 BlobReader = Callable[[list[str]], Iterable[bytes | None]]  # ids -> their contents
 
 
-class Blob(NamedTuple):
+class StoredFile(NamedTuple):
     path: str
     id: str
     size: int
@@ -31,11 +31,11 @@ class Blob(NamedTuple):
 class Kept(NamedTuple):
     """One conversation: its `copies`, largest first and each in its pieces, and what the store says `about` it."""
 
-    copies: list[list[Blob]]
+    copies: list[list[StoredFile]]
     about: Json
 
 
-def entire(blobs: list[Blob], read: BlobReader) -> Iterator[Kept]:
+def entire(blobs: list[StoredFile], read: BlobReader) -> Iterator[Kept]:
     """Each session, then each subagent.
 
     Every checkpoint repeats its session so far, unless the agent has since cut the transcript short.
@@ -56,9 +56,9 @@ def entire(blobs: list[Blob], read: BlobReader) -> Iterator[Kept]:
     yield from _subagents(blobs, about)
 
 
-def _pieces_by_folder(blobs: list[Blob]) -> dict[str, list[Blob]]:
+def _pieces_by_folder(blobs: list[StoredFile]) -> dict[str, list[StoredFile]]:
     """The pieces, in order, of the copy of a transcript in each folder."""
-    pieces: dict[str, list[Blob]] = {}
+    pieces: dict[str, list[StoredFile]] = {}
     for blob in sorted(blobs):
         found = _PIECE.fullmatch(blob.path)
         if found:
@@ -66,7 +66,7 @@ def _pieces_by_folder(blobs: list[Blob]) -> dict[str, list[Blob]]:
     return pieces
 
 
-def _about_each(folders: list[str], blobs: list[Blob], read: BlobReader) -> dict[str, Json]:
+def _about_each(folders: list[str], blobs: list[StoredFile], read: BlobReader) -> dict[str, Json]:
     """What the metadata says in each folder that has any."""
     metadata_ids = {blob.path.removesuffix("/metadata.json"): blob.id for blob in blobs}
     described = [folder for folder in folders if folder in metadata_ids]
@@ -74,7 +74,7 @@ def _about_each(folders: list[str], blobs: list[Blob], read: BlobReader) -> dict
     return {folder: _about(content) for folder, content in zip(described, contents, strict=True)}
 
 
-def _subagents(blobs: list[Blob], about: dict[str, Json]) -> Iterable[Kept]:
+def _subagents(blobs: list[StoredFile], about: dict[str, Json]) -> Iterable[Kept]:
     """The largest copy of each. Its parent is known where its checkpoint holds only one session."""
     found = {}
     for blob in sorted(blobs, key=lambda blob: blob.size):
@@ -101,7 +101,7 @@ def _about(metadata: bytes | None) -> Json:
     return about
 
 
-def prompt_story(blobs: list[Blob]) -> Iterator[Kept]:
+def prompt_story(blobs: list[StoredFile]) -> Iterator[Kept]:
     """One file for each session, in a folder named for its agent; subagents last."""
     wanted = (blob for blob in blobs if blob.path.endswith((".jsonl", ".json")))
     for blob in sorted(wanted, key=lambda blob: ("/agent-" in blob.path, blob.path)):

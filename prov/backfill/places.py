@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from functools import cache, cached_property
 
-from prov.capture.transcript_edits import Place, in_worktree
+from prov.capture.transcript_edits import WorktreePath, in_worktree
 from prov.git import history, inventory
 from prov.git.repo import Repo
 from prov.git.run import GitError
@@ -32,11 +32,11 @@ class Places:
             return False
         return bool(history.commits(self.repo, first_commits))
 
-    def _find(self, path: str, cwd: str) -> Place | None:
+    def _find(self, path: str, cwd: str) -> WorktreePath | None:
         if "\0" in path:
             return None
         relative = self._relative(path, cwd)
-        return Place(self.repo, relative) if relative else None
+        return WorktreePath(self.repo, relative) if relative else None
 
     def _relative(self, path: str, cwd: str) -> str | None:
         own = in_worktree(self.repo, path)

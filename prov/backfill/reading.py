@@ -9,7 +9,7 @@ from parsers import formats
 from prov.backfill import sources
 from prov.backfill.places import Places
 from prov.backfill.report import Progress, Report
-from prov.backfill.sources import Source
+from prov.backfill.sources import TranscriptSource
 from prov.capture import transcripts
 from prov.capture.hooked_calls import HookedCalls, TranscriptCall
 from prov.capture.transcript_edits import EditStager, PlacedEdit
@@ -26,7 +26,7 @@ class TranscriptReader:
         self._store = store
         self._stager = _Stager(repo, store, hooked)
 
-    def read_all(self, found: list[Source], report: Report, progress: Progress) -> bool:
+    def read_all(self, found: list[TranscriptSource], report: Report, progress: Progress) -> bool:
         """Read every transcript, and report those that cannot be. Returns whether reading again would give the same."""
         is_final = True
         causes: dict[str, str] = {}  # by path; empty for a transcript of which a copy was read
@@ -50,7 +50,7 @@ class TranscriptReader:
                 report.skip(path, cause)
         return is_final
 
-    def _read(self, source: Source, seen_rows: set[int]) -> bool:
+    def _read(self, source: TranscriptSource, seen_rows: set[int]) -> bool:
         """False for a copy that holds nothing new."""
         if source.blobs and self._store.is_finished(source.stamp):
             return True
@@ -64,7 +64,7 @@ class TranscriptReader:
         return True
 
 
-def _is_lasting(error: Exception, source: Source) -> bool:
+def _is_lasting(error: Exception, source: TranscriptSource) -> bool:
     """Whether the error lies in the transcript's content, and so will recur until that changes."""
     if not isinstance(error, transcripts.Unreadable):
         return False

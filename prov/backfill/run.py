@@ -17,7 +17,7 @@ from prov.attribution.backfill_history import BackfillHistory
 from prov.backfill import matching, sources
 from prov.backfill.reading import TranscriptReader
 from prov.backfill.report import Progress, Report
-from prov.backfill.sources import Source
+from prov.backfill.sources import TranscriptSource
 from prov.capture.live import withheld
 from prov.capture.replay import replay
 from prov.errors import ProvError
@@ -116,7 +116,9 @@ def _repeat_unread(repo: Repo, report: Report) -> None:
         report.skip(path, cause)
 
 
-def _open_store(index: Index, hooked: sqlite3.Connection, found: list[Source], *, dry_run: bool) -> BackfillStore:
+def _open_store(
+    index: Index, hooked: sqlite3.Connection, found: list[TranscriptSource], *, dry_run: bool
+) -> BackfillStore:
     markers = index.markers() | Markers.staged(hooked)
     if dry_run:
         return BackfillStore.temporary(markers)

@@ -26,7 +26,7 @@ _ENDINGS = (*LOG_ENDINGS, ".json", ".json.gz", ".db")
 _COMPANIONS = (".meta.json", "/metadata.json", "/task.json", "/logs.json", "/sessions-index.json", "/manifest.json")
 
 
-class Source(NamedTuple):
+class TranscriptSource(NamedTuple):
     """A transcript at `path`, or in `blobs`. Its `stamp` changes when it does; its copies share the `path`.
 
     The `adapter` is empty where the file itself must tell. `about` is what the store that keeps a copy says of it.
@@ -46,9 +46,9 @@ class Readable(NamedTuple):
     path: str
 
 
-def find(repo: Repo, paths: Sequence[str]) -> list[Source]:
+def find(repo: Repo, paths: Sequence[str]) -> list[TranscriptSource]:
     """The transcripts at these paths; without any, all those of this repository."""
-    found: list[Source] = []
+    found: list[TranscriptSource] = []
     if paths:
         for path in paths:
             found += _given(os.path.abspath(path))
@@ -59,16 +59,16 @@ def find(repo: Repo, paths: Sequence[str]) -> list[Source]:
     return found + list(_in_repository(repo))
 
 
-def _file(adapter: str, path: str) -> Source:
+def _file(adapter: str, path: str) -> TranscriptSource:
     file = path if os.path.exists(path) else path.rpartition("#")[0]  # a session in a database
     stats = [os.stat(each) for each in (file, file + "-wal") if os.path.exists(each)]
-    return Source(adapter, path, " ".join(f"{stat.st_size}:{stat.st_mtime_ns}" for stat in stats))
+    return TranscriptSource(adapter, path, " ".join(f"{stat.st_size}:{stat.st_mtime_ns}" for stat in stats))
 
 
-def _given(path: str) -> list[Source]:
+def _given(path: str) -> list[TranscriptSource]:
     """The transcripts in a file or a folder that the user named. It is an error if no adapter knows any."""
     files = _files_in(path) if os.path.isdir(path) else [path]
-    found: list[Source] = []
+    found: list[TranscriptSource] = []
     for file in filter(os.path.isfile, files):
         found += _recognised(file)
     if any(source.adapter for source in found):
@@ -94,7 +94,7 @@ def _is_subagents(file: str) -> bool:
     return any(agent.is_subagents(file) for agent in parsers.all_agents().values())
 
 
-def _recognised(file: str) -> list[Source]:
+def _recognised(file: str) -> list[TranscriptSource]:
     """The sessions in a file. If it has none, one source with no adapter, so that the report names the file."""
     try:
         head = formats.head_of(file)
@@ -104,7 +104,7 @@ def _recognised(file: str) -> list[Source]:
     return [_file(formats.adapter(head), name) for name in sessions] or [_file("", file)]
 
 
-def _in_repository(repo: Repo) -> Iterator[Source]:
+def _in_repository(repo: Repo) -> Iterator[TranscriptSource]:
     """What Entire and git-prompt-story have stored."""
     branches = (f"refs/heads/{stores.ENTIRE}", f"refs/remotes/*/{stores.ENTIRE}")
     tips = refs.tips(repo, *branches, stores.ENTIRE_REFS, stores.PROMPT_STORY)
@@ -115,13 +115,13 @@ def _in_repository(repo: Repo) -> Iterator[Source]:
         path = session.copies[0][0].path
         copies = [tuple(piece.id for piece in pieces) for pieces in session.copies]
         for ids in dict.fromkeys(copies):
-            yield Source("", path, " ".join(ids), ids, session.about)
+            yield TranscriptSource("", path, " ".join(ids), ids, session.about)
 
 
-def _entire_blobs(repo: Repo, tips: dict[str, str]) -> list[stores.Blob]:
+def _entire_blobs(repo: Repo, tips: dict[str, str]) -> list[stores.StoredFile]:
     """The largest version of each file that Entire's refs hold."""
     ref_by_tip = {tip: ref for ref, tip in tips.items()}
-    largest: dict[str, stores.Blob] = {}
+    largest: dict[str, stores.StoredFile] = {}
     for tip, ref in ref_by_tip.items():
         is_one_checkpoint = ref.startswith(stores.ENTIRE_REFS) and not ref.startswith(stores.ENTIRE_REFS + "v2/")
         for blob in _blobs(repo, tip, f"{ref}/" if is_one_checkpoint else ""):
@@ -130,12 +130,14 @@ def _entire_blobs(repo: Repo, tips: dict[str, str]) -> list[stores.Blob]:
     return list(largest.values())
 
 
-def _blobs(repo: Repo, tip: str, prefix: str = "") -> list[stores.Blob]:
-    return [stores.Blob(prefix + entry.path, entry.blob, entry.size) for entry in inventory.tree_entries(repo, tip)]
+def _blobs(repo: Repo, tip: str, prefix: str = "") -> list[stores.StoredFile]:
+    return [
+        stores.StoredFile(prefix + entry.path, entry.blob, entry.size) for entry in inventory.tree_entries(repo, tip)
+    ]
 
 
 @contextmanager
-def opened(repo: Repo, source: Source, seen: set[int]) -> Iterator[Readable | None]:
+def opened(repo: Repo, source: TranscriptSource, seen: set[int]) -> Iterator[Readable | None]:
     """A source as a file. Adapters look back in a file, so a blob is copied out for the while.
 
     `seen` gathers the hashes of the rows of a session's copies. One that ends within another gives None.

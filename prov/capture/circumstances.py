@@ -6,7 +6,7 @@ import os
 import time
 
 from prov.capture import credit
-from prov.capture.credit import ChangedFile, Run
+from prov.capture.credit import CallRun, ChangedFile
 from prov.capture.outcome import CLOCK_TICK, Outcome
 from prov.capture.programs import Effects
 from prov.capture.shell import Command
@@ -66,7 +66,7 @@ class Circumstances:
             )
             file.others_lines = self._others_lines(file.path)
 
-    def _run(self, *, overlapped: bool) -> Run:
+    def _run(self, *, overlapped: bool) -> CallRun:
         outcome = self._outcome
         ready = max(outcome.details.ready, self._call.started)  # when the hook let the call go ahead
         seconds = outcome.event.call.seconds if outcome.event else None
@@ -75,7 +75,7 @@ class Circumstances:
             began = self._call.started
         else:  # the agent has timed it, so any wait for permission shows
             began = max(self._call.started, outcome.ended - seconds - _HOOK_DELAY)
-        return Run(
+        return CallRun(
             seconds=seconds,
             began=began - CLOCK_TICK,
             waited=began > ready,

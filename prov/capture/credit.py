@@ -14,7 +14,7 @@ _DISTINCTIVE = 12  # characters; a shorter line may be in a call's text by chanc
 _SEARCH_LIMIT = 1 << 30  # lines times characters, past which a call's text is searched only for whole lines
 
 
-class Run:
+class CallRun:
     """What is known of how a call ran."""
 
     def __init__(
@@ -48,7 +48,7 @@ class ChangedFile:
         self.others_lines: list[bytes] = []  # what other recorded calls added to it meanwhile
 
 
-def credited_lines(file: ChangedFile, run: Run, text: str) -> list[int] | None:
+def credited_lines(file: ChangedFile, run: CallRun, text: str) -> list[int] | None:
     """The numbers of the lines of `file.after` that the call is credited with; None for all that differ.
 
     `text` is what the call says: its command or arguments, and the scripts and sources that it uses.
@@ -75,12 +75,12 @@ def _explained_by_its_text(file: ChangedFile, text: str) -> list[int]:
     return own
 
 
-def _writes_by_its_own_syntax(file: ChangedFile, run: Run) -> bool:
+def _writes_by_its_own_syntax(file: ChangedFile, run: CallRun) -> bool:
     """It asks nothing of the clock, since a hook can start late on a busy machine."""
     return file.is_target and run.reported and not file.is_contested and not file.is_filtered
 
 
-def _nobody_else_could_have(file: ChangedFile, run: Run) -> bool:
+def _nobody_else_could_have(file: ChangedFile, run: CallRun) -> bool:
     if not (run.reported and run.writes_anywhere) or run.overlapped:
         return False
     if file.was_changing or file.is_filtered or 0 < file.modified < run.began:

@@ -21,7 +21,7 @@ from prov.store.transcript_edits import EditQueue
 from prov.store.turns import MarkerTable, MessageTable
 
 
-class Place(NamedTuple):
+class WorktreePath(NamedTuple):
     """A worktree, and a path in it."""
 
     worktree: Repo
@@ -34,17 +34,17 @@ class PlacedEdit(NamedTuple):
     edit: Edit
 
 
-Locate = Callable[[str, str], Place | None]  # from a path, and the folder of the call that wrote it
+Locate = Callable[[str, str], WorktreePath | None]  # from a path, and the folder of the call that wrote it
 
 
-def in_worktree(repo: Repo, path: str) -> Place | None:
+def in_worktree(repo: Repo, path: str) -> WorktreePath | None:
     """Where an absolute path lies in this repository's worktrees, if it does."""
     real = os.path.realpath(path)
     worktree = Repo.holding(real)
     if not worktree or worktree.common != repo.common:
         return None
     relative = working_tree.file_at(worktree, real)
-    return Place(worktree, relative) if relative else None
+    return WorktreePath(worktree, relative) if relative else None
 
 
 class CallReader(ABC):

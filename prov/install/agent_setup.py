@@ -4,7 +4,7 @@ import os
 import sqlite3
 
 import parsers
-from parsers.hook_settings import HookFile, HookSettings, Json, Trust
+from parsers.hook_settings import HookFile, HookSettings, Json, TrustRecord
 from parsers.values import at, items
 from prov.errors import ProvError
 from prov.git.repo import Repo
@@ -111,7 +111,7 @@ class AgentSetup:
             return self._distrust(self.agent.trust, path, db)
         return ""
 
-    def _distrust(self, trust: Trust, path: str, db: sqlite3.Connection) -> str:
+    def _distrust(self, trust: TrustRecord, path: str, db: sqlite3.Connection) -> str:
         """Why the agent skips these hooks, unless it has run them all the same, as a flag can make it do."""
         record = trust.record_path(self.folder)
         changed = max(_change_time(path), _change_time(record))

@@ -10,7 +10,7 @@ from prov.errors import ProvError
 from prov.git import probes
 from prov.git.repo import Repo
 from prov.install import githooks, settings, upkeep
-from prov.install.stage import Conversation, Stage
+from prov.install.stage import ScriptedAgent, Stage
 from prov.store import state
 
 _PROMPT = "Add the line that proves capture to probe.txt"
@@ -44,7 +44,7 @@ def prove(agent: HookSettings, repo: Repo, hooks: list[settings.Hook]) -> None:
 
 
 def _prove_edit(stage: Stage, scratch: Repo, agent: HookSettings, hooks: list[settings.Hook]) -> None:
-    conversation = Conversation(stage, agent, hooks)
+    conversation = ScriptedAgent(stage, agent, hooks)
     conversation.ask(_PROMPT)
     conversation.shell(f"echo {shlex.quote(_LINE)} > probe.txt")
     if not _origin(stage):

@@ -14,7 +14,7 @@ BOM = "\ufeff"
 EXECUTABLE = stat.S_IFREG | 0o755
 
 
-class Entry(NamedTuple):
+class FileContent(NamedTuple):
     """A file's content, or a symbolic link's target. Bytes that are not UTF-8 survive as surrogates."""
 
     text: str
@@ -26,20 +26,20 @@ class _Step(NamedTuple):
     undo: Callable[[], object]
 
 
-def _load(path: str) -> Entry | None:
+def _load(path: str) -> FileContent | None:
     try:
         mode = os.lstat(path).st_mode
     except (FileNotFoundError, NotADirectoryError):
         return None
     if stat.S_ISLNK(mode):
-        return Entry(os.readlink(path), mode)
+        return FileContent(os.readlink(path), mode)
     if not stat.S_ISREG(mode):
         raise ProvError(f"{path} is not a file; move it away and try again")
     with open(path, encoding="utf-8", errors="surrogateescape", newline="") as file:
-        return Entry(file.read(), mode)
+        return FileContent(file.read(), mode)
 
 
-def _store(path: str, entry: Entry | None) -> None:
+def _store(path: str, entry: FileContent | None) -> None:
     if entry is None:
         os.unlink(path)
         return
@@ -76,17 +76,17 @@ class Changes:
     """Reads see what has been planned so far. Nothing touches the disk before `apply`."""
 
     def __init__(self) -> None:
-        self._before: dict[str, Entry | None] = {}
-        self._after: dict[str, Entry | None] = {}
+        self._before: dict[str, FileContent | None] = {}
+        self._after: dict[str, FileContent | None] = {}
         self._folders: dict[str, str] = {}  # by real path: the folder as it was named, which may be a link
         self._steps: list[_Step] = []
 
-    def get(self, path: str) -> Entry | None:
+    def get(self, path: str) -> FileContent | None:
         if path not in self._before:
             self._before[path] = _load(path)
         return self._after.get(path, self._before[path])
 
-    def put(self, path: str, entry: Entry | None) -> None:
+    def put(self, path: str, entry: FileContent | None) -> None:
         self.get(path)
         self._after[path] = entry
 
@@ -102,7 +102,7 @@ class Changes:
         self._folders[real] = os.path.dirname(path)
         if old:
             mode = old.mode
-        self.put(real, None if text is None else Entry(text, mode))
+        self.put(real, None if text is None else FileContent(text, mode))
 
     def configure(self, repo: Repo, name: str, value: str | None) -> None:
         old = config.local_value(repo, name)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from prov.install import settings
-from prov.install.stage import IMITATED, Conversation, Stage
+from prov.install.stage import IMITATED, ScriptedAgent, Stage
 
 Narrator = Callable[[str, str], None]  # (who, what)
 
@@ -36,7 +36,7 @@ def play(stage: Stage, tell: Narrator) -> None:
     stage.commit("Add the billing client")
     stage.git("switch", "-qc", "retries")
     installed = stage.root / IMITATED.personal_file
-    agent = Conversation(stage, IMITATED, settings.hooks(IMITATED, str(installed), installed.read_text()))
+    agent = ScriptedAgent(stage, IMITATED, settings.hooks(IMITATED, str(installed), installed.read_text()))
 
     def turn(prompt: str, thought: str, act: Callable[[], object], answer: str) -> None:
         tell("you", prompt)

@@ -15,7 +15,7 @@ from functools import partial
 from prov.git import config, guard
 from prov.git.repo import Repo
 from prov.install import lefthook, scripts, slots, upkeep
-from prov.install.changes import EXECUTABLE, Changes, Entry
+from prov.install.changes import EXECUTABLE, Changes, FileContent
 from prov.install.scripts import CHAINED, END, HOOKS, START
 from prov.store import state
 
@@ -197,7 +197,7 @@ def _include_in_worktree(changes: Changes, tree: Repo, wanted: bool) -> None:
 def _offer_to_lefthook(changes: Changes, repo: Repo, used: str, parts: Parts) -> None:
     names = [name for name in parts if slots.has_lefthook(changes, used, name) or lefthook.wants(changes, repo, name)]
     for name in names:
-        entry = Entry(scripts.stand_in(name, parts[name]), EXECUTABLE)
+        entry = FileContent(scripts.stand_in(name, parts[name]), EXECUTABLE)
         changes.put(os.path.join(used, name + lefthook.SUFFIX), entry)
     for tree in repo.worktrees():
         lefthook.register(changes, tree, names)

@@ -12,7 +12,7 @@ END = "# End of prov's part.\n"
 CHAINED = ".before-prov"
 
 
-class Hook(NamedTuple):
+class GitHook(NamedTuple):
     body: str  # runs as a function: it gets the hook's arguments, and a failure stops git
     reads_input: bool = False  # if so, the body and the chained hook each get a copy
 
@@ -88,12 +88,12 @@ done
 case "$line " in *" --dry-run "* | *" -n "*) return 0 ;; esac
 """ + _DETACH.replace("@COMMAND@", 'push --background "$root" --after "$pusher$pushed"')
 HOOKS = {
-    "post-commit": Hook(_LOCATE + _COMMIT + _SETTLE),
-    "post-merge": Hook(_LOCATE + _MERGED + _SETTLE),
-    "post-applypatch": Hook(_LOCATE + _APPLIED + _COMMIT + _SETTLE),
-    "post-rewrite": Hook(_LOCATE + _REWRITE + _SETTLE, reads_input=True),
-    "commit-msg": Hook('@PROV@ trailer -- "$1" "$(ps -ww -o args= -p $PPID 2>/dev/null)" || :\n'),
-    "pre-push": Hook(_GUARD + _SEND, reads_input=True),
+    "post-commit": GitHook(_LOCATE + _COMMIT + _SETTLE),
+    "post-merge": GitHook(_LOCATE + _MERGED + _SETTLE),
+    "post-applypatch": GitHook(_LOCATE + _APPLIED + _COMMIT + _SETTLE),
+    "post-rewrite": GitHook(_LOCATE + _REWRITE + _SETTLE, reads_input=True),
+    "commit-msg": GitHook('@PROV@ trailer -- "$1" "$(ps -ww -o args= -p $PPID 2>/dev/null)" || :\n'),
+    "pre-push": GitHook(_GUARD + _SEND, reads_input=True),
 }
 
 # The folder that git would use if prov's were not in front of it. It is looked up each time, since it may change.

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from parsers.hook_settings import HookSettings, Json, Script, Unreadable
+from parsers.hook_settings import HookSettings, Json, Script, SettingsQuirk
 from parsers.values import items
 from prov.errors import ProvError
 from prov.install import agents, jsontext
@@ -53,7 +53,7 @@ def parse(path: str, text: str) -> Json:
 
 def refusal(agent: HookSettings, text: str) -> str:
     """Why the agent cannot read a file that prov can; empty if it can."""
-    holds = {Unreadable.COMMENTS: jsontext.has_comments(text), Unreadable.BYTE_ORDER_MARK: text.startswith(BOM)}
+    holds = {SettingsQuirk.COMMENTS: jsontext.has_comments(text), SettingsQuirk.BYTE_ORDER_MARK: text.startswith(BOM)}
     found = [each for each in agent.refuses if holds[each]]
     if not found:
         return ""

@@ -79,7 +79,7 @@ class Stage:
         self.git("commit", "-qm", message)
 
 
-class Conversation:
+class ScriptedAgent:
     """Does what an agent does: changes files, runs its hooks, and keeps a transcript as `IMITATED` does."""
 
     def __init__(self, stage: Stage, agent: HookSettings, hooks: Sequence[Hook]) -> None:

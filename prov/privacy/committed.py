@@ -23,7 +23,7 @@ _SHARED_FILES = ("config", "packed-refs", "reftable/tables.list")
 _SYMLINK = "120000"
 
 
-class Version:
+class IgnoreFileVersion:
     """`standing` is "head" for HEAD's content, "outdated" if a later commit that counts changed it, else "current"."""
 
     def __init__(self, branch: str, standing: str, content: bytes) -> None:
@@ -32,7 +32,7 @@ class Version:
         self.content = content
 
 
-def versions(repo: Repo, download: bool) -> list[Version]:
+def versions(repo: Repo, download: bool) -> list[IgnoreFileVersion]:
     """Raises GitError if one cannot be read. With `download`, a partial clone may fetch it."""
     cache = os.path.join(repo.state, f"patterns.{repo.worktree}" if repo.worktree else "patterns")
     found = _load(repo, cache)
@@ -53,29 +53,29 @@ class _Reader:
         self._repo = repo
         self._git = BoundedReader(repo, download)
 
-    def versions(self) -> list[Version]:
+    def versions(self) -> list[IgnoreFileVersion]:
         for name in _SHARED_FILES:
             self._watch(name)
         tips = self._heads() | self._default_branches()
         found = self._versions_at(tips)
         for branch, blob in self._unmerged(tips).items():
             if blob and blob not in found:
-                found[blob] = Version(branch, "current", self._git.content(blob))
+                found[blob] = IgnoreFileVersion(branch, "current", self._git.content(blob))
         return list(found.values())
 
-    def _versions_at(self, tips: dict[str, str]) -> dict[str, Version]:
+    def _versions_at(self, tips: dict[str, str]) -> dict[str, IgnoreFileVersion]:
         """By blob id."""
         blob_of = {commit: self._blob(commit) for commit in set(tips.values())}
         if not any(blob_of.values()):
             return {}
         current = self._current_blobs(blob_of)
-        found: dict[str, Version] = {}
+        found: dict[str, IgnoreFileVersion] = {}
         for ref, commit in tips.items():
             blob = blob_of[commit]
             if not blob or blob in found or self._is_merged_remote_branch(ref, tips):
                 continue
             branch = ref.removeprefix("refs/heads/").removeprefix("refs/remotes/")
-            found[blob] = Version(branch, _standing(ref, is_current=blob in current), self._git.content(blob))
+            found[blob] = IgnoreFileVersion(branch, _standing(ref, is_current=blob in current), self._git.content(blob))
         return found
 
     def _unmerged(self, tips: dict[str, str]) -> dict[str, str]:
@@ -165,7 +165,7 @@ def _stamp(repo: Repo, name: str) -> str:
         return "none"
 
 
-def _load(repo: Repo, cache: str) -> list[Version] | None:
+def _load(repo: Repo, cache: str) -> list[IgnoreFileVersion] | None:
     """The cached versions, or None if they are missing, damaged or out of date."""
     try:
         with open(cache, "rb") as file:
@@ -178,13 +178,13 @@ def _load(repo: Repo, cache: str) -> list[Version] | None:
     for row in os.fsdecode(body).split("\n"):
         kind, value, name = row.split(" ", 2)
         if kind != "stamp":
-            found.append(Version(name, kind, bytes.fromhex(value)))
+            found.append(IgnoreFileVersion(name, kind, bytes.fromhex(value)))
         elif value != _stamp(repo, name):
             return None
     return found
 
 
-def _save(cache: str, stamps: dict[str, str], found: list[Version]) -> None:
+def _save(cache: str, stamps: dict[str, str], found: list[IgnoreFileVersion]) -> None:
     """Writers may overlap or be killed, which the checksum shows."""
     rows = [f"stamp {stamp} {name}" for name, stamp in stamps.items()]
     rows += [f"{version.standing} {version.content.hex()} {version.branch}" for version in found]

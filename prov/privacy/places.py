@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from prov.privacy.scan import Span
 
 
-class Place:
+class SecretPlace:
     """The last group of the pattern `source` is the secret.
 
     It is tried on a text that holds one of the `cues` and all that it `needs`. Cues are in lower case, and so is the
@@ -44,26 +44,26 @@ _PARAMETER = r"([\w%+/.~-]{16,}+={0,2})"
 _PEM = r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 
 
-def _flag(programs: str, flag: str, before_value: str = " ?") -> Place:
+def _flag(programs: str, flag: str, before_value: str = " ?") -> SecretPlace:
     """The argument of a flag that takes a password in these programs."""
     source = rf"(?i:{programs}){_SAME_COMMAND} {flag}{before_value}(?!\s|--?[A-Za-z-]+(?!\S)){_ARGUMENT}"
-    return Place("password", programs, (" -", f" {flag}"), source)
+    return SecretPlace("password", programs, (" -", f" {flag}"), source)
 
 
-def _password(cues: str, needs: tuple[str, ...], source: str) -> Place:
-    return Place("password", cues, needs, source)
+def _password(cues: str, needs: tuple[str, ...], source: str) -> SecretPlace:
+    return SecretPlace("password", cues, needs, source)
 
 
 _KEYS = (
-    Place(
+    SecretPlace(
         "private-key",
         "private key",
         ("-----",),
         rf"({_PEM}(?:(?:[^-]++|-(?!----))*+-----END [A-Z0-9 ]{{1,50}}-----"
         r"|(?:(?:\s|\\[nr]|[\w-]{4,12}: \S++)*+[A-Za-z0-9+/=]{16,}+)++))",
     ),
-    Place("private-key", "private-lines:", (), r"Private-Lines: \d+\s++((?:[A-Za-z0-9+/=]{4,}+\s++)+)"),
-    Place("private-key", "ls0tls1crudjti", (), r"(LS0tLS1CRUdJTi[A-Za-z0-9+/=]{100,})"),
+    SecretPlace("private-key", "private-lines:", (), r"Private-Lines: \d+\s++((?:[A-Za-z0-9+/=]{4,}+\s++)+)"),
+    SecretPlace("private-key", "ls0tls1crudjti", (), r"(LS0tLS1CRUdJTi[A-Za-z0-9+/=]{100,})"),
 )
 _ADDRESSES = (
     _password(
@@ -73,18 +73,20 @@ _ADDRESSES = (
         rf"|(?!\d{{2,5}}[/?#'\"`])({_UNQUOTED}{{1,200}})@)",
     ),
     _password("@tcp(", (), rf"\w:(?!['\"`])({_UNQUOTED}{{1,200}})@tcp\("),
-    Place("token", "://", ("@",), r"://([A-Za-z0-9]{20,200}+)(?::[\w-]{0,20})?@"),
-    Place(
+    SecretPlace("token", "://", ("@",), r"://([A-Za-z0-9]{20,200}+)(?::[\w-]{0,20})?@"),
+    SecretPlace(
         "signature",
         "sig=|signature=|hmac=",
         ("?",),
         rf"(?i)[?&;~][\w-]{{0,20}}(?:sig|signature|hmac)={_PARAMETER}",
     ),
-    Place("signature", "&s=|?s=", ("://",), rf"[?&]s={_PARAMETER}", opaque=True),
-    Place("token", "key=|auth=", ("://", "?"), rf"[?&](?:key|auth)={_PARAMETER}"),
-    Place("token", "/v1/|/v2/|/v3/", ("://",), r"/v[123]/([\w-]{28,}+)(?![\w./])", opaque=True),  # a key as the path
-    Place("token", "code=|ticket=", ("://", "?"), rf"[?&](?:code|oobCode|ticket)={_PARAMETER}", opaque=True),
-    Place(
+    SecretPlace("signature", "&s=|?s=", ("://",), rf"[?&]s={_PARAMETER}", opaque=True),
+    SecretPlace("token", "key=|auth=", ("://", "?"), rf"[?&](?:key|auth)={_PARAMETER}"),
+    SecretPlace(
+        "token", "/v1/|/v2/|/v3/", ("://",), r"/v[123]/([\w-]{28,}+)(?![\w./])", opaque=True
+    ),  # a key as the path
+    SecretPlace("token", "code=|ticket=", ("://", "?"), rf"[?&](?:code|oobCode|ticket)={_PARAMETER}", opaque=True),
+    SecretPlace(
         "token",
         "hook|reset|invit|magic|verify|confirm|private-",
         ("://",),
@@ -93,19 +95,19 @@ _ADDRESSES = (
     ),
 )
 _HEADERS = (
-    Place(
+    SecretPlace(
         "token",
         "authorization",
         (),
         r"""(?i)authorization[\\"'\]]{0,3} ?[:=,] ?[\\"']{0,2}(?:bearer|basic|token) ([\w.~+/=-]{8,}+)""",
     ),
-    Place(
+    SecretPlace(
         "cookie", """cookie:|cookie":|cookie':|cookie =""", ("cookie",), rf"""(?i)cookie['"]? ?[:=] ?['"]?{_COOKIES}"""
     ),
-    Place("cookie", "curl", (" -", " -b ", "="), rf"""\s-b \$?['"]?{_COOKIES}"""),
-    Place("cookie", "logged_in_", ("=",), rf"logged_in_\w{{1,40}}={_PARAMETER}"),
-    Place("cookie", "--cookie", (" -", "="), rf"""\s--cookie[ =]\$?['"]?{_COOKIES}"""),
-    Place(
+    SecretPlace("cookie", "curl", (" -", " -b ", "="), rf"""\s-b \$?['"]?{_COOKIES}"""),
+    SecretPlace("cookie", "logged_in_", ("=",), rf"logged_in_\w{{1,40}}={_PARAMETER}"),
+    SecretPlace("cookie", "--cookie", (" -", "="), rf"""\s--cookie[ =]\$?['"]?{_COOKIES}"""),
+    SecretPlace(
         "cookie",
         "session=|sessionid=|sessid=|sess=|sid=|csrf=",
         ("=",),
@@ -113,7 +115,7 @@ _HEADERS = (
         opaque=True,
     ),
     # A row of a cookie jar.
-    Place("cookie", "\ttrue\t|\tfalse\t", ("e\t",), r"\t(?:TRUE|FALSE)\t\d{1,12}\t\S{1,100}\t(\S{8,}+)"),
+    SecretPlace("cookie", "\ttrue\t|\tfalse\t", ("e\t",), r"\t(?:TRUE|FALSE)\t\d{1,12}\t\S{1,100}\t(\S{8,}+)"),
 )
 _COMMANDS = (
     _flag("mysql|mariadb", "-p", ""),
@@ -189,9 +191,9 @@ PLACES = (*_KEYS, *_ADDRESSES, *_HEADERS, *_COMMANDS, *_FORMATS, *_CODES)
 _TOKEN_CHARACTERS = stencil(ALNUM + "_%+-")
 
 
-def _by_literal() -> dict[str, list[tuple[str, Place]]]:
+def _by_literal() -> dict[str, list[tuple[str, SecretPlace]]]:
     """Each cue and its place, under a literal that the place needs. Most lines are then dismissed in a few looks."""
-    index: dict[str, list[tuple[str, Place]]] = {}
+    index: dict[str, list[tuple[str, SecretPlace]]] = {}
     for place in PLACES:
         for cue in place.cues:
             literal = place.needs[0] if place.needs else cue
@@ -211,7 +213,7 @@ def secrets(text: str, lower: str) -> list[Span]:
     return found
 
 
-def _cued(lower: str) -> list[Place]:
+def _cued(lower: str) -> list[SecretPlace]:
     """The places of which the text holds a cue, in the table's order."""
     literals = [literal for literal in _BY_LITERAL if literal in lower]
     cued = {place for literal in literals for cue, place in _BY_LITERAL[literal] if cue in lower}
@@ -229,7 +231,7 @@ def _holds_opaque(text: str) -> bool:
     return False
 
 
-def _secrets_at(place: Place, text: str) -> Iterator[Span]:
+def _secrets_at(place: SecretPlace, text: str) -> Iterator[Span]:
     from prov.privacy import shapes  # few texts need it, and hooks pay for each import
 
     for found in pattern(place.source).finditer(text):

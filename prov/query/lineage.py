@@ -14,7 +14,7 @@ from prov.query.engine import Engine, Line
 _MOST_STEPS = 100  # back through one line's history; each runs `git blame`
 
 
-class Version(NamedTuple):
+class LineVersion(NamedTuple):
     """One thing that happened to a line. `text` is None for a version that was never committed."""
 
     what: Action
@@ -39,7 +39,7 @@ def last_edit(engine: Engine, line: Line) -> EditJson:
             break
         if change is None and version.what is Action.CHANGED:
             change = version
-    [described] = _as_json(engine, [change or Version(Action.CHANGED, line.commit, None)])
+    [described] = _as_json(engine, [change or LineVersion(Action.CHANGED, line.commit, None)])
     return {
         "commit": described["commit"],
         "author": described["author"] if line.origin.by_person else None,
@@ -49,7 +49,7 @@ def last_edit(engine: Engine, line: Line) -> EditJson:
     }
 
 
-def _versions(engine: Engine, line: Line) -> Iterator[Version]:
+def _versions(engine: Engine, line: Line) -> Iterator[LineVersion]:
     """Newest first, a commit at a time."""
     for _ in range(_MOST_STEPS):
         step = _step_back(engine, line)
@@ -64,7 +64,7 @@ def _versions(engine: Engine, line: Line) -> Iterator[Version]:
         line = previous
 
 
-def _versions_in_commit(line: Line, predecessor: Predecessor | None, previous: Line | None) -> list[Version]:
+def _versions_in_commit(line: Line, predecessor: Predecessor | None, previous: Line | None) -> list[LineVersion]:
     """What happened between `previous`, the line in the parent commit, and `line`. Newest first."""
     commit = line.position.commit if line.position else None
     origin = line.origin
@@ -73,7 +73,7 @@ def _versions_in_commit(line: Line, predecessor: Predecessor | None, previous: L
 
     if predecessor and predecessor.kind != ALTERED and not has_own_call:
         action = Action.REFORMATTED if predecessor.kind == REFORMATTED else Action.MOVED
-        return [Version(action, commit, line.text)]
+        return [LineVersion(action, commit, line.text)]
 
     versions = _changes(commit, origin, has_own_call=has_own_call)
     versions[0] = versions[0]._replace(text=line.text)  # only the newest reached the commit
@@ -82,13 +82,13 @@ def _versions_in_commit(line: Line, predecessor: Predecessor | None, previous: L
     return versions
 
 
-def _changes(commit: str | None, origin: Origin, *, has_own_call: bool) -> list[Version]:
+def _changes(commit: str | None, origin: Origin, *, has_own_call: bool) -> list[LineVersion]:
     """One for each author of the line within a commit, newest first, without their texts."""
-    unrecorded = Version(Action.CHANGED, commit, None, by_person=origin.by_person)
+    unrecorded = LineVersion(Action.CHANGED, commit, None, by_person=origin.by_person)
     if not has_own_call:
         return [unrecorded]
     calls = [Origin(call, recovered=origin.recovered) for call in (origin.call, *origin.earlier)]
-    recorded = [Version(Action.CHANGED, commit, None, call) for call in calls]
+    recorded = [LineVersion(Action.CHANGED, commit, None, call) for call in calls]
     return [unrecorded, *recorded] if origin.edited else recorded
 
 
@@ -114,7 +114,7 @@ def _line_at(engine: Engine, commit: str, predecessor: Predecessor) -> Line | No
     return Line(number, text, found.commit, found.origin, found.position)
 
 
-def _as_json(engine: Engine, versions: Sequence[Version]) -> list[VersionJson]:
+def _as_json(engine: Engine, versions: Sequence[LineVersion]) -> list[VersionJson]:
     commits = history.commits(engine.repo, {version.commit for version in versions if version.commit})
     described: list[VersionJson] = []
     for version in versions:

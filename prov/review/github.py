@@ -51,7 +51,7 @@ class _Comment(NamedTuple):
     body: str
 
 
-class PullRequest:
+class PullRequestApi:
     def __init__(self, number: int) -> None:
         self.token = os.environ.get("GITHUB_TOKEN", "").strip()
         repository = os.environ.get("GITHUB_REPOSITORY", "")

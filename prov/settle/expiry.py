@@ -13,7 +13,7 @@ from prov.git import history, working_tree
 from prov.git.repo import Repo
 from prov.store import retention, state
 from prov.store.index import Index
-from prov.store.retention import Edit
+from prov.store.retention import ChangeRow
 
 DAY = 86400
 COMMITTED_DAYS = 14  # a committed edit is kept this long, for resets and splits
@@ -73,7 +73,9 @@ def expire(index: Index, db: sqlite3.Connection, dry_run: bool = False) -> int:
     return len(old)
 
 
-def _to_drop(edits: list[Edit], committed: Container[str], unfinished_paths: set[bytes], now: float) -> list[Edit]:
+def _to_drop(
+    edits: list[ChangeRow], committed: Container[str], unfinished_paths: set[bytes], now: float
+) -> list[ChangeRow]:
     """Of edits that come newest first. Those of `committed` calls are the last to get room."""
     old = []
     kept_size = 0

@@ -25,7 +25,7 @@ class Prompt(NamedTuple):
     text: str | None
 
 
-class Message(NamedTuple):
+class StagedMessage(NamedTuple):
     text: str
     time: float
 
@@ -59,10 +59,10 @@ def branch_of_turns(db: sqlite3.Connection, session: str) -> dict[str, str]:
     return dict(db.execute(query, (session,)))
 
 
-def messages(db: sqlite3.Connection, turn: str, kind: str) -> list[Message]:
+def messages(db: sqlite3.Connection, turn: str, kind: str) -> list[StagedMessage]:
     """A turn's messages of one kind, such as `say`, without its subagents'. Oldest first."""
     query = "SELECT text, time FROM messages WHERE turn = ? AND subagent = '' AND kind = ? ORDER BY time"
-    return [Message(*row) for row in db.execute(query, (turn, kind))]
+    return [StagedMessage(*row) for row in db.execute(query, (turn, kind))]
 
 
 def files_of_session(db: sqlite3.Connection, session: str) -> list[str]:

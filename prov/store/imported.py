@@ -13,7 +13,7 @@ from blake3 import blake3
 
 from parsers import other_notes
 from parsers.events import digest
-from parsers.other_notes import Author, Claim
+from parsers.other_notes import Author, ImportedClaim
 from prov import encoding
 from prov.git import history, partial_clone
 from prov.git.history import Commit
@@ -111,7 +111,7 @@ def _name(text: str) -> str:
     return _storable(text[:_NAME_LIMIT])
 
 
-def _claims(data: bytes, git_ai: bool) -> list[Claim]:
+def _claims(data: bytes, git_ai: bool) -> list[ImportedClaim]:
     """Raises BadNote."""
     parse = other_notes.git_ai if git_ai else other_notes.version_1
     try:
@@ -125,11 +125,11 @@ def _claims(data: bytes, git_ai: bool) -> list[Claim]:
     return claims
 
 
-def _line_count(claim: Claim) -> int:
+def _line_count(claim: ImportedClaim) -> int:
     return sum(len(span) for span in claim.spans)
 
 
-def _files(claims: list[Claim], origins: Mapping[Author | None, Origin], with_places: bool) -> dict[str, File]:
+def _files(claims: list[ImportedClaim], origins: Mapping[Author | None, Origin], with_places: bool) -> dict[str, File]:
     """Until its commit is here, only search can use a git-ai note. Its lines are then counted, and numbered below 0."""
     by_path: dict[str, list[_Span]] = defaultdict(list)
     for claim in claims:
@@ -159,7 +159,7 @@ def _runs(spans: list[_Span]) -> list[Run]:
     return runs
 
 
-def _placed(repo: Repo, commit: Commit, claims: list[Claim]) -> list[Claim]:
+def _placed(repo: Repo, commit: Commit, claims: list[ImportedClaim]) -> list[ImportedClaim]:
     """Version 1 ranges are a guess, and take in the lines that an edit only quoted. Its hashes say which lines it was.
 
     So each claim gets the added lines that have its hashes. The result has one claim for each such line.
@@ -175,7 +175,7 @@ def _placed(repo: Repo, commit: Commit, claims: list[Claim]) -> list[Claim]:
     return placed
 
 
-def _placed_in(diff: Diff, claims: list[Claim]) -> list[Claim]:
+def _placed_in(diff: Diff, claims: list[ImportedClaim]) -> list[ImportedClaim]:
     """Of two claims to a line, the longer match wins, and then the later edit."""
     hashes = {}  # by line number
     for sign, _, number, line in diff.numbered():
@@ -192,7 +192,7 @@ def _placed_in(diff: Diff, claims: list[Claim]) -> list[Claim]:
     return [claims[order]._replace(spans=[range(number, number + 1)]) for number, (_, order) in best.items()]
 
 
-def _matches(claim: Claim, hashes: Mapping[int, str], unique: set[str]) -> dict[int, int]:
+def _matches(claim: ImportedClaim, hashes: Mapping[int, str], unique: set[str]) -> dict[int, int]:
     """The numbers of the lines that have a claim's hashes, each with the size of the run that it matches in."""
     numbers = list(hashes)
     sequence = list(hashes.values())

@@ -10,7 +10,7 @@ from prov.store import db as staging
 from prov.store import doubts
 
 
-class Edit(NamedTuple):
+class ChangeRow(NamedTuple):
     """A row of `changes`."""
 
     id: int
@@ -39,14 +39,14 @@ def vacuum(db: sqlite3.Connection) -> None:
     db.execute("VACUUM")
 
 
-def edits(db: sqlite3.Connection) -> list[Edit]:
+def edits(db: sqlite3.Connection) -> list[ChangeRow]:
     """Newest first."""
     query = """SELECT changes.id, call, path, started, coalesce((SELECT length(data) FROM texts WHERE id = after), 0)
         FROM changes JOIN calls ON calls.id = call ORDER BY changes.id DESC"""
-    return [Edit(*row) for row in db.execute(query)]
+    return [ChangeRow(*row) for row in db.execute(query)]
 
 
-def delete(db: sqlite3.Connection, old: Iterable[Edit], cutoff: float, unfinished_paths: set[bytes]) -> None:
+def delete(db: sqlite3.Connection, old: Iterable[ChangeRow], cutoff: float, unfinished_paths: set[bytes]) -> None:
     """Delete edits, and then whatever is from before `cutoff` and no other edit needs."""
     with staging.begin(db):
         db.executemany("DELETE FROM changes WHERE id = ?", [(edit.id,) for edit in old])

@@ -30,7 +30,7 @@ class Match(NamedTuple):
     row: int  # in the full-text table
 
 
-class Places(NamedTuple):
+class Credits(NamedTuple):
     """Where notes credit a turn with lines."""
 
     commits: list[str]  # newest first
@@ -86,9 +86,9 @@ def calls_of(index: Index, turn: str) -> list[str]:
     return [call for (call,) in rows]
 
 
-def places_of(index: Index, turn: str) -> Places:
+def places_of(index: Index, turn: str) -> Credits:
     query = "SELECT oid, path FROM uses JOIN notes ON notes.id = note WHERE turn = ? ORDER BY authored DESC, note DESC"
     rows = index.db.execute(query, (turn,)).fetchall()
     commits = dict.fromkeys(commit for commit, _ in rows)
     files = {os.fsdecode(path) for _, path in rows}
-    return Places(list(commits), sorted(files))
+    return Credits(list(commits), sorted(files))

@@ -43,7 +43,7 @@ class StagedTurn(NamedTuple):
     expansion: str  # what the prompt stands for, if it is a slash command
 
 
-class StagedChange(NamedTuple):
+class ChangeTexts(NamedTuple):
     path: str
     before: str  # the id of a text
     after: str
@@ -141,14 +141,14 @@ def last_reply(db: sqlite3.Connection, turn_id: str) -> str:
     return row[0] if row else ""
 
 
-def changes(db: sqlite3.Connection, session: str, turn_id: str) -> list[StagedChange]:
+def changes(db: sqlite3.Connection, session: str, turn_id: str) -> list[ChangeTexts]:
     """Those that a turn's calls are credited with, in order."""
     query = """SELECT path, before, after FROM calls JOIN changes ON call = calls.id
         WHERE session = ?1 AND earned IS NOT '' AND (
             turn = ?2 OR name IN (SELECT call FROM messages WHERE turn = ?2 AND call != '')
         ) ORDER BY changes.id"""
     rows = db.execute(query, (session, turn_id))
-    return [StagedChange(os.fsdecode(path), before, after) for path, before, after in rows]
+    return [ChangeTexts(os.fsdecode(path), before, after) for path, before, after in rows]
 
 
 # Sessions and their agents

@@ -22,7 +22,7 @@ from prov.store import index_queries
 from prov.web import tree
 from prov.web.highlight import highlight
 from prov.web.render import label
-from prov.web.tree import Entry
+from prov.web.tree import FolderItem
 
 LINES = 5000  # on a page
 _SIDE_ENTRIES = 300  # of one folder, in the tree at the side
@@ -30,7 +30,7 @@ _HUES = 8  # as many as the style sheet has
 
 
 class SideRow(NamedTuple):
-    entry: Entry
+    entry: FolderItem
     prompted: bool
     opened: SideFolder | None
 
@@ -66,7 +66,7 @@ class PageLine(NamedTuple):
     html: Markup
 
 
-class Run(NamedTuple):
+class PageRun(NamedTuple):
     """Consecutive lines of one prompt, or of a person, or of unknown origin."""
 
     prompt: PagePrompt | None
@@ -78,7 +78,7 @@ class FilePage(NamedTuple):
     first: int
     last: int
     total: int  # the file's lines, on all pages
-    runs: list[Run]
+    runs: list[PageRun]
     prompts: list[PagePrompt]
     counts: Counter[Status]
     per_page: int = LINES
@@ -150,7 +150,7 @@ class Files:
                     prompts[turn] = self._prompt(run[0], index=len(prompts))
                 prompts[turn].lines += len(run)
             shown = [PageLine(line.number, line.origin.edited, html[line.number - first]) for line in run]
-            runs.append(Run(prompts.get(turn), is_human, shown))
+            runs.append(PageRun(prompts.get(turn), is_human, shown))
         return FilePage(first, last, total, runs, list(prompts.values()), Counter(line.status for line in lines))
 
     def _blame(self, source: Source, numbers: range) -> list[Line]:

@@ -13,7 +13,7 @@ from prov.git.repo import Repo
 _PAST = "0"  # the character after "/"
 
 
-class Entry(NamedTuple):
+class FolderItem(NamedTuple):
     name: str
     path: str
     files: int  # how many a folder holds; 0 for a file
@@ -27,7 +27,7 @@ class Tree:
         self.paths = sorted(self.modes)
         self.entries = lru_cache(maxsize=64)(self._entries)
 
-    def _entries(self, folder: str) -> list[Entry]:
+    def _entries(self, folder: str) -> list[FolderItem]:
         """Folders first. Empty if there is no such folder."""
         prefix = f"{folder}/" if folder else ""
         found = []
@@ -35,7 +35,7 @@ class Tree:
         while at < len(self.paths) and self.paths[at].startswith(prefix):
             name, slash, _ = self.paths[at][len(prefix) :].partition("/")
             files = bisect_left(self.paths, prefix + name + _PAST, at) - at if slash else 0
-            found.append(Entry(name, prefix + name, files))
+            found.append(FolderItem(name, prefix + name, files))
             at += files or 1
         return sorted(found, key=lambda entry: (not entry.files, entry.name.casefold()))
 

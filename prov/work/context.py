@@ -140,7 +140,7 @@ def _turn_json(engine: Engine, db: sqlite3.Connection, turn: Turn, shareable: Sh
     }
 
 
-def _messages(db: sqlite3.Connection, turn: Turn, kind: str) -> list[activity.Message]:
+def _messages(db: sqlite3.Connection, turn: Turn, kind: str) -> list[activity.StagedMessage]:
     """Empty for a turn that was redacted, since these would still hold the old words."""
     return [] if turn.revision else activity.messages(db, turn.id, kind)
 

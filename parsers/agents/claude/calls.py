@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from parsers import unfamiliar
 from parsers.agents.claude import edits
-from parsers.agents.claude.position import Position
+from parsers.agents.claude.position import ReadingPosition
 from parsers.agents.claude.rows import blocks_of, implied_use, launched_task, results_of, subagent_of, summary
 from parsers.agents.claude.vocabulary import EDIT_TOOLS, typed
 from parsers.events import Event, ToolCall
@@ -25,7 +25,7 @@ _REJECTED = "The user doesn't want to"
 _NEVER_RAN = (_REJECTED, "<tool_use_error>", "Permission ", "Claude requested permissions", "PreToolUse:")
 
 
-def begin(position: Position, row: Json, block: Json, index: int) -> Iterator[Event]:
+def begin(position: ReadingPosition, row: Json, block: Json, index: int) -> Iterator[Event]:
     """The events of a `tool_use` block, which is at `index` in its row."""
     tool = string(block, "name")
     call = string(block, "id")
@@ -40,7 +40,7 @@ def begin(position: Position, row: Json, block: Json, index: int) -> Iterator[Ev
     yield event
 
 
-def results(position: Position, row: Json) -> Iterator[Event]:
+def results(position: ReadingPosition, row: Json) -> Iterator[Event]:
     """The events of the `tool_result` blocks in a row."""
     blocks = results_of(row)
     result = mapping(row, "toolUseResult") if len(blocks) == 1 else {}  # with several, it is not known whose it is
@@ -60,13 +60,13 @@ def _reason_for_rejection(block: Json) -> str:
     return typed(said.partition("\n\nNote: The user's next message")[0])
 
 
-def _use(position: Position, request: Json) -> Json:
+def _use(position: ReadingPosition, request: Json) -> Json:
     """The block that made a pending call."""
     blocks = blocks_of(position.earlier(request["place"]))
     return blocks[request["index"]] if request["index"] < len(blocks) else {}
 
 
-def _take_request(position: Position, row: Json, call: str, result: Json) -> Json | None:
+def _take_request(position: ReadingPosition, row: Json, call: str, result: Json) -> Json | None:
     """The request that a result answers: the oldest with its id and, if the id may repeat, with its file."""
     pending = Pending(position.cursor)
     name = os.path.basename(string(result, "filePath"))
@@ -78,7 +78,7 @@ def _take_request(position: Position, row: Json, call: str, result: Json) -> Jso
     return None
 
 
-def _end(position: Position, row: Json, block: Json, result: Json) -> Iterator[Event]:
+def _end(position: ReadingPosition, row: Json, block: Json, result: Json) -> Iterator[Event]:
     call = string(block, "tool_use_id")
     request = _take_request(position, row, call, result)
     use = _use(position, request) if request else implied_use(result)
@@ -103,7 +103,7 @@ def _end(position: Position, row: Json, block: Json, result: Json) -> Iterator[E
         yield from _unfamiliar_end(event, arguments)
 
 
-def _bare_end(position: Position, row: Json, call: ToolCall, request: Json | None) -> Event:
+def _bare_end(position: ReadingPosition, row: Json, call: ToolCall, request: Json | None) -> Event:
     """An `end` that does not yet say what the call did. Its turn, model and folder are those of its request."""
     context = position.context(row)
     if request:

@@ -59,7 +59,7 @@ class ResultHunk:
         return text[:-1] if self.new_lacks_newline else text
 
 
-class Replacement:
+class EditStep:
     """One step of an Edit or a MultiEdit."""
 
     def __init__(self, old: str, new: str, *, everywhere: bool) -> None:
@@ -98,17 +98,17 @@ def _write(path: str, before: str | None, arguments: Json, result: Json) -> Edit
     return Edit(path, before, string(result if is_amended else arguments, "content"))
 
 
-def _replacements(tool: str, arguments: Json, result: Json) -> list[Replacement]:
+def _replacements(tool: str, arguments: Json, result: Json) -> list[EditStep]:
     steps = [
-        Replacement(string(step, "old_string"), string(step, "new_string"), everywhere=bool(step.get("replace_all")))
+        EditStep(string(step, "old_string"), string(step, "new_string"), everywhere=bool(step.get("replace_all")))
         for step in mappings(result, "edits") or mappings(arguments, "edits") or [arguments]
     ]
     if tool == "Edit" and "oldString" in result:  # as they were applied, which a person or curly quotes can change
-        return [Replacement(string(result, "oldString"), string(result, "newString"), everywhere=steps[0].everywhere)]
+        return [EditStep(string(result, "oldString"), string(result, "newString"), everywhere=steps[0].everywhere)]
     return steps
 
 
-def _edit(path: str, before: str | None, steps: list[Replacement], result: Json) -> Edit:
+def _edit(path: str, before: str | None, steps: list[EditStep], result: Json) -> Edit:
     if before is None and not steps[0].old:  # replacing nothing creates the file
         before = ""
     hunks = [ResultHunk(each) for each in mappings(result, "structuredPatch")]
@@ -144,7 +144,7 @@ def proposal(arguments: Json) -> str:
     return "\n".join(texts) or "\n"
 
 
-def _replayed(before: str, steps: list[Replacement], hunks: list[ResultHunk]) -> str | None:
+def _replayed(before: str, steps: list[EditStep], hunks: list[ResultHunk]) -> str | None:
     """The text after the steps; None if no way to apply them agrees with the hunks."""
     for takes_newline in (True, False):
         after = _replaced(before, steps, takes_newline=takes_newline)
@@ -157,7 +157,7 @@ def _replayed(before: str, steps: list[Replacement], hunks: list[ResultHunk]) ->
     return None
 
 
-def _has_tabs(before: str, steps: list[Replacement]) -> bool:
+def _has_tabs(before: str, steps: list[EditStep]) -> bool:
     return "\t" in before or any("\t" in step.new for step in steps)
 
 
@@ -170,7 +170,7 @@ def _patched(before: str, hunks: list[ResultHunk]) -> str:
     return "".join(lines)
 
 
-def _replaced(text: str, steps: list[Replacement], *, takes_newline: bool) -> str | None:
+def _replaced(text: str, steps: list[EditStep], *, takes_newline: bool) -> str | None:
     """The text after the steps. With `takes_newline`, a deletion also takes the line end after it, as the tool may."""
     for step in steps:
         old = step.old
@@ -209,7 +209,7 @@ def _stripped(lines: list[str]) -> list[str]:
     return [line.strip() for line in lines]
 
 
-def _placed(step: Replacement, hunks: list[ResultHunk]) -> list[Part]:
+def _placed(step: EditStep, hunks: list[ResultHunk]) -> list[Part]:
     """The replacement, once for each place at which the hunks show it; or once, with no place, if they show none."""
     shown = _shown_lines(hunks)
     old_lines = _stripped(step.old.split("\n"))
@@ -237,7 +237,7 @@ def _shown_lines(hunks: list[ResultHunk]) -> dict[int, str]:
     return {hunk.start + index: line.strip() for hunk in hunks for index, line in enumerate(hunk.old)}
 
 
-def _unchanged_lines(step: Replacement) -> int:
+def _unchanged_lines(step: EditStep) -> int:
     """How many whole lines a replacement quotes before the first one that it changes."""
     pairs = zip(step.old.split("\n"), step.new.split("\n"), strict=False)
     for index, (old, new) in enumerate(pairs):
@@ -246,7 +246,7 @@ def _unchanged_lines(step: Replacement) -> int:
     return min(step.old.count("\n"), step.new.count("\n"))
 
 
-def _times_in_line(step: Replacement, line: str) -> int:
+def _times_in_line(step: EditStep, line: str) -> int:
     old = step.old.strip()
     if step.everywhere and old and "\n" not in step.old:
         return line.count(old)

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from parsers.events import Json, Kind
 
 
-class Position:
+class ReadingPosition:
     def __init__(self, path: str, cursor: Json) -> None:
         self.path = path
         self.cursor = cursor

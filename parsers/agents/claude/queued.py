@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from parsers.agents.claude.position import Position
+from parsers.agents.claude.position import ReadingPosition
 from parsers.agents.claude.rows import is_from_person
 from parsers.agents.claude.vocabulary import spoken
 from parsers.events import Event
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from parsers.events import Json
 
 
-def operation(position: Position, row: Json) -> Iterator[Event]:
+def operation(position: ReadingPosition, row: Json) -> Iterator[Event]:
     """Follow a `queue-operation` row. Older releases record a message sent mid-turn only in these."""
     queue = position.cursor.setdefault("queue", [])
     match row.get("operation"):
@@ -33,7 +33,7 @@ def operation(position: Position, row: Json) -> Iterator[Event]:
             yield from _remove(position, row, queue)
 
 
-def _remove(position: Position, row: Json, queue: list[int]) -> Iterator[Event]:
+def _remove(position: ReadingPosition, row: Json, queue: list[int]) -> Iterator[Event]:
     """A message leaves the queue. It goes to the model, unless the row gives another reason."""
     place = _place_of_removed(position, row, queue)
     queue.remove(place)
@@ -43,7 +43,7 @@ def _remove(position: Position, row: Json, queue: list[int]) -> Iterator[Event]:
         yield position.event("steer", row, text)
 
 
-def _place_of_removed(position: Position, row: Json, queue: list[int]) -> int:
+def _place_of_removed(position: ReadingPosition, row: Json, queue: list[int]) -> int:
     """The message that the row quotes, or else the oldest."""
     if "content" in row:
         for place in queue:
@@ -52,11 +52,11 @@ def _place_of_removed(position: Position, row: Json, queue: list[int]) -> int:
     return queue[0]
 
 
-def _text_at(position: Position, place: int) -> str:
+def _text_at(position: ReadingPosition, place: int) -> str:
     return spoken(prose(position.earlier(place).get("content")))
 
 
-def attachment(position: Position, row: Json) -> Iterator[Event]:
+def attachment(position: ReadingPosition, row: Json) -> Iterator[Event]:
     """Newer releases attach a delivered message to the conversation. Some also record its removal from the queue."""
     attached = mapping(row, "attachment")
     is_prompt = attached.get("type") == "queued_command" and attached.get("commandMode", "prompt") == "prompt"

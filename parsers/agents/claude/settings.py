@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from parsers.agents.claude.vocabulary import EDIT_TOOLS, UNWATCHED_TOOLS
-from parsers.hook_settings import HookSettings, Json, Unreadable, all_tools_but, events
+from parsers.hook_settings import HookSettings, Json, SettingsQuirk, all_tools_but, events
 from parsers.values import mapping
 
 _HAS_INTERRUPT = (2, 1, 358)  # the earliest release that is known to
@@ -75,6 +75,6 @@ SETTINGS = HookSettings(
     recent_events=("Interrupt",),
     is_recent=_knows_interrupt,
     off_switches={("disableAllHooks",): True},
-    refuses=(Unreadable.COMMENTS,),
+    refuses=(SettingsQuirk.COMMENTS,),
     enables_plugin=_enables_plugin,
 )

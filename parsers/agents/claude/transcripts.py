@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from parsers import torn
 from parsers.agents.claude import calls, queued
 from parsers.agents.claude.files import files_in
-from parsers.agents.claude.position import Position
+from parsers.agents.claude.position import ReadingPosition
 from parsers.agents.claude.rows import (
     blocks_of,
     is_from_person,
@@ -47,12 +47,12 @@ def read(transcript: str, cursor: Json) -> Iterator[Event]:
 
 
 class Reader:
-    """One pass over a transcript. `Position` describes its cursor."""
+    """One pass over a transcript. `ReadingPosition` describes its cursor."""
 
     def __init__(self, path: str, cursor: Json, *, reads_others: bool = True) -> None:
         self.path = path
         self.cursor = cursor
-        self.position = Position(path, cursor)
+        self.position = ReadingPosition(path, cursor)
         self.reads_others = reads_others  # whether it may look in other transcripts for a subagent's turn
 
     def events(self) -> Iterator[Event]:

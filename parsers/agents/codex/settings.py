@@ -1,7 +1,7 @@
 """Where Codex keeps its hooks, and which of its events prov needs."""
 
 from parsers.agents.codex import trust
-from parsers.hook_settings import HookSettings, Unreadable, events
+from parsers.hook_settings import HookSettings, SettingsQuirk, events
 
 _SESSION_EVENTS = "SessionStart UserPromptSubmit SubagentStart Stop SessionEnd"
 
@@ -17,7 +17,7 @@ SETTINGS = HookSettings(
     events=events(f"{_SESSION_EVENTS} PreToolUse PostToolUse Interrupt"),
     timeouts={"SessionEnd": 3, "Interrupt": 3},
     first_events=events(_SESSION_EVENTS, PreToolUse="apply_patch|Bash", PostToolUse="apply_patch|Bash"),
-    refuses=(Unreadable.COMMENTS, Unreadable.BYTE_ORDER_MARK),
+    refuses=(SettingsQuirk.COMMENTS, SettingsQuirk.BYTE_ORDER_MARK),
     trust=trust,
     advice="Codex silently skips hooks until you trust them: start it, trust the project, and approve prov's "
     "hooks in /hooks.",

@@ -1,6 +1,6 @@
 """Codex skips a hook without a word until the user trusts it. This reads its record of that, and never writes it.
 
-It is a `hook_settings.Trust`. Every check of any agent's hooks loads it, so its slow imports wait until they are used.
+It is a `hook_settings.TrustRecord`. Every check of any agent's hooks loads it, so its slow imports wait until needed.
 """
 
 import json

@@ -1,7 +1,7 @@
 """Where Gemini CLI keeps its hooks, and which of its events prov needs."""
 
 from parsers.agents.gemini.hooks import UNWATCHED_TOOLS
-from parsers.hook_settings import Dialect, HookSettings, Json, Unreadable, all_tools_but, events, hook_group
+from parsers.hook_settings import Dialect, HookSettings, Json, SettingsQuirk, all_tools_but, events, hook_group
 
 _SESSION_EVENTS = "SessionStart BeforeAgent AfterAgent SessionEnd"
 
@@ -31,7 +31,7 @@ SETTINGS = HookSettings(
         AfterTool="write_file|replace|run_shell_command",
     ),
     off_switches={("hooksConfig", "enabled"): False, ("hooksConfig", "disabled"): "prov"},
-    refuses=(Unreadable.BYTE_ORDER_MARK,),
+    refuses=(SettingsQuirk.BYTE_ORDER_MARK,),
     dialect=Dialect(
         prompt="BeforeAgent", before="BeforeTool", after="AfterTool", shell="run_shell_command", runner="bash"
     ),

@@ -26,19 +26,19 @@ _LINEAGE = """
     SELECT coalesce(parent, id) FROM line"""
 
 
-class Message(NamedTuple):
+class MessageRow(NamedTuple):
     id: str
     created: int  # milliseconds
     info: Json
     parts: Iterable[Any]
 
 
-class Session(NamedTuple):
+class SessionRow(NamedTuple):
     id: str
     root: str  # the session in which a person typed; another one if this is a subagent's
     folder: str
     created: float
-    messages: Iterable[Message]
+    messages: Iterable[MessageRow]
     turn_at: Callable[[int], str]  # the root's turn at a time in milliseconds; empty if that is not known
 
 
@@ -69,14 +69,14 @@ def last_change(transcript: str) -> float:
     return float(milliseconds or 0) / 1000
 
 
-def stored(db: Connection, name: str, after: tuple[int, str]) -> Session | None:
+def stored(db: Connection, name: str, after: tuple[int, str]) -> SessionRow | None:
     """A session in the database, with its messages after the one with this time and id."""
     found = db.execute("SELECT directory, time_created FROM session WHERE id = ?", [name]).fetchone()
     if not found:
         return None
     folder, created = found
     (root,) = db.execute(_LINEAGE, [name]).fetchall()[-1]
-    return Session(
+    return SessionRow(
         id=name,
         root=root,
         folder=string(folder),
@@ -93,11 +93,11 @@ def _loaded(data: Any) -> Json:
         return {}
 
 
-def _messages(db: Connection, session: str, after: tuple[int, str]) -> Iterator[Message]:
+def _messages(db: Connection, session: str, after: tuple[int, str]) -> Iterator[MessageRow]:
     query = "SELECT time_created, id FROM message WHERE session_id = ? AND (time_created, id) > (?, ?) ORDER BY 1, 2"
     for created, message in db.execute(query, [session, *after]).fetchall():
         (data,) = db.execute("SELECT max(data) FROM message WHERE id = ?", [message]).fetchone()  # it may be gone
-        yield Message(message, created, _loaded(data), _parts(db, message))
+        yield MessageRow(message, created, _loaded(data), _parts(db, message))
 
 
 def _parts(db: Connection, message: str) -> Iterator[Json]:
@@ -114,16 +114,16 @@ def _turn_at(db: Connection, session: str, time: int) -> str:
     return ""
 
 
-def exported(path: str) -> Iterator[Session]:
+def exported(path: str) -> Iterator[SessionRow]:
     """What `opencode export` wrote. It is rewritten as a whole, so it is read from its start."""
     for document in _documents(path):
         info = mapping(document, "info")
         name = string(info, "id") or os.path.basename(path)
         messages = [
-            Message(string(each, "info", "id"), 0, mapping(each, "info"), items(each, "parts"))
+            MessageRow(string(each, "info", "id"), 0, mapping(each, "info"), items(each, "parts"))
             for each in items(document, "messages")
         ]
-        yield Session(
+        yield SessionRow(
             id=name,
             root=string(info, "parentID") or name,
             folder=string(info, "directory"),

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from parsers import patches
 from parsers.agents.opencode import sessions
 from parsers.agents.opencode.hooks import current_database, data_folder, typed
-from parsers.agents.opencode.sessions import Message, Session
+from parsers.agents.opencode.sessions import MessageRow, SessionRow
 from parsers.events import Edit, Event
 from parsers.log_files import files, within
 from parsers.tools import ParsedCall, Scene
@@ -45,7 +45,7 @@ def read(transcript: str, cursor: Json) -> Iterator[Event]:
         raise OSError(f"cannot read {database or transcript}: {error}") from error
 
 
-def _events(session: Session, transcript: str, cursor: Json) -> Iterator[Event]:
+def _events(session: SessionRow, transcript: str, cursor: Json) -> Iterator[Event]:
     """Rows change while a message streams, so the cursor moves only past an answer that is complete."""
     turn = cursor.get("turn", "")
     is_users_command = False  # the answers that follow are then the output of a shell command that the person ran
@@ -67,7 +67,7 @@ def _events(session: Session, transcript: str, cursor: Json) -> Iterator[Event]:
             cursor["turn"] = turn
 
 
-def _scene(session: Session, message: Message, transcript: str, turn: str) -> Scene:
+def _scene(session: SessionRow, message: MessageRow, transcript: str, turn: str) -> Scene:
     info = message.info
     return Scene(
         session.root,
@@ -80,7 +80,7 @@ def _scene(session: Session, message: Message, transcript: str, turn: str) -> Sc
     )
 
 
-def _is_complete(message: Message) -> bool:
+def _is_complete(message: MessageRow) -> bool:
     return bool(at(message.info, "time", "completed"))
 
 
@@ -88,7 +88,7 @@ def _turn_start(scene: Scene, text: str) -> Event:
     return scene.event("spawn") if scene.subagent else scene.event("prompt", text=text)
 
 
-def _answer(scene: Scene, message: Message) -> Iterator[Event]:
+def _answer(scene: Scene, message: MessageRow) -> Iterator[Event]:
     part_scene = scene  # a part with no time of its own has that of the one before
     for part in map(mapping, message.parts):
         state = mapping(part, "state")

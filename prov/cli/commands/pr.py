@@ -78,10 +78,10 @@ def report(
 
 
 def _post(number: int, found: TimelineJson) -> None:
-    from prov.review.github import PullRequest
+    from prov.review.github import PullRequestApi
 
     has_prompts = bool(found["prompts"] or found["superseded"])
-    outcome = PullRequest(number).comment(markdown.render(found), has_prompts)
+    outcome = PullRequestApi(number).comment(markdown.render(found), has_prompts)
     reason = ", since there is no prompt to show" if outcome == "skipped" else ""
     output.warn(f"comment on #{number}: {outcome}{reason}")
 
