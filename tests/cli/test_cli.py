@@ -93,6 +93,14 @@ def test_file_overview_symbols_and_ranges(w):
     assert [row["line"] for row in rows] == [2, 3, 35, 36]
 
 
+def test_a_prompt_with_no_context_gets_no_label_for_one(w):
+    repo = w.repo()
+    repo.agent().adds("retry", file="retry.py")
+    repo.commit()
+    screen = repo.prov("log", "retry.py:1", "--full")
+    assert "Prompt" in screen and "Context" not in screen
+
+
 def test_blame_reads_a_range_as_git_does(w):
     r = w.repo(install=False)
     for span in ("3", "2,", ",4", "9,3", "5,-2", "2,-9"):
