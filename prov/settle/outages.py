@@ -18,7 +18,9 @@ from prov.capture import unexplained
 from prov.git import history, reflog, working_tree
 from prov.git.repo import Repo
 from prov.git.run import GitError
+from prov.settle import unreported_work
 from prov.settle.journal import Work
+from prov.settle.unreported_work import Unreported
 from prov.store import doubts, gaps, state
 from prov.store.index import Index
 
@@ -41,20 +43,6 @@ class Wiring(NamedTuple):
 
     missing: list[Missing]
     wired: dict[str, float]  # the agents that should report, and when the settings of each last changed
-
-
-class Unreported(NamedTuple):
-    """A transcript that changed with no hook reporting it."""
-
-    agent: str
-    root: str  # empty if the worktree is not known
-    time: float
-
-    @property
-    def problem(self) -> str:
-        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(self.time))
-        advice = "run `prov install`, then restart it and trust this folder"
-        return f"{self.agent} ran here at {when} and no hook reported it; {advice}"
 
 
 class Look(NamedTuple):
@@ -164,10 +152,8 @@ def unreported(worktrees: list[Repo], db: sqlite3.Connection, wiring: Wiring, la
     """The transcripts that have changed since the last look with no hook reporting."""
     if not may_list_transcripts(worktrees[0]):
         return {}
-    from prov.settle import unreported_work  # it loads the agents' adapters
-
     since = max(last.time - working_tree.CLOCK_TICK, time.time() - _OLDEST)
-    found = unreported_work.find(worktrees, db, wiring, since)
+    found = unreported_work.find(worktrees, db, wiring.wired, since)
     return {path: transcript for path, transcript in found.items() if transcript != last.unreported.get(path)}
 
 

@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import os
 import sqlite3
+import time
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import parsers
 from parsers import log_files
 from parsers.agents import Agent
 from prov.git.repo import Repo
-from prov.settle.outages import Unreported, Wiring
 from prov.store import staged_turns
 from prov.store.staged_turns import HookedSession
 
@@ -20,8 +22,27 @@ _LAST_WORDS = 10  # seconds for which an agent may write on after a hook
 _SHORT_ID = 8  # characters; a shorter id could be in a path by chance
 
 
-def find(worktrees: list[Repo], db: sqlite3.Connection, wiring: Wiring, since: float) -> dict[str, Unreported]:
-    """By path, the transcripts that have changed since a time with no hook reporting."""
+class Unreported(NamedTuple):
+    """A transcript that changed with no hook reporting it."""
+
+    agent: str
+    root: str  # empty if the worktree is not known
+    time: float
+
+    @property
+    def problem(self) -> str:
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(self.time))
+        advice = "run `prov install`, then restart it and trust this folder"
+        return f"{self.agent} ran here at {when} and no hook reported it; {advice}"
+
+
+def find(
+    worktrees: list[Repo], db: sqlite3.Connection, wired: Mapping[str, float], since: float
+) -> dict[str, Unreported]:
+    """By path, the transcripts that have changed since a time with no hook reporting.
+
+    `wired` gives the agents that should report, and when the settings of each last changed.
+    """
     sessions = staged_turns.hooked_sessions(db)
     session_ids = staged_turns.transcript_sessions(db)
     roots = [worktree.root for worktree in worktrees]
@@ -33,7 +54,7 @@ def find(worktrees: list[Repo], db: sqlite3.Connection, wiring: Wiring, since: f
             if changed < since or agent.is_subagents(path):
                 continue
             session = _session_of(agent, path, session_ids, sessions)
-            if session and _is_reported(session, changed, wiring.wired.get(name, 0)):
+            if session and _is_reported(session, changed, wired.get(name, 0)):
                 continue
             root = _worktree_of(path, worktrees)
             if root is not None:
