@@ -123,6 +123,7 @@ class History:
             for folder in (self.real, self.model)
         ]
         self.date_files()
+        self.date_objects()
         if done[0] != done[1]:
             raise Diverged
         return done[0]
@@ -133,6 +134,12 @@ class History:
             if self.texts.get(path) != (text := path.read_text()) or path.stat().st_mtime < Clock.START:
                 os.utime(path, (self.clock.now, self.clock.now))
                 self.texts[path] = text
+
+    def date_objects(self):
+        """The same for git's new objects, whose files tell when in its second a commit was made."""
+        for path in self.real.glob(".git/objects/??/*"):
+            if path.stat().st_mtime < Clock.START:
+                os.utime(path, (self.clock.now, self.clock.now))
 
     def files(self):
         return sorted(path.name for path in self.model.glob("*.txt"))

@@ -22,7 +22,7 @@ else:
     Protocol = object  # `typing` is too slow an import for hooks
 
 
-class Signature:
+class CommitSignature:
     """How an agent signs commits, as regular expressions. Case never matters."""
 
     def __init__(
@@ -44,7 +44,7 @@ class Agent(Protocol):
     SHELL_VARIABLES: tuple[str, ...]
     SESSION_VARIABLE: str = ""  # holds the session's id in that shell
     RESUME: str = ""  # the command that resumes a conversation, with {session} in it
-    SIGNATURE: Signature | None = None
+    SIGNATURE: CommitSignature | None = None
     TRANSCRIPT_SIGN: bytes = b""  # a regular expression that finds the start of its transcripts, and of no other's
     PLUGIN_DATA_VARIABLE: str = ""  # names the folder in which prov's plugin for it may keep files
     SHOWS_HOOK_ERRORS: bool = False  # whether `prov hook` prints why it could not read a payload

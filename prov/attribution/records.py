@@ -11,7 +11,7 @@ from typing import NamedTuple
 from prov.match.text import Text
 from prov.model import Origin
 from prov.store import db as staging
-from prov.store.traced_changes import StagedChange, Touched, Traced, TracedChanges, Window
+from prov.store.traced_changes import StagedChange, TouchedKeys, Traced, TracedChanges, Window
 from prov.tuning import MOST_OTHER_CHANGES
 
 _CACHED_BYTES = 10 << 20
@@ -74,7 +74,7 @@ class Records:
             return traced.after if version.is_after else traced.before
         return self.changes.origins(version.change.id, version.is_after)
 
-    def touched(self, change: StagedChange) -> Touched:
+    def touched(self, change: StagedChange) -> TouchedKeys:
         if traced := self.unsaved.get(change.id):
             return traced.touched
         return self.changes.touched(change.id)

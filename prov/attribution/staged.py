@@ -23,7 +23,7 @@ from prov.match.follow import LineMap, follow
 from prov.match.text import Text, key, weight
 from prov.model import ALTERED, REFORMATTED, UNKNOWN, Origin
 from prov.store.index import Index
-from prov.store.traced_changes import StagedChange, Touched, Traced
+from prov.store.traced_changes import StagedChange, TouchedKeys, Traced
 from prov.tuning import COMMITS_BETWEEN_CALLS, DAYS_BETWEEN_CALLS, DISTINCTIVE, MOVE_LOOK_BACK
 
 DAY = 86400
@@ -213,13 +213,13 @@ def _are_a_formatters_blanks(written: Iterable[int], line_map: LineMap, text: Te
     return has_formatted and not text.weigh(written)
 
 
-def _touched(diff: Diff, text: Text) -> Touched:
+def _touched(diff: Diff, text: Text) -> TouchedKeys:
     added = list(diff.added().values())
     if sum(weight(line) >= DISTINCTIVE for line in added) < 2:  # such a change is found by the lines around it
         last_row = len(text.keys) - 1
         changed = {min(number, last_row) for sign, _, number, _ in diff.numbered() if sign != UNCHANGED}
         added += [text.lines[number] for number in text.landmarks(changed)]
-    return Touched(_keys(added), _keys(list(diff.removed().values())))
+    return TouchedKeys(_keys(added), _keys(list(diff.removed().values())))
 
 
 def _keys(lines: list[bytes]) -> tuple[int, ...]:

@@ -1,37 +1,39 @@
 """Decides whether prov can vouch that a person typed a line which no recorded call explains.
 
-`human` must be earned. Two rules, in order, can take it away:
+`human` must be earned. The line is followed back to the first version of the file that has it (see `arrivals`):
 
-1. Git already had the line, in a commit that was squashed, picked, reset or reverted. It keeps the status it had there.
-2. It came in during an agent's turn, or before prov was recording (see `store.doubts`).
+1. If git has that version, the line keeps the status that it had there.
+2. If the line arrived during an agent's turn, or before prov was recording, it is `unknown` (see `store.doubts`).
+3. Otherwise it arrived between turns, and is a person's.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cache, cached_property, partial
+from collections.abc import Mapping
+from functools import partial
 
-from prov.attribution import doubted_rows
+from prov.attribution.arrivals import Arrival, Sighting, arrivals
 from prov.attribution.blame import Blame
 from prov.attribution.candidates import LazyText
 from prov.attribution.changeset import Changeset
-from prov.attribution.doubted_rows import Rows
-from prov.attribution.earlier_versions import EarlierVersions, InGit
+from prov.attribution.earlier_versions import EarlierVersions
 from prov.attribution.records import Scope
-from prov.attribution.rules import Rule, Trace
+from prov.attribution.rules import Finding, Rule, Trace
+from prov.attribution.sightings import Doubts, Sightings
 from prov.attribution.staged import StagedEdits
 from prov.git import partial_clone
-from prov.git.repo import FILE_LIMIT
 from prov.match import outline
-from prov.match.outline import Outline, Spot
-from prov.model import HUMAN, Origin
-from prov.store import doubts
+from prov.match.outline import Outline
+from prov.match.text import runs
+from prov.model import HUMAN, REFORMATTED, UNKNOWN, Origin, Predecessor
+from prov.tuning import DISTINCTIVE
 
 
 class Witness:
     def __init__(self, staged: StagedEdits, earlier: EarlierVersions) -> None:
-        self.staged = staged
-        self.earlier = earlier
+        self._earlier = earlier
+        self._doubts = Doubts(staged.db)
+        self._latest: Sightings | None = None
 
     def checked(
         self,
@@ -44,75 +46,108 @@ class Witness:
         trace: Trace,
     ) -> dict[int, Origin]:
         """The origins of a change's lines, without each claim of a person's that prov cannot vouch for."""
-        checked = dict(origins)
         new = change.new_lines(path, origins)
-        claimed = sorted(number - 1 for number in new if origins[number].by_person)
-        if not claimed:
-            return checked
-        file = Outline.of(b"\n".join(text().lines[1:]))
-        credited = sorted(number - 1 for number in new if not origins[number].by_person)
-        rows = Rows(claimed, credited, old=[row for row in range(len(file.keys)) if row + 1 not in new])
+        claims = {number: origins[number] for number in new if origins[number].by_person}
+        if not claims:
+            return dict(origins)
+        file = Sighting(path, Outline.of(b"\n".join(text().lines[1:])))
+        weak = _weak_pairs(change, file, origins, new)
+        found = self._arrivals(change, scope, file, claims.keys() | weak.keys())
+        claims |= dict.fromkeys(_paired_by_chance(change, weak, found, blame), HUMAN)
 
-        in_git = self.earlier.origins(change, path, file, rows, scope, blame)
-        doubted = self._doubted([path, change.diffs[path].old_path], file, rows, scope)
-        if all(file.sizes[row] < outline.LANDMARK for row in in_git):
-            # Short lines alone do not show that git brought them in during a turn. The agent may have typed them.
-            in_git = {row: before for row, before in in_git.items() if row not in doubted}
-        for row in claimed:
-            origin = origins[row + 1]
-            checked[row + 1], rule = _check(origin, in_git.get(row), row in doubted)
-            if origin == HUMAN:
-                trace.decided(row + 1, rule)
+        in_git = _origins_in_git({number: found[number] for number in claims}, blame)
+        doubted = self._doubted_anyway(change, file, set(claims))
+        is_more_than_chance = text().weigh(new) >= DISTINCTIVE
+        checked = dict(origins)
+        for number, claim in claims.items():
+            arrival = found[number]
+            if number in in_git:
+                is_certain = is_more_than_chance and arrival.version.outline.keys == file.outline.keys
+                checked[number], rule = _as_in_git(claim, in_git[number], is_certain)
+            elif arrival.is_doubted or number in doubted:
+                checked[number], rule = claim.unwitnessed(), Rule.UNWITNESSED
+            else:
+                checked[number], rule = claim, Rule.WATCHED
+            if claim == HUMAN and number == trace.number:
+                trace.decided(number, rule)
+                trace.findings.append(Finding(rule, arrival.label, counts=True))
         return checked
 
-    @cached_property
-    def _doubts(self) -> list[tuple[str, float, list[Spot]]]:
-        return list(doubts.lines(self.staged.db))
+    def _arrivals(self, change: Changeset, scope: Scope, file: Sighting, lines: set[int]) -> dict[int, Arrival]:
+        if self._latest is None or self._latest.change is not change:
+            self._latest = Sightings(change, scope, self._earlier.of(change), self._doubts)
+        return arrivals(file, lines, self._latest.of_file(file), partial(self._latest.movable, file))
 
-    def _doubted(self, paths: Sequence[str], file: Outline, rows: Rows, scope: Scope) -> set[int]:
-        if not doubts.whole_files(self.staged.db).isdisjoint(paths):
-            return set(rows.claimed)
-        found: set[int] = set()
-        in_tree = set(Outline.of(scope.read_file(paths[0])).keys)
-        for time, spots in self._doubts_about(paths, file, rows, scope):
-            is_old = time < self.staged.versions.git.time(scope.base()) + 1  # commits are timed in whole seconds
-            found |= doubted_rows.find(spots, file, rows, in_tree, is_old)
-        return found
-
-    def _doubts_about(
-        self, paths: Collection[str], file: Outline, rows: Rows, scope: Scope
-    ) -> Iterator[tuple[float, list[Spot]]]:
-        """The file's own doubts, and those of lines that have left other files and may have come here."""
-        keys = {file.keys[row] for row in rows.claimed}
-        landmarks = {file.keys[row] for row in file.landmarks()}
-        versions_of = cache(partial(self._versions_of, scope))
-        for path, time, spots in self._doubts:
-            if path in paths:
-                yield time, spots
-            elif any(spot.key in keys and not landmarks.isdisjoint((spot.key, *spot.landmarks())) for spot in spots):
-                stayed = set.intersection(*(_found_in(version, spots) for version in versions_of(path)))
-                yield time, [spot.elsewhere() for index, spot in enumerate(spots) if index not in stayed]
-
-    def _versions_of(self, scope: Scope, path: str) -> list[Outline]:
-        """Another file as it is now, and in the commit. A line that left it may have come back since."""
-        texts = [scope.read_file(path)]
-        if scope.commit:
-            with partial_clone.skip_if_missing():
-                texts.append(next(self.staged.index.repo.objects([f"{scope.commit}:{path}"], FILE_LIMIT)) or b"")
-        return list(map(Outline.of, texts))
+    def _doubted_anyway(self, change: Changeset, file: Sighting, claimed: set[int]) -> set[int]:
+        """The lines that a formatter has made of doubted ones, and short ones among them; or all of a doubted file."""
+        names = {file.path, change.diffs[file.path].old_path}
+        if not self._doubts.whole_files.isdisjoint(names):
+            return claimed
+        keys = set(file.outline.keys)
+        gone: set[tuple[int, int]] = set()
+        for doubt in self._doubts.of_file(names):
+            lines = zip(doubt.lines.sizes, doubt.lines.keys, strict=True)
+            gone.update((size, key) for size, key in lines if key not in keys)
+        rows = [number - 1 for number in claimed]
+        rewrapped = outline.rewrapped(gone, file.outline, rows)
+        beside = (row for run in runs(rows) if not rewrapped.isdisjoint(run) for row in run)
+        short = {row for row in beside if file.outline.sizes[row] < outline.LANDMARK}
+        return {row + 1 for row in rewrapped | short}
 
 
-def _found_in(text: Outline, spots: list[Spot]) -> set[int]:
-    """The indexes of the spots whose lines a text has."""
-    return set(outline.find(spots, text, range(len(text.keys))).values())
+def _weak_pairs(
+    change: Changeset, file: Sighting, origins: Mapping[int, Origin], new: set[int]
+) -> dict[int, Predecessor]:
+    """The short lines that the change's diff takes for old ones on slight evidence, and that no call claims."""
+    line_map = change.line_maps[file.path]
+    if any(map(_is_rewrapped, line_map.predecessors.values())):
+        return {}  # outlines cannot follow such lines, so the diff knows better
+    pairs = {}
+    for number, pair in line_map.weak.items():
+        is_short = file.outline.sizes[number - 1] < outline.LANDMARK
+        if is_short and number not in new and not origins.get(number, UNKNOWN).by_agent:
+            pairs[number] = pair.predecessor
+    return pairs
 
 
-def _check(claimed: Origin, in_git: InGit | None, is_doubted: bool) -> tuple[Origin, Rule]:
+def _is_rewrapped(before: Predecessor | None) -> bool:
+    return before is not None and before.kind == REFORMATTED and before.old_key != before.new_key
+
+
+def _paired_by_chance(
+    change: Changeset, weak: Mapping[int, Predecessor], found: Mapping[int, Arrival], blame: Blame
+) -> list[int]:
+    """The weak pairs that small steps do not bear out. One with an agent's line stands: `resolve` has tried it."""
+    parents = change.commit.parents
+    disputed = {}
+    for number, before in weak.items():
+        version, row, _ = found[number]
+        if (version.commit, version.path, row) != (parents[before.parent], before.path, before.line):
+            disputed[number] = before
+    with partial_clone.skip_if_missing():
+        inherited = blame.through(disputed, parents, UNKNOWN)
+        return [number for number in disputed if not inherited[number].by_agent]
+    return []
+
+
+def _origins_in_git(found: Mapping[int, Arrival], blame: Blame) -> dict[int, Origin]:
+    """For the lines that git already had, their origins there."""
+    by_version: dict[Sighting, dict[int, int]] = {}
+    for number, arrival in found.items():
+        if arrival.version.commit:
+            by_version.setdefault(arrival.version, {})[number] = arrival.row
+    origins: dict[int, Origin] = {}
+    for version, rows in by_version.items():
+        origins |= dict.fromkeys(rows, UNKNOWN)
+        with partial_clone.skip_if_missing():
+            blamed = blame.at(version.commit, version.path, set(rows.values()))
+            origins |= {number: blamed[row].origin for number, row in rows.items()}
+    return origins
+
+
+def _as_in_git(claimed: Origin, before: Origin, is_certain: bool) -> tuple[Origin, Rule]:
     """Where git had the line, it is a person's only as far as it was there."""
-    if in_git is None:
-        return (claimed.unwitnessed(), Rule.UNWITNESSED) if is_doubted else (claimed, Rule.WATCHED)
-    before = in_git.origin
-    if claimed == HUMAN and in_git.is_certain and before.by_agent:
+    if claimed == HUMAN and is_certain and before.by_agent:
         return before._replace(recovered=True, earlier=()), Rule.BROUGHT_BY_GIT
     if before.by_person and before.edited == claimed.edited:
         return claimed, Rule.WATCHED

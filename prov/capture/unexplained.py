@@ -13,6 +13,7 @@ from prov.match import outline
 from prov.match.outline import Outline
 from prov.store import db as staging
 from prov.store import doubts, state
+from prov.store.doubts import Doubt
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from prov.git.history import FileChange, Touched
     from prov.git.repo import Repo
     from prov.match.outline import Spot
-    from prov.store.doubts import Doubt
 
     Uncommitted = Callable[[str, list[Spot]], list[Spot]]  # picks those of a file's lines that were in no commit
 
@@ -42,71 +42,48 @@ class BlobChange:
         self.new_blob = new_blob
 
 
-class OutlineChange:
-    """A file's outlines before and after a change."""
-
-    def __init__(self, path: str, before: Outline, after: Outline | None) -> None:
-        self.path = path
-        self.before = before
-        self.after = after  # None if the file could not be read
-
-
-class _Addition:
-    """The rows of a file's outline that a change added."""
-
-    def __init__(self, path: str, after: Outline, rows: list[int]) -> None:
-        self.path = path
-        self.after = after
-        self.rows = rows
-
-    def drop_moved(self, removed: list[Spot]) -> None:
-        """Leave out the rows that came from among the `removed` lines."""
-        moved = outline.find(removed, self.after, self.rows)
-        if any(removed[index].is_long for index in moved.values()):  # short lines alone match by chance
-            self.rows = [row for row in self.rows if row not in moved]
-
-    def doubt(self) -> Doubt:
-        return self.path, [self.after.spot(row) for row in self.rows]
-
-
 def doubts_of(
-    changes: Iterable[OutlineChange], uncommitted: Uncommitted | None = None, stashed: Sequence[Spot] = ()
+    changes: Iterable[Doubt], uncommitted: Uncommitted | None = None, stashed: Sequence[Spot] = ()
 ) -> list[Doubt]:
-    """The new lines of some files.
+    """The changes, each with its new rows.
 
     Lines that were `uncommitted` may be a person's, and stay theirs if they are moved or rewrapped.
     A committed line needs no such care, since its commit's note speaks for it. Nor is a line new that was
     `stashed` before.
     """
-    whole_files: list[Doubt] = []
-    additions = []
+    found = []
     movable = list(stashed)
     for change in changes:
-        if change.after is None:
-            whole_files.append((change.path, None))
+        if change.after is None or len(change.after.keys) > doubts.MOST_LINES:
+            found.append(Doubt(change.path))
             continue
         removed, rows = outline.compare(change.before, change.after)
-        if len(rows) > doubts.MOST_LINES:
-            whole_files.append((change.path, None))
-            continue
         removed = uncommitted(change.path, removed) if uncommitted and removed else []
         movable += removed
-        rewrapped = outline.rewrapped(removed, change.after, rows)
-        additions.append(_Addition(change.path, change.after, [row for row in rows if row not in rewrapped]))
-    for addition in additions[:_MOST_MOVES]:
-        addition.drop_moved(movable)
-    return whole_files + [addition.doubt() for addition in additions]
+        rewrapped = outline.rewrapped([(spot.size, spot.key) for spot in removed], change.after, rows)
+        change.rows = [row for row in rows if row not in rewrapped]
+        found.append(change)
+    for change in found[:_MOST_MOVES]:
+        _drop_moved(change, movable)
+    return found
+
+
+def _drop_moved(change: Doubt, removed: list[Spot]) -> None:
+    """Leave out the rows that came from among the `removed` lines."""
+    moved = outline.find(removed, change.after, change.rows) if change.after else {}
+    if any(removed[index].is_long for index in moved.values()):  # short lines alone match by chance
+        change.rows = [row for row in change.rows if row not in moved]
 
 
 def doubt(db: sqlite3.Connection, files: Iterable[ChangedFile]) -> None:
     """Doubt what is new in these files. Any of their earlier lines may have been a person's."""
-    changes = (OutlineChange(file.path, Outline.of(file.before), Outline.of(file.after)) for file in files)
+    changes = (Doubt(file.path, Outline.of(file.before), Outline.of(file.after)) for file in files)
     doubts.add(db, doubts_of(changes, uncommitted=lambda _, spots: spots), time.time())
 
 
 def doubt_ignored(db: sqlite3.Connection, paths: Iterable[str]) -> None:
     """An ignored file that an agent wrote may yet be committed. Only its name is kept, since it may hold secrets."""
-    doubts.add(db, [(path, None) for path in paths], time.time())
+    doubts.add(db, [Doubt(path) for path in paths], time.time())
 
 
 def doubt_unlisted(repo: Repo, db: sqlite3.Connection, paths: list[str], head: str) -> None:
@@ -127,7 +104,7 @@ def doubt_commits(repo: Repo, db: sqlite3.Connection, commits: Sequence[str]) ->
     changes = history.file_changes(repo, commits)
     found = doubts_of(in_blobs(repo, changes, {}))
     doubts.add(db, found, date_of(changes))
-    doubts.add(db, [(change.path, None) for change in changes[_MOST_FILES:]], time.time())
+    doubts.add(db, [Doubt(change.path) for change in changes[_MOST_FILES:]], time.time())
 
 
 def date_of(changes: Iterable[FileChange | Touched]) -> float:
@@ -135,7 +112,7 @@ def date_of(changes: Iterable[FileChange | Touched]) -> float:
     return min((change.time for change in changes), default=0)
 
 
-def in_tree(repo: Repo, paths: Sequence[str], head: str, known: Mapping[str, Outline]) -> Iterator[OutlineChange]:
+def in_tree(repo: Repo, paths: Sequence[str], head: str, known: Mapping[str, Outline]) -> Iterator[Doubt]:
     """Each file as it is now, and before: as it is `known`, or else as it is in `head`."""
     compared = paths[:_MOST_FILES]
     names = [f"{head}:{path}" for path in compared if path not in known] if head else []
@@ -145,14 +122,14 @@ def in_tree(repo: Repo, paths: Sequence[str], head: str, known: Mapping[str, Out
         before = known[path] if path in known else Outline.of(next(blobs, None) or b"")
         data = working_tree.read(repo, path) if room > 0 else None
         room -= len(data or b"")
-        yield OutlineChange(path, before, None if data is None else Outline.of(data))
+        yield Doubt(path, before, None if data is None else Outline.of(data))
     for path in paths[_MOST_FILES:]:
-        yield OutlineChange(path, Outline.of(b""), None)
+        yield Doubt(path)
 
 
 def in_blobs(
     repo: Repo, changes: Sequence[BlobChange | FileChange | Touched], known: Mapping[str, Outline]
-) -> Iterator[OutlineChange]:
+) -> Iterator[Doubt]:
     """As `in_tree`, for changes that git holds."""
     compared = changes[:_MOST_FILES]
     names = []
@@ -163,7 +140,7 @@ def in_blobs(
         old = next(texts) or b""
         new = next(texts) or b""
         if working_tree.is_text(new):
-            yield OutlineChange(change.path, known.get(change.path) or Outline.of(old), Outline.of(new))
+            yield Doubt(change.path, known.get(change.path) or Outline.of(old), Outline.of(new))
 
 
 def beyond_head(repo: Repo, head: str, known: Mapping[str, Outline]) -> Uncommitted:
@@ -177,8 +154,8 @@ def beyond_head(repo: Repo, head: str, known: Mapping[str, Outline]) -> Uncommit
             names = [f"{head}:{each}" if head else _NO_OBJECT for each in known]
             in_head.update(zip(known, repo.objects(names, FILE_LIMIT), strict=True))
         _, rows = outline.compare(Outline.of(in_head[path] or b""), known[path])
-        new = {known[path].spot(row).pack() for row in rows}
-        return [spot for spot in spots if spot.pack() in new]
+        new = {place for row in rows for place in outline.very_place(known[path].spot(row))}
+        return [spot for spot in spots if new.issuperset(outline.very_place(spot))]
 
     return pick
 
@@ -189,8 +166,8 @@ def in_stashes(repo: Repo, stashes: Sequence[str], paths: Collection[str]) -> li
         return []
     changes = [change for change in stashed_changes(repo, stashes) if change.path in paths]
     lines: list[Spot] = []
-    for _, spots in doubts_of(in_blobs(repo, changes, {})):
-        lines += spots or []
+    for each in doubts_of(in_blobs(repo, changes, {})):
+        lines += map(each.after.spot, each.rows) if each.after else []
     return lines
 
 

@@ -9,7 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 import parsers
-from parsers.agents import Signature
+from parsers.agents import CommitSignature
 from prov import encoding
 from prov.git.repo import Repo
 
@@ -25,23 +25,25 @@ class Declaration(NamedTuple):
 
 # The agents and bots that prov has no adapter for. Each of the others has its own `SIGNATURE`.
 _OTHERS = (
-    Signature("aider", product=r"aider", addresses=r"(?:aider|noreply)@aider\.chat"),
-    Signature("amazon-q", product=r"amazon q(?: developer)?", accounts=r"amazon-q-developer\[bot\]"),
-    Signature("amp", product=r"amp", addresses=r"amp@ampcode\.com", is_given_name=True),
-    Signature("chatgpt", product=r"chatgpt|gpt"),
-    Signature("cline", product=r"cline", accounts=r"cline\[bot\]", is_given_name=True),
-    Signature("devin", product=r"devin", accounts=r"devin-ai-integration\[bot\]", is_given_name=True),
-    Signature("droid", product=r"factory[ -]droid", accounts=r"factory-droid\[bot\]"),
-    Signature("jules", product=r"(?:google )?jules", accounts=r"google-labs-jules\[bot\]", is_given_name=True),
-    Signature("junie", product=r"(?:jetbrains )?junie", addresses=r"junie@jetbrains\.com", is_given_name=True),
-    Signature("kiro", product=r"kiro", accounts=r"kiro-agent(?:\[bot\])?", is_given_name=True),
-    Signature("openhands", product=r"openhands", addresses=r"openhands@all-hands\.dev"),
-    Signature("qwen-code", product=r"qwen", addresses=r"qwen-coder@alibabacloud\.com"),
-    Signature("renovate", product=r"renovate bot", addresses=r"bot@renovateapp\.com", accounts=r"renovate\[bot\]"),
-    Signature("roo-code", product=r"roo code"),
-    Signature("warp", product=r"warp", addresses=r"agent@warp\.dev", is_given_name=True),
-    Signature("windsurf", product=r"windsurf"),
-    Signature(ANY_AGENT, product=r"ai|llm", is_given_name=True),
+    CommitSignature("aider", product=r"aider", addresses=r"(?:aider|noreply)@aider\.chat"),
+    CommitSignature("amazon-q", product=r"amazon q(?: developer)?", accounts=r"amazon-q-developer\[bot\]"),
+    CommitSignature("amp", product=r"amp", addresses=r"amp@ampcode\.com", is_given_name=True),
+    CommitSignature("chatgpt", product=r"chatgpt|gpt"),
+    CommitSignature("cline", product=r"cline", accounts=r"cline\[bot\]", is_given_name=True),
+    CommitSignature("devin", product=r"devin", accounts=r"devin-ai-integration\[bot\]", is_given_name=True),
+    CommitSignature("droid", product=r"factory[ -]droid", accounts=r"factory-droid\[bot\]"),
+    CommitSignature("jules", product=r"(?:google )?jules", accounts=r"google-labs-jules\[bot\]", is_given_name=True),
+    CommitSignature("junie", product=r"(?:jetbrains )?junie", addresses=r"junie@jetbrains\.com", is_given_name=True),
+    CommitSignature("kiro", product=r"kiro", accounts=r"kiro-agent(?:\[bot\])?", is_given_name=True),
+    CommitSignature("openhands", product=r"openhands", addresses=r"openhands@all-hands\.dev"),
+    CommitSignature("qwen-code", product=r"qwen", addresses=r"qwen-coder@alibabacloud\.com"),
+    CommitSignature(
+        "renovate", product=r"renovate bot", addresses=r"bot@renovateapp\.com", accounts=r"renovate\[bot\]"
+    ),
+    CommitSignature("roo-code", product=r"roo code"),
+    CommitSignature("warp", product=r"warp", addresses=r"agent@warp\.dev", is_given_name=True),
+    CommitSignature("windsurf", product=r"windsurf"),
+    CommitSignature(ANY_AGENT, product=r"ai|llm", is_given_name=True),
 )
 # What may follow a product's name, and no given name: "Claude Code", "Claude Opus 4.5", "Claude:claude-opus-4".
 _EDITION = r"(?:[ -](?:(?:coder?|cli|ai|agent|assistant|autofix|opus|sonnet|haiku)\b|v?\d)|[:/]\S).*"
@@ -60,7 +62,7 @@ _LONGEST_NAME = 60  # characters that are kept of a name that anyone may have wr
 
 
 @cache
-def _signatures() -> list[Signature]:
+def _signatures() -> list[CommitSignature]:
     own = [agent.SIGNATURE for agent in parsers.all_agents().values() if agent.SIGNATURE]
     return [*own, *_OTHERS]
 

@@ -1,7 +1,7 @@
 """Remembers lines without their text, and finds them again in a later version of the file.
 
-This is how prov keeps a line from being called a person's when it cannot say whose it is. It is cruder than `align`,
-on purpose: hooks run it, so it imports nothing slow, and a false match costs only an `unknown`.
+An outline keeps no source text, and is quick to make. Comparing two is cruder than the rest of `match`, on purpose:
+hooks do it, so it imports nothing slow.
 
 A long line is known by its text. A short one, such as `}`, is known by the long lines around it, its landmarks.
 """
@@ -21,25 +21,19 @@ if TYPE_CHECKING:
 LANDMARK = 14  # characters; `return nil, err` and `if not ready:` are shorter
 EDGE = 1  # stands for a landmark beyond either end of the file
 _LAYOUT = b" \t\r\f\v'\"`,;"
-_SPOT = struct.Struct("<8I")
-SPOT_SIZE = _SPOT.size
 _MOST_REWRAPPED = 2000  # lines; each is tried against every length of line
 
 
 class Spot:
     """A line, and where it stands."""
 
-    __slots__ = ("above", "below", "from_above", "higher", "key", "lower", "size", "to_below")
+    __slots__ = ("above", "below", "from_above", "key", "size", "to_below")
 
-    def __init__(
-        self, key: int, size: int, above: int, higher: int, below: int, lower: int, from_above: int, to_below: int
-    ) -> None:
+    def __init__(self, key: int, size: int, above: int, below: int, from_above: int, to_below: int) -> None:
         self.key = key
         self.size = size
         self.above = above  # the key of the nearest landmark above it
-        self.higher = higher  # and of the one above that
         self.below = below
-        self.lower = lower
         self.from_above = from_above  # rows from the nearest landmark
         self.to_below = to_below
 
@@ -47,20 +41,11 @@ class Spot:
     def is_long(self) -> bool:
         return self.size >= LANDMARK
 
-    def landmarks(self) -> tuple[int, int, int, int]:
-        return self.above, self.higher, self.below, self.lower
-
-    def pack(self) -> bytes:
-        return _SPOT.pack(self.key, self.size, *self.landmarks(), self.from_above, self.to_below)
-
-    def elsewhere(self) -> Spot:
-        """The spot as it is looked for in another file, whose edges are not those of its own."""
-        above, higher, below, lower = (0 if key == EDGE else key for key in self.landmarks())
-        return Spot(self.key, self.size, above, higher, below, lower, self.from_above, self.to_below)
-
 
 class Outline:
     """A text as the key and the size of each line, without its layout. Rows count from 0."""
+
+    BYTES_PER_LINE = 8  # once it is packed
 
     def __init__(self, keys: Sequence[int], sizes: Sequence[int], lines: Sequence[bytes] = ()) -> None:
         self.keys = keys
@@ -82,6 +67,9 @@ class Outline:
         numbers = list(struct.unpack(f"<{len(data) // 4}I", data))
         return cls(numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :])
 
+    def only(self, rows: Sequence[int]) -> Outline:
+        return Outline([self.keys[row] for row in rows], [self.sizes[row] for row in rows])
+
     def landmarks(self) -> list[int]:
         if self._landmarks is None:
             self._landmarks = [row for row, size in enumerate(self.sizes) if size >= LANDMARK]
@@ -94,20 +82,11 @@ class Outline:
         from_above = row - (landmarks[above] if above >= 0 else -1)
         to_below = (landmarks[below] if below < len(landmarks) else len(self.keys)) - row
         key = self._landmark_key
-        around = key(above), key(above - 1), key(below), key(below + 1)
-        return Spot(self.keys[row], self.sizes[row], *around, from_above, to_below)
+        return Spot(self.keys[row], self.sizes[row], key(above), key(below), from_above, to_below)
 
     def _landmark_key(self, number: int) -> int:
         landmarks = self.landmarks()
         return self.keys[landmarks[number]] if 0 <= number < len(landmarks) else EDGE
-
-
-def pack_spots(spots: Iterable[Spot]) -> bytes:
-    return b"".join(spot.pack() for spot in spots)
-
-
-def unpack_spots(data: bytes) -> list[Spot]:
-    return [Spot(*numbers) for numbers in _SPOT.iter_unpack(data)]
 
 
 def very_place(spot: Spot) -> list[tuple[int, ...]]:
@@ -126,21 +105,11 @@ def same_neighbour(spot: Spot) -> list[tuple[int, ...]]:
     return [(spot.key, -1, spot.above), (spot.key, 1, spot.below)]
 
 
-def nearby(spot: Spot) -> list[tuple[int, ...]]:
-    return [*same_neighbour(spot), (spot.key, -1, spot.higher), (spot.key, 1, spot.lower)]
-
-
-def same_text(spot: Spot) -> list[tuple[int, ...]]:
-    return [(spot.key,)]
-
-
 def same_long_text(spot: Spot) -> list[tuple[int, ...]]:
-    return same_text(spot) if spot.is_long else []
+    return [(spot.key,)] if spot.is_long else []
 
 
-IN_PLACE = (very_place, same_distance, same_landmarks)
-CLOSE = (*IN_PLACE, same_neighbour, same_long_text)
-LOOSE = (*CLOSE, nearby)
+CLOSE = (very_place, same_distance, same_landmarks, same_neighbour, same_long_text)
 
 
 def find(spots: Sequence[Spot], text: Outline, rows: Iterable[int], ways: Sequence[Likeness] = CLOSE) -> dict[int, int]:
@@ -203,9 +172,9 @@ def compare(before: Outline, after: Outline) -> tuple[list[Spot], list[int]]:
     return [spot for index, spot in enumerate(old) if index not in kept], new
 
 
-def rewrapped(spots: Iterable[Spot], text: Outline, rows: Sequence[int]) -> set[int]:
-    """Those of the rows that hold these lines, split or joined as a formatter does."""
-    known = {(spot.size, spot.key) for spot in spots if spot.size}
+def rewrapped(lines: Iterable[tuple[int, int]], text: Outline, rows: Sequence[int]) -> set[int]:
+    """Those of the rows that hold these lines, split or joined as a formatter does. Each is a size and a key."""
+    known = {(size, key) for size, key in lines if size}
     sizes = sorted({size for size, _ in known}, reverse=True)
     if not sizes or len(rows) > _MOST_REWRAPPED:
         return set()

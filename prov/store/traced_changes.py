@@ -40,7 +40,7 @@ class Window(NamedTuple):
     below: float  # their ids
 
 
-class Touched(NamedTuple):
+class TouchedKeys(NamedTuple):
     """The keys by which a change is found."""
 
     added: tuple[int, ...] = ()
@@ -52,7 +52,7 @@ class Traced(NamedTuple):
 
     before: dict[int, Origin]
     after: dict[int, Origin]
-    touched: Touched
+    touched: TouchedKeys
 
 
 class AddedKeys(NamedTuple):
@@ -137,9 +137,9 @@ class TracedChanges:
             origins |= dict.fromkeys(range(start, start + size), Origin.from_json(fields))
         return origins
 
-    def touched(self, number: int) -> Touched:
+    def touched(self, number: int) -> TouchedKeys:
         row = self.db.execute("SELECT born, gone FROM changes WHERE id = ?", (number,)).fetchone()
-        return Touched(unpack(row[0] or b""), unpack(row[1] or b"")) if row else Touched()
+        return TouchedKeys(unpack(row[0] or b""), unpack(row[1] or b"")) if row else TouchedKeys()
 
     def latest_added(self, until: float, most: int) -> list[AddedKeys]:
         query = """SELECT changes.id, path, born FROM changes JOIN calls ON calls.id = call

@@ -22,10 +22,7 @@ def test_a_rare_history_has_no_wrong_line(tmp_path, seed, repeats):
     assert not wrong, "\n".join(history.log)
 
 
-LEFT_OVER = pytest.mark.xfail(strict=True, reason="a blank that has lost both its neighbours to moves is called human")
-
-
-@pytest.mark.parametrize("seed", [pytest.param(seed, marks=[LEFT_OVER] * (seed == 20)) for seed in range(24)])
+@pytest.mark.parametrize("seed", range(24))
 def test_a_random_history_has_no_wrong_line_and_keeps_people_human(tmp_path, seed):
     wrong, history = played(tmp_path, seed)
     assert not wrong, "\n".join(history.log)

@@ -15,14 +15,14 @@ import parsers
 TOY = '''\
 """Toy, whose hooks report prompts and shell commands."""
 
-from parsers.agents import Agent, Signature
+from parsers.agents import Agent, CommitSignature
 
 
 class Toy(Agent):
     NAME = "toy"
     SHELL_VARIABLES = ("INSIDE_TOY",)
     RESUME = "toy --again {session}"
-    SIGNATURE = Signature(NAME, product="toy", addresses=r"bot@toy\\.example")
+    SIGNATURE = CommitSignature(NAME, product="toy", addresses=r"bot@toy\\.example")
 
     def hook(self, payload, args):
         from parsers.tools import Scene

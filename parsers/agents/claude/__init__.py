@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from parsers.agents import Packaged, Signature
+from parsers.agents import CommitSignature, Packaged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ class ClaudeCode(Packaged):
     SHELL_VARIABLES = ("CLAUDECODE",)
     SESSION_VARIABLE = "CLAUDE_CODE_SESSION_ID"
     RESUME = "claude --resume {session}"
-    SIGNATURE = Signature(
+    SIGNATURE = CommitSignature(
         NAME,
         product=r"(?:anthropic )?claude",
         addresses=r"(?:noreply|claude|claude-code)@anthropic\.com",

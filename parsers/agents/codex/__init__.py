@@ -1,6 +1,6 @@
 """OpenAI Codex."""
 
-from parsers.agents import Packaged, Signature
+from parsers.agents import CommitSignature, Packaged
 
 
 class Codex(Packaged):
@@ -8,7 +8,7 @@ class Codex(Packaged):
     SHELL_VARIABLES = ("CODEX_THREAD_ID",)
     SESSION_VARIABLE = "CODEX_SESSION_ID"
     RESUME = "codex resume {session}"
-    SIGNATURE = Signature(
+    SIGNATURE = CommitSignature(
         NAME,
         product=r"(?:openai[ -])?codex|gpt-[\d.]+[ -]codex",
         addresses=r"(?:codex|noreply)@openai\.com",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from parsers.agents import Packaged, Signature
+from parsers.agents import CommitSignature, Packaged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ class CopilotCli(Packaged):
     SHELL_VARIABLES = ("COPILOT_AGENT_SESSION_ID",)
     SESSION_VARIABLE = "COPILOT_AGENT_SESSION_ID"
     RESUME = "copilot --resume={session}"
-    SIGNATURE = Signature(
+    SIGNATURE = CommitSignature(
         "copilot",  # a commit does not say which of Copilot's forms wrote it
         product=r"(?:github[ -])?copilot",
         addresses=r"copilot@github\.com",

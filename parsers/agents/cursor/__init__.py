@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from parsers.agents import Packaged, Signature
+from parsers.agents import CommitSignature, Packaged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ class Cursor(Packaged):
     NAME = "cursor"
     SHELL_VARIABLES = ("CURSOR_AGENT",)
     RESUME = "cursor-agent --resume {session}"
-    SIGNATURE = Signature(
+    SIGNATURE = CommitSignature(
         NAME,
         product=r"cursor",
         addresses=r"(?:cursoragent|noreply)@cursor\.com",

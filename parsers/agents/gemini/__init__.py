@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from parsers.agents import Packaged, Signature
+from parsers.agents import CommitSignature, Packaged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ class GeminiCli(Packaged):
     NAME = "gemini-cli"
     SHELL_VARIABLES = ("GEMINI_CLI",)
     RESUME = "gemini --resume {session}"
-    SIGNATURE = Signature(
+    SIGNATURE = CommitSignature(
         NAME,
         product=r"(?:google )?gemini",
         addresses=r"gemini(?:-cli)?@google\.com",

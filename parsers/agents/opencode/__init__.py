@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from parsers.agents import Packaged, Signature
+from parsers.agents import CommitSignature, Packaged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ class OpenCode(Packaged):
     NAME = "opencode"
     SHELL_VARIABLES = ("OPENCODE",)
     RESUME = "opencode --session {session}"
-    SIGNATURE = Signature(
+    SIGNATURE = CommitSignature(
         NAME,
         product=r"opencode",
         addresses=r"noreply@opencode\.ai",

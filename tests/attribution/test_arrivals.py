@@ -1,0 +1,80 @@
+"""Stories of one file's versions. A letter stands for a long line of its own; anything else is a short line."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from prov.attribution.arrivals import Sighting, arrivals
+from prov.match import outline
+from prov.match.outline import Outline
+
+
+def outline_of(story):
+    lines = [f"the_long_line_called_{word} = {word * 9}" if word.isalpha() else word for word in story.split()]
+    return Outline.of("".join(line + "\n" for line in lines).encode())
+
+
+def in_git(story, path="file"):
+    return [Sighting(path, outline_of(story), order=0, commit="commit")]
+
+
+def turn(order, before, after, path="file"):
+    first = Sighting(path, outline_of(before), order)
+    last = Sighting(path, outline_of(after), order + 0.5)
+    last.before = first
+    last.doubted_keys = {last.outline.keys[row] for row in outline.compare(first.outline, last.outline)[1]}
+    return [first, last]
+
+
+def sources(story, versions, movable=lambda source, keys: keys):
+    """For each line: g if git had it, t if a turn added it, and p if it came between turns."""
+    file = Sighting("file", outline_of(story))
+    found = arrivals(file, file.text.numbers, versions, movable)
+    kinds = {row: "g" if each.version.commit else "t" if each.is_doubted else "p" for row, each in found.items()}
+    return " ".join(kinds[row] for row in file.text.numbers)
+
+
+def test_each_line_arrives_in_git_in_a_turn_or_between_turns():
+    assert sources("a b c } d }", in_git("a") + turn(1, "a b", "a b c }")) == "g p t t p p"
+
+
+def test_a_bracket_is_followed_though_it_has_lost_both_neighbours():
+    versions = in_git("a } b") + turn(1, "a } b", "a c } b") + turn(2, "a c } d b", "a c } d b e")
+    assert sources("a c } d b e", versions) == "g t g p g t"
+
+
+def test_a_turns_bracket_stays_its_own_when_a_person_moves_the_block_to_another_file():
+    versions = in_git("a b") + turn(1, "x", "x c } d", path="other")
+    assert sources("a c } d b", versions) == "g t t t g"
+
+
+def test_a_copy_from_another_file_is_new_work():
+    versions = in_git("a b") + turn(1, "x", "x c } d", path="other")
+    assert sources("a c } d b", versions, movable=lambda source, keys: set()) == "g p p p g"
+
+
+def test_a_copy_from_the_same_file_is_new_work():
+    versions = in_git("a b e f") + turn(1, "a b e f", "a c } d b e f")
+    assert sources("a c } d b e c } d f", versions) == "g t t t g g p p p g"
+
+
+def test_a_turns_lone_bracket_comes_back_from_a_stash():
+    versions = in_git("a b c") + turn(1, "a b c", "a } b c") + turn(2, "a b c", "a b c d e")
+    assert sources("a } b c d e", versions) == "g t g g t t"
+
+
+def test_a_renamed_file_continues_its_old_one():
+    assert sources("} a b c", in_git("} a b", path="old")) == "g g g p"
+
+
+@settings(derandomize=True, max_examples=60)
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 20)), max_size=6))
+def test_functions_that_turns_and_people_add_in_any_order_are_told_apart(additions):
+    blocks = [("a }", "g g"), ("b }", "g g")]
+    versions = in_git("a } b }")
+    for order, (by_turn, place) in enumerate(additions, 1):
+        before = " ".join(text for text, _ in blocks)
+        name = "cdefgh"[order - 1]
+        blocks.insert(place % (len(blocks) + 1), (f"{name} }}", "t t" if by_turn else "p p"))
+        if by_turn:
+            versions += turn(order, before, " ".join(text for text, _ in blocks))
+    assert sources(" ".join(text for text, _ in blocks), versions) == " ".join(kinds for _, kinds in blocks)
