@@ -89,12 +89,13 @@ def arrivals(
             continue
         earlier = [each for each in versions if each.order < version.order]
         step = _Step(version, {row for row, _ in followed}, earlier, movable)
+        doubted = step.doubted_rows()
         for row, file_row in followed:
             if row in step.sources:
                 source, old_row = step.sources[row]
                 waiting.setdefault(source, []).append((old_row, file_row))
             else:
-                found[file_row] = Arrival(version, row, step.is_doubted(row))
+                found[file_row] = Arrival(version, row, row in doubted)
     return found
 
 
@@ -106,7 +107,6 @@ class _Step:
         self.wanted = wanted
         self.movable = movable
         self.sources: dict[int, tuple[Sighting, int]] = {}  # by row, a version and the row in it
-        self.lost_keys: set[int] = set()  # of the previous version's lines that are not found here
         previous = version.before or self._nearest(earlier)
         if previous:
             self._follow_previous(previous)
@@ -115,10 +115,17 @@ class _Step:
         if previous and not version.before:
             self._follow_restored(previous, [each for each in others if each.path in (version.path, previous.path)])
 
-    def is_doubted(self, row: int) -> bool:
-        """Whether a new row came in a turn. One that the turn has no doubt about was a person's, and is rewrapped."""
-        key = self.version.text.keys[row]
-        return bool(self.version.before) and (key in self.version.doubted_keys or key in self.lost_keys)
+    def doubted_rows(self) -> set[int]:
+        """The new rows that came in a turn. A run with long lines that it did not add is a person's, rewrapped."""
+        if not self.version.before:
+            return set()
+        keys = self.version.text.keys
+        added = self.version.doubted_keys
+        doubted: set[int] = set()
+        for run in self._new_runs():
+            is_rewrapped = bool(self._long_keys(run).difference(added))
+            doubted.update(row for row in run if keys[row] in added or not is_rewrapped)
+        return doubted
 
     def _nearest(self, earlier: Sequence[Sighting]) -> Sighting | None:
         """Of two that are as near, git's is surer, and then the later one."""
@@ -142,8 +149,6 @@ class _Step:
         pair_blocks(alignment, lambda block: _is_more_than_chance(text, block))
         pair_rest(alignment, lambda row, old_row: abs(row - old_row))
         self._take(alignment, previous)
-        lost = (row for row in previous.text.numbers if row not in alignment.old_to_new)
-        self.lost_keys = {previous.text.keys[row] for row in lost}
 
     def _follow_blocks(self, others: list[Sighting]) -> None:
         """Long lines that are new are sought in other versions, and bring the short lines around them along."""
