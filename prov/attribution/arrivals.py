@@ -113,6 +113,7 @@ class _Step:
         others = [each for each in earlier if each is not previous]
         self._follow_blocks(others)
         if previous and not version.before:
+            self._follow_left_over(previous)
             self._follow_restored(previous, [each for each in others if each.path in (version.path, previous.path)])
 
     def doubted_rows(self) -> set[int]:
@@ -177,10 +178,19 @@ class _Step:
         pair_rest(alignment, lambda row, old_row: inf)
         self._take(alignment, source)
 
+    def _follow_left_over(self, previous: Sighting) -> None:
+        """A short line with no new long one beside it is taken for an equal one that is gone, as after moves."""
+        followed = {row for source, row in self.sources.values() if source is previous}
+        for row in self._lone_short_rows():
+            equal_rows = previous.text.rows_of.get(self.version.text.keys[row], ())
+            if old_row := next((each for each in equal_rows if each not in followed), 0):
+                followed.add(old_row)
+                self.sources[row] = previous, old_row
+
     def _follow_restored(self, previous: Sighting, others: list[Sighting]) -> None:
         """Short lines that stand just where another version had them, as after `git stash pop`."""
         for other in sorted(others, key=lambda each: -each.order):
-            rows = [row - 1 for run in self._new_runs() if not self._long_keys(run) for row in run]
+            rows = [row - 1 for row in self._lone_short_rows()]
             if not rows:
                 return
             _, extra = outline.compare(previous.outline, other.outline)
@@ -197,6 +207,9 @@ class _Step:
         """The runs of rows that no version has yet explained, if a wanted row is among them."""
         new = (row for row in self.version.text.numbers if row not in self.sources)
         return [run for run in runs(new) if not self.wanted.isdisjoint(run)]
+
+    def _lone_short_rows(self) -> list[int]:
+        return [row for run in self._new_runs() if not self._long_keys(run) for row in run]
 
     def _long_keys(self, rows: Iterable[int]) -> set[int]:
         lines = self.version.outline

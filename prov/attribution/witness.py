@@ -53,7 +53,8 @@ class Witness:
         file = Sighting(path, Outline.of(b"\n".join(text().lines[1:])))
         weak = _weak_pairs(change, file, origins, new)
         found = self._arrivals(change, scope, file, claims.keys() | weak.keys())
-        claims |= dict.fromkeys(_paired_by_chance(change, weak, found, blame), HUMAN)
+        by_diff = _paired_by_chance(change, weak, found, blame)
+        claims |= dict.fromkeys(by_diff, HUMAN)
 
         in_git = _origins_in_git({number: found[number] for number in claims}, blame)
         doubted = self._doubted_anyway(change, file, set(claims))
@@ -63,11 +64,14 @@ class Witness:
             arrival = found[number]
             if number in in_git:
                 is_certain = is_more_than_chance and arrival.version.outline.keys == file.outline.keys
-                checked[number], rule = _as_in_git(claim, in_git[number], is_certain)
+                origin, rule = _as_in_git(claim, in_git[number], is_certain)
             elif arrival.is_doubted or number in doubted:
-                checked[number], rule = claim.unwitnessed(), Rule.UNWITNESSED
+                origin, rule = claim.unwitnessed(), Rule.UNWITNESSED
             else:
-                checked[number], rule = claim, Rule.WATCHED
+                origin, rule = claim, Rule.WATCHED
+            if origin == by_diff.get(number):
+                continue  # the note need not correct the diff
+            checked[number] = origin
             if claim == HUMAN and number == trace.number:
                 trace.decided(number, rule)
                 trace.findings.append(Finding(rule, arrival.label, counts=True))
@@ -116,8 +120,11 @@ def _is_rewrapped(before: Predecessor | None) -> bool:
 
 def _paired_by_chance(
     change: Changeset, weak: Mapping[int, Predecessor], found: Mapping[int, Arrival], blame: Blame
-) -> list[int]:
-    """The weak pairs that small steps do not bear out. One with an agent's line stands: `resolve` has tried it."""
+) -> dict[int, Origin]:
+    """The weak pairs that small steps do not bear out, each with the origin that it would give.
+
+    One with an agent's line stands, since `resolve` has weighed it against the calls' own texts.
+    """
     parents = change.commit.parents
     disputed = {}
     for number, before in weak.items():
@@ -126,8 +133,8 @@ def _paired_by_chance(
             disputed[number] = before
     with partial_clone.skip_if_missing():
         inherited = blame.through(disputed, parents, UNKNOWN)
-        return [number for number in disputed if not inherited[number].by_agent]
-    return []
+        return {number: origin for number, origin in inherited.items() if not origin.by_agent}
+    return {}
 
 
 def _origins_in_git(found: Mapping[int, Arrival], blame: Blame) -> dict[int, Origin]:

@@ -62,6 +62,10 @@ def test_a_turns_lone_bracket_comes_back_from_a_stash():
     assert sources("a } b c d e", versions) == "g t g g t t"
 
 
+def test_a_bracket_that_two_moves_have_left_behind_is_no_new_line():
+    assert sources("c d e f b a } g", in_git("a c d } e f b g")) == "g g g g g g g g"
+
+
 def test_a_renamed_file_continues_its_old_one():
     assert sources("} a b c", in_git("} a b", path="old")) == "g g g p"
 
