@@ -38,7 +38,8 @@ class Sighting:
         self.commit = commit  # empty unless git has it
         # If a turn, or other work that prov cannot vouch for, led to it:
         self.before: Sighting | None = None
-        self.doubted_keys: Collection[int] = ()
+        self.doubted_keys: set[int] = set()  # of the lines that it added
+        self.rewrapped_keys: set[int] = set()  # and of those that it made by splitting or joining uncommitted ones
 
     @cached_property
     def keys_only(self) -> Text:
@@ -117,14 +118,14 @@ class _Step:
             self._follow_restored(previous, [each for each in others if each.path in (version.path, previous.path)])
 
     def doubted_rows(self) -> set[int]:
-        """The new rows that came in a turn. A run with long lines that it did not add is a person's, rewrapped."""
+        """The new rows that came in a turn. What it only rewrapped stays a person's."""
         if not self.version.before:
             return set()
         keys = self.version.text.keys
         added = self.version.doubted_keys
         doubted: set[int] = set()
         for run in self._new_runs():
-            is_rewrapped = bool(self._long_keys(run).difference(added))
+            is_rewrapped = any(keys[row] in self.version.rewrapped_keys for row in run)
             doubted.update(row for row in run if keys[row] in added or not is_rewrapped)
         return doubted
 

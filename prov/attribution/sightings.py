@@ -51,6 +51,7 @@ class Doubts:
         last = Sighting(doubt.path, after, order=doubt.id + 0.5)
         last.before = first
         last.doubted_keys = set(doubt.lines.keys)
+        last.rewrapped_keys = set(doubt.rewrapped.keys)
         return [first, last]
 
 

@@ -62,6 +62,7 @@ def doubts_of(
         movable += removed
         rewrapped = outline.rewrapped([(spot.size, spot.key) for spot in removed], change.after, rows)
         change.rows = [row for row in rows if row not in rewrapped]
+        change.rewrapped = sorted(rewrapped)
         found.append(change)
     for change in found[:_MOST_MOVES]:
         _drop_moved(change, movable)

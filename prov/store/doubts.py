@@ -29,13 +29,15 @@ class Doubt:
         self.before = before or Outline.of(b"")
         self.after = after
         self.rows: Sequence[int] = ()
+        self.rewrapped: Sequence[int] = ()  # rows that only split or join uncommitted lines
 
 
 class StoredDoubt:
-    def __init__(self, id: int, path: str, lines: Outline) -> None:
+    def __init__(self, id: int, path: str, lines: Outline, rewrapped: Outline) -> None:
         self.id = id  # a later one has a higher
         self.path = path
         self.lines = lines  # those that it added
+        self.rewrapped = rewrapped
 
 
 def add(db: sqlite3.Connection, doubts: Iterable[Doubt], now: float) -> None:
@@ -54,10 +56,11 @@ def _add(db: sqlite3.Connection, doubt: Doubt, now: float) -> None:
         db.execute("REPLACE INTO doubts (path, digest, time) VALUES (?, '', ?)", (path, now))
         return
     lines = doubt.after.only(doubt.rows).pack()
+    rewrapped = doubt.after.only(doubt.rewrapped).pack()
     before = doubt.before.pack()
     after = doubt.after.pack()
-    query = "REPLACE INTO doubts (path, digest, time, lines, before, after) VALUES (?, ?, ?, ?, ?, ?)"
-    db.execute(query, (path, digest(before + after), now, lines, before, after))
+    query = "REPLACE INTO doubts (path, digest, time, lines, rewrapped, before, after) VALUES (?, ?, ?, ?, ?, ?, ?)"
+    db.execute(query, (path, digest(before + after), now, lines, rewrapped, before, after))
     query = """UPDATE doubts SET before = NULL, after = NULL WHERE id IN (
         SELECT id FROM doubts WHERE path = ? AND length(after) NOTNULL ORDER BY id DESC LIMIT -1 OFFSET ?)"""
     db.execute(query, (path, _MOST_OUTLINED))
@@ -81,8 +84,9 @@ def whole_files(db: sqlite3.Connection) -> set[str]:
 
 def stored(db: sqlite3.Connection) -> Iterator[StoredDoubt]:
     """Each doubt that is not about a whole file, latest first."""
-    for id, path, lines in db.execute("SELECT id, path, lines FROM doubts WHERE digest != '' ORDER BY id DESC"):
-        yield StoredDoubt(id, os.fsdecode(path), Outline.unpack(lines))
+    query = "SELECT id, path, lines, rewrapped FROM doubts WHERE digest != '' ORDER BY id DESC"
+    for id, path, lines, rewrapped in db.execute(query):
+        yield StoredDoubt(id, os.fsdecode(path), Outline.unpack(lines), Outline.unpack(rewrapped))
 
 
 def outlines(db: sqlite3.Connection, doubt: StoredDoubt) -> tuple[Outline, Outline]:
