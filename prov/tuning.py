@@ -18,7 +18,6 @@ ANCHOR_REACH = 16  # a run of equal lines that is longer than this is no coincid
 MOST_REPEATS = 12  # a line that occurs more often starts no block: it would propose one at each place
 SHORT_MOVE = 40  # lines that a common line may travel by itself, as when imports are sorted
 SWAPPED_BLOCK = 16  # the longest block that may trade places with common lines; past that, the block is what stayed
-KNOCK_ON = 4  # pairs that may shift to make room for one more, as with a row of closing brackets
 REPLACED_LINES = 2  # may be replaced between two common lines that stay; after more, the second is likelier new
 PASSED_LINES = 8  # may be only added, or only removed, before a common line that stays, where no anchor follows
 LANDMARK_REACH = 12  # lines that are searched, each way, for the distinctive lines that locate a common one

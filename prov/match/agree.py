@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from prov.match.alignment import DOWN, UP, Alignment, Anchoring
+from prov.match.alignment import DOWN, UP, Alignment
 from prov.match.text import runs, weight
 from prov.model import REFORMATTED
 from prov.tuning import COMMON
 
 
 def agree_with_git(alignment: Alignment, gits_pairs: Mapping[int, int], moved: set[int]) -> None:
-    """Between each two anchors, take all of git's pairs if they are as good as ours, and otherwise the harmless ones.
+    """Between each two anchors, take all of git's pairs if they are as good as ours, and otherwise those that are free.
 
     `gits_pairs` go from new rows to old ones. Rows that have `moved` keep their pairs.
     """
@@ -37,12 +37,11 @@ def _agree_in(alignment: Alignment, run: range, gits_pairs: Mapping[int, int], m
     is_indented = any(alignment.pairs[row].kind == REFORMATTED for row in ours)
     is_same_gap = below_first_anchor == above_second_anchor[::-1] and moved.isdisjoint(run)
     if is_same_gap and _is_as_good(gits, ours, run, below_first_anchor, is_indented):
-        given_up = list(ours)
-    elif is_indented:
-        given_up = []
-    else:
-        given_up = [row for row in gits.keys() & ours.keys() - moved if _is_harmless(alignment, row, gits[row])]
-    _replace_pairs(alignment, given_up, gits)
+        for row in ours:
+            alignment.release(row)
+    for row, old_row in gits.items():
+        if row not in alignment.pairs and old_row not in alignment.old_to_new:
+            alignment.place(row, old_row)
 
 
 def _is_as_good(gits: dict[int, int], ours: dict[int, int], new: range, old: range, is_indented: bool) -> bool:
@@ -50,18 +49,6 @@ def _is_as_good(gits: dict[int, int], ours: dict[int, int], new: range, old: ran
     if len(gits) != len(ours):
         return len(gits) > len(ours)
     return not is_indented and _count_edits(new, old, gits) <= _count_edits(new, old, ours)
-
-
-def _is_harmless(alignment: Alignment, row: int, gits_old_row: int) -> bool:
-    return alignment.anchoring(row) == Anchoring.NONE and gits_old_row not in alignment.old_to_new
-
-
-def _replace_pairs(alignment: Alignment, given_up: list[int], gits: dict[int, int]) -> None:
-    for row in given_up:
-        alignment.release(row)
-    for row, old_row in gits.items():
-        if row not in alignment.pairs and old_row not in alignment.old_to_new:
-            alignment.place(row, old_row)
 
 
 def _count_edits(new: range, old: range, pairs: Mapping[int, int]) -> int:

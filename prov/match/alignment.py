@@ -81,13 +81,12 @@ class Alignment:
         self.anchor(row, Pair(old_row, self.kind_of_equal(row, old_row), block_size))
         self.placed.add(row)
 
-    def release(self, row: int) -> Pair:
+    def release(self, row: int) -> None:
         """Undo `place`."""
         self.placed.remove(row)
         self.unpaired.add(row)
         pair = self.pairs.pop(row)
         del self.old_to_new[pair.old_row]
-        return pair
 
     def kind_of_equal(self, row: int, old_row: int) -> Relation:
         """How two rows with the same key relate."""

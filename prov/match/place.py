@@ -13,7 +13,7 @@ from prov.match.alignment import DOWN, UP, Alignment, Gap
 from prov.match.edited import pair_altered
 from prov.match.text import Text, runs, weight
 from prov.model import REFORMATTED
-from prov.tuning import KNOCK_ON, LARGEST_GAP, MOST_EQUAL_RUNS, PASSED_LINES, REPLACED_LINES, SHORT_MOVE, SWAPPED_BLOCK
+from prov.tuning import LARGEST_GAP, MOST_EQUAL_RUNS, PASSED_LINES, REPLACED_LINES, SHORT_MOVE, SWAPPED_BLOCK
 
 Distance = Callable[[int, int], float]  # in lines, from a new row to an old one
 
@@ -41,43 +41,19 @@ def _pair_fringes(alignment: Alignment, again: Iterable[int] = ()) -> set[int]:
     for row in alignment.placed.intersection(again):
         alignment.release(row)
     before = set(alignment.placed)
-    for knock_on in (0, KNOCK_ON):
-        for direction in (DOWN, UP):
-            for edge in alignment.edges(direction):
-                _grow_from(alignment, edge, direction, knock_on)
+    for direction in (DOWN, UP):
+        for edge in alignment.edges(direction):
+            _grow_from(alignment, edge, direction)
     return alignment.placed - before
 
 
-def _grow_from(alignment: Alignment, row: int, direction: int, knock_on: int) -> None:
-    while row in alignment.pairs and row + direction in alignment.unpaired:
-        if not _pair_neighbour(alignment, row, direction, knock_on):
+def _grow_from(alignment: Alignment, row: int, direction: int) -> None:
+    while row + direction in alignment.unpaired:
+        old_row = _continuation(alignment, row, direction)
+        if old_row is None or old_row in alignment.old_to_new:
             return
+        alignment.place(row + direction, old_row, alignment.pairs[row].block_size)
         row += direction
-
-
-def _pair_neighbour(alignment: Alignment, row: int, direction: int, knock_on: int) -> bool:
-    """Pair a row's neighbour as the old text has it. Returns whether it could.
-
-    It may take the old row at the tip of another block, if the row that had it finds another, `knock_on` times over.
-    """
-    old_row = _continuation(alignment, row, direction)
-    if old_row is None:
-        return False
-    block_size = alignment.pairs[row].block_size
-    rival = alignment.old_to_new.get(old_row)
-    if rival is None:
-        alignment.place(row + direction, old_row, block_size)
-        return True
-    if not knock_on or rival not in alignment.placed or rival == row or alignment.keeps_neighbour(rival, direction):
-        return False
-    rivals_pair = alignment.release(rival)
-    alignment.place(row + direction, old_row, block_size)
-    beyond = rival + direction
-    if beyond in alignment.pairs and _pair_neighbour(alignment, beyond, -direction, knock_on - 1):
-        return True
-    alignment.release(row + direction)
-    alignment.place(rival, old_row, rivals_pair.block_size)
-    return False
 
 
 def _continuation(alignment: Alignment, row: int, direction: int) -> int | None:
