@@ -62,6 +62,36 @@ def test_a_version_without_the_line_claims_nothing():
     assert weighed("OPEN, MAIL, SHUT", 2, candidate("OPEN, a:READ, SHUT")) == ([Rule.NO_MATCH], None)
 
 
+def test_one_long_line_shows_a_call_to_be_here_though_most_of_it_is_gone():
+    recorded = candidate("OPEN, a:READ, a:SORT, a:MAIL, a:WAIT, SHUT")
+    assert weighed("OPEN, NOTE, SORT, x = 1, SHUT", 3, recorded, added={2, 3, 4}) == ([Rule.CALL_SURVIVES], "a")
+
+
+def test_a_call_that_wrote_one_short_line_keeps_it_though_a_person_types_beside_it():
+    recorded = candidate("OPEN, a:import os, SHUT")
+    assert weighed("OPEN, import os, NOTE, SHUT", 2, recorded, added={2, 3}) == ([Rule.CALL_SURVIVES], "a")
+
+
+def test_a_licence_that_any_file_starts_with_does_not_show_a_call_to_be_here():
+    recorded = candidate("a:# Licensed under the Apache License 2.0, a:READ, a:SORT, a:MAIL")
+    assert weighed("# Licensed under the Apache License 2.0, NOTE", 1, recorded, added={1, 2}) == ([Rule.CHANCE], None)
+
+
+STEPS = ", ".join(f"run_step_number_{number}_of_the_nightly_import_job()" for number in range(20))
+LOG = "logger = logging.getLogger(__name__)"
+
+
+def test_a_line_that_anyone_writes_is_not_the_calls_far_from_where_the_call_put_it():
+    recorded = candidate(f"OPEN, a:READ, a:{LOG}, a:SORT, {STEPS}, SHUT")
+    assert weighed(f"OPEN, {STEPS}, {LOG}, SHUT", 22, recorded) == ([Rule.CHANCE], None)
+
+
+def test_it_is_the_calls_near_there_though_both_its_neighbours_are_replaced():
+    recorded = candidate(f"OPEN, a:READ, a:{LOG}, a:SORT, {STEPS}, SHUT")
+    found = weighed(f"OPEN, MAIL, {LOG}, WAIT, {STEPS}, SHUT", 3, recorded, added={2, 3, 4})
+    assert found == ([Rule.CALL_SURVIVES], "a")
+
+
 def test_one_small_hunk_of_a_discarded_call_survives_whole():
     recorded = candidate("OPEN, a:import requests, SHUT, a:READ, a:SORT, a:MAIL, NOTE")
     assert weighed("OPEN, import requests, SHUT, NOTE", 2, recorded) == ([Rule.RUN_SURVIVES], "a")
@@ -88,6 +118,17 @@ def test_most_of_it_does():
     abandoned = candidate("OPEN, a:import requests, a:READ, a:SORT, a:MAIL, SHUT", maybe_abandoned={"a": "commit"})
     found = weighed("OPEN, import requests, READ, SORT, SHUT", 2, abandoned, added={2, 3, 4})
     assert found == ([Rule.CALL_SURVIVES], "a")
+
+
+def test_so_does_a_small_part_of_it_that_is_all_that_a_change_adds():
+    abandoned = candidate("OPEN, a:READ, a:SORT, a:MAIL, a:WAIT, a:NOTE, SHUT", maybe_abandoned={"a": "commit"})
+    assert weighed("OPEN, READ, SORT, SHUT", 2, abandoned, added={2, 3}) == ([Rule.IN_PLACE], "a")
+
+
+def test_its_lines_that_were_here_already_do_not_vouch_for_one_more():
+    abandoned = candidate("a:READ, a:SORT, OPEN, a:import requests, a:MAIL, a:WAIT, SHUT", maybe_abandoned={"a": "c"})
+    found = weighed("READ, SORT, OPEN, import requests, NOTE, SHUT", 4, abandoned, added={4, 5})
+    assert found == ([Rule.ABANDONED], None)
 
 
 def test_a_second_copy_of_a_committed_line_is_new_work():
@@ -148,3 +189,13 @@ def test_a_run_follows_git_where_either_end_could_be_the_new_bracket():
 def test_a_record_overrules_a_bracket_that_the_diff_paired_by_chance():
     recorded = candidate("OPEN, a:MAIL, a:}, a:WAIT, SHUT")
     assert decided("OPEN, READ, }, SORT, SHUT", "OPEN, MAIL, }, WAIT, SHUT", recorded)[3] == (Rule.OVERRULED, "a")
+
+
+def test_the_old_bracket_goes_to_the_equal_line_when_a_record_takes_the_one_that_the_diff_paired():
+    found = decided("OPEN, READ, }", "OPEN, READ, }, }", candidate("OPEN, READ, a:}, }", is_later=True))
+    assert found == {3: (Rule.OVERRULED, "a"), 4: (Rule.HANDED_ON, None)}
+
+
+def test_where_a_person_deletes_one_of_two_brackets_the_one_that_continues_a_calls_run_is_left():
+    recorded = candidate("OPEN, READ, a:SORT, a:}, a:break, }")
+    assert decided("OPEN, READ, }", "OPEN, READ, SORT, }", recorded)[4] == (Rule.OVERRULED, "a")
