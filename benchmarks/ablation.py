@@ -69,10 +69,7 @@ RULES = {
     "attribution.candidates.staged.StagedVersions._is_away": False,
     "attribution.candidates.staged.StagedVersions._calls_under_stashes": set(),
     "attribution.candidates.staged.StagedVersions._is_uncommitted": False,
-    "attribution.earlier_versions._kept": {},
-    "attribution.earlier_versions._Search._moved": {},
-    "attribution.earlier_versions._is_more_than_chance": False,
-    "attribution.doubted_rows._Search._take_shifted": None,
+    "attribution.arrivals._Step._is_former_name": False,
 }
 # Thresholds that turn a rule off when they are 0.
 OFF_AT_ZERO = ("REPLACED_LINES", "PASSED_LINES", "BOILERPLATE_LINES", "COMMITS_BETWEEN_CALLS")
@@ -81,7 +78,6 @@ STEPS = {
     "match.follow.follow": ("match.",),
     "attribution.claims.best_claims": ("match.", "attribution.trust.", "attribution.claims."),
     "attribution.resolve.resolve": ("attribution.resolve.",),
-    "attribution.doubted_rows.find": ("attribution.doubted_rows.",),
 }
 PROVEN = 2  # a variant that has broken this many more histories than it has mended is tried no further
 
