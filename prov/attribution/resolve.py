@@ -197,6 +197,8 @@ class _Resolution:
             return True
         if not text.is_common(number):
             return False
+        if claim.origin and claim.anchoring > anchoring:
+            return True
         return anchoring == Anchoring.NONE or any(text.keys[other] == text.keys[number] for other in older)
 
     def _overrule(self, number: int, neighbour: int) -> None:

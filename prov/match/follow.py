@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from prov.match import blocks
 from prov.match.agree import agree_with_git
-from prov.match.alignment import Alignment, Anchoring
+from prov.match.alignment import DOWN, UP, Alignment, Anchoring
 from prov.match.blocks import Block
 from prov.match.diff import ADDED, REMOVED, Diff, numbered
 from prov.match.edited import pair_rewrapped
@@ -108,7 +108,7 @@ class _Follower:
         agree_with_git(self.alignment, self.gits_pairs, self.slight_moves)
 
         line_maps = [LineMap({}, {}, set()) for _ in self.diffs]
-        for row in open_rows:
+        for row in open_rows | set(filter(self._is_repeated, self.gits_pairs)):
             self._report(row, line_maps[self.new.diffs[row]])
         return line_maps
 
@@ -140,6 +140,28 @@ class _Follower:
             return inf
         return abs(self.new.numbers[row] - self.old.numbers[old_row])
 
+    def _anchoring(self, row: int) -> Anchoring:
+        """A long line that is repeated keeps its pair, but is only as sure as its neighbours make it."""
+        if row in self.slight_moves:
+            return Anchoring.NONE
+        anchoring = self.alignment.anchoring(row)
+        if not self._is_repeated(row):
+            return anchoring
+        sides = sum(self._reaches_single_line(row, direction) for direction in (DOWN, UP))
+        return min(anchoring, Anchoring(sides))
+
+    def _is_repeated(self, row: int) -> bool:
+        return self.new.text.keys[row] >= 0 and Alignment.repeats(self.alignment, row) > 1
+
+    def _reaches_single_line(self, row: int, direction: int) -> bool:
+        for _ in range(FRINGE):
+            if not self.alignment.keeps_neighbour(row, direction):
+                return False
+            row += direction
+            if not self._is_repeated(row):
+                break
+        return True
+
     def _report(self, row: int, line_map: LineMap) -> None:
         number = self.new.numbers[row]
         if row in self.new.changed:
@@ -157,7 +179,7 @@ class _Follower:
             new_key=self.new.text.keys[row],
             parent=old_diff if self.parent is None else self.parent,
         )
-        anchoring = Anchoring.NONE if row in self.slight_moves else self.alignment.anchoring(row)
+        anchoring = self._anchoring(row)
         if anchoring < Anchoring.BOTH_SIDES:
             line_map.weak[number] = WeakPair(predecessor, anchoring)
         if self.gits_pairs.get(row) != pair.old_row:
