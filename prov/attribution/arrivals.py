@@ -11,48 +11,20 @@ and after each turn, and one edit is easy to follow. So lines are followed back 
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
+from prov.attribution.sightings import LATEST, Order, Sighting
 from prov.match import outline
-from prov.match.alignment import Alignment
+from prov.match.alignment import Alignment, Pair
 from prov.match.blocks import Block, pair_blocks
-from prov.match.outline import LANDMARK, Outline
+from prov.match.outline import LANDMARK
 from prov.match.place import pair_rest
 from prov.match.text import END, GAP, START, Text, runs
+from prov.model import ALTERED, REFORMATTED
 from prov.tuning import DISTINCTIVE
-
-_IN_PLACE = (outline.very_place, outline.same_landmarks)
-_AS_PUNCTUATION = bytes.maketrans(b"0123456789abcdef", b"!#$%&*+-./:<=>?@")
-
-
-class Sighting:
-    """One version of a file. Its rows count from 1."""
-
-    def __init__(self, path: str, outline: Outline, order: float = inf, commit: str = "") -> None:
-        self.path = path
-        self.outline = outline
-        self.order = order  # it can come only from versions with a lower one
-        self.commit = commit  # empty unless git has it
-        # If a turn, or other work that prov cannot vouch for, led to it:
-        self.before: Sighting | None = None
-        self.doubted_keys: set[int] = set()  # of the lines that it added
-        self.rewrapped_keys: set[int] = set()  # and of those that it made by splitting or joining uncommitted ones
-
-    @cached_property
-    def keys_only(self) -> Text:
-        return Text([START, *self.outline.keys, END])
-
-    @cached_property
-    def text(self) -> Text:
-        lines = map(_stand_in, self.outline.keys, self.outline.sizes)
-        return Text(self.keys_only.keys, [b"", *lines, b""])
-
-    @cached_property
-    def long_keys(self) -> set[int]:
-        return {self.outline.keys[row] for row in self.outline.landmarks()}
 
 
 class Arrival(NamedTuple):
@@ -60,7 +32,10 @@ class Arrival(NamedTuple):
 
     version: Sighting
     row: int
-    is_doubted: bool = False
+
+    @property
+    def is_doubted(self) -> bool:
+        return self.version.before is not None
 
     @property
     def label(self) -> str:
@@ -69,7 +44,7 @@ class Arrival(NamedTuple):
             return f"{place} in {self.version.commit[:7]}, which already had it"
         if self.version.before:
             return f"{place} as a turn left it, the first version to have it"
-        when = "as it is here" if self.version.order == inf else "as a turn found it"
+        when = "as it is here" if self.version.order == LATEST else "as a turn found it"
         return f"{place} {when}, the first version to have it"
 
 
@@ -90,13 +65,12 @@ def arrivals(
             continue
         earlier = [each for each in versions if each.order < version.order]
         step = _Step(version, {row for row, _ in followed}, earlier, movable)
-        doubted = step.doubted_rows()
         for row, file_row in followed:
             if row in step.sources:
                 source, old_row = step.sources[row]
                 waiting.setdefault(source, []).append((old_row, file_row))
             else:
-                found[file_row] = Arrival(version, row, row in doubted)
+                found[file_row] = Arrival(version, row)
     return found
 
 
@@ -113,31 +87,23 @@ class _Step:
             self._follow_previous(previous)
         others = [each for each in earlier if each is not previous]
         self._follow_blocks(others)
-        if previous and not version.before:
+        if version.before:
+            return  # in a turn, slighter signs must not make a line a person's
+        own = [each for each in others if each.path == version.path or (previous and each.path == previous.path)]
+        self._follow_rewrapped(own)
+        if previous:
             self._follow_left_over(previous)
-            self._follow_restored(previous, [each for each in others if each.path in (version.path, previous.path)])
-
-    def doubted_rows(self) -> set[int]:
-        """The new rows that came in a turn. What it only rewrapped stays a person's."""
-        if not self.version.before:
-            return set()
-        keys = self.version.text.keys
-        added = self.version.doubted_keys
-        doubted: set[int] = set()
-        for run in self._new_runs():
-            is_rewrapped = any(keys[row] in self.version.rewrapped_keys for row in run)
-            doubted.update(row for row in run if keys[row] in added or not is_rewrapped)
-        return doubted
+            self._follow_restored(previous, own)
 
     def _nearest(self, earlier: Sequence[Sighting]) -> Sighting | None:
         """Of two that are as near, git's is surer, and then the later one."""
         text = self.version.keys_only
         related = [each for each in earlier if each.path == self.version.path or self._is_former_name(each)]
 
-        def rank(other: Sighting) -> tuple[int, bool, float]:
-            return text.distance_to(other.keys_only), not other.commit, -other.order
+        def rank(other: Sighting) -> tuple[int, bool, Order]:
+            return -text.distance_to(other.keys_only), bool(other.commit), other.order
 
-        return min(related, key=rank, default=None)
+        return max(related, key=rank, default=None)
 
     def _is_former_name(self, other: Sighting) -> bool:
         """Whether half the long lines of the smaller file have moved."""
@@ -149,59 +115,100 @@ class _Step:
         text = self.version.text
         alignment = Alignment(text, previous.text, text.numbers)
         pair_blocks(alignment, lambda block: _is_more_than_chance(text, block))
+        self._pair_rewrapped(alignment, previous)
         pair_rest(alignment, lambda row, old_row: abs(row - old_row))
         self._take(alignment, previous)
 
     def _follow_blocks(self, others: list[Sighting]) -> None:
         """Long lines that are new are sought in other versions, and bring the short lines around them along."""
-        keys = self.version.text.keys
-        staying = {keys[row] for row in self.sources}  # one more of these is a copy, and so new work
-        sought = self._long_keys(row for run in self._new_runs() for row in run) - staying
+        sought = self._long_keys(row for run in self._new_runs() for row in run) - self._explained_keys()
         offers = {other: self._offer(other, sought) for other in others if not sought.isdisjoint(other.long_keys)}
         while offers := {other: offer & sought for other, offer in offers.items() if offer & sought}:
             source = max(offers, key=lambda other: (len(offers[other]), other.order))
             self._follow_block(source, offers[source])
             sought -= offers[source]
 
+    def _explained_keys(self) -> set[int]:
+        """One more line with such a key is a copy, and so new work, unless its place shows otherwise."""
+        return {self.version.text.keys[row] for row in self.sources}
+
     def _offer(self, other: Sighting, sought: set[int]) -> set[int]:
-        """A line that a turn wrote is new, unless git brought it in."""
         keys = sought & other.long_keys
-        if not other.commit:
-            keys.difference_update(self.version.doubted_keys)
         return keys if other.path == self.version.path else self.movable(other, keys)
 
     def _follow_block(self, source: Sighting, keys: set[int]) -> None:
         whole = self.version.text
         unexplained = [GAP if row in self.sources or key < 0 else key for row, key in enumerate(whole.keys)]
         text = Text(unexplained, whole.lines)
+        shortest = 2 if self.version.before else 1  # an agent may well write one line that a person once did
+
+        def has_moved(block: Block) -> bool:
+            return len(block.rows) >= shortest and any(text.keys[row] in keys for row in block.rows)
+
         alignment = Alignment(text, source.text, text.numbers)
-        pair_blocks(alignment, lambda block: any(text.keys[row] in keys for row in block.rows))
-        pair_rest(alignment, lambda row, old_row: inf)
-        self._take(alignment, source)
+        pair_blocks(alignment, has_moved)
+        if alignment.pairs:
+            self._pair_rewrapped(alignment, source)
+            pair_rest(alignment, lambda row, old_row: inf)
+            self._take(alignment, source)
+
+    def _pair_rewrapped(self, alignment: Alignment, source: Sighting) -> None:
+        new = runs(row - 1 for row in alignment.unpaired if alignment.new.keys[row] >= 0)
+        new = [run for run in new if any(row + 1 in self.wanted for row in run)]
+        if not new:
+            return
+        old = runs(row - 1 for row in source.text.numbers if row not in alignment.old_to_new)
+        for old_rows, rows in outline.rewrapped(source.outline, old, self.version.outline, new):
+            if len(old_rows) == len(rows) == 1:
+                continue  # that would be a move, which takes more evidence
+            for row in rows:
+                alignment.anchor(row + 1, Pair(old_rows[0] + 1, REFORMATTED))
+            alignment.old_to_new.update((old_row + 1, rows[-1] + 1) for old_row in old_rows)
+
+    def _follow_rewrapped(self, others: list[Sighting]) -> None:
+        """Statements that a formatter has wrapped anew, of which no line is left to be found by."""
+        lines = self.version.outline
+        new = [range(run.start - 1, run.stop - 1) for run in self._new_runs()]
+        if not new:
+            return
+        joined = {key for run in new for start in run for (key, _), _ in lines.joinings(range(start, run.stop))}
+        here = set(lines.keys)
+        for other in sorted(others, key=lambda each: each.order, reverse=True):
+            sought = joined & other.long_keys  # split here; git's versions are too many to try for more
+            if other.before:
+                sought |= set(other.outline.keys).difference(other.before.outline.keys)
+            sought -= here
+            old = runs(row for row, key in enumerate(other.outline.keys) if key in sought) if sought else []
+            for old_rows, rows in outline.rewrapped(other.outline, old, lines, new):
+                for row in rows:
+                    self.sources.setdefault(row + 1, (other, old_rows[0] + 1))
 
     def _follow_left_over(self, previous: Sighting) -> None:
-        """A short line with no new long one beside it is taken for an equal one that is gone, as after moves."""
+        """A common line with no new long one beside it is taken for an equal one that is gone, as after moves."""
         followed = {row for source, row in self.sources.values() if source is previous}
-        for row in self._lone_short_rows():
+        for row in self._lone_common_rows():
             equal_rows = previous.text.rows_of.get(self.version.text.keys[row], ())
             if old_row := next((each for each in equal_rows if each not in followed), 0):
                 followed.add(old_row)
                 self.sources[row] = previous, old_row
 
     def _follow_restored(self, previous: Sighting, others: list[Sighting]) -> None:
-        """Short lines that stand just where another version had them, as after `git stash pop`."""
-        for other in sorted(others, key=lambda each: -each.order):
-            rows = [row - 1 for row in self._lone_short_rows()]
-            if not rows:
-                return
-            _, extra = outline.compare(previous.outline, other.outline)
-            spots = [other.outline.spot(row) for row in extra]
-            for row, index in outline.find(spots, self.version.outline, rows, _IN_PLACE).items():
-                self.sources[row + 1] = other, extra[index] + 1
+        """Common lines that stand just where another version had them, as after `git stash pop`."""
+        rows = self._lone_common_rows()
+        if not rows:
+            return
+        places = self.version.places
+        taken = Counter(previous.places)
+        for other in sorted(others, key=lambda each: each.order, reverse=True):
+            extra = Counter(other.places) - taken
+            for row in rows:
+                if row not in self.sources and extra[places[row]] > 0:
+                    extra[places[row]] -= 1
+                    self.sources[row] = other, other.places.index(places[row])
 
     def _take(self, alignment: Alignment, source: Sighting) -> None:
         for row, pair in alignment.pairs.items():
-            if alignment.new.keys[row] == source.text.keys[pair.old_row] >= 0:
+            if pair.kind != ALTERED and alignment.new.keys[row] >= 0:
                 self.sources[row] = source, pair.old_row
 
     def _new_runs(self) -> list[range]:
@@ -209,8 +216,10 @@ class _Step:
         new = (row for row in self.version.text.numbers if row not in self.sources)
         return [run for run in runs(new) if not self.wanted.isdisjoint(run)]
 
-    def _lone_short_rows(self) -> list[int]:
-        return [row for run in self._new_runs() if not self._long_keys(run) for row in run]
+    def _lone_common_rows(self) -> list[int]:
+        """The new rows that are short or repeated, and have no other kind beside them."""
+        repeated = self._explained_keys()
+        return [row for run in self._new_runs() if self._long_keys(run) <= repeated for row in run]
 
     def _long_keys(self, rows: Iterable[int]) -> set[int]:
         lines = self.version.outline
@@ -220,13 +229,3 @@ class _Step:
 def _is_more_than_chance(text: Text, block: Block) -> bool:
     is_at_edge = text.keys[block.rows[0]] == START or text.keys[block.rows[-1]] == END
     return is_at_edge or block.weight >= DISTINCTIVE
-
-
-def _stand_in(key: int, size: int) -> bytes:
-    """A line for the aligner, which is as common or as distinctive as the one that was outlined."""
-    name = b"%08x" % key
-    if size >= LANDMARK:
-        return name * max(size // len(name), 2)
-    if size > 2:
-        return name
-    return name.translate(_AS_PUNCTUATION) if size else b""

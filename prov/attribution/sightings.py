@@ -3,21 +3,76 @@
 from __future__ import annotations
 
 import sqlite3
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection
 from functools import cache, cached_property
+from math import inf
+from typing import NamedTuple
 
-from prov.attribution.arrivals import Sighting
 from prov.attribution.changeset import Changeset
 from prov.attribution.earlier_versions import GitVersions
 from prov.attribution.records import Scope
-from prov.git import partial_clone
+from prov.git import partial_clone, working_tree
 from prov.git.repo import FILE_LIMIT
-from prov.match.outline import Outline
+from prov.match.diff import ADDED, Diff
+from prov.match.outline import LANDMARK, Outline
+from prov.match.text import END, START, Text
 from prov.store import doubts
 from prov.store.doubts import StoredDoubt
 from prov.tuning import LATEST_OTHER_CHANGES, MOVED_LINES
 
-_IN_GIT = 0  # the order of git's versions: any other may come from them
+Place = tuple[int, int, int]
+
+_AS_PUNCTUATION = bytes.maketrans(b"0123456789abcdef", b"!#$%&*+-./:<=>?@")
+
+
+class Order(NamedTuple):
+    """A version can come only from those with a lower order. Turns may overlap, so they are ordered by their starts."""
+
+    started: float
+    step: float = 0
+
+
+IN_GIT = Order(-inf)
+LATEST = Order(inf)
+
+
+class Sighting:
+    """One version of a file. Its rows count from 1."""
+
+    def __init__(
+        self, path: str, outline: Outline, order: Order = LATEST, commit: str = "", before: Sighting | None = None
+    ) -> None:
+        self.path = path
+        self.outline = outline
+        self.order = order
+        self.commit = commit  # empty unless git has it
+        self.before = before  # if a turn, or other work that prov cannot vouch for, made it from that version
+
+    @cached_property
+    def keys_only(self) -> Text:
+        return Text([START, *self.outline.keys, END])
+
+    @cached_property
+    def text(self) -> Text:
+        lines = map(_stand_in, self.outline.keys, self.outline.sizes)
+        return Text(self.keys_only.keys, [b"", *lines, b""])
+
+    @cached_property
+    def long_keys(self) -> set[int]:
+        return {self.outline.keys[row] for row in self.outline.landmarks()}
+
+    @cached_property
+    def places(self) -> list[Place]:
+        """For each row, its key between those of the nearest long lines."""
+        keys = self.keys_only.keys
+        landmarks = [0, *(row + 1 for row in self.outline.landmarks()), len(keys) - 1]
+        places = [(START, START, START)]
+        for row in self.keys_only.numbers:
+            above = landmarks[bisect_left(landmarks, row) - 1]
+            below = landmarks[bisect_right(landmarks, row)]
+            places.append((keys[above], keys[row], keys[below]))
+        return places
 
 
 class Doubts:
@@ -30,7 +85,7 @@ class Doubts:
     @cached_property
     def _all(self) -> list[tuple[StoredDoubt, frozenset[int]]]:
         """Latest first, each with the keys of its lines."""
-        return [(doubt, frozenset(doubt.lines.keys)) for doubt in doubts.stored(self._db)]
+        return [(doubt, frozenset(doubt.added.keys)) for doubt in doubts.stored(self._db)]
 
     @property
     def whole_files(self) -> set[str]:
@@ -47,12 +102,15 @@ class Doubts:
 
     def _read_sightings(self, doubt: StoredDoubt) -> list[Sighting]:
         before, after = doubts.outlines(self._db, doubt)
-        first = Sighting(doubt.path, before, order=doubt.id)
-        last = Sighting(doubt.path, after, order=doubt.id + 0.5)
-        last.before = first
-        last.doubted_keys = set(doubt.lines.keys)
-        last.rewrapped_keys = set(doubt.rewrapped.keys)
+        # Lines may move between the files of one turn, so each file as the turn found it comes before any change.
+        is_first = self._first_ids[doubt.path, doubt.started] == doubt.id
+        first = Sighting(doubt.path, before, Order(doubt.started, 0 if is_first else doubt.id))
+        last = Sighting(doubt.path, after, Order(doubt.started, doubt.id + 0.5), before=first)
         return [first, last]
+
+    @cached_property
+    def _first_ids(self) -> dict[tuple[str, float], int]:
+        return {(doubt.path, doubt.started): doubt.id for doubt, _ in self._all}
 
 
 class Sightings:
@@ -67,14 +125,20 @@ class Sightings:
 
     def of_file(self, file: Sighting) -> list[Sighting]:
         names = {file.path, self.change.diffs[file.path].old_path}
-        own = [Sighting(each.path, text, _IN_GIT, each.commit) for each, text in self._in_git.of_file(names).items()]
+        own = [Sighting(each.path, text, IN_GIT, each.commit) for each, text in self._in_git.of_file(names).items()]
         others = [each for each in self._other_files if each.path not in names]
         doubted = self._doubts.of_file(names) + self._doubts.of_other_files(names, file.long_keys)
         return own + others + [each for doubt in doubted for each in self._doubts.sightings(doubt)]
 
     @cached_property
     def _other_files(self) -> list[Sighting]:
-        return [Sighting(each.path, text, _IN_GIT, each.commit) for each, text in self._in_git.of_others().items()]
+        return [Sighting(each.path, text, IN_GIT, each.commit) for each, text in self._in_git.of_others().items()]
+
+    @cached_property
+    def unwatched_files(self) -> set[str]:
+        """Those that are doubted whole, and new ones that git ignored until they were added by force."""
+        new = [path for path, diff in self.change.diffs.items() if _is_whole_file(diff)]
+        return self._doubts.whole_files | set(working_tree.matching_ignore_patterns(self.change.index.repo, new))
 
     def movable(self, file: Sighting, source: Sighting, keys: set[int]) -> set[int]:
         """The keys that have left the source's file for this one. Lines that are still there were copied."""
@@ -96,3 +160,18 @@ class Sightings:
                 committed = next(self.change.index.repo.objects([f"{self._scope.commit}:{path}"], FILE_LIMIT))
                 keys.intersection_update(Outline.of(committed or b"").keys)
         return keys
+
+
+def _is_whole_file(diff: Diff) -> bool:
+    """Whether a diff has no old line, not even for context."""
+    return all(row.startswith(ADDED) for hunk in diff.hunks for row in hunk.rows)
+
+
+def _stand_in(key: int, size: int) -> bytes:
+    """A line for the aligner, which is as common or as distinctive as the one that was outlined."""
+    name = b"%08x" % key
+    if size >= LANDMARK:
+        return name * max(size // len(name), 2)
+    if size > 2:
+        return name
+    return name.translate(_AS_PUNCTUATION) if size else b""

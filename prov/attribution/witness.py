@@ -12,19 +12,18 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import partial
 
-from prov.attribution.arrivals import Arrival, Sighting, arrivals
+from prov.attribution.arrivals import Arrival, arrivals
 from prov.attribution.blame import Blame
 from prov.attribution.candidates import LazyText
 from prov.attribution.changeset import Changeset
 from prov.attribution.earlier_versions import EarlierVersions
 from prov.attribution.records import Scope
 from prov.attribution.rules import Finding, Rule, Trace
-from prov.attribution.sightings import Doubts, Sightings
+from prov.attribution.sightings import Doubts, Sighting, Sightings
 from prov.attribution.staged import StagedEdits
 from prov.git import partial_clone
 from prov.match import outline
 from prov.match.outline import Outline
-from prov.match.text import runs
 from prov.model import HUMAN, REFORMATTED, UNKNOWN, Origin, Predecessor
 from prov.tuning import DISTINCTIVE
 
@@ -52,12 +51,13 @@ class Witness:
             return dict(origins)
         file = Sighting(path, Outline.of(b"\n".join(text().lines[1:])))
         weak = _weak_pairs(change, file, origins, new)
-        found = self._arrivals(change, scope, file, claims.keys() | weak.keys())
+        sightings = self._sightings(change, scope)
+        found = arrivals(file, claims.keys() | weak.keys(), sightings.of_file(file), partial(sightings.movable, file))
         by_diff = _paired_by_chance(change, weak, found, blame)
         claims |= dict.fromkeys(by_diff, HUMAN)
 
         in_git = _origins_in_git({number: found[number] for number in claims}, blame)
-        doubted = self._doubted_anyway(change, file, set(claims))
+        is_unwatched = not sightings.unwatched_files.isdisjoint((path, change.diffs[path].old_path))
         is_more_than_chance = text().weigh(new) >= DISTINCTIVE
         checked = dict(origins)
         for number, claim in claims.items():
@@ -65,7 +65,7 @@ class Witness:
             if number in in_git:
                 is_certain = is_more_than_chance and arrival.version.outline.keys == file.outline.keys
                 origin, rule = _as_in_git(claim, in_git[number], is_certain)
-            elif arrival.is_doubted or number in doubted:
+            elif arrival.is_doubted or is_unwatched:
                 origin, rule = claim.unwitnessed(), Rule.UNWITNESSED
             else:
                 origin, rule = claim, Rule.WATCHED
@@ -77,26 +77,10 @@ class Witness:
                 trace.findings.append(Finding(rule, arrival.label, counts=True))
         return checked
 
-    def _arrivals(self, change: Changeset, scope: Scope, file: Sighting, lines: set[int]) -> dict[int, Arrival]:
+    def _sightings(self, change: Changeset, scope: Scope) -> Sightings:
         if self._latest is None or self._latest.change is not change:
             self._latest = Sightings(change, scope, self._earlier.of(change), self._doubts)
-        return arrivals(file, lines, self._latest.of_file(file), partial(self._latest.movable, file))
-
-    def _doubted_anyway(self, change: Changeset, file: Sighting, claimed: set[int]) -> set[int]:
-        """The lines that a formatter has made of doubted ones, and short ones among them; or all of a doubted file."""
-        names = {file.path, change.diffs[file.path].old_path}
-        if not self._doubts.whole_files.isdisjoint(names):
-            return claimed
-        keys = set(file.outline.keys)
-        gone: set[tuple[int, int]] = set()
-        for doubt in self._doubts.of_file(names):
-            lines = zip(doubt.lines.sizes, doubt.lines.keys, strict=True)
-            gone.update((size, key) for size, key in lines if key not in keys)
-        rows = [number - 1 for number in claimed]
-        rewrapped = outline.rewrapped(gone, file.outline, rows)
-        beside = (row for run in runs(rows) if not rewrapped.isdisjoint(run) for row in run)
-        short = {row for row in beside if file.outline.sizes[row] < outline.LANDMARK}
-        return {row + 1 for row in rewrapped | short}
+        return self._latest
 
 
 def _weak_pairs(
@@ -105,7 +89,7 @@ def _weak_pairs(
     """The short lines that the change's diff takes for old ones on slight evidence, and that no call claims."""
     line_map = change.line_maps[file.path]
     if any(map(_is_rewrapped, line_map.predecessors.values())):
-        return {}  # outlines cannot follow such lines, so the diff knows better
+        return {}  # the diff has their texts, and so knows better
     pairs = {}
     for number, pair in line_map.weak.items():
         is_short = file.outline.sizes[number - 1] < outline.LANDMARK
@@ -128,7 +112,7 @@ def _paired_by_chance(
     parents = change.commit.parents
     disputed = {}
     for number, before in weak.items():
-        version, row, _ = found[number]
+        version, row = found[number]
         if (version.commit, version.path, row) != (parents[before.parent], before.path, before.line):
             disputed[number] = before
     with partial_clone.skip_if_missing():

@@ -297,7 +297,7 @@ class Calls:
 
         if outcome.event:
             # The turn's watch finds these too, unless the turn never ends and a person saves the file again.
-            unexplained.doubt(self.db, uncredited)
+            unexplained.doubt(self.db, uncredited, outcome.call.started)
         if outcome.unlisted:
             unexplained.doubt_unlisted(self.repo, self.db, outcome.unlisted, outcome.head)
 

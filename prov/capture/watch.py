@@ -1,6 +1,6 @@
 """Watches a worktree while an agent's turn lasts, so that nothing written meanwhile is taken for a person's.
 
-A watch starts with the outlines of the dirty files, and at the turn's end whatever is new becomes a doubt. It needs to
+A watch starts with the outlines of the dirty files, and at the turn's end each change becomes a doubt. It needs to
 know nothing of the agent's tools. A turn that reports no end is taken to have ended at its last event, and a file's
 modification time says on which side of that it changed.
 
@@ -111,12 +111,10 @@ class Watches:
         paths = {*changed, *(change.path for change in committed)}
 
         outlines = _unpack_outlines(at_start, paths)
-        uncommitted = unexplained.beyond_head(repo, watch.head, outlines)
-        stashed = unexplained.in_stashes(repo, watch.stashes, paths)
-        found = unexplained.doubts_of(unexplained.in_tree(repo, changed, head, outlines), uncommitted, stashed)
-        doubts.add(self._db, found, time.time())
-        found = unexplained.doubts_of(unexplained.in_blobs(repo, committed, outlines), uncommitted, stashed)
-        doubts.add(self._db, found, unexplained.date_of(committed))
+        found = unexplained.in_stashes(repo, watch.stashes, paths)
+        found += unexplained.in_blobs(repo, committed[::-1], outlines)
+        found += unexplained.in_tree(repo, changed, head, outlines)
+        doubts.add(self._db, found, watch.started)
         if committed and state.writable(repo):  # their notes may have been made without these doubts
             commits = dict.fromkeys(change.commit for change in committed)
             state.append(repo, "journal", "".join(f"recheck {commit}\n" for commit in commits))

@@ -145,8 +145,12 @@ def untracked(repo: Repo) -> list[str]:
 def ignored(repo: Repo, paths: list[str]) -> set[str]:
     """Those of the paths that git ignores."""
     # The index takes long to load in a large repository, so it is asked only about paths that match a pattern.
-    matching = _check_ignore(repo, paths, "--no-index")
-    return set(_check_ignore(repo, matching))  # a tracked file is never ignored
+    return set(_check_ignore(repo, matching_ignore_patterns(repo, paths)))  # a tracked file is never ignored
+
+
+def matching_ignore_patterns(repo: Repo, paths: list[str]) -> list[str]:
+    """Those of the paths that git would ignore if they were not tracked."""
+    return _check_ignore(repo, paths, "--no-index")
 
 
 def _check_ignore(repo: Repo, paths: list[str], *options: str) -> list[str]:

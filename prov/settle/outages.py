@@ -169,13 +169,13 @@ def _doubt_work(index: Index, db: sqlite3.Connection, worktree: Repo, since: flo
     try:
         head, dirty = working_tree.dirty(worktree, seconds=None)
         changed = [path for path in dirty if _has_changed(worktree, path, since)]
-        found = unexplained.doubts_of(unexplained.in_tree(worktree, changed, head, {}))
-        found += unexplained.doubts_of(unexplained.in_blobs(worktree, _stashed(worktree, since), {}))
+        found = list(unexplained.in_tree(worktree, changed, head, {}))
+        found += unexplained.in_blobs(worktree, _stashed(worktree, since), {})
         unexplained.doubt_commits(worktree, db, _unnoted_commits(index, worktree, is_alone=is_alone))
     except GitError as error:
         state.gap(index.repo, f"what was written without hooks could not be read: {error}")
         return
-    doubts.add(db, found, time.time())
+    doubts.add(db, found)
 
 
 def _stashed(repo: Repo, since: float) -> list[unexplained.BlobChange]:

@@ -154,7 +154,7 @@ def watch_turns(db: Database) -> None:
     CREATE TABLE watched_files (watch INTEGER, path BLOB, signature TEXT, outline BLOB, PRIMARY KEY (watch, path));
     CREATE TABLE doubts (
         id INTEGER PRIMARY KEY, path BLOB, digest TEXT, time REAL,
-        lines BLOB, rewrapped BLOB,  -- NULL for the whole file
+        started REAL, added BLOB,  -- NULL for the whole file
         before BLOB, after BLOB,  -- only a file's latest doubts have these outlines
         UNIQUE (path, digest)
     );

@@ -3,8 +3,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from prov.attribution.arrivals import Sighting, arrivals
-from prov.match import outline
+from prov.attribution.arrivals import arrivals
+from prov.attribution.sightings import IN_GIT, Order, Sighting
 from prov.match.outline import Outline
 
 
@@ -14,14 +14,12 @@ def outline_of(story):
 
 
 def in_git(story, path="file"):
-    return [Sighting(path, outline_of(story), order=0, commit="commit")]
+    return [Sighting(path, outline_of(story), IN_GIT, commit="commit")]
 
 
 def turn(order, before, after, path="file"):
-    first = Sighting(path, outline_of(before), order)
-    last = Sighting(path, outline_of(after), order + 0.5)
-    last.before = first
-    last.doubted_keys = {last.outline.keys[row] for row in outline.compare(first.outline, last.outline)[1]}
+    first = Sighting(path, outline_of(before), Order(order))
+    last = Sighting(path, outline_of(after), Order(order, 1), before=first)
     return [first, last]
 
 
@@ -64,6 +62,27 @@ def test_a_turns_lone_bracket_comes_back_from_a_stash():
 
 def test_a_bracket_that_two_moves_have_left_behind_is_no_new_line():
     assert sources("c d e f b a } g", in_git("a c d } e f b g")) == "g g g g g g g g"
+
+
+def test_a_line_is_the_first_turns_though_a_second_found_it_there():
+    versions = in_git("a b") + turn(1, "a b", "a c d b") + turn(2, "a c d b", "a c d b e")
+    assert sources("a c d b e", versions) == "g t t g t"
+
+
+def test_a_repeated_long_line_comes_back_from_a_stash():
+    versions = in_git("a b c") + turn(1, "a b c", "a b a c") + turn(2, "a b c", "a b c d e")
+    assert sources("a b a c d e", versions) == "g g t g t t"
+
+
+def test_a_statement_is_followed_when_a_formatter_wraps_it_in_brackets():
+    before = Sighting("file", outline_of("a b"), Order(1))
+    after = Sighting(
+        "file", Outline.of(b"is_late = created + lifetime < now and not pinned\n"), Order(1, 1), before=before
+    )
+    file = Sighting("file", Outline.of(b"is_late = (\n  created + lifetime < now\n  and not pinned\n)\n"))
+    assert {each.version for each in arrivals(file, [1, 2, 3, 4], [before, after], lambda *_: set()).values()} == {
+        after
+    }
 
 
 def test_a_renamed_file_continues_its_old_one():

@@ -2,17 +2,11 @@
 
 import json
 import time
-from collections import Counter
 
 import pytest
 from faults import HUMAN, UNKNOWN, quiet, said
-from hypothesis import given
-from hypothesis import strategies as st
 from staged import sql
 from world import Repo
-
-from prov.match import outline
-from prov.match.outline import Outline
 
 
 def unseen(r, name, **place):
@@ -231,15 +225,38 @@ def test_a_file_with_too_many_new_lines_is_unknown_until_it_is_committed(w):
     assert json.loads(r.prov("log", "table.py:1", "--json"))["lines"][0]["status"] == "human"
 
 
-LINES = st.lists(st.sampled_from(["", "}", "return None"]) | st.integers(0, 99).map("long_line_number_{}".format))
+def test_a_file_that_git_ignored_was_not_watched(w):
+    r = w.repo(install=False)
+    r.write(".gitignore", "old.py\n")
+    r.write("old.py", w.function("old"))
+    r.install()
+    r.git("add", "-f", "old.py")
+    r.commit()
+    assert said(r, "old", "old.py") == UNKNOWN
 
 
-@given(LINES, LINES, st.integers(0, 50))
-def test_an_inserted_line_is_always_among_the_new_ones(old, inserted, at):
-    before = Outline.of("".join(line + "\n" for line in old).encode())
-    lines = [*old[:at], *inserted, *old[at:]]
-    _, rows = outline.compare(before, Outline.of("".join(line + "\n" for line in lines).encode()))
-    assert not Counter(inserted) - Counter(lines[row] for row in rows)
+def test_a_persons_uncommitted_lines_stay_theirs_when_a_turn_moves_and_commits_them(w):
+    r = w.repo()
+    r.person_adds("mine", file="mine.py")
+    a = r.agent()
+    a.ask("the file's name")
+    (r.path / "mine.py").rename(r.path / "ours.py")
+    r.commit()
+    a.stop()
+    assert said(r, "mine", "ours.py") == HUMAN
+
+
+def test_a_turn_that_starts_and_ends_within_another_makes_none_of_its_lines_a_persons(w):
+    r = w.repo()
+    outer, inner = r.agent(), r.agent()
+    outer.ask("retry")
+    unseen(r, "first")
+    inner.ask("logging")
+    unseen(r, "second")
+    inner.stop()
+    outer.stop()
+    r.commit()
+    assert said(r, "first") == said(r, "second") == UNKNOWN
 
 
 @pytest.mark.parametrize("tool", ["Write", "Bash"])

@@ -228,7 +228,7 @@ def test_an_ignored_file_is_never_stored(w):
     r.commit()
     r.check()
     assert sql(r, "SELECT DISTINCT path FROM changes") == [(b"app.py",)]
-    assert sql(r, "SELECT 1 FROM doubts WHERE lines NOTNULL AND instr(path, 'ignored')") == []
+    assert sql(r, "SELECT 1 FROM doubts WHERE added NOTNULL AND instr(path, 'ignored')") == []
     assert not errors(r)
 
 
