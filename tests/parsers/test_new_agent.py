@@ -30,6 +30,8 @@ class Toy(Agent):
         scene = Scene(payload["session_id"], cwd=payload["cwd"])
         if payload["hook_event_name"] == "UserPromptSubmit":
             return scene.words("prompt", payload["prompt"])
+        if payload["hook_event_name"] == "Stop":
+            return [scene.event("stop")]
         call = scene.hooked_call({"Look"}, payload["tool_name"], payload["tool_input"])
         return scene.before(call) if payload["hook_event_name"] == "PreToolUse" else scene.after(call)
 
@@ -43,7 +45,7 @@ class Toy(Agent):
             home=".toy",
             user_file="hooks.json",
             project_file=".toy/hooks.json",
-            events=events("UserPromptSubmit PreToolUse PostToolUse"),
+            events=events("UserPromptSubmit PreToolUse PostToolUse Stop"),
         )
 
 
