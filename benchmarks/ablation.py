@@ -61,7 +61,6 @@ RULES = {
     "attribution.resolve._Resolution._overrule": None,
     "attribution.resolve._Resolution._continues_run": False,
     "attribution.resolve._Resolution._hand_on": None,
-    "attribution.resolve._Resolution._note_lines_that_came_later": None,
     "attribution.candidates.older_notes.OlderNotes._is_restored": False,
     "attribution.candidates.older_notes.OlderNotes._is_mostly_here": False,
     "attribution.candidates.older_notes.OlderNotes._is_same_work": False,
@@ -70,6 +69,10 @@ RULES = {
     "attribution.candidates.staged.StagedVersions._calls_under_stashes": set(),
     "attribution.candidates.staged.StagedVersions._is_uncommitted": False,
     "attribution.arrivals._Step._is_former_name": False,
+    "attribution.arrivals._Step._follow_blocks": None,
+    "attribution.arrivals._Step._follow_left_over": None,
+    "attribution.arrivals._Step._follow_restored": None,
+    "attribution.witness._weak_pairs": {},
 }
 # Thresholds that turn a rule off when they are 0.
 OFF_AT_ZERO = ("REPLACED_LINES", "PASSED_LINES", "BOILERPLATE_LINES", "COMMITS_BETWEEN_CALLS")

@@ -87,9 +87,8 @@ class Clock:
 
 
 class History:
-    def __init__(self, root, seed, clock, repeats, varied):
-        """Unless it is `varied`, agents use only an edit tool, and people keep out of their turns."""
-        self.ways = random.Random(f"ways {seed}") if varied else None
+    def __init__(self, root, seed, clock, repeats):
+        self.ways = random.Random(f"ways {seed}")
         self.typed = set()  # the serial numbers of the lines that a person typed between turns
         self.blinded = False
         self.typed_and_human = Counter()  # by whether prov says so, at the last check
@@ -249,8 +248,6 @@ class History:
         self.act(way, prompt, {each: texts[each] for each in self.random.sample(sorted(texts), len(texts))})
 
     def choose_way(self, by_agent):
-        if not self.ways:
-            return "edit tool" if by_agent else "between turns"
         if by_agent:
             return self.ways.choices(list(WAYS), [weight for weight, _ in WAYS.values()])[0]
         return "during a check" if self.ways.random() < 0.15 else "between turns"
@@ -274,7 +271,7 @@ class History:
             self.write_all(texts)
         else:
             self.call(way, texts)
-        has_stop = way == "unreported tool" or (way != "interrupted" and not (self.ways and self.ways.random() < 0.1))
+        has_stop = way == "unreported tool" or (way != "interrupted" and self.ways.random() >= 0.1)
         if has_stop:
             self.hook("stop", tick=False)
 
@@ -448,7 +445,7 @@ class History:
         return self.wrong_lines(Repo.open(str(copy)))
 
 
-def run(root, seed, repeats=COMMON, varied=True):
+def run(root, seed, repeats=COMMON):
     """(wrong lines, the history, whether it was played to its end)."""
     (root / ".gitconfig").write_text("[user]\nname = Dev\nemail = dev@example.com\n[core]\neditor = true\n")
     clock = Clock(seed)
@@ -456,7 +453,7 @@ def run(root, seed, repeats=COMMON, varied=True):
         mock.patch.dict(os.environ, HOME=str(root), GIT_CONFIG_NOSYSTEM="1"),
         mock.patch("time.time", lambda: clock.now),
     ):
-        history = History(root, seed, clock, repeats, varied)
+        history = History(root, seed, clock, repeats)
         try:
             return history.play(), history, True
         except Diverged:

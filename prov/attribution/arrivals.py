@@ -159,8 +159,6 @@ class _Step:
             return
         old = runs(row - 1 for row in source.text.numbers if row not in alignment.old_to_new)
         for old_rows, rows in outline.rewrapped(source.outline, old, self.version.outline, new):
-            if len(old_rows) == len(rows) == 1:
-                continue  # that would be a move, which takes more evidence
             for row in rows:
                 alignment.anchor(row + 1, Pair(old_rows[0] + 1, REFORMATTED))
             alignment.old_to_new.update((old_row + 1, rows[-1] + 1) for old_row in old_rows)

@@ -58,11 +58,13 @@ class Attribution:
         if trace.number in verdicts:
             trace.decided(trace.number, verdicts[trace.number].rule)
         origins = self._followed_back(path, verdicts, author=HUMAN if witness else UNKNOWN)
+        not_inherited = {number for number, verdict in verdicts.items() if not isinstance(verdict.answer, Predecessor)}
+        new = {number: origins[number] for number in self.change.new_lines(path, origins) | not_inherited}
         if witness and self.blame:
-            return witness.checked(self.change, path, text, origins, self.scope, self.blame, trace)
+            return origins | witness.checked(self.change, path, text, new, self.scope, self.blame, trace)
         if trace.rule == Rule.NO_RECORD:
             trace.decided(trace.number, Rule.NOT_WATCHED)
-        return without_people(self.change, path, origins)
+        return origins | {number: origin.unwitnessed() for number, origin in new.items()}
 
     def _staged_candidates(self, path: str, text: LazyText, wanted: set[int]) -> list[Candidate]:
         names = (path, self.change.diffs[path].old_path)
@@ -122,8 +124,3 @@ class Attribution:
             if origin := claim.origin_now:
                 found[line] = ParentOrigin(origin, claim.anchoring)
         return found
-
-
-def without_people(change: Changeset, path: str, origins: dict[int, Origin]) -> dict[int, Origin]:
-    """The origins, less any claim that a person typed or edited a new line."""
-    return origins | {number: origins[number].unwitnessed() for number in change.new_lines(path, origins)}

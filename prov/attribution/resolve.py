@@ -7,11 +7,11 @@ diff on the common lines that it has paired by chance.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from prov.attribution.candidates import Candidate, LazyText, Provider
+from prov.attribution.candidates import LazyText, Provider
 from prov.attribution.claims import Claim, best_claims
 from prov.attribution.rules import NO_TRACE, Rule, Trace
 from prov.match.alignment import DOWN, UP, Anchoring
@@ -90,7 +90,6 @@ class _Resolution:
                 self._take_altered(number, claim)
             else:
                 self._take_exact(number, claim)
-        self._note_lines_that_came_later(candidates)
         self.wanted -= {number for number, claim in self.exact.items() if _is_unbeatable(claim)}
 
     def _take_exact(self, number: int, claim: Claim) -> None:
@@ -107,14 +106,6 @@ class _Resolution:
             return  # only a later version of the same line replaces the first claim
         if claim.is_sure or self.line_map.predecessors[number] is None:
             self.altered[number] = claim.origin.after(ALTERED)
-
-    def _note_lines_that_came_later(self, candidates: Sequence[Candidate]) -> None:
-        """If a whole text is newer than the parent's and lacks a weakly paired line, that line came after it."""
-        for candidate in candidates:
-            if candidate.is_later and not candidate.is_partial:
-                lacking = Claim(None, SAME, Anchoring.NONE, 0, True, candidate, Rule.NO_MATCH)
-                self.exact = dict.fromkeys(self.line_map.weak, lacking) | self.exact
-                return
 
     def accept_claims(self) -> None:
         for number, origin in self.altered.items():

@@ -39,32 +39,32 @@ class Witness:
         change: Changeset,
         path: str,
         text: LazyText,
-        origins: Mapping[int, Origin],
+        new: Mapping[int, Origin],
         scope: Scope,
         blame: Blame,
         trace: Trace,
     ) -> dict[int, Origin]:
-        """The origins of a change's lines, without each claim of a person's that prov cannot vouch for."""
-        new = change.new_lines(path, origins)
-        claims = {number: origins[number] for number in new if origins[number].by_person}
+        """Corrections to the origins of a change's `new` lines, and of short lines that its diff takes for old ones."""
+        claims = {number: origin for number, origin in new.items() if origin.by_person}
         if not claims:
-            return dict(origins)
+            return {}
         file = Sighting(path, Outline.of(b"\n".join(text().lines[1:])))
-        weak = _weak_pairs(change, file, origins, new)
+        weak = _weak_pairs(change, file, new)
         sightings = self._sightings(change, scope)
         found = arrivals(file, claims.keys() | weak.keys(), sightings.of_file(file), partial(sightings.movable, file))
         by_diff = _paired_by_chance(change, weak, found, blame)
         claims |= dict.fromkeys(by_diff, HUMAN)
 
         in_git = _origins_in_git({number: found[number] for number in claims}, blame)
-        is_unwatched = not sightings.unwatched_files.isdisjoint((path, change.diffs[path].old_path))
+        names = (path, change.diffs[path].old_path)
+        is_unwatched = not sightings.unwatched_files.isdisjoint(names)
         is_more_than_chance = text().weigh(new) >= DISTINCTIVE
-        checked = dict(origins)
+        checked = {}
         for number, claim in claims.items():
             arrival = found[number]
             if number in in_git:
-                is_certain = is_more_than_chance and arrival.version.outline.keys == file.outline.keys
-                origin, rule = _as_in_git(claim, in_git[number], is_certain)
+                is_same_text = arrival.version.path in names and arrival.version.outline.keys == file.outline.keys
+                origin, rule = _as_in_git(claim, in_git[number], is_certain=is_same_text and is_more_than_chance)
             elif arrival.is_doubted or is_unwatched:
                 origin, rule = claim.unwitnessed(), Rule.UNWITNESSED
             else:
@@ -83,17 +83,15 @@ class Witness:
         return self._latest
 
 
-def _weak_pairs(
-    change: Changeset, file: Sighting, origins: Mapping[int, Origin], new: set[int]
-) -> dict[int, Predecessor]:
-    """The short lines that the change's diff takes for old ones on slight evidence, and that no call claims."""
+def _weak_pairs(change: Changeset, file: Sighting, new: Mapping[int, Origin]) -> dict[int, Predecessor]:
+    """The short lines that the change's diff takes for old ones on slight evidence."""
     line_map = change.line_maps[file.path]
     if any(map(_is_rewrapped, line_map.predecessors.values())):
         return {}  # the diff has their texts, and so knows better
     pairs = {}
     for number, pair in line_map.weak.items():
         is_short = file.outline.sizes[number - 1] < outline.LANDMARK
-        if is_short and number not in new and not origins.get(number, UNKNOWN).by_agent:
+        if is_short and number not in new:
             pairs[number] = pair.predecessor
     return pairs
 

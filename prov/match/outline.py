@@ -80,7 +80,7 @@ def _combined(first: int, second: int, second_size: int) -> int:
 def rewrapped(
     old: Outline, old_runs: Iterable[range], new: Outline, new_runs: Iterable[range]
 ) -> Iterator[tuple[range, range]]:
-    """Rows of the old runs, and rows of the new ones that read the same once both are joined."""
+    """Rows of the old runs, and rows of the new ones that are split otherwise, and read the same once joined."""
     statements: dict[tuple[int, int], range] = {}
     for run in old_runs:
         for start in run:
@@ -92,16 +92,19 @@ def rewrapped(
     for run in new_runs:
         start = run.start
         while start < run.stop:
-            matches = ((statements.get(joined), rows) for joined, rows in new.joinings(range(start, run.stop)))
-            match = next(((old_rows, rows) for old_rows, rows in matches if old_rows and old_rows[0] not in used), None)
-            if match is None:
-                start += 1
-                continue
-            old_rows, rows = match
-            rows = _with_closing_brackets(new, rows, run.stop)
-            used.update(old_rows)
-            yield old_rows, rows
-            start = rows.stop
+            for joined, rows in new.joinings(range(start, run.stop)):
+                old_rows = statements.get(joined)
+                if old_rows and old_rows[0] not in used and _keys(old, old_rows) != _keys(new, rows):
+                    used.update(old_rows)
+                    rows = _with_closing_brackets(new, rows, run.stop)
+                    yield old_rows, rows
+                    start = rows[-1]
+                    break
+            start += 1
+
+
+def _keys(text: Outline, rows: range) -> Sequence[int]:
+    return text.keys[rows.start : rows.stop]
 
 
 def _with_closing_brackets(text: Outline, rows: range, limit: int) -> range:

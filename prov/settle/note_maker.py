@@ -9,7 +9,7 @@ from math import inf
 from prov.attribution.candidates import LazyText
 from prov.attribution.changeset import Changeset
 from prov.attribution.earlier_versions import EarlierVersions
-from prov.attribution.lines import Attribution, without_people
+from prov.attribution.lines import Attribution
 from prov.attribution.records import Scope
 from prov.attribution.staged import StagedEdits
 from prov.attribution.witness import Witness
@@ -84,9 +84,7 @@ class NoteMaker:
             if not data:
                 continue
             text = cache(partial(Text.of, data))
-            origins = attribution.origins(diff.path, text, self.witness if complete else None)
-            if not by_person:
-                origins = without_people(change, diff.path, origins)
+            origins = attribution.origins(diff.path, text, self.witness if complete and by_person else None)
             if marks := self._marks(change, diff.path, text, origins, complete):
                 files[diff.path] = File.of(marks, diff.blob)
 
