@@ -33,7 +33,7 @@ _SUGGESTION = re.compile(
     re.I,
 )
 _ADVICE = re.compile(r"\b(?:would|could|should|we can|let me know|options?|recommend\w*|the (?:fix|plan))\b", re.I)
-_ITEM = re.compile(r"^[ \t#*|-]{0,8}(?:(?:option|issue|step) )?#?(\d{1,2}|[a-d])(?:[.):、]|\*\*| \|)", re.I | re.M)
+ITEM = re.compile(r"^[ \t#*|-]{0,8}(?:(?:option|issue|step) )?#?(\d{1,2}|[a-d])(?:[.):、]|\*\*| \|)", re.I | re.M)
 
 
 class Exchange(NamedTuple):
@@ -58,13 +58,17 @@ def compose(
     parts = []
     if expansion:
         parts.append(COMMAND + _head(expansion))
-    if _is_plan(prompt):
-        titles = [line.lstrip("# ").removeprefix(PLAN) for line in prompt.split("\n") if line.startswith("#")]
-        if titles:
-            parts.append(PLAN + titles[0])
+    if title := plan_title(prompt):
+        parts.append(PLAN + title)
     if _is_plan(prompt) or approval.of(prompt) is not Approval.NONE:
         parts += _accepted(prompt, iter(earlier), change, steered)
     return "\n\n".join(parts)
+
+
+def plan_title(prompt: str) -> str:
+    """The first heading of a prompt that hands the agent a plan; empty for any other."""
+    lines = prompt.split("\n") if _is_plan(prompt) else []
+    return next((line.lstrip("# ").removeprefix(PLAN) for line in lines if line.startswith("#")), "")
 
 
 def checked(context: str, prompt: str, change: ChangedCode, steered: bool = False) -> str:
@@ -223,14 +227,14 @@ def _is_plan(prompt: str) -> bool:
 
 
 def _labels(text: str) -> set[str]:
-    return {label.lower() for label in _ITEM.findall(text)}
+    return {label.lower() for label in ITEM.findall(text)}
 
 
 def _shortened(proposal: str, chosen: set[str]) -> str:
     """Of a long proposal, the items that the prompt chose; or else its end, where the offer is."""
     if len(proposal) <= _LIMIT:
         return proposal
-    labels = list(_ITEM.finditer(proposal))
+    labels = list(ITEM.finditer(proposal))
     ends = [label.start() for label in labels[1:]] + [len(proposal)]
     items = []
     for label, end in zip(labels, ends, strict=False):

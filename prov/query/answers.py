@@ -31,14 +31,25 @@ class BriefOriginJson(TypedDict):
     tool_use_id: str
     timestamp: str | None
     prompt: str | None
+    title: str | None  # the turn's
     evidence: str  # recorded, recovered, backfilled or imported
     reformatted: bool
+
+
+class ReasonJson(TypedDict):
+    """A passage of the conversation that explains some lines, word for word."""
+
+    text: str
+    speaker: str  # person or agent
+    turn: str  # in which it was said
+    kind: str  # prompt, steer, say, think or task
 
 
 class OriginJson(BriefOriginJson):
     """The tool call that wrote a line, with all that was said about it."""
 
     also: list[str]  # what the person added while the turn ran
+    reasons: list[ReasonJson]  # the best first
     context: str | None
     reasoning: str | None
     branch: str | None

@@ -7,10 +7,11 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from prov.model import HUMAN, Origin
+from prov.reasons.titles import title
 from prov.store.note import Call, Turn
 
 if TYPE_CHECKING:
-    from prov.query.answers import BriefOriginJson, OriginJson
+    from prov.query.answers import BriefOriginJson, OriginJson, ReasonJson
 
 _BRIEF_PROMPT = 200  # characters; `prov blame --json` repeats the prompt for every line
 
@@ -48,16 +49,18 @@ def brief_origin_json(origin: Origin, turn: Turn, call: Call) -> BriefOriginJson
         "tool_use_id": call.id.partition("@")[0],
         "timestamp": timestamp(call.time),
         "prompt": turn.prompt and turn.prompt[:_BRIEF_PROMPT],
+        "title": title(turn) or None,
         "evidence": "recovered" if origin.recovered else call.evidence,
         "reformatted": origin.reformatted,
     }
 
 
-def origin_json(origin: Origin, turn: Turn, call: Call) -> OriginJson:
+def origin_json(origin: Origin, turn: Turn, call: Call, reasons: list[ReasonJson]) -> OriginJson:
     return {
         **brief_origin_json(origin, turn, call),
         "prompt": turn.prompt,
         "also": list(turn.also),
+        "reasons": reasons,
         "context": turn.context or None,
         "reasoning": call.reasoning or None,
         "branch": turn.branch or None,

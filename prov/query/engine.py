@@ -29,8 +29,9 @@ from prov.store.markers import Markers
 from prov.store.note import Call, Turn
 
 if TYPE_CHECKING:
-    from prov.query.answers import BriefOriginJson, OriginJson
+    from prov.query.answers import BriefOriginJson, OriginJson, ReasonJson
     from prov.query.worktree import Worktree
+    from prov.reasons.terms import Code
     from prov.settle.turn_lookup import TurnLookup
     from prov.store.conversations import ConversationTurn
     from prov.store.shareable import Shareable
@@ -185,6 +186,13 @@ class Engine:
         """The turn in which an agent wrote a line, if one did."""
         return self.turn(origin.call) if origin.by_agent else None
 
+    def reasons(self, call_id: str, code: Code | None = None) -> list[ReasonJson]:
+        """The passages that explain some code which a call wrote or deleted; or else the call as a whole."""
+        from prov.reasons import choose
+
+        quotes = choose.reasons(*self.words(call_id), code)
+        return [{"text": each.text, "speaker": each.speaker, "turn": each.turn, "kind": each.kind} for each in quotes]
+
     def conversation(self, session: str) -> list[ConversationTurn]:
         """Oldest turn first."""
         from prov.store import conversations
@@ -233,13 +241,13 @@ class Engine:
 
     # Origins as JSON
 
-    def describe(self, origin: Origin) -> OriginJson | None:
-        """None unless the origin is an agent's."""
-        return self.describe_call(origin) if origin.by_agent else None
+    def describe(self, origin: Origin, code: Code | None = None) -> OriginJson | None:
+        """None unless the origin is an agent's. Its reasons are those for the `code`."""
+        return self.describe_call(origin, code) if origin.by_agent else None
 
-    def describe_call(self, origin: Origin) -> OriginJson:
+    def describe_call(self, origin: Origin, code: Code | None = None) -> OriginJson:
         """As `describe`, for an origin that is known to be an agent's."""
-        return origin_json(origin, *self.words(origin.call))
+        return origin_json(origin, *self.words(origin.call), self.reasons(origin.call, code))
 
     def describe_briefly(self, origin: Origin) -> BriefOriginJson:
         """As `describe_call`, with the prompt clipped, and without the context and the reasoning."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from parsers.symbols import Symbol
 from prov.query import declared, definitions, links
+from prov.query.code import describe_lines
 from prov.query.describe import Status
 from prov.query.engine import Engine, Line, Source
 
@@ -33,7 +34,7 @@ def why(
     """
     parse = definitions.start_parse(engine, source)
     lines = engine.blame(source, numbers)
-    rows = _rows(engine, lines, parse.result)
+    rows = _rows(engine, source, lines, parse.result)
     if history:
         _add_edits_and_history(engine, lines, rows)
     elif numbers is not None:
@@ -43,10 +44,10 @@ def why(
     return Why(lines, {"path": source.path, "lines": rows})
 
 
-def _rows(engine: Engine, lines: Sequence[Line], symbols: Sequence[Symbol]) -> list[LogLineJson]:
+def _rows(engine: Engine, source: Source, lines: Sequence[Line], symbols: Sequence[Symbol]) -> list[LogLineJson]:
     if not lines:
         return []
-    origins = {origin: engine.describe(origin) for origin in {line.origin for line in lines}}
+    origins = describe_lines(engine, source, lines)
     symbol_names = definitions.innermost_names(symbols, lines[0].number, lines[-1].number)
     subjects = [(line.commit, engine.turn_of(line.origin)) for line in lines]
     found_links = links.find_all(engine, set(subjects))

@@ -10,6 +10,7 @@ from prov.capture.ids import turn_id
 from prov.privacy import context
 from prov.privacy.context import EARLIER_TURNS, Exchange
 from prov.privacy.topic import ChangedCode
+from prov.settle.quoting import StagedQuotes
 from prov.store import db as staging
 from prov.store import issues, staged_turns
 from prov.store.index import Index
@@ -29,6 +30,7 @@ class TurnLookup:
         self.index = index
         self.evidence = evidence
         self.transcribed: set[str] = set()  # of the calls looked up, those that the transcript has caught up with
+        self._quotes = StagedQuotes(db)
         self._contexts: dict[str, str] = {}
 
     def of(self, names: Iterable[str]) -> tuple[dict[str, Turn], dict[str, Call]]:
@@ -82,7 +84,9 @@ class TurnLookup:
             before = staged_turns.messages_before(self.db, turn, call.subagent, call.started, float("inf"))
         time = round(call.started, 3)
         heading = Turn(turn, call.agent or "", call.session, time, branch=call.branch)
-        return self._with_words(heading), Call(name, turn, time, model, call.tool, _reasoning(before), self.evidence)
+        worded = self._with_words(heading)
+        found = Call(name, turn, time, model, call.tool, _reasoning(before), self.evidence)
+        return worded, found._replace(quotes=self._quotes.of(worded, found))
 
     def _turn_of(self, call: StagedCall, message: CallMessage | None) -> str:
         """The transcript knows a call's turn best, unless the call is the main agent's and its hook named the turn."""

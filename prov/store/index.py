@@ -20,7 +20,7 @@ from prov.store.markers import Markers
 from prov.store.note import Call, File, Note, Turn, pack
 from prov.store.private import PrivateStore
 
-VERSION = 8
+VERSION = 9
 ANY_TIME = 1 << 62  # later than every commit
 _CACHE_ROWS = 50_000
 _BUSY_TIMEOUT = 120  # seconds; another process may be rebuilding the whole index

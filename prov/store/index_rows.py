@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from prov.model import Origin
-from prov.store.note import SHORT_ID, Call, File, Note, Run, Turn, pack, unpack
+from prov.store.note import SHORT_ID, Call, File, Note, Quote, Removal, Run, Turn, pack, unpack
 from prov.store.note_merge import fuller_call, fuller_turn
 
 AWAITED = 1 << 36  # stands for the time of a commit that is not here, and that another tool has noted
@@ -24,7 +24,10 @@ def each(values: Iterable[object]) -> str:
 
 def read_call(db: sqlite3.Connection, name: str) -> Call | None:
     row = db.execute("SELECT data FROM calls WHERE id = ?", (name,)).fetchone()
-    return Call(*json.loads(row[0])) if row else None
+    if not row:
+        return None
+    call = Call(*json.loads(row[0]))
+    return call._replace(quotes=tuple(map(Quote._make, call.quotes)))
 
 
 def read_turn(db: sqlite3.Connection, name: str) -> Turn | None:
@@ -39,9 +42,9 @@ def _unpack_turn(data: str) -> Turn:
 
 def unpack_file(prints: bytes | None, data: str) -> File:
     """The file that a row of `files` holds."""
-    rows, blob, renamed = json.loads(data)
+    rows, blob, renamed, removals = json.loads(data)
     runs = [Run(start, size, Origin.from_json(origin), kept) for start, size, origin, kept in rows]
-    return File(runs, unpack(prints or b""), blob, renamed)
+    return File(runs, unpack(prints or b""), blob, renamed, removals=tuple(map(Removal._make, removals)))
 
 
 def delete_note(db: sqlite3.Connection, commit: str) -> None:
@@ -86,12 +89,16 @@ def _insert_file(db: sqlite3.Connection, number: int | None, note: Note, path: b
     lines = _lines_by_call(file)
     is_imported = lines and not (file.prints or file.blob) and note.authored != AWAITED
     prints = None if is_imported else pack(file.prints)  # see `Index._add_fingerprints`
-    data = to_json([file.runs, file.blob, file.renamed])
+    data = to_json([file.runs, file.blob, file.renamed, file.removals])
     row = (number, path, note.authored, lines.total(), prints, data, os.fsencode(file.renamed))
     db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
-    uses = [(number, path, call, note.calls[call].turn, count) for call, count in lines.items()]
-    db.executemany("INSERT INTO uses VALUES (?, ?, ?, ?, ?)", uses)
+    removed: Counter[str] = Counter()
+    for removal in file.removals:
+        removed[removal.call] += removal.size
+    calls = dict.fromkeys([*lines, *removed])
+    uses = [(number, path, call, note.calls[call].turn, lines[call], removed[call]) for call in calls]
+    db.executemany("INSERT INTO uses VALUES (?, ?, ?, ?, ?, ?)", uses)
     kept = [(run.kept, number, path, run.start) for run in file.runs if run.kept]
     db.executemany("INSERT INTO kept VALUES (?, ?, ?, ?)", kept)
 

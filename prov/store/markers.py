@@ -13,12 +13,12 @@ from __future__ import annotations
 
 import _sqlite3 as sqlite3  # see `store.db`
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from prov.model import UNKNOWN
 from prov.store import unknown_fields
-from prov.store.note import VERSION, BadNote, Call, File, Mark, Note, Turn
+from prov.store.note import VERSION, BadNote, Call, File, Mark, Note, Quote, Turn
 from prov.store.note_json import checked, documents
 
 
@@ -145,13 +145,23 @@ class Markers:
         elif self.may_repeat_private(turn):
             turn = turn._replace(context="")
         elif not self.may_repeat_private(turn, call.time):
-            return turn, call
+            return turn, self._keeping_quotes(turn, call, self._may_share)
         turn = turn._replace(branch="", issue="")  # agents name branches
-        return turn, call._replace(reasoning="")
+        return turn, call.without_words()
+
+    def _keeping_quotes(self, turn: Turn, call: Call, allows: Callable[[Turn], bool]) -> Call:
+        """The call with the quotes whose source is allowed. That is the turn that said it, at the time that it did."""
+        return call._replace(quotes=tuple(quote for quote in call.quotes if allows(_source(quote, turn.session))))
+
+    def _may_keep(self, source: Turn) -> bool:
+        return not self.removed(source)
+
+    def _may_share(self, source: Turn) -> bool:
+        return not (self.removed(source) or self.may_repeat_private(source))
 
     # What they leave of a note. Each returns the very same object if it takes nothing out.
 
-    def without_quotes(self, note: Note) -> Note:
+    def without_unknown_fields(self, note: Note) -> Note:
         """The note without its unknown fields, if they may quote a turn that these markers take back.
 
         This is for markers that are newer than the note. Whoever wrote it after a marker has obeyed that.
@@ -166,15 +176,18 @@ class Markers:
 
     def local(self, note: Note) -> Note:
         """The note as it may be kept on this machine."""
+        if not self.all:
+            return note
         emptied = {}
         for name, turn in note.turns.items():
             removed = self.removed(turn)
             if removed:
                 emptied[name] = turn._replace(prompt=None, also=(), context="", removed=removed)
-        if not emptied:
-            return note
-        calls = {name: call._replace(reasoning="") for name, call in note.calls.items() if call.turn in emptied}
-        cleaned = note._replace(turns=note.turns | emptied, calls=note.calls | calls)
+        calls = {}
+        for name, call in note.calls.items():
+            kept = call.without_words() if call.turn in emptied else call
+            calls[name] = self._keeping_quotes(note.turns[call.turn], kept, self._may_keep)
+        cleaned = note._replace(turns=note.turns | emptied, calls=calls)
         return note if cleaned == note else cleaned.without_unknown()
 
     def shared(self, note: Note) -> Note:
@@ -188,8 +201,9 @@ class Markers:
         private_calls = set()
         for name, call in note.calls.items():
             turn = note.turns[call.turn]
-            if self.may_repeat_private(turn, call.time):
-                turns[turn.id], calls[name] = self.shared_words(turn, call)
+            shared_turn, calls[name] = self.shared_words(turn, call)
+            if shared_turn != turn:
+                turns[turn.id] = shared_turn
             if self.private(turn):
                 private_calls.add(name)
         files = {path: _without_calls(file, private_calls) for path, file in note.files.items()}
@@ -215,6 +229,10 @@ def _from_json(row: Mapping[str, Any]) -> Marker:
         time=checked(row["time"], float),
         revision=checked(row.get("revision", 0), int),
     )
+
+
+def _source(quote: Quote, session: str) -> Turn:
+    return Turn(quote.turn, "", session, quote.time, revision=quote.revision)
 
 
 def _turns_with_calls(note: Note) -> Iterator[tuple[Turn, Call]]:

@@ -46,8 +46,24 @@ class Turn(NamedTuple):
         )
 
 
+class Quote(NamedTuple):
+    """A passage of a conversation, word for word."""
+
+    text: str
+    kind: str  # prompt or steer, which are the person's; or say, think or task
+    turn: str  # in which it was said
+    time: float
+    revision: int = 0  # that turn's
+    weight: int = 0  # how well it explains a call, in tenths of `reasons.weights`
+    is_other_work: bool = False  # its turn changed files, and none that the turn which it explains did
+
+    @property
+    def speaker(self) -> str:
+        return "person" if self.kind in ("prompt", "steer") else "agent"
+
+
 class Call(NamedTuple):
-    """One use of a tool. `reasoning` is what the agent said just before it."""
+    """One use of a tool. `reasoning` is what the agent said just before it, and `quotes` may explain its lines."""
 
     id: str
     turn: str
@@ -57,9 +73,14 @@ class Call(NamedTuple):
     reasoning: str = ""
     evidence: str = "recorded"
     unknown: str = ""
+    quotes: tuple[Quote, ...] = ()
 
     def reworded(self, change: Callable[[str], str]) -> "Call":
-        return self._replace(reasoning=self.reasoning and change(self.reasoning))
+        quotes = tuple(quote._replace(text=change(quote.text)) for quote in self.quotes)
+        return self._replace(reasoning=self.reasoning and change(self.reasoning), quotes=quotes)
+
+    def without_words(self) -> "Call":
+        return self._replace(reasoning="", quotes=())
 
 
 class Mark(NamedTuple):
@@ -82,6 +103,14 @@ class Run(NamedTuple):
     kept: str = ""
 
 
+class Removal(NamedTuple):
+    """Consecutive lines that one call deleted, by their numbers in the first parent's version of the file."""
+
+    start: int
+    size: int
+    call: str
+
+
 class File(NamedTuple):
     """What a note says of one file."""
 
@@ -90,6 +119,7 @@ class File(NamedTuple):
     blob: str = ""  # the start of the file's blob id
     renamed: str = ""  # its path in the parent commit
     unknown: str = ""
+    removals: tuple[Removal, ...] = ()
 
     @classmethod
     def of(cls, marks: Mapping[int, Mark], blob: str = "", renamed: str = "") -> "File":
@@ -164,11 +194,12 @@ class Note(NamedTuple):
 
 
 def named_calls(files: Mapping[str, File]) -> Iterator[str]:
-    """The id of each call that some line refers to. One may come many times."""
+    """The id of each call that some line refers to, or that deleted lines. One may come many times."""
     for file in files.values():
         for run in file.runs:
             if run.origin.by_agent:
                 yield from (run.origin.call, *run.origin.earlier)
+        yield from (removal.call for removal in file.removals)
 
 
 def pack(prints: tuple[int, ...]) -> bytes:

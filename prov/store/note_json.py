@@ -15,14 +15,28 @@ from typing import Any, TypeVar
 from prov import encoding
 from prov.model import CARRIED, HUMAN, UNKNOWN, Origin
 from prov.store import unknown_fields
-from prov.store.note import EVIDENCE, LINES_LIMIT, SHORT_ID, VERSION, BadNote, Call, File, Note, Run, Turn, pack, unpack
+from prov.store.note import (
+    EVIDENCE,
+    LINES_LIMIT,
+    SHORT_ID,
+    VERSION,
+    BadNote,
+    Call,
+    File,
+    Note,
+    Quote,
+    Run,
+    Turn,
+    pack,
+    unpack,
+)
 
 _T = TypeVar("_T")
 _Object = dict[str, Any]
 
-_NOTE_FIELDS = {"version", "authored", "parent", "complete", "sources", "turns", "said", "calls", "files"}
+_NOTE_FIELDS = {"version", "authored", "parent", "complete", "sources", "turns", "said", "quotes", "calls", "files"}
 _TURN_FIELDS = {"id", "agent", "session", "time", "prompt", "also", "context", "branch", "issue", "revision", "removed"}
-_CALL_FIELDS = {"id", "turn", "time", "model", "tool", "said", "evidence"}
+_CALL_FIELDS = {"id", "turn", "time", "model", "tool", "said", "quotes", "evidence"}
 _FILE_FIELDS = {"runs", "prints", "blob", "from"}
 _POSITION_FIELDS = ("turn", "said")  # they hold a position in a list, where 0 is not "empty"
 _REQUIRED_IN_RUN = 3  # start, size and who
@@ -42,6 +56,8 @@ def encode(note: Note) -> bytes:
     turn_numbers = _numbered(sorted(note.turns))
     call_numbers = _numbered(list(note.calls))
     reasoning_numbers = _numbered(sorted({call.reasoning for call in note.calls.values() if call.reasoning}))
+    quote_numbers = _numbered(sorted({_unweighed(each) for call in note.calls.values() for each in call.quotes}))
+    calls = [_call_json(call, turn_numbers, reasoning_numbers, quote_numbers) for call in note.calls.values()]
     body = {
         "version": VERSION,
         "authored": note.authored,
@@ -50,14 +66,15 @@ def encode(note: Note) -> bytes:
         "sources": note.sources,
         "turns": [_turn_json(note.turns[name]) for name in turn_numbers],
         "said": list(reasoning_numbers),
-        "calls": [_call_json(call, turn_numbers, reasoning_numbers) for call in note.calls.values()],
+        "quotes": [_quote_json(quote, turn_numbers) for quote in quote_numbers],
+        "calls": calls,
         "files": {path: _file_json(file, call_numbers) for path, file in sorted(note.files.items())},
     }
     text = json.dumps(_object(body, note.unknown), ensure_ascii=False, separators=(",", ":"))
     return text.encode(errors="backslashreplace") + b"\n"  # a path that is not UTF-8 becomes JSON's own \udcXX
 
 
-def _numbered(items: Sequence[str]) -> dict[str, int]:
+def _numbered(items: Sequence[_T]) -> dict[_T, int]:
     return {item: number for number, item in enumerate(items)}
 
 
@@ -73,7 +90,29 @@ def _turn_json(turn: Turn) -> _Object:
     return _object(fields, turn.unknown)
 
 
-def _call_json(call: Call, turn_numbers: Mapping[str, int], reasoning_numbers: Mapping[str, int]) -> _Object:
+def _unweighed(quote: Quote) -> Quote:
+    """Calls share a quote, and each gives it a weight of its own."""
+    return quote._replace(weight=0)
+
+
+def _quote_json(quote: Quote, turn_numbers: Mapping[str, int]) -> _Object:
+    fields = {
+        "text": quote.text,
+        "kind": quote.kind,
+        "turn": turn_numbers.get(quote.turn, quote.turn),
+        "time": quote.time,
+        "revision": quote.revision,
+        "other_work": quote.is_other_work,
+    }
+    return _object(fields, "")
+
+
+def _call_json(
+    call: Call,
+    turn_numbers: Mapping[str, int],
+    reasoning_numbers: Mapping[str, int],
+    quote_numbers: Mapping[Quote, int],
+) -> _Object:
     fields = {
         "id": call.id,
         "turn": turn_numbers[call.turn],
@@ -82,6 +121,7 @@ def _call_json(call: Call, turn_numbers: Mapping[str, int], reasoning_numbers: M
         "tool": call.tool,
         "evidence": "" if call.evidence == "recorded" else call.evidence,
         "said": reasoning_numbers.get(call.reasoning),
+        "quotes": [[quote_numbers[_unweighed(quote)], quote.weight] for quote in call.quotes],
     }
     return _object(fields, call.unknown)
 
@@ -164,7 +204,8 @@ def _read_note(body: _Object) -> Note:
     if body["version"] != VERSION:
         raise BadNote(f"its version is {checked(body['version'], int)}; upgrade prov to read it")
     turns = [_read_turn(row) for row in body.get("turns", ())]
-    calls = [_read_call(row, turns, body.get("said", ())) for row in body.get("calls", ())]
+    quotes = [_read_quote(row, turns) for row in body.get("quotes", ())]
+    calls = [_read_call(row, turns, body.get("said", ()), quotes) for row in body.get("calls", ())]
     files = {path: _read_file(path, row, calls) for path, row in body.get("files", {}).items()}
     _check_line_count(files)
     sources = map(checked_text, body.get("sources", ()))
@@ -202,7 +243,19 @@ def _read_turn(row: _Object) -> Turn:
     )
 
 
-def _read_call(row: _Object, turns: list[Turn], said: Sequence[object]) -> Call:
+def _read_quote(row: _Object, turns: list[Turn]) -> Quote:
+    return Quote(
+        text=checked_text(row.get("text", "")),
+        kind=checked_text(row["kind"]),
+        turn=turns[row["turn"]].id if isinstance(row["turn"], int) else checked_text(row["turn"]),
+        time=checked(row.get("time", 0), float),
+        revision=checked(row.get("revision", 0), int),
+        is_other_work=row.get("other_work") is True,
+    )
+
+
+def _read_call(row: _Object, turns: list[Turn], said: Sequence[object], quotes: list[Quote]) -> Call:
+    weights = dict(row.get("quotes", ()))
     call = Call(
         id=checked_text(row["id"]),
         turn=turns[row["turn"]].id,
@@ -212,6 +265,7 @@ def _read_call(row: _Object, turns: list[Turn], said: Sequence[object]) -> Call:
         reasoning=checked_text(said[row["said"]]) if "said" in row else "",
         evidence=checked_text(row.get("evidence", "recorded")),
         unknown=unknown_fields.of(row, _CALL_FIELDS),
+        quotes=tuple(quotes[number]._replace(weight=checked(weight, int)) for number, weight in weights.items()),
     )
     if call.evidence not in EVIDENCE or not Origin(call.id).by_agent:
         raise BadNote("it holds a bad call")

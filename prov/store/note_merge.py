@@ -23,12 +23,15 @@ def fuller_turn(one: Turn, other: Turn) -> Turn:
 
 
 def fuller_call(one: Call, other: Call) -> Call:
-    """The better evidence, then the one that says more."""
+    """The better evidence, then the one that says more. It gets the quotes that were chosen from more of the talk."""
 
     def fullness(call: Call) -> tuple[object, ...]:
-        return EVIDENCE.index(call.evidence), len(call.reasoning), len(call.model), repr(call)
+        return EVIDENCE.index(call.evidence), len(call.reasoning), len(call.model), repr(call._replace(quotes=()))
 
-    return max(one, other, key=fullness)
+    def recency(call: Call) -> tuple[object, ...]:
+        return max((quote.time for quote in call.quotes), default=-1), len(call.quotes), call.quotes
+
+    return max(one, other, key=fullness)._replace(quotes=max(one, other, key=recency).quotes)
 
 
 def merge(one: Note, other: Note) -> Note:
@@ -80,7 +83,7 @@ def _merge_known(one: Note, other: Note) -> Note:
         for name, call in note.calls.items():
             is_redacted_since = note.turns[call.turn].revision < turns[call.turn].revision
             if is_redacted_since:
-                call = call._replace(reasoning="")
+                call = call.without_words()
             calls[name] = fuller_call(call, calls.get(name, call))
 
     files = other.files | one.files

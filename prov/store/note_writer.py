@@ -54,7 +54,7 @@ def marked(index: Index, before: Markers, markers: Markers) -> set[str]:
     found |= index_queries.commits_of_turns(index, [marker.turn for marker in new])
     # The index has only the turns that wrote lines. A later prov's note may hold others.
     for commit, note in notes.load(index, index.flagged("unknown fields")):
-        if note and new.without_quotes(note) is not note:
+        if note and new.without_unknown_fields(note) is not note:
             found.add(commit)
     return found
 
@@ -96,11 +96,11 @@ class _Draft:
         self._put(commit, note)
 
     def _plan_erasure(self, old: Note | None) -> None:
-        if old and self._new_markers.shared(self._new_markers.without_quotes(old)) is not old:
+        if old and self._new_markers.shared(self._new_markers.without_unknown_fields(old)) is not old:
             erasure_log.add(self._index.repo)  # the ref's history holds words that have now been taken back
 
     def _cleaned(self, note: Note) -> Note:
-        note = self._new_markers.without_quotes(note)
+        note = self._new_markers.without_unknown_fields(note)
         return self._markers.local(note).reworded(self._redact)
 
     def _put(self, commit: str, note: Note | None) -> None:

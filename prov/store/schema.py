@@ -183,7 +183,7 @@ def create_index(connection: sqlite3.Connection, index_version: int) -> None:
         id TEXT UNIQUE, agent TEXT, session TEXT, time REAL, prompt TEXT, context TEXT, reasoning TEXT, data TEXT
     );
     CREATE TABLE calls (id TEXT PRIMARY KEY, data TEXT);
-    CREATE TABLE uses (note INTEGER, path BLOB, call TEXT, turn TEXT, lines INTEGER);
+    CREATE TABLE uses (note INTEGER, path BLOB, call TEXT, turn TEXT, lines INTEGER, removed INTEGER);
     CREATE INDEX uses_note ON uses (note);
     CREATE INDEX uses_call ON uses (call);
     CREATE INDEX uses_turn ON uses (turn);

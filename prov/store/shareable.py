@@ -4,7 +4,7 @@ Of a turn's words, these stay behind:
 
 - whatever a marker covers;
 - earlier talk in its context that is not about the change;
-- a context that may quote a turn whose commits are not pushed.
+- a quote from a turn whose commits are not pushed, and a context that may hold one.
 
 A push then holds back any note in which today's rules find a secret. The other outlets redact it, with `redacted`.
 """
@@ -24,7 +24,7 @@ from prov.store import index_queries
 from prov.store.conversations import ConversationTurn
 from prov.store.index import Index
 from prov.store.markers import Markers
-from prov.store.note import Call, Note, Turn
+from prov.store.note import Call, Note, Quote, Turn
 
 _SAME_MOMENT = 0.002  # seconds; times are stored rounded
 _QUOTE_START = 200  # characters by which a prompt is known in a context, which may have cut it short
@@ -54,11 +54,12 @@ class Shareable:
         turns = dict(note.turns)
         for call in note.calls.values():
             turns[call.turn] = self._with_context(note.turns[call.turn], call)
-        return self.markers.shared(note._replace(turns=turns))
+        calls = {name: self._with_quotes(note.turns[call.turn], call) for name, call in note.calls.items()}
+        return self.markers.shared(note._replace(turns=turns, calls=calls))
 
     def words(self, turn: Turn, call: Call) -> tuple[Turn, Call]:
         """A turn and one of its calls, as any other outlet may show them."""
-        turn, call = self.markers.shared_words(self._with_context(turn, call), call)
+        turn, call = self.markers.shared_words(self._with_context(turn, call), self._with_quotes(turn, call))
         note = Note({}, {turn.id: turn}, {call.id: call}).reworded(self.redacted)
         return note.turns[turn.id], note.calls[call.id]
 
@@ -92,6 +93,22 @@ class Shareable:
 
     def _redacted(self, text: str) -> str:
         return self.redactor(text) if text else text
+
+    def _with_quotes(self, turn: Turn, call: Call) -> Call:
+        """The call, with those of its quotes that come from its own turn or from pushed work."""
+        quotes = (quote for quote in call.quotes if quote.turn == turn.id or self._is_pushed(turn.session, quote))
+        return call._replace(quotes=tuple(quotes))
+
+    def _is_pushed(self, session: str, quote: Quote) -> bool:
+        """A turn that no note names may be about the work just before it, or just after."""
+        noted = self._noted(session)
+        for each in noted:
+            if each.id == quote.turn:
+                return each.pushed
+        earlier = [each for each in noted if each.time < quote.time]
+        if quote.is_other_work or (earlier and not earlier[-1].pushed):
+            return False
+        return self.led_to_pushed_work(session, quote.time)
 
     def _with_context(self, turn: Turn, call: Call) -> Turn:
         """The turn, with as much of its context as may be shared."""

@@ -11,6 +11,7 @@ from prov.store import db as staging
 
 _MOST_MESSAGES = 200  # before a call, that are searched for its reasoning
 _MOST_STEERS = 20  # of a turn, that its note keeps
+_MOST_SPOKEN = 1000  # messages of a turn, that are searched for reasons
 _DAY = 86400
 
 
@@ -133,6 +134,18 @@ def steers(db: sqlite3.Connection, turn_id: str) -> tuple[str, ...]:
     """What the person added while a turn ran."""
     query = "SELECT text FROM messages WHERE turn = ? AND kind = 'steer' ORDER BY time LIMIT ?"
     return tuple(text for (text,) in db.execute(query, (turn_id, _MOST_STEERS)))
+
+
+def spoken(db: sqlite3.Connection, turn_id: str) -> list[tuple[str, str, float]]:
+    """The kind, text and time of a turn's messages, less its tool calls. Of very many, the latest."""
+    query = """SELECT kind, text, time FROM messages WHERE turn = ? AND kind != 'tool'
+        ORDER BY time DESC, rowid DESC LIMIT ?"""
+    return db.execute(query, (turn_id, _MOST_SPOKEN)).fetchall()[::-1]
+
+
+def changes_of_call(db: sqlite3.Connection, call_id: str) -> list[ChangeTexts]:
+    rows = db.execute("SELECT path, before, after FROM changes WHERE call = ? AND earned IS NOT ''", (call_id,))
+    return [ChangeTexts(os.fsdecode(path), before, after) for path, before, after in rows]
 
 
 def last_reply(db: sqlite3.Connection, turn_id: str) -> str:

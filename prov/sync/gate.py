@@ -57,6 +57,8 @@ def note_texts(note: Note | None) -> Iterator[tuple[str, str]]:
         yield "issue", turn.issue
     for call in note.calls.values():
         yield "reasoning", call.reasoning
+        for quote in call.quotes:
+            yield "quote", quote.text
     for part in note.unknown_parts():
         for text in unknown_fields.texts(part):
             yield "other text", text

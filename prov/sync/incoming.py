@@ -130,7 +130,7 @@ class _Arrivals:
             else:
                 self._adopt(oid, blob)  # the index warns of an unreadable one; a later prov may read it
             return None
-        allowed = self._markers.shared(self._unpublished.without_quotes(note))
+        allowed = self._markers.shared(self._unpublished.without_unknown_fields(note))
         if has_local or allowed is not note:
             return allowed
         self._adopt(oid, blob)

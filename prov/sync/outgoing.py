@@ -138,7 +138,7 @@ class _NotesPlanner:
         return self._allowed(old) if old else None  # a removal is never held back
 
     def _allowed(self, note: Note) -> Note:
-        return self._markers.shared(self._unpublished.without_quotes(note))
+        return self._markers.shared(self._unpublished.without_unknown_fields(note))
 
     def add_deletions(self) -> None:
         for oid in (self._remote.keys() & self._drop) - self.plan.sent.keys():

@@ -1,0 +1,32 @@
+"""Chooses the reasons to show for some lines, from what a note holds. So a teammate sees the same as the author."""
+
+from __future__ import annotations
+
+from itertools import islice
+
+from prov.reasons import weights
+from prov.reasons.score import Pool
+from prov.reasons.terms import Code, Terms
+from prov.store.note import Call, Quote, Turn
+
+MOST = 5
+
+
+def reasons(turn: Turn, call: Call, code: Code | None) -> list[Quote]:
+    """The best first. Without `code`, they are those of the call as a whole."""
+    quotes = call.quotes or _from_other_fields(turn, call, code or Code.of("", [turn.prompt or ""]))
+    pool = Pool([Terms.of(quote.text) for quote in quotes])
+    fit = pool.fit(code) if code else dict.fromkeys(range(len(quotes)), weights.USUAL_FIT)
+    scores = {number: quote.weight / 10 + fit.get(number, 0) for number, quote in enumerate(quotes)}
+    return [quotes[number] for number in islice(pool.best(scores), MOST)]
+
+
+def _from_other_fields(turn: Turn, call: Call, code: Code) -> tuple[Quote, ...]:
+    """For a note without quotes, as another tool's or an earlier release's."""
+    from prov.reasons.change import Change  # a note with quotes needs none of this, and `prov log` should start fast
+    from prov.reasons.quotes import Message, Quoter, Talk
+
+    messages = [Message("prompt", turn.prompt or "", turn.time)]
+    messages += [Message("steer", text, turn.time) for text in turn.also]
+    messages.append(Message("say", call.reasoning, call.time))
+    return Quoter(turn, [Talk(turn.id, messages)]).quotes(call, Change.of_code(code))

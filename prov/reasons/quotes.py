@@ -1,0 +1,197 @@
+"""Picks the passages of a conversation that a note keeps for a call. Notes are shared, so each must be about the code.
+
+turn 1  "The gateway bans keys that retry faster than every 7 seconds."
+turn 2  "Add the retry loop"   ->   time.sleep(7)  # between retries to the gateway
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import islice
+from math import log1p
+from typing import NamedTuple
+
+from prov.privacy import approval, topic
+from prov.reasons import passages, weights
+from prov.reasons.change import Change
+from prov.reasons.passages import Passage
+from prov.reasons.score import Pool
+from prov.reasons.terms import Terms
+from prov.reasons.wording import Wording
+from prov.store.note import Call, Quote, Turn
+
+_FOR_EACH_PART = 5  # quotes
+_MOST = 12  # for one call
+_LONGEST_TYPED = 700  # characters; a longer message of a person's is likelier pasted
+_REQUEST_READ = 600  # characters
+_FARTHEST = 4  # turns back, beyond which one more costs nothing
+_SAME_MOMENT = 0.002  # seconds; times are stored rounded
+
+
+class Message(NamedTuple):
+    kind: str  # as a `Quote`'s
+    text: str
+    time: float
+
+
+class Talk:
+    """One turn of a conversation. Its passages are worked out once, for all the calls that may quote them."""
+
+    def __init__(
+        self, turn: str, messages: Sequence[Message], paths: frozenset[str] = frozenset(), revision: int = 0
+    ) -> None:
+        self.turn = turn
+        self.messages = messages
+        self.paths = paths  # that it changed
+        self.revision = revision
+
+    @cached_property
+    def candidates(self) -> list[_Candidate]:
+        last_reply = max((at for at, message in enumerate(self.messages) if message.kind == "say"), default=-1)
+        found = []
+        for at, message in enumerate(self.messages):
+            quote = Quote("", message.kind, self.turn, message.time, self.revision)
+            is_agents = quote.speaker == "agent"
+            prior = weights.TYPED * (not is_agents and len(message.text) < _LONGEST_TYPED)
+            prior += weights.THINKING * (message.kind == "think") + weights.LAST_OF_TURN * (at == last_reply)
+            for passage in passages.split(message.text):
+                wording = Wording(passage, is_agents)
+                if not wording.is_narration:
+                    score = prior + wording.score
+                    found.append(
+                        _Candidate(
+                            passage, quote, self, at, at == last_reply, score, wording.has_cue, Terms.of(passage.text)
+                        )
+                    )
+        return found
+
+    @cached_property
+    def is_correspondence(self) -> bool:
+        return any(topic.is_correspondence(message.text) for message in self.messages if message.kind != "think")
+
+
+class _Candidate(NamedTuple):
+    passage: Passage
+    quote: Quote  # of its message, without the text
+    talk: Talk
+    message: int  # its place in the turn
+    is_in_last_reply: bool
+    score: float  # as far as no call changes it
+    has_cue: bool
+    terms: Terms
+
+
+class Quoter:
+    """Finds quotes for the calls of one turn. `talks` are the conversation up to that turn, which comes last."""
+
+    def __init__(self, turn: Turn, talks: Sequence[Talk]) -> None:
+        self._turn = turn
+        self._own = talks[-1]
+        self._turns_back = {talk.turn: back for back, talk in enumerate(reversed(talks))}
+        self._messages: list[Message] = []
+        self._first_message: dict[str, int] = {}  # of each turn
+        for talk in talks:
+            self._first_message[talk.turn] = len(self._messages)
+            self._messages += talk.messages
+        self._choices = self._chosen_items(talks)
+        self._candidates = [each for talk in talks for each in talk.candidates if not self._is_passed_over(each)]
+        self._pool = Pool([each.terms for each in self._candidates])
+
+    def quotes(self, call: Call, change: Change) -> tuple[Quote, ...]:
+        """The best for each part of the change. Each has the score that holds for all parts."""
+        scores = self._scores(call, change)
+        picks = []
+        for part in change.parts:
+            fit = self._pool.fit(part)
+            words = part.lines.words | part.around.words
+            hopeful = {number: score + fit.get(number, 0) for number, score in scores.items()}
+            allowed = {
+                number: score
+                for number, score in hopeful.items()
+                if score >= weights.LEAST_SHOWN and self._is_about(self._candidates[number], words, change)
+            }
+            picks.append(list(islice(self._pool.best(allowed), _FOR_EACH_PART)))
+        by_rank = (pick[rank] for rank in range(_FOR_EACH_PART) for pick in picks if rank < len(pick))
+        return tuple(self._quote(number, scores[number]) for number in islice(dict.fromkeys(by_rank), _MOST))
+
+    def _quote(self, number: int, score: float) -> Quote:
+        candidate = self._candidates[number]
+        paths = candidate.talk.paths
+        is_other_work = candidate.talk is not self._own and bool(paths) and paths.isdisjoint(self._own.paths)
+        weight = max(round(10 * score), 0)
+        return candidate.quote._replace(text=candidate.passage.text, weight=weight, is_other_work=is_other_work)
+
+    # Scores
+
+    def _scores(self, call: Call, change: Change) -> dict[int, float]:
+        own_times = [message.time for message in self._own.messages]
+        spoken = self._first_message[self._own.turn] + max(bisect_right(own_times, call.time + _SAME_MOMENT), 1)
+        request = next((at for at in reversed(range(spoken)) if self._messages[at].kind in ("prompt", "steer")), -1)
+        request_words = Terms.of(self._messages[request].text[:_REQUEST_READ]).words if request >= 0 else ()
+        with_change = self._shares(change.terms.words, weights.WITH_CHANGE)
+        with_comments = self._shares(change.comments.words, weights.WITH_COMMENTS)
+        with_request = self._shares(request_words, weights.WITH_REQUEST)
+
+        scores = {}
+        for number, candidate in enumerate(self._candidates):
+            place = self._first_message[candidate.talk.turn] + candidate.message
+            score = self._fixed_scores[number] + with_change.get(number, 0) + with_comments.get(number, 0)
+            if place != request:
+                score += with_request.get(number, 0)
+            score += weights.AFTER_CALL if place >= spoken else weights.MESSAGES_BACK * log1p(spoken - 1 - place)
+            scores[number] = score
+        return scores
+
+    @cached_property
+    def _fixed_scores(self) -> list[float]:
+        scores = []
+        for candidate in self._candidates:
+            score = candidate.score + weights.TURNS_BACK * min(self._turns_back[candidate.talk.turn], _FARTHEST)
+            if self._is_accepted(candidate):
+                score += weights.ACCEPTED
+                score += weights.CHOSEN * (candidate.passage.opens_item and candidate.passage.item in self._choices)
+            scores.append(score)
+        return scores
+
+    def _shares(self, words: Iterable[str], weight: float) -> dict[int, float]:
+        overlap = self._pool.overlap(words)
+        most = max(overlap.values(), default=1)
+        return {number: weight * each / most for number, each in overlap.items()}
+
+    # What may be quoted
+
+    def _is_about(self, candidate: _Candidate, words: frozenset[str], change: Change) -> bool:
+        """Whether a passage is about some code with these words. One from another turn must be so more plainly."""
+        is_own = candidate.talk is self._own
+        if self._is_accepted(candidate) or not candidate.terms.names.isdisjoint(change.terms.names):
+            return True
+        shared = len(words & candidate.terms.words)
+        if is_own and candidate.quote.speaker == "person":
+            return shared > 0 or len(self._own.messages[candidate.message].text) < _LONGEST_TYPED
+        if candidate.talk.is_correspondence:
+            return False
+        if is_own:
+            return shared > 1 or (shared > 0 and candidate.has_cue)
+        is_about_work = topic.is_software(candidate.passage.text) or 4 * shared >= len(candidate.terms.words)
+        return shared > 1 and is_about_work
+
+    def _is_accepted(self, candidate: _Candidate) -> bool:
+        """Whether it is of the proposal that the prompt accepts, or of the request behind that."""
+        return candidate.talk is not self._own and candidate.passage.text[:100] in self._turn.context
+
+    def _chosen_items(self, talks: Sequence[Talk]) -> set[str]:
+        prompt = self._turn.prompt or ""
+        if len(talks) < 2 or approval.of(prompt) is approval.Approval.NONE:
+            return set()
+        listed = {each.passage.item for each in talks[-2].candidates if each.is_in_last_reply}
+        return approval.choices(prompt) & listed
+
+    def _is_passed_over(self, candidate: _Candidate) -> bool:
+        """An item that the prompt did not choose, or a bare request: an answer shows the prompt anyway."""
+        if candidate.talk is self._own:
+            is_typed = len(self._own.messages[candidate.message].text) < _LONGEST_TYPED
+            return candidate.quote.speaker == "person" and is_typed and not candidate.has_cue
+        is_listed = self._turns_back[candidate.talk.turn] == 1 and candidate.is_in_last_reply and candidate.passage.item
+        return bool(self._choices and is_listed) and candidate.passage.item not in self._choices

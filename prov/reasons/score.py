@@ -1,0 +1,54 @@
+"""Passages that compete to explain some code, and how much each has in common with it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from math import log, log1p
+
+from prov.reasons import weights
+from prov.reasons.terms import Code, Terms
+
+_IMAGINED = 20  # passages that a pool is taken to have besides its own, so that no word seems common in a small one
+_MOST_ALIKE = 0.6  # the share of a passage's words that a better one may have too
+
+
+class Pool:
+    """Passages are known by their numbers. A word that many of them have says little."""
+
+    def __init__(self, terms: Sequence[Terms]) -> None:
+        self.terms = terms
+        self._holders: dict[str, list[int]] = {}
+        for number, each in enumerate(terms):
+            for word in each.words:
+                self._holders.setdefault(word, []).append(number)
+
+    def overlap(self, words: Iterable[str]) -> Counter[int]:
+        """For each passage with some of these words, their weight. The rarest weigh 1."""
+        size = len(self.terms) + _IMAGINED
+        found: Counter[int] = Counter()
+        for word in sorted(words):  # so that the sums are the same in every run
+            holders = self._holders.get(word, ())
+            rarity = log(size / (len(holders) + 1)) / log(size / 2)
+            for number in holders:
+                found[number] += rarity  # type: ignore[assignment]
+        return found
+
+    def fit(self, code: Code) -> dict[int, float]:
+        """What each passage gains from the very lines that are asked about."""
+        with_lines = self.overlap(code.lines.words)
+        gains = {}
+        for number, with_surroundings in self.overlap(code.around.words | code.lines.words).items():
+            gain = weights.WITH_LINES * log1p(with_lines[number]) + weights.WITH_SURROUNDINGS * log1p(with_surroundings)
+            gains[number] = gain + weights.SHARED_NAME * bool(self.terms[number].names & code.around.names)
+        return gains
+
+    def best(self, scores: dict[int, float]) -> Iterator[int]:
+        """The passages that are good enough to show, best first, without those that repeat a better one."""
+        least = max(weights.LEAST_SHOWN, min(max(scores.values(), default=0), weights.CHOSEN) - weights.BEHIND_BEST)
+        kept: list[frozenset[str]] = []
+        for number in sorted((each for each in scores if scores[each] >= least), key=lambda each: -scores[each]):
+            words = self.terms[number].words
+            if not any(len(words & other) > _MOST_ALIKE * min(len(words), len(other)) for other in kept):
+                kept.append(words)
+                yield number

@@ -1,0 +1,47 @@
+"""What a passage's own wording says of it, whatever the code. The words are English, but for some that give a cause."""
+
+from __future__ import annotations
+
+import re
+from math import log
+
+from prov.reasons import weights
+from prov.reasons.passages import Passage
+
+_CAUSE = re.compile(
+    r"\b(?:because|since|so(?= \w)|otherwise|instead|rather than|in order to|avoid\w*|prevent\w*|ensur\w+|protect\w*"
+    r"|allows?|means|reason\w*|why|cause[sd]?|due to|given|consisten\w+"
+    r"|weil|damit|parce que|porque|perché|потому)\b|因为|因為|為了|为了|以免|避免|否则|ため|ので|때문|위해"
+)
+_TROUBLE = re.compile(
+    r"\b(?:bugs?|problems?|issue is|fail(?:s|ed|ing|ure)?|breaks?|broken|wrong\w*|incorrect\w*|silently|los(?:es?|s|t|ing)"
+    r"|leak\w*|race|crash\w*|stale|missing|never|cannot|\w+n't|not|no longer|currently|would|duplicat\w+|slow|unsafe)\b"
+)
+_MUSING = re.compile(
+    r"\b(?:wait|hmm|actually|let me|i need to (?:check|look|see|read|find)|maybe|looking at|i see|i'll)\b"
+)
+_NARRATION = re.compile(
+    r"(?:\W{0,4}(?:ok(?:ay)?|good|great|perfect|excellent|done|next|first|then|also|finally|alright|right)\b){0,3}\W{0,4}"
+    r"(?:let me|let's|i(?:'ll|'m going to| will| need to| also need to| should)|now\b|all (?:\w+ ){0,2}tests|tests pass)"
+)
+_REASON_HEADING = re.compile(r"context|problem|why|motivation|cause|background|rationale|goal|decision|issue|bug")
+_MOST_BACKTICKS = 8
+_USUAL_LENGTH = 100  # characters
+
+
+class Wording:
+    def __init__(self, passage: Passage, is_agents: bool) -> None:
+        text = passage.text.lower().replace("\u2019", "'")
+        has_cause = bool(_CAUSE.search(text))
+        has_trouble = bool(_TROUBLE.search(text))
+        self.has_cue = has_cause or has_trouble
+        # Such as "Now let me update the imports", or the heading of a list.
+        is_label = text.startswith("#") or (text.endswith(":") and is_agents)
+        self.is_narration = not self.has_cue and (is_label or (is_agents and bool(_NARRATION.match(text))))
+
+        self.score = weights.LENGTH * log(len(text.encode(errors="replace")) / _USUAL_LENGTH)
+        self.score += weights.CAUSE * has_cause
+        self.score += weights.TROUBLE * has_trouble
+        self.score += weights.REASON_HEADING * bool(_REASON_HEADING.search(passage.heading.lower()))
+        self.score += weights.MUSING * (is_agents and bool(_MUSING.search(text)))
+        self.score += weights.FULL_OF_CODE * min(text.count("`") / _MOST_BACKTICKS, 1)
