@@ -18,6 +18,7 @@ class Action(StrEnum):
     CHANGED = "changed"
     MOVED = "moved"
     REFORMATTED = "reformatted"
+    DELETED = "deleted"
 
 
 class BriefOriginJson(TypedDict):

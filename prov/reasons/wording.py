@@ -14,15 +14,17 @@ _CAUSE = re.compile(
     r"|weil|damit|parce que|porque|perché|потому)\b|因为|因為|為了|为了|以免|避免|否则|ため|ので|때문|위해"
 )
 _TROUBLE = re.compile(
-    r"\b(?:bugs?|problems?|issue is|fail(?:s|ed|ing|ure)?|breaks?|broken|wrong\w*|incorrect\w*|silently|los(?:es?|s|t|ing)"
-    r"|leak\w*|race|crash\w*|stale|missing|never|cannot|\w+n't|not|no longer|currently|would|duplicat\w+|slow|unsafe)\b"
+    r"\b(?:bugs?|problems?|issue is|fail(?:s|ed|ing|ure)?|breaks?|broken|wrong\w*|incorrect\w*|silently"
+    r"|los(?:es?|s|t|ing)|leak\w*|race|crash\w*|stale|missing|never|cannot|\w+n't|not|no longer"
+    r"|currently|would|duplicat\w+|slow|unsafe)\b"
 )
 _MUSING = re.compile(
     r"\b(?:wait|hmm|actually|let me|i need to (?:check|look|see|read|find)|maybe|looking at|i see|i'll)\b"
 )
 _NARRATION = re.compile(
-    r"(?:\W{0,4}(?:ok(?:ay)?|good|great|perfect|excellent|done|next|first|then|also|finally|alright|right)\b){0,3}\W{0,4}"
-    r"(?:let me|let's|i(?:'ll|'m going to| will| need to| also need to| should)|now\b|all (?:\w+ ){0,2}tests|tests pass)"
+    r"(?:\W{0,4}(?:ok(?:ay)?|good|great|perfect|excellent|done|next|first|then|also|finally|alright|right)\b){0,3}"
+    r"\W{0,4}(?:let me|let's|i(?:'ll|'m going to| will| need to| also need to| should)"
+    r"|now\b|all (?:\w+ ){0,2}tests|tests pass)"
 )
 _REASON_HEADING = re.compile(r"context|problem|why|motivation|cause|background|rationale|goal|decision|issue|bug")
 _MOST_BACKTICKS = 8

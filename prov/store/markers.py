@@ -253,4 +253,5 @@ def _without_calls(file: File, hidden: Collection[str]) -> File:
             earlier = tuple(call for call in mark.origin.earlier if call not in hidden)
             origin = mark.origin._replace(earlier=earlier)
         marks[number] = mark._replace(origin=origin)
-    return File.of(marks, file.blob, file.renamed)
+    removals = tuple(removal for removal in file.removals if removal.call not in hidden)
+    return File.of(marks, file.blob, file.renamed)._replace(removals=removals)
