@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from prov.cli import output
+from prov.cli import log_words, output
 from prov.cli.output import field, paint, short
 from prov.git.history import Commit
 from prov.query import wording
@@ -14,22 +15,22 @@ from prov.query.describe import Status
 from prov.query.engine import Engine, Line
 from prov.query.why import Why
 from prov.query.wording import clip, count, local_time, plain, prompt_of
+from prov.reasons import titles
 
 if TYPE_CHECKING:
     from prov.query.answers import DecisionJson, EditJson, LogLineJson, OriginJson, VersionJson
 
 # Without --full, the details of one prompt should fit on a screen.
 _CODE_LINES = 8
-_PROMPT_ROWS = 10
 _OTHER_ROWS = 5
-_REASONINGS = 3
+_MESSAGE_ROWS = 16  # of a commit
 _COMMITS = 4
 _LINKS = 2
 
 _NOTES = {"complete": "which prov watched", "partial": "which has a note", "none": "which has no note"}
 
 # The label and the style of each kind of message in a conversation. The other kinds are the agent's replies.
-_SPEAKERS = {"steer": ("Person", "bold"), "think": ("Thinking", "dim"), "tool": ("Tool", "dim")}
+_SPEAKERS = {"steer": ("Person", "bold"), "think": ("Thinking", "dim"), "tool": ("Tool", "dim"), "task": ("Task", "")}
 
 
 class _Group:
@@ -44,6 +45,11 @@ class _Group:
 
     def ranges(self) -> str:
         return wording.ranges([line.number for line in self.lines])
+
+    def origins(self) -> list[OriginJson]:
+        """One for each of the turn's calls."""
+        by_line = zip(self.lines, self.rows, strict=True)
+        return list({line.origin.call: row["origin"] for line, row in by_line if row["origin"]}.values())
 
     def call_time(self, engine: Engine) -> float:
         return engine.call(self.lines[0].origin.call).time
@@ -88,8 +94,7 @@ def _counts(lines: Sequence[Line]) -> str:
 
 def _prompt_in_brief(engine: Engine, group: _Group) -> Iterator[str]:
     assert group.origin is not None
-    yield from field("Prompt", prompt_of(group.origin), 3, "bold")
-    yield from field("Context", group.origin["context"] or "", 2)
+    yield from log_words.brief_fields(group.origins())
     yield from field("Lines", group.ranges(), 3)
     commits = dict.fromkeys(short(line.commit) if line.commit else "uncommitted" for line in group.lines)
     facts = [group.origin["agent"], local_time(group.call_time(engine)), ", ".join(commits)]
@@ -120,7 +125,7 @@ class Details:
         yield from self._code(group.lines)
         yield ""
         if group.origin:
-            yield from self._words(group, group.origin)
+            yield from log_words.fields(group.origins(), full=self.full)
             yield ""
             yield from self._agent(group, group.origin)
         else:
@@ -134,7 +139,7 @@ class Details:
             if "edit" in row:
                 yield from _edit(row["line"], row["edit"])
         if group.origin:
-            yield from _resume(group.origin)
+            yield from _follow(group.origin)
         yield from _explanation(group.first.get("explanation", []))
         yield from self._history(group.first.get("history", []))
         if group.origin and self.full:
@@ -163,15 +168,6 @@ class Details:
         if len(shown) < len(lines):
             yield paint(f"  {'':{digits}} │ … and {count(len(lines) - len(shown), 'more line')}", "dim")
 
-    def _words(self, group: _Group, origin: OriginJson) -> Iterator[str]:
-        most = self._limit(_OTHER_ROWS)
-        yield from field("Prompt", prompt_of(origin), self._limit(_PROMPT_ROWS), "bold")
-        for text in origin["also"]:
-            yield from field("Then", text, most, "bold")
-        yield from output.labelled_once("Context", wording.context_texts(origin["context"]), most)
-        for text in _reasonings(group)[: self._limit(_REASONINGS)]:
-            yield from field("Reasoning", text, most)
-
     def _agent(self, group: _Group, origin: OriginJson) -> Iterator[str]:
         time = group.call_time(self.engine)
         when = local_time(time) if time else None
@@ -179,11 +175,14 @@ class Details:
 
     def _commits(self, group: _Group, commits: Mapping[str, Commit]) -> Iterator[str]:
         ids = list(dict.fromkeys(line.commit for line in group.lines))
-        texts = []
+        messages = {row["commit"]: row.get("commit_message") or "" for row in group.rows}
+        label = "Commit"
         for commit_id in ids[: self._limit(_COMMITS)]:
             commit = commits.get(commit_id or "")
-            texts.append(f"{short(commit.id)} {commit.subject} ({commit.author})" if commit else "not committed yet")
-        yield from output.labelled_once("Commit", texts, 2)
+            yield from field(label, _commit_line(commit, is_dated=not group.origin), 2)
+            _, _, body = messages[commit_id].partition("\n\n")
+            yield from field("", _unwrapped(body), self._limit(_MESSAGE_ROWS if len(ids) == 1 else _OTHER_ROWS))
+            label = ""
 
     def _history(self, versions: Sequence[VersionJson]) -> Iterator[str]:
         if not versions:
@@ -194,29 +193,39 @@ class Details:
             origin = version["origin"]
             yield ""
             yield from field(short(version["commit"] or "unsaved"), _who_did_what(version))
-            yield from field("", prompt_of(origin) if origin else "", self._limit(3), "bold")
+            if origin:
+                yield from field("", log_words.extra_title(origin) or prompt_of(origin), self._limit(3), "bold")
             yield from field("", version["text"] or "", 2, "dim")
 
     def _conversation(self, origin: OriginJson) -> Iterator[str]:
+        """The turn that wrote the lines, whole, among the titles of the others."""
         turns = self.engine.conversation(origin["session"])
-        if not turns:
-            return
-        yield ""
-        yield paint("Conversation", "bold")
-        for turn in turns:
-            mark = "  ← wrote these lines" if turn.id == origin["turn"] else ""
+        own = next((turn for turn in turns if turn.id == origin["turn"]), None)
+        if own:
             yield ""
-            yield paint(local_time(turn.time), "dim") + paint(mark, "yellow")
-            yield from field("Person", turn.prompt or "(not recorded)", style="bold")
-            for message in turn.messages:
+            yield paint(f"The turn, from {local_time(own.time)}", "bold")
+            yield from field("Person", own.prompt or "(not recorded)", style="bold")
+            for message in own.messages:
                 label, style = _SPEAKERS.get(message.kind, ("Agent", ""))
                 yield from field(label, message.text, style=style)
+        if any(turn is not own for turn in turns):
+            yield ""
+            yield paint("Its conversation", "bold") + paint("  `prov show ID` opens a turn", "dim")
+            for turn in turns:
+                text = titles.of_prompt(turn.prompt or "(not recorded)")
+                yield from field(short(turn.id), text, 1, "yellow" if turn is own else "")
 
 
-def _reasonings(group: _Group) -> list[str]:
-    """Each text once. A turn has many calls, and each may have its own."""
-    texts = (row["origin"]["reasoning"] for row in group.rows if row["origin"])
-    return list(dict.fromkeys(text for text in texts if text))
+def _commit_line(commit: Commit | None, *, is_dated: bool) -> str:
+    if commit is None:
+        return "not committed yet"
+    about = f"{commit.author}, {local_time(commit.authored)}" if is_dated else commit.author
+    return f"{short(commit.id)} {commit.subject} ({about})"
+
+
+def _unwrapped(body: str) -> str:
+    """A message's body without the line breaks inside its sentences, since the screen has another width."""
+    return re.sub(r"(?<=[\w,])\n(?=[a-z])", " ", body)
 
 
 def _status(group: _Group) -> str:
@@ -261,7 +270,9 @@ def _explanation(decisions: Sequence[DecisionJson]) -> Iterator[str]:
             yield from field("", f"{evidence['rule']}: {evidence['meaning']}", style="dim")
 
 
-def _resume(origin: OriginJson) -> Iterator[str]:
+def _follow(origin: OriginJson) -> Iterator[str]:
+    if origin["turn"]:
+        yield from field("More", f"prov show {short(origin['turn'])}", style="cyan")
     command = wording.resume_command(origin["agent"], origin["session"])
     if command:  # never wrapped, so that it can be copied
         yield paint(f"{'Resume':{output.LABEL}}", "dim") + paint(command, "cyan")

@@ -134,6 +134,7 @@ class LogLineJson(_LineJson, LinksJson):
     origin: OriginJson | None
     symbol: str | None
     declared: NotRequired[list[DeclarationJson] | None]  # for an `unknown` line
+    commit_message: NotRequired[str | None]  # for a line with no origin, unless a whole file is asked about
     edit: NotRequired[EditJson]
     history: NotRequired[list[VersionJson]]
     rule: NotRequired[str]

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from parsers.symbols import Symbol
-from prov.query import declared, definitions, links
+from prov.query import commit_messages, declared, definitions, links
 from prov.query.code import describe_lines
 from prov.query.describe import Status
 from prov.query.engine import Engine, Line, Source
@@ -39,6 +39,8 @@ def why(
         _add_edits_and_history(engine, lines, rows)
     elif numbers is not None:
         _add_edits(engine, lines, rows)
+    if numbers is not None:
+        _add_commit_messages(engine, rows)
     if explain:
         _add_explanations(engine, source, lines, rows)
     return Why(lines, {"path": source.path, "lines": rows})
@@ -70,6 +72,13 @@ def _rows(engine: Engine, source: Source, lines: Sequence[Line], symbols: Sequen
             row["declared"] = declarations.get(line.number)
         rows.append(row)
     return rows
+
+
+def _add_commit_messages(engine: Engine, rows: Sequence[LogLineJson]) -> None:
+    unrecorded = [row for row in rows if not row["origin"]]
+    messages = commit_messages.of_commits(engine, {row["commit"] for row in unrecorded if row["commit"]})
+    for row in unrecorded:
+        row["commit_message"] = messages.get(row["commit"] or "")
 
 
 def _add_explanations(engine: Engine, source: Source, lines: Sequence[Line], rows: Sequence[LogLineJson]) -> None:
