@@ -19,38 +19,54 @@ if TYPE_CHECKING:
     from prov.query.answers import OriginJson, ReasonJson
 
 # Without --full, all this should fit on a screen.
-_PROMPT_ROWS = 6
+_ROWS = 20
+_PROMPT_ROWS = 5
+_MOST_PROMPT_ROWS = 12
 _STEER_ROWS = 4
-_CONTEXT_ROWS = 3
+_CONTEXT_ROWS = 4
 _REASONS = 5
 _VOICES = {"think": "agent, thinking", "task": "agent, to a subagent"}
 _STYLE_OR_SPACE = re.compile(r"\x1b\[[\d;]*m|\s")
 
 
-def fields(origins: Sequence[OriginJson], *, full: bool) -> Iterator[str]:
-    origin = origins[0]
-    asked = list(field("Title", extra_title(origin), 1, "bold"))
-    asked += field("Prompt", prompt_of(origin), None if full else _PROMPT_ROWS, "bold")
-    for text in origin["also"]:
-        asked += field("Then", text, None if full else _STEER_ROWS, "bold")
-    yield from asked
-
-    found = _reasons(origins)
-    reasons = _not_in(asked, found)[: None if full else _REASONS]
-    why = list(output.labelled_once("Why", [_spoken(reason, origin) for reason in reasons]))
-    yield from why
-    if origin["prompt"] and not found:
-        yield from field("Why", "Nothing else that was said explains this.", style="dim")
-
-    context = wording.context_texts(origin["context"])
+def fields(origins: Sequence[OriginJson], *, full: bool) -> list[str]:
+    """Without `full`, a long prompt gets the rows that the reasons leave."""
     if full:
-        yield from output.labelled_once("Context", context)
-        yield from output.labelled_once(
-            "Reasoning", dict.fromkeys(filter(None, (each["reasoning"] for each in origins)))
-        )
-    else:
-        untold = [part for part in context if not _is_told(part, origin, reasons)]
-        yield from output.labelled_once("Context", untold, _CONTEXT_ROWS)
+        return _all_fields(origins)
+    rows = _short_fields(origins, _PROMPT_ROWS)
+    spare = min(_ROWS - len(rows), _MOST_PROMPT_ROWS - _PROMPT_ROWS)
+    return _short_fields(origins, _PROMPT_ROWS + spare) if spare > 0 else rows
+
+
+def _all_fields(origins: Sequence[OriginJson]) -> list[str]:
+    rows = _asked(origins[0], None)
+    rows += _why(origins, _not_in(rows, _reasons(origins)))
+    rows += output.labelled_once("Context", wording.context_texts(origins[0]["context"]))
+    reasonings = {origin["reasoning"]: None for origin in origins if origin["reasoning"]}
+    return [*rows, *output.labelled_once("Reasoning", reasonings)]
+
+
+def _short_fields(origins: Sequence[OriginJson], prompt_rows: int) -> list[str]:
+    origin = origins[0]
+    rows = _asked(origin, prompt_rows)
+    reasons = _not_in(rows, _reasons(origins))[:_REASONS]
+    rows += _why(origins, reasons)
+    untold = [part for part in wording.context_texts(origin["context"]) if not _is_told(part, origin, reasons)]
+    return [*rows, *output.labelled_once("Context", untold, _CONTEXT_ROWS)]
+
+
+def _asked(origin: OriginJson, most: int | None) -> list[str]:
+    rows = list(field("Title", extra_title(origin), style="bold")) if extra_title(origin) else []
+    rows += field("Prompt", prompt_of(origin), most, "bold")
+    for text in origin["also"]:
+        rows += field("Then", text, most and _STEER_ROWS, "bold")
+    return rows
+
+
+def _why(origins: Sequence[OriginJson], reasons: Iterable[ReasonJson]) -> Iterator[str]:
+    if origins[0]["prompt"] and not _reasons(origins):
+        return field("Why", "Nothing else that was said explains this.", style="dim")
+    return output.labelled_once("Why", [_spoken(reason, origins[0]) for reason in reasons])
 
 
 def brief_fields(origins: Sequence[OriginJson]) -> Iterator[str]:

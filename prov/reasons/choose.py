@@ -17,7 +17,10 @@ def reasons(turn: Turn, call: Call, code: Code | None) -> list[Quote]:
     quotes = call.quotes or _from_other_fields(turn, call, code or Code.of("", [turn.prompt or ""]))
     pool = Pool([Terms.of(quote.text) for quote in quotes])
     fit = pool.fit(code) if code else dict.fromkeys(range(len(quotes)), weights.USUAL_FIT)
-    scores = {number: quote.weight / 10 + fit.get(number, 0) for number, quote in enumerate(quotes)}
+    scores = {}
+    for number, quote in enumerate(quotes):
+        without_fit = weights.ABOUT_OTHER_CODE if pool.terms[number].names else 0
+        scores[number] = quote.weight / 10 + fit.get(number, without_fit)
     return [quotes[number] for number in islice(pool.best(scores), MOST)]
 
 

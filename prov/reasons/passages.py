@@ -27,7 +27,7 @@ def split(message: str) -> list[Passage]:
     passages = []
     heading = ""
     item = ""
-    for label, paragraph in _paragraphs(_FENCE.sub("\n", message) if "```" in message else message):
+    for label, paragraph in _paragraphs(_FENCE.sub("\n\n", message) if "```" in message else message):
         if paragraph.startswith("#"):
             heading = paragraph
         item = label or item

@@ -14,6 +14,7 @@ from math import log1p
 from typing import NamedTuple
 
 from prov.privacy import approval, topic
+from prov.privacy.context_parts import Heading
 from prov.reasons import passages, weights
 from prov.reasons.change import Change
 from prov.reasons.passages import Passage
@@ -58,7 +59,7 @@ class Talk:
             prior += weights.THINKING * (message.kind == "think") + weights.LAST_OF_TURN * (at == last_reply)
             for passage in passages.split(message.text):
                 wording = Wording(passage, is_agents)
-                if not wording.is_narration:
+                if not wording.says_nothing:
                     score = prior + wording.score
                     found.append(
                         _Candidate(
@@ -95,7 +96,7 @@ class Quoter:
         for talk in talks:
             self._first_message[talk.turn] = len(self._messages)
             self._messages += talk.messages
-        self._choices = self._chosen_items(talks)
+        self._chosen = self._chosen_items(talks)
         self._candidates = [each for talk in talks for each in talk.candidates if not self._is_passed_over(each)]
         self._pool = Pool([each.terms for each in self._candidates])
 
@@ -151,7 +152,8 @@ class Quoter:
             score = candidate.score + weights.TURNS_BACK * min(self._turns_back[candidate.talk.turn], _FARTHEST)
             if self._is_accepted(candidate):
                 score += weights.ACCEPTED
-                score += weights.CHOSEN * (candidate.passage.opens_item and candidate.passage.item in self._choices)
+            if candidate in self._chosen.values():
+                score += weights.CHOSEN if len(self._chosen) == 1 else weights.CHOSEN_WITH_OTHERS
             scores.append(score)
         return scores
 
@@ -165,7 +167,9 @@ class Quoter:
     def _is_about(self, candidate: _Candidate, words: frozenset[str], change: Change) -> bool:
         """Whether a passage is about some code with these words. One from another turn must be so more plainly."""
         is_own = candidate.talk is self._own
-        if self._is_accepted(candidate) or not candidate.terms.names.isdisjoint(change.terms.names):
+        if self._is_accepted(candidate) or candidate in self._chosen.values():
+            return True
+        if not candidate.terms.names.isdisjoint(change.terms.names):
             return True
         shared = len(words & candidate.terms.words)
         if is_own and candidate.quote.speaker == "person":
@@ -179,14 +183,15 @@ class Quoter:
 
     def _is_accepted(self, candidate: _Candidate) -> bool:
         """Whether it is of the proposal that the prompt accepts, or of the request behind that."""
-        return candidate.talk is not self._own and candidate.passage.text[:100] in self._turn.context
+        return candidate.talk is not self._own and candidate.passage.text in self._turn.context
 
-    def _chosen_items(self, talks: Sequence[Talk]) -> set[str]:
-        prompt = self._turn.prompt or ""
-        if len(talks) < 2 or approval.of(prompt) is approval.Approval.NONE:
-            return set()
-        listed = {each.passage.item for each in talks[-2].candidates if each.is_in_last_reply}
-        return approval.choices(prompt) & listed
+    def _chosen_items(self, talks: Sequence[Talk]) -> dict[str, _Candidate]:
+        """For a prompt such as "do 1 and 3", how each of those items opens. Of several lists, the last is meant."""
+        if len(talks) < 2 or Heading.PROPOSAL not in self._turn.context:
+            return {}
+        choices = approval.choices(self._turn.prompt or "")
+        openings = (each for each in talks[-2].candidates if each.is_in_last_reply and each.passage.opens_item)
+        return {each.passage.item: each for each in openings if each.passage.item in choices}
 
     def _is_passed_over(self, candidate: _Candidate) -> bool:
         """An item that the prompt did not choose, or a bare request: an answer shows the prompt anyway."""
@@ -194,4 +199,4 @@ class Quoter:
             is_typed = len(self._own.messages[candidate.message].text) < _LONGEST_TYPED
             return candidate.quote.speaker == "person" and is_typed and not candidate.has_cue
         is_listed = self._turns_back[candidate.talk.turn] == 1 and candidate.is_in_last_reply and candidate.passage.item
-        return bool(self._choices and is_listed) and candidate.passage.item not in self._choices
+        return bool(self._chosen and is_listed) and candidate.passage.item not in self._chosen

@@ -45,10 +45,11 @@ class Pool:
 
     def best(self, scores: dict[int, float]) -> Iterator[int]:
         """The passages that are good enough to show, best first, without those that repeat a better one."""
-        least = max(weights.LEAST_SHOWN, min(max(scores.values(), default=0), weights.CHOSEN) - weights.BEHIND_BEST)
+        least = max(weights.LEAST_SHOWN, min(max(scores.values(), default=0), weights.SURE) - weights.BEHIND_BEST)
         kept: list[frozenset[str]] = []
         for number in sorted((each for each in scores if scores[each] >= least), key=lambda each: -scores[each]):
             words = self.terms[number].words
-            if not any(len(words & other) > _MOST_ALIKE * min(len(words), len(other)) for other in kept):
+            is_repeat = any(len(words & other) > _MOST_ALIKE * min(len(words), len(other)) for other in kept)
+            if not is_repeat or scores[number] >= weights.CHOSEN_WITH_OTHERS:
                 kept.append(words)
                 yield number

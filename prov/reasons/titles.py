@@ -7,7 +7,7 @@ import re
 from parsers.events import PLAN_HEADING
 from prov.store.note import Turn
 
-_LONGEST = 72  # characters
+_LONGEST = 68  # characters
 _READ = 2000  # characters at the start of a text, in which its title is sought
 
 
@@ -42,7 +42,11 @@ def _subject(turn: Turn) -> str:
 def _opening(text: str) -> str:
     """The first line with words in it, cut at the end of a sentence or a word if it is long."""
     lines = (line.strip("#>*- \t") for line in text[:_READ].splitlines())
-    first = " ".join(next((line for line in lines if any(map(str.isalnum, line))), text[:_READ]).split())
+    worded = (line for line in lines if any(map(str.isalnum, line)))
+    first = next(worded, text[:_READ])
+    if first.endswith(":"):  # as in "Two things to fix:"
+        first += " " + next(worded, "")
+    first = " ".join(first.split())
     if len(first) <= _LONGEST:
         return first
     sentences = re.match(r".{30,}[.?!](?= )|.{10,}[。\uff1f\uff01]", first[:_LONGEST])

@@ -27,6 +27,7 @@ _NARRATION = re.compile(
     r"|now\b|all (?:\w+ ){0,2}tests|tests pass)"
 )
 _REASON_HEADING = re.compile(r"context|problem|why|motivation|cause|background|rationale|goal|decision|issue|bug")
+_OFFERS = ("if you need", "if you want", "let me know", "would you like", "want me to")
 _MOST_BACKTICKS = 8
 _USUAL_LENGTH = 100  # characters
 
@@ -39,11 +40,14 @@ class Wording:
         self.has_cue = has_cause or has_trouble
         # Such as "Now let me update the imports", or the heading of a list.
         is_label = text.startswith("#") or (text.endswith(":") and is_agents)
-        self.is_narration = not self.has_cue and (is_label or (is_agents and bool(_NARRATION.match(text))))
+        is_narration = is_agents and bool(_NARRATION.match(text))
+        self.says_nothing = text.startswith(_OFFERS) or ((is_label or is_narration) and not self.has_cue)
 
         self.score = weights.LENGTH * log(len(text.encode(errors="replace")) / _USUAL_LENGTH)
         self.score += weights.CAUSE * has_cause
         self.score += weights.TROUBLE * has_trouble
         self.score += weights.REASON_HEADING * bool(_REASON_HEADING.search(passage.heading.lower()))
         self.score += weights.MUSING * (is_agents and bool(_MUSING.search(text)))
+        self.score += weights.QUESTION * (is_agents and text.endswith("?"))
+        self.score += weights.TITLE_OR_TABLE * text.startswith(("#", "|"))
         self.score += weights.FULL_OF_CODE * min(text.count("`") / _MOST_BACKTICKS, 1)
