@@ -22,7 +22,12 @@ class StagedQuotes:
         self._db = db
         self._talk = lru_cache(maxsize=20 * _TURNS_READ)(self._read_talk)
         self._quoter = lru_cache(maxsize=16)(self._make_quoter)
-        self.of = lru_cache(maxsize=None)(self._find)
+        self._quotes: dict[tuple[str, str], tuple[Quote, ...]] = {}
+
+    def of(self, turn: Turn, call: Call) -> tuple[Quote, ...]:
+        if (turn.id, call.id) not in self._quotes:
+            self._quotes[turn.id, call.id] = self._find(turn, call)
+        return self._quotes[turn.id, call.id]
 
     def _find(self, turn: Turn, call: Call) -> tuple[Quote, ...]:
         if turn.prompt is None:
