@@ -16,7 +16,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from math import inf
 from typing import NamedTuple
 
-from prov.attribution.sightings import LATEST, Order, Sighting
+from prov.attribution.sightings import LATEST, Sighting
 from prov.match import outline
 from prov.match.alignment import Alignment, Pair
 from prov.match.blocks import Block, pair_blocks
@@ -35,14 +35,15 @@ class Arrival(NamedTuple):
 
     @property
     def is_doubted(self) -> bool:
-        return self.version.before is not None
+        """Whether the version is any of a turn's but the one that it started with."""
+        return self.version.order.step > 0
 
     @property
     def label(self) -> str:
         place = f"{self.version.path}:{self.row}"
         if self.version.commit:
             return f"{place} in {self.version.commit[:7]}, which already had it"
-        if self.version.before:
+        if self.is_doubted:
             return f"{place} as a turn left it, the first version to have it"
         when = "as it is here" if self.version.order == LATEST else "as a turn found it"
         return f"{place} {when}, the first version to have it"
@@ -96,14 +97,13 @@ class _Step:
             self._follow_restored(previous, own)
 
     def _nearest(self, earlier: Sequence[Sighting]) -> Sighting | None:
-        """Of two that are as near, git's is surer, and then the later one."""
+        """Of two that are as near, the later one. If git has its very text, git's version, whose note knows more."""
         text = self.version.keys_only
         related = [each for each in earlier if each.path == self.version.path or self._is_former_name(each)]
-
-        def rank(other: Sighting) -> tuple[int, bool, Order]:
-            return -text.distance_to(other.keys_only), bool(other.commit), other.order
-
-        return max(related, key=rank, default=None)
+        nearest = max(related, key=lambda each: (-text.distance_to(each.keys_only), each.order), default=None)
+        if nearest is None:
+            return None
+        return next((each for each in related if each.commit and each.outline.keys == nearest.outline.keys), nearest)
 
     def _is_former_name(self, other: Sighting) -> bool:
         """Whether half the long lines of the smaller file have moved."""

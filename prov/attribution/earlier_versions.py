@@ -34,7 +34,7 @@ class Recent(NamedTuple):
 
     commits: list[str]
     left: list[str]  # those that HEAD was at, as before a reset, whose files may have been renamed or split since
-    latest: list[str]  # HEAD's, which may hold only the first half of a move between files
+    inside: list[str]  # HEAD's own
 
     @classmethod
     def of(cls, repo: Repo) -> Recent:
@@ -45,7 +45,12 @@ class Recent(NamedTuple):
         inside = history.ids(repo, ["HEAD"], f"-n{MOST_COMMITS_INSIDE}")
         is_outside = set(outside).__contains__
         left = list(filter(is_outside, dict.fromkeys(visited)))
-        return cls(outside + inside, left[:MOST_COMMITS_LEFT], inside[: IN_TRANSIT_COMMITS + 1])
+        return cls(outside + inside, left[:MOST_COMMITS_LEFT], inside)
+
+    def just_before(self, parent: str) -> list[str]:
+        """The commits that may hold the first half of a move between files, for a change that builds on `parent`."""
+        start = self.inside.index(parent) if parent in self.inside else 0
+        return self.inside[start : start + IN_TRANSIT_COMMITS + 1]
 
 
 class GitVersion(NamedTuple):
@@ -65,9 +70,10 @@ class EarlierVersions:
         return self._given or Recent.of(self.index.repo)
 
     def of(self, change: Changeset) -> GitVersions:
-        """A rewritten commit comes from its sources alone."""
-        sources = list(change.source_ids)
-        recent = Recent(sources, [], sources) if sources else self._recent
+        """A rebased commit comes from its sources alone. An amended one has the working tree's work in it too."""
+        is_amended = any(change.first_parent.startswith(source.parent) for source in change.sources)
+        is_rebased = bool(change.source_ids) and not is_amended
+        recent = Recent(list(change.source_ids), [], []) if is_rebased else self._recent
         return GitVersions(change, recent, silent={change.commit.id, *self.unsettled})
 
 
@@ -96,7 +102,7 @@ class GitVersions:
         parent = self.change.first_parent
         losing = [diff.old_path for diff in self.change.diffs.values() if parent and diff.removed()]
         versions = [_in_commit(parent, path) for path in losing[:MOST_GIT_VERSIONS]]
-        latest = self._edits(self._recent.latest)
+        latest = self._edits([*self.change.source_ids, *self._recent.just_before(parent)])
         rewritten = [_after(edit) for edit in latest if edit.commit in self.change.source_ids]
         left = map(_after, self._edits(self._recent.left))
         versions += self._at_hand([*rewritten, *left, *map(_before, latest)])

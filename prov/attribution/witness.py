@@ -24,7 +24,7 @@ from prov.attribution.staged import StagedEdits
 from prov.git import partial_clone
 from prov.match import outline
 from prov.match.outline import Outline
-from prov.model import HUMAN, REFORMATTED, UNKNOWN, Origin, Predecessor
+from prov.model import HUMAN, UNKNOWN, Origin, Predecessor
 from prov.tuning import DISTINCTIVE
 
 
@@ -52,8 +52,7 @@ class Witness:
         weak = _weak_pairs(change, file, new)
         sightings = self._sightings(change, scope)
         found = arrivals(file, claims.keys() | weak.keys(), sightings.of_file(file), partial(sightings.movable, file))
-        by_diff = _paired_by_chance(change, weak, found, blame)
-        claims |= dict.fromkeys(by_diff, HUMAN)
+        claims |= dict.fromkeys(_paired_by_chance(change, weak, found, blame), HUMAN)
 
         in_git = _origins_in_git({number: found[number] for number in claims}, blame)
         names = (path, change.diffs[path].old_path)
@@ -69,7 +68,7 @@ class Witness:
                 origin, rule = claim.unwitnessed(), Rule.UNWITNESSED
             else:
                 origin, rule = claim, Rule.WATCHED
-            if origin == by_diff.get(number):
+            if number in weak and origin == HUMAN:
                 continue  # the note need not correct the diff
             checked[number] = origin
             if claim == HUMAN and number == trace.number:
@@ -86,8 +85,6 @@ class Witness:
 def _weak_pairs(change: Changeset, file: Sighting, new: Mapping[int, Origin]) -> dict[int, Predecessor]:
     """The short lines that the change's diff takes for old ones on slight evidence."""
     line_map = change.line_maps[file.path]
-    if any(map(_is_rewrapped, line_map.predecessors.values())):
-        return {}  # the diff has their texts, and so knows better
     pairs = {}
     for number, pair in line_map.weak.items():
         is_short = file.outline.sizes[number - 1] < outline.LANDMARK
@@ -96,16 +93,12 @@ def _weak_pairs(change: Changeset, file: Sighting, new: Mapping[int, Origin]) ->
     return pairs
 
 
-def _is_rewrapped(before: Predecessor | None) -> bool:
-    return before is not None and before.kind == REFORMATTED and before.old_key != before.new_key
-
-
 def _paired_by_chance(
     change: Changeset, weak: Mapping[int, Predecessor], found: Mapping[int, Arrival], blame: Blame
-) -> dict[int, Origin]:
-    """The weak pairs that small steps do not bear out, each with the origin that it would give.
+) -> list[int]:
+    """The weak pairs that small steps do not bear out, and that would make a line a person's.
 
-    One with an agent's line stands, since `resolve` has weighed it against the calls' own texts.
+    Outlines say less than the texts that the diff had, so they may take `human` from such a line, but never give it.
     """
     parents = change.commit.parents
     disputed = {}
@@ -115,8 +108,8 @@ def _paired_by_chance(
             disputed[number] = before
     with partial_clone.skip_if_missing():
         inherited = blame.through(disputed, parents, UNKNOWN)
-        return {number: origin for number, origin in inherited.items() if not origin.by_agent}
-    return {}
+        return [number for number, origin in inherited.items() if origin == HUMAN]
+    return []
 
 
 def _origins_in_git(found: Mapping[int, Arrival], blame: Blame) -> dict[int, Origin]:

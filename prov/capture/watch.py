@@ -111,8 +111,9 @@ class Watches:
         paths = {*changed, *(change.path for change in committed)}
 
         outlines = _unpack_outlines(at_start, paths)
-        found = unexplained.in_stashes(repo, watch.stashes, paths)
-        found += unexplained.in_blobs(repo, committed[::-1], outlines)
+        just_before = watch.started - working_tree.CLOCK_TICK
+        doubts.add(self._db, unexplained.in_stashes(repo, watch.stashes, paths), just_before)
+        found = list(unexplained.in_blobs(repo, committed[::-1], outlines))
         found += unexplained.in_tree(repo, changed, head, outlines)
         doubts.add(self._db, found, watch.started)
         if committed and state.writable(repo):  # their notes may have been made without these doubts

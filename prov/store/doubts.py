@@ -67,7 +67,8 @@ def _add(db: sqlite3.Connection, doubt: Doubt, started: float) -> None:
     before = doubt.before.pack()
     after = doubt.after.pack()
     name = digest(f"{started!r}".encode() + before + after)
-    query = "REPLACE INTO doubts (path, digest, time, started, added, before, after) VALUES (?, ?, ?, ?, ?, ?, ?)"
+    query = """INSERT OR IGNORE INTO doubts (path, digest, time, started, added, before, after)
+        VALUES (?, ?, ?, ?, ?, ?, ?)"""
     db.execute(query, (path, name, time.time(), started, added, before, after))
     query = """UPDATE doubts SET before = NULL, after = NULL WHERE id IN (
         SELECT id FROM doubts WHERE path = ? AND length(after) NOTNULL ORDER BY id DESC LIMIT -1 OFFSET ?)"""

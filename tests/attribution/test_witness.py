@@ -225,6 +225,46 @@ def test_a_file_with_too_many_new_lines_is_unknown_until_it_is_committed(w):
     assert json.loads(r.prov("log", "table.py:1", "--json"))["lines"][0]["status"] == "human"
 
 
+def test_old_lines_that_an_amend_takes_from_another_branch_are_no_persons(w):
+    r = w.repo(install=False)
+    r.git("switch", "-qc", "old")
+    r.person_adds("older")
+    r.commit()
+    r.git("switch", "-q", "main")
+    r.install()
+    r.person_adds("mine", file="mine.py")
+    r.commit()
+    r.prov("settle")
+    r.git("checkout", "-q", "old", "--", "app.py")
+    r.commit("--amend")
+    assert (said(r, "older"), said(r, "mine", "mine.py")) == (UNKNOWN, HUMAN)
+
+
+def test_what_a_turn_commits_reverts_and_restores_is_no_persons(w):
+    r = w.repo()
+    a = r.agent()
+    a.ask("retry")
+    unseen(r, "during")
+    r.commit()
+    for _ in range(2):
+        r.git("revert", "--no-edit", "HEAD")
+    a.stop()
+    assert said(r, "during") == UNKNOWN
+
+
+def test_a_persons_stash_stays_theirs_when_a_turn_pops_it(w):
+    r = w.repo()
+    r.person_adds("mine")
+    r.git("stash", "-q")
+    r.person_adds("other", before="save")
+    a = r.agent()
+    a.ask("the stash")
+    r.commit()
+    r.git("stash", "pop", "-q")
+    a.stop()
+    assert said(r, "mine") == said(r, "other") == HUMAN
+
+
 def test_a_file_that_git_ignored_was_not_watched(w):
     r = w.repo(install=False)
     r.write(".gitignore", "old.py\n")
