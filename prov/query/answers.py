@@ -146,6 +146,21 @@ class LogJson(TypedDict):
     lines: list[LogLineJson]
 
 
+class HitLinesJson(TypedDict):
+    """Consecutive lines that a turn wrote, where they are now."""
+
+    path: str
+    start: int
+    end: int  # the last line
+
+
+class HitRemovalJson(TypedDict):
+    """How many lines a turn deleted from a file."""
+
+    path: str
+    count: int
+
+
 class HitJson(TypedDict):
     """A turn that a search found."""
 
@@ -153,12 +168,16 @@ class HitJson(TypedDict):
     agent: str
     session: str
     timestamp: str | None
+    title: str | None
     prompt: str | None
     context: str | None
-    excerpt: str
+    excerpt: str  # the passage that matches best
+    speaker: str  # of the excerpt: person or agent; or commit, for a commit's message; or code
     evidence: str
-    commits: list[str]  # newest first
-    files: list[str]
+    commits: list[str]  # newest first; none for uncommitted work
+    files: list[str]  # as they were named then
+    lines: list[HitLinesJson]  # the file that matches best first
+    removed: list[HitRemovalJson]
 
 
 class PendingPromptJson(TypedDict):

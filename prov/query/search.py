@@ -9,6 +9,7 @@ from prov.errors import ProvError
 from prov.git import history
 from prov.query.answers import HitJson, timestamp
 from prov.query.engine import Engine
+from prov.reasons.titles import title
 from prov.store import search as full_text
 from prov.store.note import Turn
 
@@ -58,12 +59,16 @@ def _hit(engine: Engine, terms: Sequence[str], match: full_text.Match) -> HitJso
         "agent": turn.agent,
         "session": turn.session,
         "timestamp": timestamp(turn.time),
+        "title": title(turn) or None,
         "prompt": turn.prompt,
         "context": turn.context or None,
         "excerpt": excerpt,
+        "speaker": "person" if excerpt.strip("…") in (turn.prompt or "") else "agent",
         "evidence": engine.call(calls[0]).evidence,
         "commits": places.commits,
         "files": places.files,
+        "lines": [],
+        "removed": [],
     }
 
 
