@@ -141,6 +141,21 @@ class LogLineJson(_LineJson, LinksJson):
     explanation: NotRequired[list[DecisionJson]]
 
 
+class RemovalJson(TypedDict):
+    """The lines of one file that one call deleted in one commit; or, with no `origin`, those that have no record."""
+
+    path: str  # as the commit's first parent has it
+    ranges: list[list[int]]  # each is [first, last], in that parent
+    lines: int
+    text: list[str]  # of those lines, read from git; of a long removal, only the first
+    whole_file: bool  # the commit deleted the file
+    commit: str | None  # None if uncommitted
+    author: str | None  # the commit's
+    timestamp: str | None  # likewise
+    origin: OriginJson | None
+    commit_message: str | None  # where there is no origin
+
+
 class LogJson(TypedDict):
     path: str
     lines: list[LogLineJson]

@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import TypedDict
 
 from prov.model import Origin
-from prov.query.answers import LinksJson, Status
+from prov.query.answers import LinksJson, RemovalJson, Status
 
 
 class TotalsJson(TypedDict):
@@ -80,6 +80,7 @@ class SummaryJson(LinksJson):
     totals: TotalsJson
     files: list[FileTotalsJson]
     prompts: list[CommitPromptJson]  # oldest first, but the `earlier` ones last
+    removals: list[RemovalJson]  # those that agents made, oldest first
 
 
 class TimelineJson(TypedDict):
@@ -94,6 +95,7 @@ class TimelineJson(TypedDict):
     blob_url: str | None  # `/PATH#L1` can be added to it
     prompts: list[TimelinePromptJson]  # oldest first, but the `earlier` ones last
     superseded: list[TimelinePromptJson]  # those with no line left
+    removals: list[RemovalJson]  # what agents deleted of `base`, oldest first
 
 
 class HunkJson(TypedDict):

@@ -35,6 +35,7 @@ def summary(engine: Engine, revision: str) -> SummaryJson:
         "totals": totals(origins),
         "files": [{"path": path, **totals(file.values())} for path, file in sorted(lines.items())],
         "prompts": sorted(entries, key=lambda entry: entry["earlier"]),
+        "removals": [],
     }
 
 

@@ -38,6 +38,7 @@ def timeline(engine: Engine, base: str, head: str = "HEAD") -> TimelineJson:
         "blob_url": forge.url(f"blob/{branch.head}") if forge else None,
         "prompts": [entry for entry in entries if entry["lines"]],
         "superseded": [entry for entry in entries if not entry["lines"]],
+        "removals": [],
     }
 
 
