@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from prov import encoding
 from prov.model import CARRIED, HUMAN, UNKNOWN, Origin
-from prov.store import unknown_fields
+from prov.store import spans, unknown_fields
 from prov.store.note import (
     EVIDENCE,
     LINES_LIMIT,
@@ -39,6 +39,7 @@ _TURN_FIELDS = {"id", "agent", "session", "time", "prompt", "also", "context", "
 _CALL_FIELDS = {"id", "turn", "time", "model", "tool", "said", "quotes", "evidence"}
 _FILE_FIELDS = {"runs", "prints", "blob", "from"}
 _POSITION_FIELDS = ("turn", "said")  # they hold a position in a list, where 0 is not "empty"
+_REQUIRED_IN_QUOTE = 4  # words, kind, turn and time
 _REQUIRED_IN_RUN = 3  # start, size and who
 
 _WITHOUT_CALL = {origin.call: origin for origin in (HUMAN, UNKNOWN, CARRIED)}
@@ -57,6 +58,8 @@ def encode(note: Note) -> bytes:
     call_numbers = _numbered(list(note.calls))
     reasoning_numbers = _numbered(sorted({call.reasoning for call in note.calls.values() if call.reasoning}))
     quote_numbers = _numbered(sorted({_unweighed(each) for call in note.calls.values() for each in call.quotes}))
+    turns = [note.turns[name] for name in turn_numbers]
+    quoted = spans.find(note, spans.texts(turns, reasoning_numbers))
     calls = [_call_json(call, turn_numbers, reasoning_numbers, quote_numbers) for call in note.calls.values()]
     body = {
         "version": VERSION,
@@ -64,9 +67,9 @@ def encode(note: Note) -> bytes:
         "parent": note.parent[:SHORT_ID],
         "complete": note.complete,
         "sources": note.sources,
-        "turns": [_turn_json(note.turns[name]) for name in turn_numbers],
+        "turns": [_turn_json(turn) for turn in turns],
         "said": list(reasoning_numbers),
-        "quotes": [_quote_json(quote, turn_numbers) for quote in quote_numbers],
+        "quotes": [_quote_json(quote, turn_numbers, quoted) for quote in quote_numbers],
         "calls": calls,
         "files": {path: _file_json(file, call_numbers) for path, file in sorted(note.files.items())},
     }
@@ -95,16 +98,12 @@ def _unweighed(quote: Quote) -> Quote:
     return quote._replace(weight=0)
 
 
-def _quote_json(quote: Quote, turn_numbers: Mapping[str, int]) -> _Object:
-    fields = {
-        "text": quote.text,
-        "kind": quote.kind,
-        "turn": turn_numbers.get(quote.turn, quote.turn),
-        "time": quote.time,
-        "revision": quote.revision,
-        "other_work": quote.is_other_work,
-    }
-    return _object(fields, "")
+def _quote_json(quote: Quote, turn_numbers: Mapping[str, int], quoted: Mapping[str, spans.Span]) -> list[Any]:
+    """`[words, kind, turn, time, flags, revision]`"""
+    words = quoted.get(quote.text, quote.text)
+    turn = turn_numbers.get(quote.turn, quote.turn)
+    flags = "o" if quote.is_other_work else ""
+    return _trimmed([words, quote.kind, turn, quote.time, flags, quote.revision], _REQUIRED_IN_QUOTE)
 
 
 def _call_json(
@@ -137,14 +136,18 @@ def _file_json(file: File, call_numbers: Mapping[str, int]) -> _Object:
 
 
 def _run_json(run: Run, call_numbers: Mapping[str, int]) -> list[Any]:
-    """`[start, size, who, flags, earlier, kept]`, without the empty values at its end."""
+    """`[start, size, who, flags, earlier, kept]`"""
     origin = run.origin
     who = call_numbers.get(origin.call, origin.call)
     states = {"e": origin.edited, "f": origin.reformatted, "r": origin.recovered, "u": origin.unseen_edit}
     flags = "".join(flag for flag, is_set in states.items() if is_set)
     earlier = [call_numbers[call] for call in origin.earlier]
-    row = [run.start, run.size, who, flags, earlier, run.kept]
-    while len(row) > _REQUIRED_IN_RUN and not row[-1]:
+    return _trimmed([run.start, run.size, who, flags, earlier, run.kept], _REQUIRED_IN_RUN)
+
+
+def _trimmed(row: list[Any], required: int) -> list[Any]:
+    """Without the empty values at its end."""
+    while len(row) > required and not row[-1]:
         row.pop()
     return row
 
@@ -204,8 +207,10 @@ def _read_note(body: _Object) -> Note:
     if body["version"] != VERSION:
         raise BadNote(f"its version is {checked(body['version'], int)}; upgrade prov to read it")
     turns = [_read_turn(row) for row in body.get("turns", ())]
-    quotes = [_read_quote(row, turns) for row in body.get("quotes", ())]
-    calls = [_read_call(row, turns, body.get("said", ()), quotes) for row in body.get("calls", ())]
+    reasonings = [checked_text(text) for text in body.get("said", ())]
+    held = spans.texts(turns, reasonings)
+    quotes = [_read_quote(turns, held, *_as_row(row)) for row in body.get("quotes", ())]
+    calls = [_read_call(row, turns, reasonings, quotes) for row in body.get("calls", ())]
     files = {path: _read_file(path, row, calls) for path, row in body.get("files", {}).items()}
     _check_line_count(files)
     sources = map(checked_text, body.get("sources", ()))
@@ -243,18 +248,33 @@ def _read_turn(row: _Object) -> Turn:
     )
 
 
-def _read_quote(row: _Object, turns: list[Turn]) -> Quote:
+def _as_row(row: Any) -> Any:
+    if not isinstance(row, dict):
+        return row
+    return [row["text"], row["kind"], row["turn"], row["time"], "o" * row.get("other_work", 0), row.get("revision", 0)]
+
+
+def _read_quote(
+    turns: list[Turn],
+    held: list[str],
+    words: str | list[int],
+    kind: str,
+    turn: int | str,
+    time: float,
+    flags: str = "",
+    revision: int = 0,
+) -> Quote:
     return Quote(
-        text=checked_text(row.get("text", "")),
-        kind=checked_text(row["kind"]),
-        turn=turns[row["turn"]].id if isinstance(row["turn"], int) else checked_text(row["turn"]),
-        time=checked(row.get("time", 0), float),
-        revision=checked(row.get("revision", 0), int),
-        is_other_work=row.get("other_work") is True,
+        text=spans.read(words, held) if isinstance(words, list) else checked_text(words),
+        kind=checked_text(kind),
+        turn=turns[turn].id if isinstance(turn, int) else checked_text(turn),
+        time=checked(time, float),
+        revision=checked(revision, int),
+        is_other_work="o" in flags,
     )
 
 
-def _read_call(row: _Object, turns: list[Turn], said: Sequence[object], quotes: list[Quote]) -> Call:
+def _read_call(row: _Object, turns: list[Turn], reasonings: list[str], quotes: list[Quote]) -> Call:
     weights = dict(row.get("quotes", ()))
     call = Call(
         id=checked_text(row["id"]),
@@ -262,7 +282,7 @@ def _read_call(row: _Object, turns: list[Turn], said: Sequence[object], quotes: 
         time=checked(row.get("time", 0), float),
         model=checked_text(row.get("model", "")),
         tool=checked_text(row.get("tool", "")),
-        reasoning=checked_text(said[row["said"]]) if "said" in row else "",
+        reasoning=reasonings[row["said"]] if "said" in row else "",
         evidence=checked_text(row.get("evidence", "recorded")),
         unknown=unknown_fields.of(row, _CALL_FIELDS),
         quotes=tuple(quotes[number]._replace(weight=checked(weight, int)) for number, weight in weights.items()),
