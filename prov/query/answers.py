@@ -46,6 +46,18 @@ class ReasonJson(TypedDict):
     kind: str  # prompt, steer, say, think or task
 
 
+class WordsJson(TypedDict):
+    """What was said about some lines of one turn. An `OriginJson` has these fields, and so has a review's prompt."""
+
+    turn: str
+    title: str | None
+    prompt: str | None
+    also: list[str]
+    reasons: list[ReasonJson]  # the best first
+    context: str | None
+    removed: str | None
+
+
 class OriginJson(BriefOriginJson):
     """The tool call that wrote a line, with all that was said about it."""
 

@@ -1,0 +1,79 @@
+"""Which of a turn's words a screen or page shows, and how it introduces them. Every face does that alike.
+
+They lead with the title and the prompt, go on to the reasons, and say nothing twice.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from typing import TYPE_CHECKING
+
+from prov.query import wording
+
+if TYPE_CHECKING:
+    from prov.query.answers import ReasonJson, WordsJson
+
+MOST_REASONS = 5  # for one turn
+_NO_REASON = "Nothing else that was said explains this."
+_VOICES = {"think": "agent, thinking", "task": "agent, to a subagent"}
+_ID_LENGTH = 8
+_STYLE_OR_SPACE = re.compile(r"\x1b\[[\d;]*m|\s")
+
+
+def title_of(words: WordsJson) -> str:
+    """What gutters and lists call a turn."""
+    return words["title"] or wording.prompt_of(words)
+
+
+def extra_title(words: WordsJson) -> str:
+    """The turn's title, if that is not just how its prompt starts."""
+    title = words["title"] or ""
+    start = _bare((words["prompt"] or "").lstrip("#>*- \t\n")[: 4 * len(title)])
+    return "" if start.startswith(_bare(title.removesuffix("…"))) else title
+
+
+def merged(of_calls: Iterable[Sequence[ReasonJson]]) -> list[ReasonJson]:
+    """The reasons of several calls: each once, and each call's best before any call's second."""
+    ranks = zip_longest(*of_calls)
+    return list({reason["text"]: reason for rank in ranks for reason in rank if reason}.values())
+
+
+def not_in(shown: str, reasons: Iterable[ReasonJson]) -> list[ReasonJson]:
+    """Those of the reasons that a text does not hold, however it is wrapped and coloured."""
+    bare = _bare(shown)
+    return [reason for reason in reasons if _bare(reason["text"]) not in bare]
+
+
+def lack(words: WordsJson) -> str:
+    """What to say if no passage explains the lines. Where the prompt is missing too, that is said already."""
+    return _NO_REASON if words["prompt"] and not words["reasons"] else ""
+
+
+def untold_context(words: WordsJson, shown: Sequence[ReasonJson]) -> list[str]:
+    """The parts of the context, less any that is only the title under a heading, or that a reason comes from."""
+    untold = []
+    for part in wording.context_texts(words["context"]):
+        _, _, body = part.partition(": ")
+        is_title = _bare(body) == _bare(words["title"] or "")
+        if not is_title and not any(reason["text"] in part for reason in shown):
+            untold.append(part)
+    return untold
+
+
+def voice(reason: ReasonJson, turn: str) -> str:
+    """Who said it, and where if not in `turn`. Such as `person, in turn 4f2a91c0`."""
+    speaker = _VOICES.get(reason["kind"], reason["speaker"])
+    if reason["turn"] == turn:
+        return speaker
+    return f"{speaker}, in turn {reason['turn'][:_ID_LENGTH]}"
+
+
+def spoken(reason: ReasonJson, turn: str) -> str:
+    """On one line, such as `(person) The gateway bans fast keys.`"""
+    return f"({voice(reason, turn)}) {' '.join(reason['text'].split())}"
+
+
+def _bare(text: str) -> str:
+    return _STYLE_OR_SPACE.sub("", text)
