@@ -48,7 +48,7 @@ def _dispatch(args: list[str]) -> int:
         settle.run(args[2])
         return 0
     words = [arg for arg in args if arg != "--json"]
-    if len(words) == 2 and words[0] in ("log", "blame") and not words[1].startswith("-"):
+    if len(words) == 2 and words[0] in ("log", "why", "blame") and not words[1].startswith("-"):
         _query_and_exit(words[0], words[1], as_json="--json" in args)
     from prov.cli.main import run
 
@@ -70,14 +70,14 @@ def _prepare_interpreter() -> None:
 
 
 def _query_and_exit(command: str, place: str, *, as_json: bool) -> None:
-    if command == "log":
-        from prov.cli import log
-
-        log.show(place, as_json=as_json)
-    else:
+    if command == "blame":
         from prov.cli import blame
 
         blame.show(place, as_json=as_json)
+    else:
+        from prov.cli import log
+
+        log.show(place, as_json=as_json)
     sys.stdout.flush()
     os._exit(0)  # spares the time of tidying up
 

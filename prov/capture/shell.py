@@ -33,7 +33,7 @@ _GIT_READERS = frozenset(
 )
 _GIT_KEEPS_TEXT = _GIT_READERS | {"add", "commit", "fetch", "init", "mv", "notes", "push", "rm"}
 _NEW_BRANCH_OPTIONS = frozenset(("-b", "-B", "-c", "-C"))
-_PROV_READERS = frozenset(("blame", "conflicts", "context", "handoff", "log", "search", "sessions", "show", "status"))
+_PROV_READERS = frozenset("blame conflicts context handoff log search sessions show status why".split())
 _IN_PLACE = ("-i", "-Ei", "-ri", "-pi", "-0pi", "--in-place")
 SHELLS = frozenset(("sh", "bash", "zsh"))
 STREAM_EDITORS = frozenset(("sed", "gsed", "perl"))

@@ -40,7 +40,7 @@ def warm(repo, *args, **env):
     return repo.run(str(repo.world.prov), *args, **env)
 
 
-@pytest.mark.parametrize("args", [("log", "app.py:1"), ("log", "app.py:1", "--json"), ("blame", "app.py")])
+@pytest.mark.parametrize("args", [("why", "app.py:1"), ("log", "app.py:1", "--json"), ("blame", "app.py")])
 def test_a_warm_query_imports_nothing_heavy(repo, args):
     report = warm(repo, *args, PYTHONPROFILEIMPORTTIME="1").stderr
     loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
