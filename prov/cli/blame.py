@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from prov.cli import output
@@ -12,13 +14,19 @@ from prov.query.describe import Status
 from prov.query.engine import Engine, Line, Source
 from prov.query.target import Target, blame_range
 from prov.query.wording import clip, plain
+from prov.reasons import titles
+from prov.store.note import Turn
 
 if TYPE_CHECKING:
     from prov.query.answers import BlameLineJson
 
 _COLOURS = ("cyan", "yellow", "green", "magenta", "blue", "red")  # one for each turn, in rotation
-_LABEL_WIDTH = 22
-_SAME_TURN = "│"
+_GUTTER_SHARE = 0.4  # of the screen's width, at most; the rest is the code's
+_NARROWEST_LABEL = 10  # columns
+_WIDEST_LABEL = 32
+_TAB_SIZE = 4  # on a terminal, whose own tab stops count from the gutter's edge
+_SAME_TURN = "│ "
+_EDITED = f"({Status.EDITED})"
 _UNCOMMITTED = "00000000"  # as in `git blame`
 
 
@@ -79,25 +87,59 @@ def _as_json(engine: Engine, lines: Sequence[Line]) -> list[BlameLineJson]:
 
 def _screen(engine: Engine, lines: Sequence[Line]) -> Iterator[str]:
     digits = len(str(lines[-1].number)) if lines else 1
+    room = _label_width(digits)
+    on_terminal = sys.stdout.isatty()
     colours: dict[str, str] = {}
-    previous_turn = None
-    for line in lines:
-        turn = engine.turn_of(line.origin)
-        if turn is None:
-            colour = "dim"
-            label = ""
-        else:
+    for turn, group in groupby(lines, key=lambda line: engine.turn_of(line.origin)):
+        run = list(group)
+        if turn:
             colour = colours.setdefault(turn.id, _COLOURS[len(colours) % len(_COLOURS)])
-            label = _SAME_TURN if turn.id == previous_turn else turn.prompt or turn.agent
-        previous_turn = turn.id if turn else None
-        before, after = _gutter(line.commit, line.status, label, colour)
-        yield f"{before}{line.number:{digits}}{after} {plain(line.text)}".rstrip()
+            labels = _labels(run, turn, room)
+        else:
+            colour = "dim"
+            labels = [f"({line.status})" for line in run]
+        for line, label in zip(run, labels, strict=True):
+            before, after = _gutter(line.commit, label, room, colour)
+            text = line.text.expandtabs(_TAB_SIZE) if on_terminal else line.text
+            yield f"{before}{line.number:{digits}}{after} {plain(text)}".rstrip()
+
+
+def _label_width(digits: int) -> int:
+    """What the gutter's share of the screen leaves, beside the commit and the number."""
+    room = int(output.columns() * _GUTTER_SHARE) - len(f"{_UNCOMMITTED}  {0:{digits}}) ")
+    return min(max(room, _NARROWEST_LABEL), _WIDEST_LABEL)
+
+
+def _labels(run: Sequence[Line], turn: Turn, room: int) -> list[str]:
+    """One for each of a turn's consecutive lines. The title runs down beside those that are not edited."""
+    unedited = sum(line.status is Status.AGENT for line in run)
+    title = _title(turn)
+    if not unedited:
+        return [f"{_EDITED} {title}", *[_EDITED] * (len(run) - 1)]
+    rows = iter(_title_rows(title, room, unedited))
+    return [next(rows, _SAME_TURN) if line.status is Status.AGENT else _EDITED for line in run]
+
+
+@cache
+def _title(turn: Turn) -> str:
+    return plain(titles.title(turn) or f"({turn.agent or Status.AGENT})")
+
+
+def _title_rows(title: str, room: int, most: int) -> list[str]:
+    """The last has all that is left, so that it gets cut with a mark."""
+    rows: list[str] = []
+    rest = title
+    while rest:
+        indent = _SAME_TURN if rows else ""
+        row = rest if len(rows) == most - 1 else output.first_row(rest, room - len(indent))
+        rows.append(indent + row)
+        rest = rest.removeprefix(row).lstrip()
+    return rows
 
 
 @lru_cache(maxsize=4096)  # most lines share theirs with many others
-def _gutter(commit: str | None, status: Status, label: str, colour: str) -> tuple[str, str]:
+def _gutter(commit: str | None, label: str, room: int, colour: str) -> tuple[str, str]:
     """What stands before and after a line's number. The two are painted as one, with `#` in the number's place."""
-    padded = output.pad(clip(label, _LABEL_WIDTH), _LABEL_WIDTH)
-    painted = paint(f"{output.short(commit or _UNCOMMITTED)} {status:7} {padded} #)", colour)
+    painted = paint(f"{output.short(commit or _UNCOMMITTED)} {output.pad(clip(label, room), room)} #)", colour)
     before, _, after = painted.rpartition("#")
     return before, after

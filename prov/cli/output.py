@@ -40,11 +40,16 @@ def _wants_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
-def width() -> int:
-    """How many columns a screen may fill."""
+def columns() -> int:
+    """How wide the terminal is."""
     if not sys.stdout.isatty():
         return _DEFAULT_WIDTH
-    return min(os.get_terminal_size().columns or _DEFAULT_WIDTH, _WIDEST)
+    return os.get_terminal_size().columns or _DEFAULT_WIDTH
+
+
+def width() -> int:
+    """How many columns a screen of prose may fill."""
+    return min(columns(), _WIDEST)
 
 
 def field_width() -> int:
@@ -56,16 +61,30 @@ def short(commit: str) -> str:
     return commit[:8]
 
 
-def pad(text: str, columns: int) -> str:
+def pad(text: str, room: int) -> str:
     """The text cut or filled to a width on screen, where some characters take two columns."""
     if text.isascii():
-        return text.ljust(columns)
-    while _columns(text) > columns:
+        return text.ljust(room)
+    while _size(text) > room:
         text = text[:-2] + "…"
-    return text + " " * (columns - _columns(text))
+    return text + " " * (room - _size(text))
 
 
-def _columns(text: str) -> int:
+def first_row(text: str, room: int) -> str:
+    """As much of a line as fits a width on screen, up to the end of a word if there is one."""
+    start = text[:room]
+    while _size(start) > room:
+        start = start[:-1]
+    if start == text:
+        return text
+    words, _, _ = text[: len(start) + 1].rpartition(" ")
+    return words or start
+
+
+def _size(text: str) -> int:
+    """How many columns a text takes."""
+    if text.isascii():
+        return len(text)
     from unicodedata import east_asian_width
 
     return sum(2 if east_asian_width(char) in ("W", "F") else 1 for char in text)
@@ -119,6 +138,12 @@ def _links(label: str, links: Iterable[LinkJson | None], most: int) -> Iterator[
         if link["url"]:  # never wrapped, so that it can be clicked
             yield " " * LABEL + paint(link["url"], "cyan")
         label = ""
+
+
+def command_field(label: str, command: str | None) -> Iterator[str]:
+    """A command to run, if there is one. It is never wrapped, so that it can be copied."""
+    if command:
+        yield paint(f"{label:{LABEL}}", "dim") + paint(command, "cyan")
 
 
 def hanging(rows: Iterable[str], margin: int) -> str:
