@@ -43,7 +43,7 @@ class Agent(Protocol):
     # There is no default on purpose: while an agent lacks this, mypy fails, and so does every query.
     SHELL_VARIABLES: tuple[str, ...]
     SESSION_VARIABLE: str = ""  # holds the session's id in that shell
-    RESUME: str = ""  # the command that resumes a conversation, with {session} in it
+    RESUME: str = ""  # the command that resumes a conversation, with {session} in it; see `resume_folder`
     SIGNATURE: CommitSignature | None = None
     TRANSCRIPT_SIGN: bytes = b""  # a regular expression that finds the start of its transcripts, and of no other's
     PLUGIN_DATA_VARIABLE: str = ""  # names the folder in which prov's plugin for it may keep files
@@ -121,6 +121,13 @@ class Agent(Protocol):
             return os.path.getmtime(transcript)
         except OSError:
             return 0
+
+    def resume_folder(self, session: str, likely: Sequence[str]) -> str | None:
+        """The folder in which `RESUME` finds a conversation: empty if any will do, and None if none will.
+
+        `likely` folders are for an agent that keeps only a hash of the one in which it was started.
+        """
+        return None
 
 
 class Packaged(Agent):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,6 +14,7 @@ from prov.git.history import Commit
 from prov.query import wording
 from prov.query.describe import Status
 from prov.query.engine import Engine, Line
+from prov.query.resume import resume_command
 from prov.query.why import Why
 from prov.query.wording import clip, count, local_time, plain, prompt_of
 from prov.reasons import titles
@@ -139,7 +141,7 @@ class Details:
             if "edit" in row:
                 yield from _edit(row["line"], row["edit"])
         if group.origin:
-            yield from _follow(group.origin)
+            yield from _follow(self.engine, group.origin)
         yield from _explanation(group.first.get("explanation", []))
         yield from self._history(group.first.get("history", []))
         if group.origin and self.full:
@@ -270,12 +272,10 @@ def _explanation(decisions: Sequence[DecisionJson]) -> Iterator[str]:
             yield from field("", f"{evidence['rule']}: {evidence['meaning']}", style="dim")
 
 
-def _follow(origin: OriginJson) -> Iterator[str]:
+def _follow(engine: Engine, origin: OriginJson) -> Iterator[str]:
     if origin["turn"]:
         yield from field("More", f"prov show {short(origin['turn'])}", style="cyan")
-    command = wording.resume_command(origin["agent"], origin["session"])
-    if command:  # never wrapped, so that it can be copied
-        yield paint(f"{'Resume':{output.LABEL}}", "dim") + paint(command, "cyan")
+    yield from output.command_field("Resume", resume_command(engine, origin["agent"], origin["session"], os.getcwd()))
 
 
 def _who_did_what(version: VersionJson) -> str:

@@ -6,7 +6,6 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-import parsers
 from prov.match.text import runs
 from prov.query.describe import Status
 
@@ -117,11 +116,3 @@ def declaration(declared: Sequence[DeclarationJson]) -> str:
         preposition = "in" if each["in"] == "message" else "as"
         phrases.append(f"{each['agent']} {preposition} its {each['in']}")
     return f"The commit names {' and '.join(phrases)}."
-
-
-def resume_command(agent: str, session: str) -> str:
-    import shlex
-
-    adapters = [parsers.agent(name) for name in parsers.AGENTS if agent.startswith(name)]
-    known = adapters and adapters[0].RESUME and session and not session.startswith("-")
-    return adapters[0].RESUME.format(session=shlex.quote(session)) if known else ""

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from prov.errors import ProvError
 from prov.git import history
 from prov.query.engine import Engine
+from prov.query.resume import resume_command
 from prov.query.search import search
 from prov.review.commit import summary
 from prov.store import index_queries
@@ -137,7 +138,8 @@ class Pages:
         turns = conversation.turns(self.engine, session)
         if not turns:
             raise ProvError("there is no such conversation in this repository")
-        return self._render("conversation", session=session, turns=turns)
+        resume = resume_command(self.engine, turns[0]["agent"], session)
+        return self._render("conversation", session=session, turns=turns, resume=resume)
 
     def _conversations(self, _: str, query: Query) -> str:
         skip = _number(query, "skip")

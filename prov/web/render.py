@@ -87,7 +87,6 @@ def _environment() -> Environment:
     environment.filters |= {"prompt": wording.prompt_of, "label": label, "number": "{:,}".format}
     environment.globals |= {
         "url": url,
-        "resume": wording.resume_command,
         "NOBODY": wording.NOBODY,
         "EVIDENCE": wording.EVIDENCE,
     }

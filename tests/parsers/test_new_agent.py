@@ -35,6 +35,9 @@ class Toy(Agent):
         call = scene.hooked_call({"Look"}, payload["tool_name"], payload["tool_input"])
         return scene.before(call) if payload["hook_event_name"] == "PreToolUse" else scene.after(call)
 
+    def resume_folder(self, session, likely):
+        return ""
+
     def settings(self):
         from parsers.hook_settings import HookSettings, events
 

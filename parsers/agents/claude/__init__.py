@@ -55,5 +55,10 @@ class ClaudeCode(Packaged):
 
         return files.is_subagents(transcript)
 
+    def resume_folder(self, session: str, likely: Sequence[str]) -> str | None:
+        from parsers.agents.claude import resume
+
+        return resume.folder(session, likely)
+
 
 AGENT = ClaudeCode()

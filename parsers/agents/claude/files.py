@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
 from parsers import formats
+from parsers.agents.claude.resume import project_name
 from parsers.agents.claude.rows import LOOK_AHEAD
 from parsers.jsonl import rows
 from parsers.log_files import LOG_ENDINGS, changed, cwd_of, spellings
 from parsers.values import moment, string
 
-_FOLDER_NAME_LIMIT = 200  # characters, after which Claude Code cuts a project's name
 _SUBAGENT = "agent-"
 _HOUSEKEEPING = ("agent-acompact", "agent-aprompt_suggestion")  # the harness's own side conversations
 
@@ -54,7 +53,7 @@ def files_in(project: str) -> Iterator[str]:
 
 def _projects(places: set[str]) -> Iterator[str]:
     """The folders whose names may stand for one of these places, or for one below."""
-    names = tuple(_folder_name(place) for place in places)
+    names = tuple(project_name(place) for place in places)
     homes = (os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude", "~/.claude")
     stores = {os.path.realpath(os.path.expanduser(home) + "/projects") for home in homes}
     for store in stores:
@@ -71,14 +70,14 @@ def _subfolders(folder: str) -> list[str]:
 
 def _belongs(path: str, project: str, places: set[str]) -> bool:
     """Names are ambiguous (app/v2, app-v2), so the rows decide, unless the file was moved into a worktree's folder."""
-    is_own_folder = any(project == _folder_name(place) for place in places)
+    is_own_folder = any(project == project_name(place) for place in places)
     cwd = cwd_of(path)
     if not cwd:
         return is_own_folder and bool(formats.fault(path) or formats.is_foreign(path))
     prefixes = tuple(os.path.join(place, "") for place in places)
     if os.path.join(cwd, "").startswith(prefixes):
         return True
-    return is_own_folder and _folder_name(cwd) != project
+    return is_own_folder and project_name(cwd) != project
 
 
 def _started(path: str) -> float:
@@ -86,9 +85,3 @@ def _started(path: str) -> float:
         if string(row, "cwd"):
             return moment(row.get("timestamp"))
     return 0
-
-
-def _folder_name(path: str) -> str:
-    """A project's name: its path, with a dash for each UTF-16 unit that is no letter or digit."""
-    name = re.sub(r"[^A-Za-z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", path)
-    return name[:_FOLDER_NAME_LIMIT]

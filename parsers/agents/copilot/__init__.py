@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from parsers.agents import CommitSignature, Packaged
 
 TYPE_CHECKING = False
@@ -42,6 +44,11 @@ class CopilotCli(Packaged):
         from parsers.agents.copilot import hooks
 
         return hooks.are_installed(payload)
+
+    def resume_folder(self, session: str, likely: Sequence[str]) -> str | None:
+        from parsers.agents.copilot import hooks
+
+        return "" if os.path.isfile(os.path.join(hooks.sessions_folder(), session, "events.jsonl")) else None
 
 
 AGENT = CopilotCli()

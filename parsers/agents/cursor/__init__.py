@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from parsers.agents import CommitSignature, Packaged
 
 TYPE_CHECKING = False
@@ -37,6 +39,16 @@ class Cursor(Packaged):
         from parsers.agents.cursor import files
 
         return files.find(roots, since)
+
+    def resume_folder(self, session: str, likely: Sequence[str]) -> str | None:
+        """Its command line keeps chats of its own, by folder. The editor's are not among them."""
+        from hashlib import md5
+
+        for folder in likely:
+            project = md5(os.fsencode(folder), usedforsecurity=False).hexdigest()
+            if os.path.isfile(os.path.expanduser(f"~/.cursor/chats/{project}/{session}/store.db")):
+                return folder
+        return None
 
 
 AGENT = Cursor()

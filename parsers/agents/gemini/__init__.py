@@ -8,6 +8,8 @@ from parsers.agents import CommitSignature, Packaged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from parsers.events import Json
 
 _ID_IN_NAME = 8  # characters of a session's id, with which its chat's name ends
@@ -43,6 +45,12 @@ class GeminiCli(Packaged):
         from parsers.agents.gemini import transcripts
 
         return transcripts.is_older_chat(head)
+
+    def resume_folder(self, session: str, likely: Sequence[str]) -> str | None:
+        """It looks only among the chats that were started in the very same folder."""
+        from parsers.agents.gemini import transcripts
+
+        return transcripts.folder_of_chat(f"session-*-{session[:_ID_IN_NAME]}", likely)
 
 
 AGENT = GeminiCli()

@@ -45,6 +45,17 @@ def find(roots: Sequence[str], since: float = 0) -> Iterator[str]:
                 yield from logs(project, pattern, since)
 
 
+def folder_of_chat(pattern: str, likely: Sequence[str]) -> str | None:
+    """The folder in which the chat with such a name was started; None if either is gone."""
+    by_hash = {_hashed(folder): folder for folder in likely}
+    for chat in files(home("GEMINI_CLI_HOME", "~"), f".gemini/tmp/*/chats/{pattern}.json*"):
+        project = os.path.dirname(os.path.dirname(chat))
+        folder = _marked_root(project) or by_hash.get(os.path.basename(project), "")
+        if chat.endswith((".json", ".jsonl")) and os.path.isdir(folder):
+            return folder
+    return None
+
+
 def _hashed(folder: str) -> str:
     return sha256(folder.encode(errors="replace")).hexdigest()
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from parsers.agents import CommitSignature, Packaged
 
 TYPE_CHECKING = False
@@ -39,6 +41,12 @@ class OpenCode(Packaged):
         from parsers.agents.opencode import sessions
 
         return super().last_change(transcript) or sessions.last_change(transcript)
+
+    def resume_folder(self, session: str, likely: Sequence[str]) -> str | None:
+        from parsers.agents.opencode import hooks, sessions
+
+        folder = sessions.folder_of(hooks.current_database(), session)
+        return folder if os.path.isdir(folder) else None
 
 
 AGENT = OpenCode()

@@ -57,6 +57,16 @@ def in_database(database: str, since: float = 0) -> dict[str, str]:
         return {}
 
 
+def folder_of(database: str, session: str) -> str:
+    """The folder in which a session works; empty if the database does not have it."""
+    try:
+        with connect(database) as db:
+            row = db.execute("SELECT directory FROM session WHERE id = ?", [session]).fetchone()
+    except sqlite3.Error:
+        return ""
+    return string(row[0]) if row else ""
+
+
 def last_change(transcript: str) -> float:
     """When the messages of a session in a database last changed; 0 if that cannot be read."""
     database, _, session = transcript.rpartition("#")
