@@ -33,7 +33,7 @@ def describe_lines(engine: Engine, source: Source, lines: Sequence[Line]) -> dic
 
 def code_at(path: str, file: Sequence[bytes], numbers: Sequence[int]) -> Code:
     """Some lines of a file, by their numbers, with those around them."""
-    own = numbers[:_MOST_LINES]
+    own = [number for number in numbers[:_MOST_LINES] if number <= len(file)]  # a submodule has a line, and no text
     around = {near for number in own for near in range(max(number - _ABOVE, 1), min(number + _BELOW, len(file)) + 1)}
 
     def text(number: int) -> str:

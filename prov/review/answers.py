@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import TypedDict
 
 from prov.model import Origin
-from prov.query.answers import LinksJson, RemovalJson, Status
+from prov.query.answers import LinksJson, ReasonJson, RemovalJson, Status
 
 
 class TotalsJson(TypedDict):
@@ -31,6 +31,7 @@ class PromptFileJson(TypedDict):
     path: str
     lines: int
     ranges: list[list[int]]  # each is [first, last]
+    reasons: list[ReasonJson]  # for these lines
 
 
 class PromptJson(TypedDict):
@@ -39,8 +40,10 @@ class PromptJson(TypedDict):
     turn: str
     agent: str
     session: str
+    title: str | None
     prompt: str | None
     also: list[str]
+    reasons: list[ReasonJson]  # the best of its files'
     context: str | None
     branch: str | None
     removed: str | None
@@ -69,11 +72,20 @@ class CommitJson(TypedDict):
     timestamp: str | None
 
 
+class UnrecordedJson(TypedDict):
+    """A commit with lines that no recorded prompt wrote. Its message is the best reason for them that there is."""
+
+    commit: str
+    commit_message: str
+    lines: int
+
+
 class SummaryJson(LinksJson):
     """The lines that one commit adds. Line numbers count in that commit."""
 
     commit: str
     subject: str
+    commit_message: str
     author: str
     timestamp: str | None
     parents: list[str]
@@ -95,6 +107,7 @@ class TimelineJson(TypedDict):
     blob_url: str | None  # `/PATH#L1` can be added to it
     prompts: list[TimelinePromptJson]  # oldest first, but the `earlier` ones last
     superseded: list[TimelinePromptJson]  # those with no line left
+    unrecorded: list[UnrecordedJson]  # the one with the most such lines first
     removals: list[RemovalJson]  # what agents deleted of `base`, oldest first
 
 
@@ -107,6 +120,7 @@ class HunkJson(TypedDict):
     commit: str | None  # where it has it, unless that is uncommitted
     totals: TotalsJson  # of the added lines
     prompts: list[PromptJson]
+    unrecorded: list[UnrecordedJson]
 
 
 class Period(StrEnum):

@@ -5,11 +5,11 @@ from __future__ import annotations
 from prov.git import history
 from prov.git.history import Commit
 from prov.model import Origin
-from prov.query import links
+from prov.query import commit_messages, links
 from prov.query.engine import Engine
 from prov.review import changes
 from prov.review.answers import CommitPromptJson, SummaryJson, totals
-from prov.review.prompts import commit_json, prompts
+from prov.review.prompts import commit_json, prompts, texts_at
 
 
 def summary(engine: Engine, revision: str) -> SummaryJson:
@@ -20,14 +20,14 @@ def summary(engine: Engine, revision: str) -> SummaryJson:
     origins = changes.every_origin(lines)
     own_calls = _own_calls(engine, commit, origins)
     own_turns = {engine.turn(call).id for call in own_calls}
-    entries: list[CommitPromptJson] = [
-        {**prompt, "earlier": prompt["turn"] not in own_turns} for prompt in prompts(engine, lines)
-    ]
+    found = prompts(engine, lines, texts_at(engine, commit.id, lines))
+    entries: list[CommitPromptJson] = [{**prompt, "earlier": prompt["turn"] not in own_turns} for prompt in found]
     any_own_turn = engine.turn(min(own_calls)) if own_calls else None
     header = commit_json(engine, commit)
     return {
         "commit": commit.id,
         "subject": header["subject"],
+        "commit_message": commit_messages.of_commits(engine, [commit.id])[commit.id],
         "author": header["author"],
         "timestamp": header["timestamp"],
         "parents": commit.parents,

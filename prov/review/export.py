@@ -12,9 +12,13 @@ from urllib.parse import quote
 
 from prov.match.text import runs
 from prov.model import Origin
-from prov.query.answers import Status, timestamp
+from prov.query import commit_messages
+from prov.query.answers import OriginJson, ReasonJson, Status, timestamp
+from prov.query.code import code_at
 from prov.query.engine import Engine
+from prov.query.reason_words import MOST_REASONS, merged
 from prov.review import changes
+from prov.review.prompts import texts_at
 from prov.review.shared import shared
 
 _TRACE_VERSION = "0.1.0"
@@ -34,7 +38,9 @@ class _OriginColumns(TypedDict):
     tool_use_id: str | None
     timestamp: str | None
     evidence: str | None
+    title: str | None
     prompt: str | None
+    reasons: list[ReasonJson] | None
     context: str | None
     reasoning: str | None
 
@@ -48,6 +54,7 @@ class RowJson(_OriginColumns):
     status: Status
     lines: int
     ranges: list[dict[str, int]]  # `start` and `end`
+    commit_message: str | None  # for lines that no agent wrote
 
 
 class _ConversationJson(TypedDict):
@@ -68,20 +75,24 @@ def _by_commit(engine: Engine, revisions: str | None) -> Iterator[list[RowJson]]
     """The rows of each commit that has any."""
     commits = changes.commit_range(engine.repo, *changes.ends(revisions))
     engine = shared(engine, commits.head)
+    messages = commit_messages.of_commits(engine, [commit.id for commit in commits.commits])
     checked: set[str] = set()
     generated: set[str] = set()
     for added in changes.added(engine, commits.commits):
         generated |= changes.generated(engine.repo, added.origins.keys() - checked)
         checked.update(added.origins)
         if added.origins:
-            yield list(_rows(engine, added, generated))
+            yield list(_rows(engine, added, generated, messages[added.commit.id]))
 
 
-def _rows(engine: Engine, added: changes.AddedLines, generated: set[str]) -> Iterator[RowJson]:
+def _rows(engine: Engine, added: changes.AddedLines, generated: set[str], message: str) -> Iterator[RowJson]:
+    commit = added.commit.id
+    texts = dict(texts_at(engine, commit, added.origins))
     for path, origins in sorted(added.origins.items()):
         for origin, numbers in _grouped(origins).items():
+            described = engine.describe(origin, code_at(path, texts[path], numbers)) if origin.by_agent else None
             yield {
-                "commit": added.commit.id,
+                "commit": commit,
                 "author": added.commit.author,
                 "authored": timestamp(added.commit.authored or 1),  # a commit dated 0 still needs a time
                 "path": path,
@@ -89,7 +100,8 @@ def _rows(engine: Engine, added: changes.AddedLines, generated: set[str]) -> Ite
                 "status": Status.of(origin),
                 "lines": len(numbers),
                 "ranges": [{"start": run[0], "end": run[-1]} for run in runs(numbers)],
-                **_origin_columns(engine, origin),
+                **_origin_columns(described),
+                "commit_message": None if described else message,
             }
 
 
@@ -101,8 +113,8 @@ def _grouped(origins: dict[int, Origin]) -> dict[Origin, list[int]]:
     return groups
 
 
-def _origin_columns(engine: Engine, origin: Origin) -> _OriginColumns:
-    described = dict(engine.describe(origin) or {})
+def _origin_columns(origin: OriginJson | None) -> _OriginColumns:
+    described = dict(origin or {})
     return cast(_OriginColumns, {name: described.get(name) for name in _OriginColumns.__annotations__})
 
 
@@ -150,18 +162,25 @@ def _model_id(model: str) -> str:
     return model
 
 
-def _turns(commit_rows: list[RowJson]) -> dict[str, dict[str, str | None]]:
+def _turns(commit_rows: list[RowJson]) -> dict[str, dict[str, object]]:
     """What each conversation's `url` stands for."""
-    turns = {}
+    by_turn: dict[str, list[RowJson]] = {}
     for row in commit_rows:
         if row["turn"]:
-            turns[_url(row["turn"])] = {
-                "agent": row["agent"],
-                "session": row["session"],
-                "prompt": row["prompt"],
-                "evidence": row["evidence"],
-            }
-    return turns
+            by_turn.setdefault(row["turn"], []).append(row)
+    return {_url(turn): _turn(turn_rows) for turn, turn_rows in by_turn.items()}
+
+
+def _turn(turn_rows: list[RowJson]) -> dict[str, object]:
+    last = turn_rows[-1]
+    return {
+        "agent": last["agent"],
+        "session": last["session"],
+        "title": last["title"],
+        "prompt": last["prompt"],
+        "reasons": merged(row["reasons"] or [] for row in turn_rows)[:MOST_REASONS],
+        "evidence": last["evidence"],
+    }
 
 
 def _url(turn: str) -> str:

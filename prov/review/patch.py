@@ -7,6 +7,7 @@ each file is found first, and the engine is asked about it.
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -15,13 +16,13 @@ from unidiff.patch import Hunk
 from prov.errors import ProvError
 from prov.git import listing, refs
 from prov.git.repo import FILE_LIMIT
-from prov.model import UNKNOWN, Origin
-from prov.query.engine import Engine, Source
+from prov.model import UNKNOWN
+from prov.query.engine import Engine, Line, Source
 from prov.review import diff_reader
 from prov.review.answers import HunkJson, totals
 from prov.review.diff_reader import LIMIT as LIMIT
 from prov.review.diff_reader import FilePatch
-from prov.review.prompts import prompts
+from prov.review.prompts import prompts, unrecorded
 
 _MOST_VERSIONS = 100  # compared by text, for a file whose blob the diff does not name
 _ID_LENGTHS = (40, 64)  # of SHA-1 and SHA-256
@@ -71,9 +72,12 @@ def annotate(engine: Engine, data: bytes) -> list[HunkJson]:
 
 def _hunks(engine: Engine, patch: FilePatch, source: Source | None) -> Iterator[HunkJson]:
     path = source.path if source else patch.paths[0]
-    origins = _origins(engine, patch, source) if source else {}
+    blamed = _blamed(engine, patch, source) if source else {}
+    texts = [(path, source.lines)] if source else []
     for hunk in patch.hunks:
-        added = {number: origins.get(number, UNKNOWN) for number in _added_numbers(hunk)}
+        lines = [blamed.get(number) or Line(number, "", None, UNKNOWN) for number in _added_numbers(hunk)]
+        added = {line.number: line.origin for line in lines}
+        without_prompt = Counter(line.commit for line in lines if line.commit and not line.origin.by_agent)
         ranges = f"-{hunk.source_start},{hunk.source_length} +{hunk.target_start},{hunk.target_length}"
         yield {
             "path": path,
@@ -83,14 +87,15 @@ def _hunks(engine: Engine, patch: FilePatch, source: Source | None) -> Iterator[
             "found": source is not None or not added,
             "commit": source.commit if source else None,
             "totals": totals(added.values()),
-            "prompts": prompts(engine, {path: added}),
+            "prompts": prompts(engine, {path: added}, texts),
+            "unrecorded": unrecorded(engine, without_prompt),
         }
 
 
-def _origins(engine: Engine, patch: FilePatch, source: Source) -> dict[int, Origin]:
-    """Of each line that the patch adds."""
+def _blamed(engine: Engine, patch: FilePatch, source: Source) -> dict[int, Line]:
+    """Each line that the patch adds, by its number."""
     numbers = [number for hunk in patch.hunks for number in _added_numbers(hunk)]
-    return {line.number: line.origin for line in engine.blame(source, numbers)}
+    return {line.number: line for line in engine.blame(source, numbers)}
 
 
 def _added_numbers(hunk: Hunk) -> list[int]:

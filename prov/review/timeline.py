@@ -9,7 +9,7 @@ from prov.query.engine import Engine
 from prov.review import changes
 from prov.review.answers import TimelineJson, TimelinePromptJson, totals
 from prov.review.changes import CommitRange, LineOrigins
-from prov.review.prompts import commit_json, prompts
+from prov.review.prompts import commit_json, prompts, texts_at, unrecorded
 from prov.review.shared import shared
 from prov.review.written import Written, written
 
@@ -23,8 +23,10 @@ def timeline(engine: Engine, base: str, head: str = "HEAD") -> TimelineJson:
     generated = changes.generated(engine.repo, added)
     wanted = {path: added[path] for path in sorted(added.keys() - generated)}
     lines: LineOrigins = {}
+    without_prompt: Counter[str] = Counter()  # lines, by commit
     for path, found in changes.blamed(engine, branch.head, wanted):
         lines[path] = {number: line.origin for number, line in found.items()}
+        without_prompt.update(line.commit for line in found.values() if not line.origin.by_agent)
 
     entries = _entries(engine, branch, lines, wrote)
     forge = links.forge(engine.repo)
@@ -38,6 +40,7 @@ def timeline(engine: Engine, base: str, head: str = "HEAD") -> TimelineJson:
         "blob_url": forge.url(f"blob/{branch.head}") if forge else None,
         "prompts": [entry for entry in entries if entry["lines"]],
         "superseded": [entry for entry in entries if not entry["lines"]],
+        "unrecorded": unrecorded(engine, without_prompt),
         "removals": [],
     }
 
@@ -53,7 +56,7 @@ def _entries(engine: Engine, branch: CommitRange, lines: LineOrigins, wrote: Wri
 
     position = {commit.id: number for number, commit in enumerate(branch.commits)}
     entries: list[TimelinePromptJson] = []
-    for prompt in prompts(engine, lines, wrote.commits):
+    for prompt in prompts(engine, lines, texts_at(engine, branch.head, lines), wrote.commits):
         commits = sorted(commits_of_turn.get(prompt["turn"], ()), key=position.__getitem__)
         count = max(lines_of_turn[prompt["turn"]], prompt["lines"])
         entries.append({**prompt, "written": count, "commits": commits, "earlier": not commits})

@@ -253,16 +253,24 @@ def test_no_screen_sends_a_prompts_escapes(w):
         assert "Paint it" in text and not re.search("[\x1b\x07\x9b]", text)
 
 
+def reason(text):
+    return {"text": f"Because {text[:250]}", "speaker": "person", "turn": text, "kind": "prompt"}
+
+
 def timeline_of(texts):
     entries = [
         {"turn": str(n), "prompt": text, "also": [text], "context": text, "reasoning": [text], "agent": text}
         | {"models": [text], "timestamp": None, "evidence": "recorded", "removed": None, "edited": 0}
-        | {"earlier": False}
+        | {"earlier": False, "title": f"About {text}", "reasons": [reason(text)]}
         | {"lines": n + 1, "written": n + 2, "files": [{"path": text[:300], "lines": 1, "ranges": [[1, 1]]}]}
         for n, text in enumerate(texts)
     ]
     totals = {"agent": 1, "edited": 0, "human": 0, "unknown": 0, "total": 1}
     rest = {"head": "0" * 40, "commits": [], "generated": [], "blob_url": "https://github.com/a/b/blob/0"}
+    first = entries[0] | {"model": texts[0]}
+    removal = {"path": texts[0][:300], "ranges": [[1, 1]], "lines": 1, "text": texts[:1], "whole_file": False}
+    rest["removals"] = [removal | {"origin": first}, removal | {"origin": first | {"turn": "only deleted"}}]
+    rest["unrecorded"] = [{"commit": "0" * 40, "commit_message": f"Subject\n\nBody {texts[0]}", "lines": 1}]
     return {"totals": totals, "prompts": entries, "superseded": [], **rest}
 
 
@@ -315,5 +323,6 @@ def test_a_comment_fits_and_says_what_it_left_out(count):
     text = markdown.render(timeline_of(["<é> " * 500] * count))
     assert len(text.encode()) <= 65_536 and f"**{count}.**" in text
     left = re.search(r"Left out to fit: the ([\d,]+)", text)
-    assert len(re.findall(r"(?m)^\*\*\d+\.", text)) + int(left[1].replace(",", "") if left else 0) == count
+    shown = len(re.findall(r"(?m)^\*\*\d+\.", text)) + text.count("**1 line** · ")  # one prompt only deleted
+    assert shown + int(left[1].replace(",", "") if left else 0) == count + 1
     assert text.count("<details>") == text.count("</details>")

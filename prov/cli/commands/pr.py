@@ -80,7 +80,7 @@ def report(
 def _post(number: int, found: TimelineJson) -> None:
     from prov.review.github import PullRequestApi
 
-    has_prompts = bool(found["prompts"] or found["superseded"])
+    has_prompts = bool(found["prompts"] or found["superseded"] or found["removals"])
     outcome = PullRequestApi(number).comment(markdown.render(found), has_prompts)
     reason = ", since there is no prompt to show" if outcome == "skipped" else ""
     output.warn(f"comment on #{number}: {outcome}{reason}")
