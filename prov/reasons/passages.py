@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from prov.privacy.context import ITEM
@@ -22,8 +22,8 @@ class Passage(NamedTuple):
     opens_item: bool = False
 
 
-def split(message: str) -> list[Passage]:
-    """Code blocks are left out."""
+def split(message: str, is_filler: Callable[[str], bool] = lambda _: False) -> list[Passage]:
+    """Code blocks are left out, and so are the sentences that are filler."""
     passages = []
     heading = ""
     item = ""
@@ -31,7 +31,7 @@ def split(message: str) -> list[Passage]:
         if paragraph.startswith("#"):
             heading = paragraph
         item = label or item
-        for number, text in enumerate(filter(_is_long_enough, _pieces(paragraph))):
+        for number, text in enumerate(filter(_is_long_enough, _pieces(paragraph, is_filler))):
             passages.append(Passage(text, heading, item, opens_item=bool(label) and not number))
     return passages
 
@@ -59,11 +59,28 @@ def _paragraphs(text: str) -> Iterator[tuple[str, str]]:
         yield label, paragraph
 
 
-def _pieces(paragraph: str) -> Iterator[str]:
-    """As many whole sentences as fit. A longer sentence is cut between words."""
-    while len(paragraph) > _LONGEST:
-        ends = [match.end() for match in _SENTENCE_END.finditer(paragraph, 0, _LONGEST + 1)]
-        end = ends[-1] if ends else paragraph.rfind(" ", 0, _LONGEST) + 1 or _LONGEST
-        yield paragraph[:end].strip()
-        paragraph = paragraph[end:]
-    yield paragraph.strip()
+def _pieces(paragraph: str, is_filler: Callable[[str], bool]) -> Iterator[str]:
+    """Runs of as many sentences as fit."""
+    piece = ""
+    for sentence in _sentences(paragraph):
+        if is_filler(sentence):
+            yield piece.strip()
+            piece = ""
+        elif len(piece + sentence.rstrip()) > _LONGEST:
+            yield piece.strip()
+            piece = sentence
+        else:
+            piece += sentence
+    yield piece.strip()
+
+
+def _sentences(paragraph: str) -> Iterator[str]:
+    """Each with the space after it. One that is too long is cut between words."""
+    start = 0
+    for end in [*(match.end() for match in _SENTENCE_END.finditer(paragraph)), len(paragraph)]:
+        while end - start > _LONGEST:
+            cut = paragraph.rfind(" ", start, start + _LONGEST) + 1 or start + _LONGEST
+            yield paragraph[start:cut]
+            start = cut
+        yield paragraph[start:end]
+        start = end

@@ -7,7 +7,7 @@ turn 2  "Add the retry loop"   ->   time.sleep(7)  # between retries to the gate
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from math import log1p
@@ -16,11 +16,11 @@ from typing import NamedTuple
 from prov.privacy import approval, topic
 from prov.privacy.context_parts import Heading
 from prov.reasons import passages, weights
-from prov.reasons.change import Change
+from prov.reasons.change import Change, file_names
 from prov.reasons.passages import Passage
 from prov.reasons.score import Pool
 from prov.reasons.terms import Terms
-from prov.reasons.wording import Wording
+from prov.reasons.wording import Wording, is_narration
 from prov.store.note import Call, Quote, Turn
 
 _FOR_EACH_PART = 5  # quotes
@@ -28,6 +28,8 @@ _MOST = 12  # for one call
 _LONGEST_TYPED = 700  # characters; a longer message of a person's is likelier pasted
 _REQUEST_READ = 600  # characters
 _FARTHEST = 4  # turns back, beyond which one more costs nothing
+_MOST_WORK = 3  # turns that changed files, likewise
+_LATEST = 10  # passages into a message, likewise
 _SAME_MOMENT = 0.002  # seconds; times are stored rounded
 
 
@@ -51,22 +53,29 @@ class Talk:
     @cached_property
     def candidates(self) -> list[_Candidate]:
         last_reply = max((at for at, message in enumerate(self.messages) if message.kind == "say"), default=-1)
-        found = []
-        for at, message in enumerate(self.messages):
-            quote = Quote("", message.kind, self.turn, message.time, self.revision)
-            is_agents = quote.speaker == "agent"
-            prior = weights.TYPED * (not is_agents and len(message.text) < _LONGEST_TYPED)
-            prior += weights.THINKING * (message.kind == "think") + weights.LAST_OF_TURN * (at == last_reply)
-            for passage in passages.split(message.text):
-                wording = Wording(passage, is_agents)
-                if not wording.says_nothing:
-                    score = prior + wording.score
-                    found.append(
-                        _Candidate(
-                            passage, quote, self, at, at == last_reply, score, wording.has_cue, Terms.of(passage.text)
-                        )
-                    )
-        return found
+        return [each for at in range(len(self.messages)) for each in self._candidates_of(at, at == last_reply)]
+
+    def _candidates_of(self, at: int, is_last_reply: bool) -> Iterator[_Candidate]:
+        message = self.messages[at]
+        quote = Quote("", message.kind, self.turn, message.time, self.revision)
+        is_agents = quote.speaker == "agent"
+        is_typed = not is_agents and len(message.text) < _LONGEST_TYPED
+        prior = weights.START + weights.TYPED * is_typed + weights.THINKING * (message.kind == "think")
+
+        found = passages.split(message.text, is_narration) if is_agents else passages.split(message.text)
+        worded = ((passage, Wording(passage, is_agents)) for passage in found)
+        for before, (passage, wording) in enumerate(each for each in worded if not each[1].says_nothing):
+            yield _Candidate(
+                passage=passage,
+                quote=quote,
+                talk=self,
+                message=at,
+                is_in_last_reply=is_last_reply,
+                score=prior + wording.score + weights.LATE_IN_MESSAGE * log1p(min(before, _LATEST)),
+                has_cue=wording.has_cue,
+                terms=Terms.of(passage.text),
+                files=file_names(passage.text),
+            )
 
     @cached_property
     def is_correspondence(self) -> bool:
@@ -82,6 +91,7 @@ class _Candidate(NamedTuple):
     score: float  # as far as no call changes it
     has_cue: bool
     terms: Terms
+    files: frozenset[str]
 
 
 class Quoter:
@@ -89,6 +99,7 @@ class Quoter:
 
     def __init__(self, turn: Turn, talks: Sequence[Talk]) -> None:
         self._turn = turn
+        self._talks = talks
         self._own = talks[-1]
         self._turns_back = {talk.turn: back for back, talk in enumerate(reversed(talks))}
         self._messages: list[Message] = []
@@ -132,30 +143,45 @@ class Quoter:
         request = next((at for at in reversed(range(spoken)) if self._messages[at].kind in ("prompt", "steer")), -1)
         request_words = Terms.of(self._messages[request].text[:_REQUEST_READ]).words if request >= 0 else ()
         with_change = self._shares(change.terms.words, weights.WITH_CHANGE)
-        with_comments = self._shares(change.comments.words, weights.WITH_COMMENTS)
         with_request = self._shares(request_words, weights.WITH_REQUEST)
+        names = change.names()
 
         scores = {}
         for number, candidate in enumerate(self._candidates):
             place = self._first_message[candidate.talk.turn] + candidate.message
-            score = self._fixed_scores[number] + with_change.get(number, 0) + with_comments.get(number, 0)
+            score = self._fixed_scores[number] + with_change.get(number, 0)
             if place != request:
                 score += with_request.get(number, 0)
             score += weights.AFTER_CALL if place >= spoken else weights.MESSAGES_BACK * log1p(spoken - 1 - place)
+            if candidate.terms.names and candidate.terms.names.isdisjoint(names):
+                score += weights.OTHER_NAMES
+            if candidate.files and change.is_about_other_files(candidate.files):
+                score += weights.OTHER_FILES
             scores[number] = score
         return scores
 
     @cached_property
     def _fixed_scores(self) -> list[float]:
+        for_turn = {talk.turn: self._score_of_turn(at) for at, talk in enumerate(self._talks)}
         scores = []
         for candidate in self._candidates:
-            score = candidate.score + weights.TURNS_BACK * min(self._turns_back[candidate.talk.turn], _FARTHEST)
+            score = candidate.score + for_turn[candidate.talk.turn]
+            if candidate.talk is self._own and candidate.is_in_last_reply:
+                score += weights.CLOSING
             if self._is_accepted(candidate):
                 score += weights.ACCEPTED
             if candidate in self._chosen.values():
                 score += weights.CHOSEN if len(self._chosen) == 1 else weights.CHOSEN_WITH_OTHERS
             scores.append(score)
         return scores
+
+    def _score_of_turn(self, at: int) -> float:
+        since = self._talks[at:-1]
+        if not since:
+            return 0
+        worked = sum(bool(talk.paths) for talk in since)
+        distance = weights.TURNS_BACK * min(len(since), _FARTHEST)
+        return weights.OTHER_TURN + distance + weights.WORK_SINCE * min(worked, _MOST_WORK)
 
     def _shares(self, words: Iterable[str], weight: float) -> dict[int, float]:
         overlap = self._pool.overlap(words)

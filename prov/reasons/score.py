@@ -10,6 +10,7 @@ from prov.reasons import weights
 from prov.reasons.terms import Code, Terms
 
 _IMAGINED = 20  # passages that a pool is taken to have besides its own, so that no word seems common in a small one
+_UNCOVERED = 2  # words that a passage is taken to have besides its own, so that a short one is not covered by chance
 _MOST_ALIKE = 0.6  # the share of a passage's words that a better one may have too
 
 
@@ -37,19 +38,24 @@ class Pool:
     def fit(self, code: Code) -> dict[int, float]:
         """What each passage gains from the very lines that are asked about."""
         with_lines = self.overlap(code.lines.words)
+        words = code.lines.words | code.around.words
         gains = {}
-        for number, with_surroundings in self.overlap(code.around.words | code.lines.words).items():
-            gain = weights.WITH_LINES * log1p(with_lines[number]) + weights.WITH_SURROUNDINGS * log1p(with_surroundings)
-            gains[number] = gain + weights.SHARED_NAME * bool(self.terms[number].names & code.around.names)
+        for number in self.overlap(words):
+            own = self.terms[number].words
+            covered = len(own & words) / (len(own) + _UNCOVERED)
+            gains[number] = weights.WITH_LINES * log1p(with_lines[number]) + weights.COVERED * covered
         return gains
 
     def best(self, scores: dict[int, float]) -> Iterator[int]:
         """The passages that are good enough to show, best first, without those that repeat a better one."""
-        least = max(weights.LEAST_SHOWN, min(max(scores.values(), default=0), weights.SURE) - weights.BEHIND_BEST)
         kept: list[frozenset[str]] = []
-        for number in sorted((each for each in scores if scores[each] >= least), key=lambda each: -scores[each]):
+        least = weights.LEAST_SHOWN
+        for number in sorted(scores, key=lambda each: -scores[each]):
+            if scores[number] < least:
+                return
             words = self.terms[number].words
             is_repeat = any(len(words & other) > _MOST_ALIKE * min(len(words), len(other)) for other in kept)
             if not is_repeat or scores[number] >= weights.CHOSEN_WITH_OTHERS:
                 kept.append(words)
+                least = max(least + weights.FOR_EACH_SHOWN, min(scores[number], weights.SURE) - weights.BEHIND_BEST)
                 yield number

@@ -8,6 +8,7 @@ from parsers.events import PLAN_HEADING
 from prov.store.note import Turn
 
 _LONGEST = 68  # characters
+_SHORTEST = 6
 _READ = 2000  # characters at the start of a text, in which its title is sought
 
 
@@ -44,7 +45,7 @@ def _opening(text: str) -> str:
     lines = (line.strip("#>*- \t") for line in text[:_READ].splitlines())
     worded = (line for line in lines if any(map(str.isalnum, line)))
     first = next(worded, text[:_READ])
-    if first.endswith(":"):  # as in "Two things to fix:"
+    if first.endswith(":") or len(first) < _SHORTEST:  # as in "Two things to fix:", or "1. no"
         first += " " + next(worded, "")
     first = " ".join(first.split())
     if len(first) <= _LONGEST:

@@ -10,7 +10,7 @@ from prov.reasons.passages import Passage
 
 _CAUSE = re.compile(
     r"\b(?:because|since|so(?= \w)|otherwise|instead|rather than|in order to|avoid\w*|prevent\w*|ensur\w+|protect\w*"
-    r"|allows?|means|reason\w*|why|cause[sd]?|due to|given|consisten\w+"
+    r"|requires?|allows?|means|reason\w*|why|cause[sd]?|due to|given|consisten\w+"
     r"|weil|damit|parce que|porque|perché|потому)\b|因为|因為|為了|为了|以免|避免|否则|ため|ので|때문|위해"
 )
 _TROUBLE = re.compile(
@@ -26,22 +26,37 @@ _NARRATION = re.compile(
     r"\W{0,4}(?:let me|let's|i(?:'ll|'m going to| will| need to| also need to| should)"
     r"|now\b|all (?:\w+ ){0,2}tests|tests pass)"
 )
+_FILLER = re.compile(
+    r"(?:(?:now|first|but|so),? )?let me (?:also |first |now )?(?:check|look|read|see|verify|search|find|run|re-?read)\b"
+    r"|(?:ok(?:ay)?|good|great|perfect|excellent|done|fixed|i see|ah|you're (?:absolutely )?right"
+    r"|good (?:catch|idea|point|question))[.!]\s*$"
+)
 _REASON_HEADING = re.compile(r"context|problem|why|motivation|cause|background|rationale|goal|decision|issue|bug")
 _OFFERS = ("if you need", "if you want", "let me know", "would you like", "want me to")
 _MOST_BACKTICKS = 8
 _USUAL_LENGTH = 100  # characters
 
 
+def is_narration(sentence: str) -> bool:
+    """Whether an agent's sentence only says what it does next, as "Now let me update the imports." does."""
+    text = _plain(sentence)
+    if _FILLER.match(text) or text.startswith(_OFFERS):
+        return True
+    return bool(_NARRATION.match(text)) and not (_CAUSE.search(text) or _TROUBLE.search(text))
+
+
+def _plain(text: str) -> str:
+    return text.lower().replace("\u2019", "'")
+
+
 class Wording:
     def __init__(self, passage: Passage, is_agents: bool) -> None:
-        text = passage.text.lower().replace("\u2019", "'")
+        text = _plain(passage.text)
         has_cause = bool(_CAUSE.search(text))
         has_trouble = bool(_TROUBLE.search(text))
         self.has_cue = has_cause or has_trouble
-        # Such as "Now let me update the imports", or the heading of a list.
-        is_label = text.startswith("#") or (text.endswith(":") and is_agents)
-        is_narration = is_agents and bool(_NARRATION.match(text))
-        self.says_nothing = text.startswith(_OFFERS) or ((is_label or is_narration) and not self.has_cue)
+        is_label = text.startswith("#") or (text.endswith(":") and is_agents)  # as of a list
+        self.says_nothing = is_label and not self.has_cue
 
         self.score = weights.LENGTH * log(len(text.encode(errors="replace")) / _USUAL_LENGTH)
         self.score += weights.CAUSE * has_cause
@@ -49,5 +64,4 @@ class Wording:
         self.score += weights.REASON_HEADING * bool(_REASON_HEADING.search(passage.heading.lower()))
         self.score += weights.MUSING * (is_agents and bool(_MUSING.search(text)))
         self.score += weights.QUESTION * (is_agents and text.endswith("?"))
-        self.score += weights.TITLE_OR_TABLE * text.startswith(("#", "|"))
         self.score += weights.FULL_OF_CODE * min(text.count("`") / _MOST_BACKTICKS, 1)
