@@ -139,13 +139,17 @@ class Engine:
     def uncommitted_origins(self, tree: Worktree, path: str) -> dict[int, Origin]:
         """By line number, for the lines of a file that its next commit would change."""
         origins = tree.origins(path)
+        self.read_staged_turns(tree)
+        if isinstance(self.origins, SharedOrigins):
+            return {number: self.origins.shown(origin) for number, origin in origins.items()}
+        return origins
+
+    def read_staged_turns(self, tree: Worktree) -> None:
+        """From now on, know the words of calls that are in no note yet."""
         _, staged_turns = tree.evidence
         if self._staged_turns is not staged_turns:
             self._staged_turns = staged_turns
             self._forget_words()  # the transcripts have just been read, and may have brought a marker
-        if isinstance(self.origins, SharedOrigins):
-            return {number: self.origins.shown(origin) for number, origin in origins.items()}
-        return origins
 
     def may_show(self, origin: Origin) -> bool:
         """Whether this engine may tell that a line has this origin. A shared one keeps private turns to itself."""

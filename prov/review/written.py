@@ -12,6 +12,7 @@ from prov.git.history import Commit
 from prov.match.text import key
 from prov.model import Origin
 from prov.query.engine import Engine
+from prov.query.tally import AgentLines, Tally
 from prov.review import changes
 from prov.review.changes import AddedLines, CommitRange
 
@@ -25,21 +26,13 @@ class Written(NamedTuple):
     commits: dict[str, list[str]]  # also for a call that left no line in any commit
 
 
-class _AgentLines(NamedTuple):
-    """The lines of one origin that a commit adds to one file."""
-
-    path: str
-    origin: Origin
-    keys: list[int]
-
-
 def written(engine: Engine, commits: CommitRange) -> Written:
     """A line that is moved or picked again counts once, and one in a generated file not at all.
 
     Calls that the base has already are left out: the range only moved or edited their lines. Call this before blaming
     the range's files, since it reads each commit once and leaves in the cache what blame would work out file by file.
     """
-    tally = _Tally()
+    tally = Tally()
     for commit, groups in _agent_lines(engine, commits.commits).items():
         tally.add(commit, groups)
 
@@ -55,35 +48,7 @@ def written(engine: Engine, commits: CommitRange) -> Written:
     return Written(lines, tally.commits)
 
 
-class _Tally:
-    """Counts lines commit by commit, oldest first."""
-
-    def __init__(self) -> None:
-        self.commits: dict[str, list[str]] = {}  # by call
-        self.lines: Counter[tuple[str, str]] = Counter()  # by call and path
-        self._copies: dict[tuple[str, int], int] = {}  # by call and line key: the most that one commit has added
-
-    def add(self, commit: str, groups: list[_AgentLines]) -> None:
-        copies_here: Counter[tuple[str, int]] = Counter()
-        for group in groups:
-            origin = group.origin
-            is_counted_already = origin.call in self.commits and (origin.edited or origin.reformatted)
-            if not is_counted_already:
-                self._count(group, copies_here)
-        for call in {call for group in groups for call in (group.origin.call, *group.origin.earlier)}:
-            self.commits.setdefault(call, []).append(commit)
-
-    def _count(self, group: _AgentLines, copies_here: Counter[tuple[str, int]]) -> None:
-        call = group.origin.call
-        for line_key in group.keys:
-            line = (call, line_key)
-            copies_here[line] += 1
-            if copies_here[line] > self._copies.get(line, 0):
-                self._copies[line] = copies_here[line]
-                self.lines[call, group.path] += 1
-
-
-def _agent_lines(engine: Engine, commits: Sequence[Commit]) -> dict[str, list[_AgentLines]]:
+def _agent_lines(engine: Engine, commits: Sequence[Commit]) -> dict[str, list[AgentLines]]:
     """By commit, in the order given. Cached until a note changes."""
     index = engine.index
     generation = index.meta("generation")
@@ -100,7 +65,7 @@ def _agent_lines(engine: Engine, commits: Sequence[Commit]) -> dict[str, list[_A
     if fresh:
         index.cache(fresh, generation)
     return {
-        commit: [_AgentLines(path, Origin.from_json(origin), keys) for path, origin, keys in groups]
+        commit: [AgentLines(path, Origin.from_json(origin), keys) for path, origin, keys in groups]
         for commit, groups in rows.items()
     }
 
@@ -116,10 +81,10 @@ def _view(engine: Engine) -> str:
     return digest(repr((boundary, hidden)).encode())
 
 
-def _by_origin(added: AddedLines) -> list[_AgentLines]:
+def _by_origin(added: AddedLines) -> list[AgentLines]:
     keys: dict[tuple[str, Origin], list[int]] = {}
     for path, origins in added.origins.items():
         for number, origin in origins.items():
             if origin.by_agent:
                 keys.setdefault((path, origin), []).append(key(added.texts[path][number]))
-    return [_AgentLines(path, origin, each) for (path, origin), each in keys.items()]
+    return [AgentLines(path, origin, each) for (path, origin), each in keys.items()]
