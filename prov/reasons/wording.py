@@ -27,7 +27,7 @@ _NARRATION = re.compile(
     r"|now\b|all (?:\w+ ){0,2}tests|tests pass)"
 )
 _FILLER = re.compile(
-    r"(?:(?:now|first|but|so),? )?let me (?:also |first |now )?(?:check|look|read|see|verify|search|find|run|re-?read)\b"
+    r"(?:(?:now|first|but|so),? )?let me (?:also |first |now )?(?:check|look|read|see|verify|search|find|run)\b"
     r"|(?:ok(?:ay)?|good|great|perfect|excellent|done|fixed|i see|ah|you're (?:absolutely )?right"
     r"|good (?:catch|idea|point|question))[.!]\s*$"
 )
