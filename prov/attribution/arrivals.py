@@ -16,7 +16,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from math import inf
 from typing import NamedTuple
 
-from prov.attribution.sightings import LATEST, Sighting
+from prov.attribution.sightings import ABOVE, BELOW, BOTH_SIDES, LATEST, Sighting
 from prov.match import outline
 from prov.match.alignment import Alignment, Pair
 from prov.match.blocks import Block, pair_blocks
@@ -191,18 +191,21 @@ class _Step:
                 self.sources[row] = previous, old_row
 
     def _follow_restored(self, previous: Sighting, others: list[Sighting]) -> None:
-        """Common lines that stand just where another version had them, as after `git stash pop`."""
+        """Common lines that stand next to the same long line as in another version, as after `git stash pop`."""
         rows = self._lone_common_rows()
         if not rows:
             return
-        places = self.version.places
-        taken = Counter(previous.places)
-        for other in sorted(others, key=lambda each: each.order, reverse=True):
-            extra = Counter(other.places) - taken
-            for row in rows:
-                if row not in self.sources and extra[places[row]] > 0:
-                    extra[places[row]] -= 1
-                    self.sources[row] = other, other.places.index(places[row])
+        latest_first = sorted(others, key=lambda each: each.order, reverse=True)
+        for sides in (BOTH_SIDES, ABOVE, BELOW):
+            places = self.version.places_by(sides)
+            taken = Counter(previous.places_by(sides))
+            for other in latest_first:
+                other_places = other.places_by(sides)
+                extra = Counter(other_places) - taken
+                for row in rows:
+                    if row not in self.sources and extra[places[row]] > 0:
+                        extra[places[row]] -= 1
+                        self.sources[row] = other, other_places.index(places[row])
 
     def _take(self, alignment: Alignment, source: Sighting) -> None:
         for row, pair in alignment.pairs.items():

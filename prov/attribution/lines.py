@@ -64,7 +64,19 @@ class Attribution:
             return origins | witness.checked(self.change, path, text, new, self.scope, self.blame, trace)
         if trace.rule == Rule.NO_RECORD:
             trace.decided(trace.number, Rule.NOT_WATCHED)
-        return origins | {number: origin.unwitnessed() for number, origin in new.items()}
+        unwitnessed = {number: origin.unwitnessed() for number, origin in new.items()}
+        return origins | unwitnessed | dict.fromkeys(self._human_by_chance(path, text, new), UNKNOWN)
+
+    def _human_by_chance(self, path: str, text: LazyText, new: Mapping[int, Origin]) -> list[int]:
+        """The lines that the diff takes for a person's old ones, where an unseen new line would fit just as well."""
+        weak = self.change.line_maps[path].weak
+        loose = {number: pair.predecessor for number, pair in weak.items() if pair.anchoring == Anchoring.NONE}
+        if not loose or self.blame is None:
+            return []
+        unseen = {text().keys[number] for number, origin in new.items() if not origin.by_agent}
+        rivalled = {number: loose[number] for number in loose.keys() - new.keys() if text().keys[number] in unseen}
+        inherited = self._inherited(self.blame, rivalled, UNKNOWN)
+        return [number for number, origin in inherited.items() if origin == HUMAN]
 
     def _staged_candidates(self, path: str, text: LazyText, wanted: set[int]) -> list[Candidate]:
         names = (path, self.change.diffs[path].old_path)

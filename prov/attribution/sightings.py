@@ -21,7 +21,10 @@ from prov.store import doubts
 from prov.store.doubts import StoredDoubt
 from prov.tuning import LATEST_OTHER_CHANGES, MOVED_LINES
 
-Place = tuple[int, int, int]
+Place = tuple[int, ...]  # the keys of the nearest long line above, of a line itself, and of the nearest below
+BOTH_SIDES = slice(0, 3)
+ABOVE = slice(0, 2)
+BELOW = slice(1, 3)
 
 _AS_PUNCTUATION = bytes.maketrans(b"0123456789abcdef", b"!#$%&*+-./:<=>?@")
 
@@ -62,12 +65,15 @@ class Sighting:
     def long_keys(self) -> set[int]:
         return {self.outline.keys[row] for row in self.outline.landmarks()}
 
+    def places_by(self, sides: slice) -> list[Place]:
+        """For each row, that part of its place."""
+        return [place[sides] for place in self._places]
+
     @cached_property
-    def places(self) -> list[Place]:
-        """For each row, its key between those of the nearest long lines."""
+    def _places(self) -> list[Place]:
         keys = self.keys_only.keys
         landmarks = [0, *(row + 1 for row in self.outline.landmarks()), len(keys) - 1]
-        places = [(START, START, START)]
+        places: list[Place] = [(START, START, START)]
         for row in self.keys_only.numbers:
             above = landmarks[bisect_left(landmarks, row) - 1]
             below = landmarks[bisect_right(landmarks, row)]

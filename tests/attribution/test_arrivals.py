@@ -60,6 +60,11 @@ def test_a_turns_lone_bracket_comes_back_from_a_stash():
     assert sources("a } b c d e", versions) == "g t g g t t"
 
 
+def test_a_turns_lone_bracket_comes_back_beside_a_newer_line():
+    versions = turn(1, "a b", "a } b") + turn(2, "a b", "a c b") + in_git("a b")
+    assert sources("a c } b", versions) == "g t t g"
+
+
 def test_a_bracket_that_two_moves_have_left_behind_is_no_new_line():
     assert sources("c d e f b a } g", in_git("a c d } e f b g")) == "g g g g g g g g"
 

@@ -371,3 +371,15 @@ def test_a_turn_that_ends_well_after_its_commit_spoils_no_later_line(w):
     r.commit()
     rows = json.loads(r.prov("blame", "client.py", "--json"))["lines"]
     assert [row["status"] for row in rows] == ["unknown"] * 3 + ["human"] * 3
+
+
+def test_an_unwatched_commits_blank_line_is_not_taken_for_a_persons_old_one(w):
+    r = w.repo()
+    top, bottom, *new = (w.statement() for _ in range(5))
+    file = r.path / "plain.py"
+    file.write_text(f"{top}\n\n{bottom}\n")
+    r.commit()
+    file.write_text(f"{top}\n{new[0]}\n\n{new[1]}\n\n{new[2]}\n{bottom}\n")
+    r.commit("-m", "Co-authored-by: Copilot <175728472+Copilot@users.noreply.github.com>")
+    statuses = [line["status"] for line in json.loads(r.prov("blame", "plain.py", "--json"))["lines"]]
+    assert statuses == ["human", *["unknown"] * 5, "human"]
