@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import ClassVar, NamedTuple
 
 from rich.text import Text
@@ -15,10 +15,14 @@ from textual.widgets import Footer, OptionList, Static
 from prov import removal
 from prov.cli.output import short
 from prov.errors import ProvError
+from prov.query import reason_words
+from prov.query.answers import WordsJson
 from prov.query.engine import Engine
 from prov.query.wording import clip, count, local_time, plain
-from prov.review.answers import PromptJson
+from prov.reasons import titles
+from prov.review.answers import SummaryJson
 from prov.review.commit import summary
+from prov.review.deleting_turns import deleting_turns
 from prov.store.conversations import Message
 from prov.store.note import Turn
 
@@ -27,53 +31,91 @@ _PUSHED = " The remote has had it already; `prov redact-history` replaces what i
 _PREVIEW_LENGTH = 300  # characters; more than a row of the list can show
 
 
+class Work(NamedTuple):
+    """What a turn did in this commit."""
+
+    session: str
+    words: WordsJson
+    reasoning: list[str]
+    written: int  # lines
+    deleted: int
+
+
 class Row(NamedTuple):
     """One message in the list."""
 
     turn: Turn
     kind: str
     text: str
-    lines: int  # that its turn wrote in this commit
+    work: Work | None  # its turn's
 
 
-def _rows(engine: Engine, prompts: Sequence[PromptJson]) -> list[Row]:
+def _rows(engine: Engine, commit: SummaryJson) -> list[Row]:
     """The messages of every conversation that one of a commit's prompts belongs to."""
-    by_session: dict[str, dict[str, PromptJson]] = {}
-    for entry in prompts:
-        by_session.setdefault(entry["session"], {})[entry["turn"]] = entry
+    by_session: dict[str, dict[str, Work]] = {}
+    for work in _work(commit):
+        by_session.setdefault(work.session, {})[work.words["turn"]] = work
     rows: list[Row] = []
-    for session, entries in by_session.items():
-        rows += _session_rows(engine, session, entries)
+    for session, works in by_session.items():
+        rows += _session_rows(engine, session, works)
     return rows
 
 
-def _session_rows(engine: Engine, session: str, entries: Mapping[str, PromptJson]) -> Iterator[Row]:
+def _work(commit: SummaryJson) -> Iterator[Work]:
+    deleting = deleting_turns(commit["removals"])
+    for entry in commit["prompts"]:
+        deleted = deleting.pop(entry["turn"], None)
+        yield Work(entry["session"], entry, entry["reasoning"], entry["lines"], deleted.lines if deleted else 0)
+    for origin, lines, _ in deleting.values():
+        reasoning = [origin["reasoning"]] if origin["reasoning"] else []
+        yield Work(origin["session"], origin, reasoning, written=0, deleted=lines)
+
+
+def _session_rows(engine: Engine, session: str, works: Mapping[str, Work]) -> Iterator[Row]:
     """The conversation, and beside it whatever only the note says, as when a teammate shared no conversation.
 
-    `entries` holds the commit's prompts, by turn.
+    `works` is by turn.
     """
     conversation = {turn.id: turn for turn in engine.conversation(session)}
     turns = {turn_id: turn.heading for turn_id, turn in conversation.items()}
-    for turn_id in entries:
+    for turn_id in works:
         if noted := engine.index.turn(turn_id):
             turns[turn_id] = noted
     for turn in sorted(turns.values(), key=lambda turn: turn.time):
         if stored := conversation.get(turn.id):
             messages = [Message("prompt", stored.prompt or ""), *stored.messages]
         else:
-            messages = _noted_messages(entries[turn.id])
-        lines = entries[turn.id]["lines"] if turn.id in entries else 0
+            messages = _noted_messages(works[turn.id])
         for message in messages:
-            yield Row(turn, message.kind, message.text, lines)
+            yield Row(turn, message.kind, message.text, works.get(turn.id))
 
 
-def _noted_messages(entry: PromptJson) -> list[Message]:
-    messages = [Message("prompt", entry["prompt"] or "")]
-    messages += [Message("steer", text) for text in entry["also"]]
-    if entry["context"]:
-        messages.append(Message("context", entry["context"]))
-    messages += [Message("say", text) for text in entry["reasoning"]]
+def _noted_messages(work: Work) -> list[Message]:
+    words = work.words
+    messages = [Message("prompt", words["prompt"] or "")]
+    messages += [Message("steer", text) for text in words["also"]]
+    if words["context"]:
+        messages.append(Message("context", words["context"]))
+    messages += [Message("say", text) for text in work.reasoning]
     return messages
+
+
+def _title(prompt: Row) -> str:
+    if prompt.work:
+        return prompt.work.words["title"] or ""
+    return titles.of_prompt(prompt.text)
+
+
+def _whole(row: Row) -> Text:
+    """A message's text. Above a prompt's, which may be pages long, are the reasons for what its turn did."""
+    if row.kind != "prompt" or not row.work:
+        return Text(plain(row.text))
+    words = row.work.words
+    reasons = reason_words.beyond_prompt(words, _PREVIEW_LENGTH)
+    why = "\n".join(reason_words.spoken(reason, words["turn"]) for reason in reasons) or reason_words.lack(words)
+    if not why:
+        return Text(plain(row.text))
+    return Text.assemble(("Why\n", "bold"), plain(why), ("\n\nPrompt\n", "bold"), plain(row.text))
 
 
 class Confirm(ModalScreen[bool]):
@@ -131,14 +173,14 @@ class Browser(App[None]):
         """Read the messages afresh, and keep the highlight where it is."""
         found = summary(self.engine, self.commit)
         highlighted = self.list.highlighted
-        self.rows = _rows(self.engine, found["prompts"])
+        self.rows = _rows(self.engine, found)
         self.list.border_title = Text(plain(f"{short(self.commit)} {found['subject']}"))
         self.list.clear_options().add_options(self._option(row) for row in self.rows)
         self.list.highlighted = self._first_that_wrote() if highlighted is None else highlighted
 
     def _first_that_wrote(self) -> int:
         for position, row in enumerate(self.rows):
-            if row.lines:
+            if row.work:
                 return position
         return 0
 
@@ -151,21 +193,25 @@ class Browser(App[None]):
         option = Text.assemble((label + "  ", "bold cyan"))
         if self.engine.markers().private(row.turn):
             option.append("private ", "red")
-        if row.lines:
-            option.append(f"+{row.lines:,} ", "green")
-        return option.append(text or "(not recorded)", "bold")
+        if row.work and row.work.written:
+            option.append(f"+{row.work.written:,} ", "green")
+        if row.work and row.work.deleted:
+            option.append(f"-{row.work.deleted:,} ", "red")
+        return option.append(plain(_title(row)) or "(not recorded)", "bold")
 
     def on_option_list_option_highlighted(self) -> None:
         row = self._highlighted_row()
         if row is None:
             return
         title = local_time(row.turn.time)
-        if row.lines:
-            title += f" · this turn wrote {count(row.lines, 'line')} here"
+        if row.work and row.work.written:
+            title += f" · this turn wrote {count(row.work.written, 'line')} here"
+        elif row.work:
+            title += f" · this turn deleted {count(row.work.deleted, 'line')} here"
         pane = self.query_one(VerticalScroll)
         pane.border_title = title
         pane.scroll_home(animate=False)
-        self.whole.update(Text(plain(row.text)))
+        self.whole.update(_whole(row))
 
     def _highlighted_row(self) -> Row | None:
         return None if self.list.highlighted is None else self.rows[self.list.highlighted]

@@ -31,9 +31,14 @@ class Buffer:
         data = encode(text)
         check_size(path, len(data))
         self.engine = engine
+        self._text = text
         self.source = engine.source(os.path.relpath(path, engine.repo.root), buffer=_as_saved(data, path))
         has_lone_cr = b"\r" in data and re.search(rb"\r(?!\n)", data)
         self._row_endings: list[bytes] = re.findall(rb"\r?\n|\r", data) if has_lone_cr else []
+
+    def rows(self) -> list[str]:
+        """As the editor has them."""
+        return re.split(r"\r?\n|\r", self._text)
 
     def number(self, row: int) -> int:
         """Git's number for the editor's row."""

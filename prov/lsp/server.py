@@ -1,10 +1,11 @@
-"""The language server: a hover for each line that an agent wrote, and a code lens for each symbol."""
+"""The language server: a hover for each line, a code lens for each symbol, and a hint where a turn's lines start."""
 
 import logging
 import sqlite3
 from collections import Counter
 from collections.abc import Sequence
 from importlib.metadata import version
+from itertools import groupby
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
@@ -14,7 +15,6 @@ from parsers.symbols import VARIABLE, Symbol
 from prov.errors import ProvError
 from prov.lsp import text
 from prov.lsp.buffer import Buffer, locate
-from prov.query import declared
 from prov.query.definitions import symbols_of
 from prov.query.engine import Line
 from prov.query.engine_cache import Engines
@@ -34,19 +34,16 @@ def _open(uri: str) -> Buffer:
 
 
 def _hover_text(uri: str, row: int, *, markdown: bool) -> str | None:
-    """None unless an agent wrote the line, or its commit declares one."""
     try:
         buffer = _open(uri)
         number = buffer.number(row)
         if number > len(buffer.source.lines):
             return None
         [line] = buffer.engine.blame(buffer.source, [number])
+        return text.hover(buffer.engine, buffer.source, line, markdown=markdown)
     except _UNANSWERED as error:
         _log.warning("%s", error)
         return None
-    if line.origin.by_agent or declared.of_lines(buffer.engine, [line]):
-        return text.hover(buffer.engine, line, markdown=markdown)
-    return None
 
 
 def _takes_markdown() -> bool:
@@ -95,6 +92,32 @@ def _lens(uri: str, buffer: Buffer, symbol: Symbol, lines: Sequence[Line]) -> ty
     command = types.Command(title=title, command=SHOW, arguments=[uri, buffer.row(first.number)])
     start = types.Position(buffer.row(symbol.start), 0)
     return types.CodeLens(types.Range(start, start), command)
+
+
+@server.feature(types.TEXT_DOCUMENT_INLAY_HINT)
+def inlay_hints(params: types.InlayHintParams) -> list[types.InlayHint]:
+    """A turn's title, at the end of the first line of each run that it wrote. Blank lines do not end a run."""
+    uri = params.text_document.uri
+    try:
+        buffer = _open(uri)
+        lines = buffer.engine.blame(buffer.source)
+    except _UNANSWERED as error:
+        _log.warning("%s", error)
+        return []
+    rows = buffer.rows()
+    hints = []
+    code = (line for line in lines if line.text.strip())
+    for turn, (first, *_) in groupby(code, lambda line: _turn_id(buffer, line)):
+        row = buffer.row(first.number)
+        if turn and params.range.start.line <= row <= params.range.end.line:
+            end = types.Position(row, server.workspace.position_codec.client_num_units(rows[row]))
+            hints.append(types.InlayHint(end, text.title(buffer.engine, first), padding_left=True))
+    return hints
+
+
+def _turn_id(buffer: Buffer, line: Line) -> str | None:
+    turn = buffer.engine.turn_of(line.origin)
+    return turn.id if turn else None
 
 
 @server.command(SHOW)

@@ -21,7 +21,8 @@ from prov.query.describe import Status, brief_origin_json, origin_json
 from prov.query.shared import SharedOrigins, unpushed
 from prov.query.source import Source as Source
 from prov.query.source import SourceReader
-from prov.query.wording import count
+from prov.query.wording import count, prompt_of
+from prov.reasons import titles
 from prov.settle import settle
 from prov.store import db as staging
 from prov.store.index import Index
@@ -189,6 +190,11 @@ class Engine:
     def turn_of(self, origin: Origin) -> Turn | None:
         """The turn in which an agent wrote a line, if one did."""
         return self.turn(origin.call) if origin.by_agent else None
+
+    def title(self, call_id: str) -> str:
+        """What gutters and lists call the turn of a call; or why it has no prompt."""
+        turn = self.turn(call_id)
+        return titles.title(turn) or prompt_of(turn._asdict())
 
     def reasons(self, call_id: str, code: Code | None = None) -> list[ReasonJson]:
         """The passages that explain some code which a call wrote or deleted; or else the call as a whole."""

@@ -6,8 +6,9 @@ They lead with the title and the prompt, go on to the reasons, and say nothing t
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
+from math import log1p
 from typing import TYPE_CHECKING
 
 from prov.query import wording
@@ -19,12 +20,13 @@ MOST_REASONS = 5  # for one turn
 _NO_REASON = "Nothing else that was said explains this."
 _VOICES = {"think": "agent, thinking", "task": "agent, to a subagent"}
 _ID_LENGTH = 8
+_EVENNESS = 2  # a part's second reason counts two thirds as much as its first
 _STYLE_OR_SPACE = re.compile(r"\x1b\[[\d;]*m|\s")
 
 
-def title_of(words: WordsJson) -> str:
-    """What gutters and lists call a turn."""
-    return words["title"] or wording.prompt_of(words)
+def title_of(answer: Mapping[str, object]) -> str:
+    """What gutters and lists call the turn of any answer that has a `title` and a `prompt`."""
+    return str(answer["title"] or wording.prompt_of(answer))
 
 
 def extra_title(words: WordsJson) -> str:
@@ -40,10 +42,32 @@ def merged(of_calls: Iterable[Sequence[ReasonJson]]) -> list[ReasonJson]:
     return list({reason["text"]: reason for rank in ranks for reason in rank if reason}.values())
 
 
+def overall(of_parts: Iterable[tuple[Sequence[ReasonJson], int]]) -> list[ReasonJson]:
+    """The best reasons for a change, from those of its parts, each of which comes with its number of lines.
+
+    A passage that explains many parts beats one that explains only the largest, which is often a file of tests.
+    """
+    votes: dict[str, float] = {}
+    by_text = {}
+    for reasons, lines in of_parts:
+        for rank, reason in enumerate(reasons):
+            text = reason["text"]
+            votes[text] = votes.get(text, 0) + log1p(lines) / (rank + _EVENNESS)
+            by_text[text] = reason
+    best_first = sorted(votes, key=lambda text: -votes[text])
+    return [by_text[text] for text in best_first[:MOST_REASONS]]
+
+
 def not_in(shown: str, reasons: Iterable[ReasonJson]) -> list[ReasonJson]:
     """Those of the reasons that a text does not hold, however it is wrapped and coloured."""
     bare = _bare(shown)
     return [reason for reason in reasons if _bare(reason["text"]) not in bare]
+
+
+def beyond_prompt(words: WordsJson, prompt_length: int) -> list[ReasonJson]:
+    """The reasons, less those that can be read in the first `prompt_length` characters of what the person asked."""
+    asked = "\n\n".join([words["prompt"] or "", *words["also"]])
+    return not_in(asked[:prompt_length], words["reasons"])[:MOST_REASONS]
 
 
 def lack(words: WordsJson) -> str:

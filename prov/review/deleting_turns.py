@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from prov.query.answers import OriginJson, RemovalJson
-from prov.query.reason_words import MOST_REASONS, merged
+from prov.query.reason_words import overall
 
 
 class DeletedFile(NamedTuple):
@@ -36,8 +36,7 @@ def deleting_turns(removals: Iterable[RemovalJson]) -> dict[str, DeletingTurn]:
 
 def _turn(own: Sequence[tuple[OriginJson, RemovalJson]]) -> DeletingTurn:
     first, _ = own[0]
-    largest_first = sorted(own, key=lambda each: -each[1]["lines"])
-    reasons = merged(origin["reasons"] for origin, _ in largest_first)[:MOST_REASONS]
+    reasons = overall((origin["reasons"], removal["lines"]) for origin, removal in own)
     by_path: dict[str, list[RemovalJson]] = {}
     for _, removal in own:
         by_path.setdefault(removal["path"], []).append(removal)

@@ -16,7 +16,7 @@ from prov.query import commit_messages
 from prov.query.answers import OriginJson, ReasonJson, Status, timestamp
 from prov.query.code import code_at
 from prov.query.engine import Engine
-from prov.query.reason_words import MOST_REASONS, merged
+from prov.query.reason_words import overall
 from prov.review import changes
 from prov.review.prompts import texts_at
 from prov.review.shared import shared
@@ -178,7 +178,7 @@ def _turn(turn_rows: list[RowJson]) -> dict[str, object]:
         "session": last["session"],
         "title": last["title"],
         "prompt": last["prompt"],
-        "reasons": merged(row["reasons"] or [] for row in turn_rows)[:MOST_REASONS],
+        "reasons": overall((row["reasons"] or [], row["lines"]) for row in turn_rows),
         "evidence": last["evidence"],
     }
 

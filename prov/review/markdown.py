@@ -42,9 +42,9 @@ class _Room(NamedTuple):
 
 _LEAST_ROOM = _Room(prompt=3, context=2, reasons=1, files=1)
 _ROOMS = (
-    _Room(prompt=8, context=6, reasons=5, files=8),
-    _Room(prompt=6, context=4, reasons=3, files=5),
-    _Room(prompt=4, context=4, reasons=2, files=3),
+    _Room(prompt=8, context=6, reasons=3, files=8),
+    _Room(prompt=6, context=4, reasons=2, files=5),
+    _Room(prompt=4, context=4, reasons=1, files=3),
     _LEAST_ROOM,
 )
 

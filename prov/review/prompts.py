@@ -12,7 +12,7 @@ from prov.query import commit_messages
 from prov.query.answers import ReasonJson, timestamp
 from prov.query.code import code_at
 from prov.query.engine import Engine
-from prov.query.reason_words import MOST_REASONS, merged
+from prov.query.reason_words import MOST_REASONS, merged, overall
 from prov.review.answers import CommitJson, PromptFileJson, PromptJson, UnrecordedJson
 from prov.review.changes import LineOrigins
 
@@ -68,7 +68,7 @@ def _prompt(engine: Engine, origins: list[Origin], places: dict[Origin, _Numbers
         "title": first["title"],
         "prompt": first["prompt"],
         "also": first["also"],
-        "reasons": _best_of_files(files) if files else first["reasons"],
+        "reasons": overall((file["reasons"], file["lines"]) for file in files) if files else first["reasons"],
         "context": first["context"],
         "branch": first["branch"],
         "removed": first["removed"],
@@ -80,11 +80,6 @@ def _prompt(engine: Engine, origins: list[Origin], places: dict[Origin, _Numbers
         "edited": _count(edited),
         "files": files,
     }
-
-
-def _best_of_files(files: Iterable[PromptFileJson]) -> list[ReasonJson]:
-    largest_first = sorted(files, key=lambda file: -file["lines"])
-    return merged(file["reasons"] for file in largest_first)[:MOST_REASONS]
 
 
 def _distinct(texts: Iterable[str]) -> list[str]:

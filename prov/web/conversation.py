@@ -11,6 +11,7 @@ from prov.encoding import encode, well_formed
 from prov.git import history
 from prov.git.history import Commit
 from prov.query.engine import Engine
+from prov.reasons import titles
 from prov.store import index_queries
 from prov.store.conversations import ConversationTurn, Message
 from prov.store.note import Call, Turn
@@ -22,8 +23,8 @@ class ConversationRow(TypedDict):
     session: str
     agent: str
     time: float
+    title: str
     prompt: str | None
-    context: str
     removed: str
     prompts: int  # how many it has
 
@@ -38,6 +39,7 @@ class PageTurn(TypedDict):
     anchor: str
     time: float
     agent: str
+    title: str
     prompt: str | None
     removed: str
     private: bool
@@ -62,8 +64,8 @@ def latest(engine: Engine, skip: int, most: int) -> list[ConversationRow]:
                 "session": turn.session,
                 "agent": turn.agent,
                 "time": turn.time,
+                "title": titles.title(turn),
                 "prompt": turn.prompt,
-                "context": turn.context,
                 "removed": turn.removed,
                 "prompts": start.turns,
             }
@@ -93,6 +95,7 @@ def turns(engine: Engine, session: str) -> list[PageTurn]:
             "anchor": anchor(turn.id),
             "time": turn.time,
             "agent": agent,
+            "title": titles.title(shown[turn.id]) if turn.id in shown else titles.of_prompt(turn.prompt or ""),
             "prompt": turn.prompt,
             "removed": shown[turn.id].removed if turn.id in shown else "",
             "private": engine.markers().private(turn.heading),

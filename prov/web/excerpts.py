@@ -1,4 +1,4 @@
-"""The code that each prompt wrote, to show under it."""
+"""The code that each prompt wrote or deleted, to show under it."""
 
 from __future__ import annotations
 
@@ -12,8 +12,10 @@ from prov.encoding import decode_line
 from prov.git.repo import FILE_LIMIT
 from prov.match.text import split
 from prov.privacy.redact import WITHHELD, Redactor, replacement
+from prov.query.answers import ReasonJson, RemovalJson
 from prov.query.engine import Engine
 from prov.review.answers import PromptFileJson, PromptJson
+from prov.review.deleting_turns import DeletedFile, DeletingTurn, deleting_turns
 from prov.web.highlight import highlight
 
 # A page's lines are shared out among its excerpts, within these bounds for each.
@@ -29,6 +31,7 @@ class Excerpt(NamedTuple):
     path: str
     lines: int
     code: list[tuple[int, Markup]]  # the first of them, each with its number
+    reasons: Sequence[ReasonJson] = ()
 
 
 class Card(NamedTuple):
@@ -36,11 +39,35 @@ class Card(NamedTuple):
     excerpts: list[Excerpt]
 
 
+class Deletion(NamedTuple):
+    turn: DeletingTurn
+    excerpts: list[Excerpt]  # one for each of its files
+
+
+def deletions(engine: Engine, removals: Sequence[RemovalJson]) -> dict[str, Deletion]:
+    """By turn. A page that may be published gets no code: old lines may have gone because they held a secret."""
+    most = 0 if engine.shared else _share(len(removals))
+    return {
+        name: Deletion(turn, [_deleted(file, most) for file in turn.files])
+        for name, turn in deleting_turns(removals).items()
+    }
+
+
+def _deleted(file: DeletedFile, most: int) -> Excerpt:
+    numbers = [number for number, _ in file.code[:most]]
+    html = highlight(file.path, tuple(text for _, text in file.code[:most]))
+    return Excerpt(file.path, file.lines, list(zip(numbers, html, strict=True)))
+
+
+def _share(excerpts: int) -> int:
+    """How many lines each of them may show."""
+    return max(_FEWEST_LINES, min(_PAGE_LINES // max(excerpts, 1), _MOST_LINES))
+
+
 def cards(engine: Engine, commit: str, prompts: Sequence[PromptJson]) -> list[Card]:
     """Each prompt with its code, as `commit` has it."""
     paths = [file["path"] for prompt in prompts for file in prompt["files"]]
-    share = _PAGE_LINES // max(len(paths), 1)
-    most = max(_FEWEST_LINES, min(share, _MOST_LINES))
+    most = _share(len(paths))
     texts = _texts(engine, commit, list(dict.fromkeys(paths)))
     return [Card(prompt, [_excerpt(file, texts[file["path"]], most) for file in prompt["files"]]) for prompt in prompts]
 
@@ -59,7 +86,7 @@ def _excerpt(file: PromptFileJson, lines: list[str], most: int) -> Excerpt:
     ranges = (range(first, min(last, len(lines)) + 1) for first, last in file["ranges"])
     numbers = list(islice(chain.from_iterable(ranges), most))
     html = highlight(file["path"], tuple(lines[number - 1] for number in numbers))
-    return Excerpt(file["path"], file["lines"], list(zip(numbers, html, strict=True)))
+    return Excerpt(file["path"], file["lines"], list(zip(numbers, html, strict=True)), file["reasons"])
 
 
 def redacted_lines(redactor: Redactor, lines: list[str]) -> list[str]:

@@ -17,11 +17,10 @@ from prov.git.history import Commit
 from prov.query.answers import LogLineJson, Status
 from prov.query.engine import Engine, Line, Source
 from prov.query.why import why
-from prov.query.wording import clip, declaration
+from prov.query.wording import declaration
 from prov.store import index_queries
 from prov.web import tree
 from prov.web.highlight import highlight
-from prov.web.render import label
 from prov.web.tree import FolderItem
 
 LINES = 5000  # on a page
@@ -167,9 +166,9 @@ class Files:
         return "", line.status is Status.HUMAN
 
     def _prompt(self, first: Line, index: int) -> PagePrompt:
-        origin = self.engine.describe_call(first.origin)
-        text = clip(label(origin), 200)
-        return PagePrompt(origin["turn"], origin["agent"], origin["timestamp"], text, index, first.number)
+        origin = self.engine.describe_briefly(first.origin)
+        title = self.engine.title(first.origin.call)
+        return PagePrompt(origin["turn"], origin["agent"], origin["timestamp"], title, index, first.number)
 
     def story(self, source: Source, number: int) -> Story:
         answer = why(self.engine, source, [number], history=True)

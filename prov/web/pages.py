@@ -14,7 +14,7 @@ from prov.query.search import search
 from prov.review.commit import summary
 from prov.store import index_queries
 from prov.web import conversation
-from prov.web.excerpts import cards
+from prov.web.excerpts import cards, deletions
 from prov.web.files import Files
 from prov.web.overview import Overview
 from prov.web.render import render, url
@@ -125,7 +125,8 @@ class Pages:
 
     def _commit(self, revision: str, _: Query) -> str:
         found = summary(self.engine, self._published(revision))
-        return self._render("commit", commit=found, prompts=cards(self.engine, found["commit"], found["prompts"]))
+        prompts = cards(self.engine, found["commit"], found["prompts"])
+        return self._render("commit", commit=found, prompts=prompts, deleted=deletions(self.engine, found["removals"]))
 
     def _commits(self, _: str, query: Query) -> str:
         skip = _number(query, "skip")

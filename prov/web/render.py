@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from datetime import datetime
 from functools import cache
 from importlib.resources import files
@@ -13,13 +12,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from prov.privacy import context_parts
-from prov.privacy.context_parts import Heading
-from prov.query import wording
+from prov.query import commit_messages, reason_words, wording
 from prov.query.wording import clip, count, plain
 
 ASSETS = {"prov.css": "text/css", "prov.js": "text/javascript", "prov.svg": "image/svg+xml"}
-_SHORT_PROMPT = 30  # characters
 _MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True, "maxNesting": 20})
 _MARKDOWN.disable(["link", "image", "autolink", "reference", "entity", "lheading"])
 
@@ -39,16 +35,6 @@ def url(page: str, name: str = "", **query: object) -> str:
     return address
 
 
-def label(turn: Mapping[str, object]) -> str:
-    """A prompt for a list, where a bare "yes" would say nothing without what it answers."""
-    prompt = wording.prompt_of(turn)
-    first, *rest = context_parts.parse(str(turn["context"] or ""))
-    if first.heading in (Heading.REQUEST, Heading.UNCHECKED_REQUEST):
-        first = first._replace(heading=None)
-    context = context_parts.join([first, *rest])
-    return f"{prompt} · {context}" if context and len(prompt) < _SHORT_PROMPT else prompt
-
-
 def _when(moment: str | float | None) -> str:
     seconds = datetime.fromisoformat(moment).timestamp() if isinstance(moment, str) else moment
     return wording.local_time(seconds) if seconds else ""
@@ -62,6 +48,12 @@ def _prose(text: str) -> Markup:
         if token.type.startswith("heading"):
             token.tag = "h4"
     return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+
+
+def _passage(text: str, speaker: str) -> Markup | str:
+    """A reason on one line. Of an agent's Markdown, only code spans and emphasis are formatted."""
+    line = " ".join(plain(text).split())
+    return line if speaker == "person" else Markup(_MARKDOWN.renderInline(line))
 
 
 def _marked(text: str, words: list[str]) -> Markup:
@@ -84,9 +76,16 @@ def _environment() -> Environment:
         finalize=lambda value: plain(value) if type(value) is str else value,
     )
     environment.filters |= {"clip": clip, "count": count, "when": _when, "prose": _prose, "marked": _marked}
-    environment.filters |= {"prompt": wording.prompt_of, "label": label, "number": "{:,}".format}
+    environment.filters |= {
+        "prompt": wording.prompt_of,
+        "passage": _passage,
+        "label": reason_words.title_of,
+        "number": "{:,}".format,
+    }
     environment.globals |= {
         "url": url,
+        "reason_words": reason_words,
+        "commit_messages": commit_messages,
         "NOBODY": wording.NOBODY,
         "EVIDENCE": wording.EVIDENCE,
     }

@@ -12,7 +12,7 @@ from prov.review.answers import TimelineJson
 from prov.review.shared import shared
 from prov.web import conversation, render
 from prov.web.conversation import PageTurn
-from prov.web.excerpts import Card, cards
+from prov.web.excerpts import Card, cards, deletions
 
 _SIGNATURE = "Written by prov, which replaces or removes this file when it writes the site again."
 _COMMENTS = {".html": "<!-- {} -->\n", ".svg": "<!-- {} -->\n", ".css": "/* {} */\n", ".js": "// {}\n"}
@@ -58,11 +58,13 @@ def _own(path: Path) -> bool:
 def _conversations(engine: Engine, timeline: TimelineJson) -> list[Page]:
     """Those behind the branch's own prompts, without the turns that came later or led to unpushed work elsewhere."""
     own = [entry for entry in timeline["prompts"] + timeline["superseded"] if not entry["earlier"]]
-    own_turns = {entry["turn"] for entry in own}
+    deleting = [removal["origin"] for removal in timeline["removals"] if removal["origin"]]
+    sessions = {entry["turn"]: entry["session"] for entry in own}
+    sessions |= {origin["turn"]: origin["session"] for origin in deleting}
     commits = {commit["id"] for commit in timeline["commits"]}
     pages = []
-    for session in dict.fromkeys(entry["session"] for entry in own if entry["session"]):
-        turns = _published_turns(engine, session, own_turns, commits)
+    for session in dict.fromkeys(filter(None, sessions.values())):
+        turns = _published_turns(engine, session, set(sessions), commits)
         if turns:
             pages.append(Page(f"conversation-{conversation.anchor(session)}.html", session, turns))
     return pages
@@ -96,6 +98,7 @@ def _files(engine: Engine, timeline: TimelineJson, pages: list[Page]) -> dict[st
         timeline=timeline,
         prompts=cards(engine, timeline["head"], timeline["prompts"]),
         superseded=[Card(prompt, excerpts=[]) for prompt in timeline["superseded"]],
+        deleted=deletions(engine, timeline["removals"]),
         blob_url=timeline["blob_url"],
     )
     for page in pages:

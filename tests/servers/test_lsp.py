@@ -32,6 +32,12 @@ class Editor:
         found = await self.client.text_document_code_lens_async(types.CodeLensParams(self.document))
         return {lens.range.start.line: lens.command for lens in found}
 
+    async def hints(self, first=0, last=10_000):
+        """By row and column."""
+        rows = types.Range(types.Position(first, 0), types.Position(last, 0))
+        found = await self.client.text_document_inlay_hint_async(types.InlayHintParams(self.document, rows))
+        return {(hint.position.line, hint.position.character): hint.label for hint in found}
+
 
 def edit(repo, story):
     async def run():
@@ -67,6 +73,8 @@ def test_hovers_and_lenses_follow_an_unsaved_buffer(w):
         assert prompt in await editor.hover(3) and "edited" in await editor.hover(3)
         [(row, lens)] = (await editor.lenses()).items()
         assert (row, lens.title) == (2, f"claude-code: {prompt} · 1 edited")
+        assert await editor.hints() == {(2, len(text.partition("\n")[0])): prompt}
+        assert await editor.hints(first=3) == {}
         await editor.client.workspace_execute_command_async(types.ExecuteCommandParams(lens.command, lens.arguments))
         assert prompt in await editor.shown.get()
         assert repo.git("status", "--porcelain") == ""
@@ -91,6 +99,7 @@ def test_how_a_file_is_saved_is_not_an_edit(w, encoding, end):
             for row in (0, 4):
                 assert agent.prompt in await editor.hover(row) and "edited" not in await editor.hover(row)
             assert list(await editor.lenses()) == [3]
+            assert list(await editor.hints()) == [(0, len('MENU = "crème brûlée"'))]
             editor.change(f"{text}typed = just_now{end}")
         assert await editor.hover(5) is None
 
@@ -109,7 +118,7 @@ def test_a_prompt_stays_text_and_other_buffers_get_no_answer(w):
         assert "example.com" in page and not any(each in page for each in ("<img", "<a ", "\x1b"))
         for place in (w.root / "format.py", repo.path / ".git/config", repo.path / "new/unsaved.py", "untitled:1"):
             editor.open(place, "def typed():\n    pass\n")
-            assert (await editor.hover(0), await editor.lenses()) == (None, {})
+            assert (await editor.hover(0), await editor.lenses(), await editor.hints()) == (None, {}, {})
         assert editor.shown.empty()
 
     edit(repo, story)
