@@ -154,6 +154,7 @@ def matching_ignore_patterns(repo: Repo, paths: list[str]) -> list[str]:
 
 
 def _check_ignore(repo: Repo, paths: list[str], *options: str) -> list[str]:
+    paths = [path for path in paths if not _is_behind_link(repo, path)]  # git would refuse them all for one such
     if not paths:
         return []
     # `check-ignore` refuses literal pathspecs. After "./", a leading colon is no magic.
@@ -161,6 +162,11 @@ def _check_ignore(repo: Repo, paths: list[str], *options: str) -> list[str]:
     env = {"GIT_LITERAL_PATHSPECS": "0"}
     found = repo.git("check-ignore", "-z", "--stdin", *options, stdin=names, env=env, ok=(0, 1))
     return [path.removeprefix("./") for path in found.split("\0") if path]
+
+
+def _is_behind_link(repo: Repo, path: str) -> bool:
+    folder = os.path.dirname(os.path.join(repo.root, path))
+    return os.path.realpath(folder) != folder
 
 
 def attribute(repo: Repo, name: str, paths: Collection[str]) -> dict[str, str]:
