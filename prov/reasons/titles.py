@@ -10,6 +10,7 @@ from prov.store.note import Turn
 _LONGEST = 68  # characters
 _SHORTEST = 6
 _READ = 2000  # characters at the start of a text, in which its title is sought
+_MARKS = ("prov:private", "prov:private session")
 
 
 def title(turn: Turn) -> str:
@@ -43,7 +44,7 @@ def _subject(turn: Turn) -> str:
 def _opening(text: str) -> str:
     """The first line with words in it, cut at the end of a sentence or a word if it is long."""
     lines = (line.strip("#>*- \t") for line in text[:_READ].splitlines())
-    worded = (line for line in lines if any(map(str.isalnum, line)))
+    worded = (line for line in lines if any(map(str.isalnum, line)) and line not in _MARKS)
     first = next(worded, text[:_READ])
     if first.endswith(":") or len(first) < _SHORTEST:  # as in "Two things to fix:", or "1. no"
         first += " " + next(worded, "")

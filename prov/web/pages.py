@@ -76,7 +76,6 @@ class Pages:
         return Files(self.engine, self._published(query["rev"]) if "rev" in query else None)
 
     def _file(self, path: str, query: Query) -> str:
-        """`line` picks a line, and `turn` the first one that a turn wrote."""
         files = self._files(query)
         number = _number(query, "line")
         if not path or files.tree.entries(path):
@@ -88,9 +87,6 @@ class Pages:
                 raise
             return self._render("listing", **_frame(files, path), problem=str(error))
         page = files.page(source, number)
-        if not number:
-            first_lines = {prompt.turn: prompt.first for prompt in page.prompts}
-            number = first_lines.get(query.get("turn", ""), 0)
         story = files.story(source, number) if 0 < number <= len(source.lines) else None
         return self._render("file", **_frame(files, path), **page._asdict(), story=story, asked=number)
 

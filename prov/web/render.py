@@ -84,6 +84,7 @@ def _environment() -> Environment:
     }
     environment.globals |= {
         "url": url,
+        "line_range": wording.line_range,
         "reason_words": reason_words,
         "commit_messages": commit_messages,
         "NOBODY": wording.NOBODY,

@@ -139,6 +139,7 @@ def test_full_shows_the_lines_own_turn_and_only_names_the_others(w):
     ("prompt", "context", "title"),
     [
         ("Fix the typo", "", "Fix the typo"),
+        ("# prov:private\nFix the typo", "", "Fix the typo"),
         ("Two things:\n- sort the imports\n- run it", "", "Two things: sort the imports"),
         ("yes", "The request: Why do payments time out?\n\nThe agent proposed: A retry.", "Why do payments time out?"),
         ("yes", "The agent proposed: Retry three times.", "Retry three times."),

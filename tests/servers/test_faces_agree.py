@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from html import unescape
 
 import pytest
@@ -18,7 +19,8 @@ pytestmark = pytest.mark.slow
 TITLE = "Harden the client"
 PLAN = f"Implement the following plan:\n\n# {TITLE}\n\n" + "Tidy each module as the style guide asks.\n" * 40
 WARNING = "The supplier's API bans us if a fetch attempt comes within 7 seconds of the last"
-CLOSING = "I capped fetch at 2 attempts because each attempt is billed."
+CLOSING = "I chose to sleep inside the fetch loop because the gateway would otherwise drop the calls."
+NEAR_TOP = "The tenant_cache is keyed by tenant, because a shared one leaked tokens between customers."
 ELSEWHERE = "We send upload_chunks of 4 MB, since the proxy drops larger requests."
 NARRATION = "Now let me add the fetch loop."
 LOOP = "def fetch(url):\n    for attempt in range(2):\n        time.sleep(7)\n"
@@ -27,6 +29,11 @@ NOTHING = "Nothing else that was said explains this."
 
 def flat(text):
     return " ".join(text.split())
+
+
+def unfolded(html):
+    """A page's text, without what is folded away as the agent's steps."""
+    return text_of(re.sub('(?s)<details class="steps">.*?</details>', "", html))
 
 
 def run_json(repo, *args):
@@ -83,9 +90,9 @@ def screens(repo, server, file, line):
         "show": repo.prov("show"),
         "annotate": annotate(repo),
         "comment": unescape(repo.prov("pr", "HEAD~..")),
-        "site": text_of((site / "index.html").read_text()),
-        "line's page": server.text(f"/why/{file}?line={line}"),
-        "commit's page": server.text("/commit/HEAD"),
+        "site": unfolded((site / "index.html").read_text()),
+        "line's page": unfolded(server.get(f"/why/{file}?line={line}")[1]),
+        "commit's page": unfolded(server.get("/commit/HEAD")[1]),
     }
     return {face: flat(text) for face, text in texts.items()}
 
@@ -143,16 +150,16 @@ def test_every_face_has_the_same_title_and_reasons(w, serve):  # noqa: F811
 
 def test_the_reasons_are_those_for_the_lines_asked_about(w, serve):  # noqa: F811
     repo = w.repo()
-    text = LOOP + "".join(f"limit_{n} = {n}\n" for n in range(100, 160)) + "upload_chunks = split(4)\n"
+    text = "tenant_cache = {}\n" + "".join(f"limit_{n} = {n}\n" for n in range(100, 160)) + "upload_chunks = split(4)\n"
     agent = repo.agent()
     agent.say(PLAN)
     agent.write(repo.path / "client.py", text)
-    agent.stop(f"{CLOSING}\n\n{ELSEWHERE}")
+    agent.stop(f"{NEAR_TOP}\n\n{ELSEWHERE}")
     repo.commit()
-    line, whole = ask_mcp(repo, ("why", {"path": "client.py", "line": 64}), ("why", {"path": "client.py"}))
-    page = serve(repo).text("/why/client.py?line=64")
-    for said in (json.dumps(line), page, in_editor(repo, "client.py", 63)["hover"]):
-        assert ELSEWHERE in said and CLOSING not in said
+    line, whole = ask_mcp(repo, ("why", {"path": "client.py", "line": 62}), ("why", {"path": "client.py"}))
+    page = serve(repo).text("/why/client.py?line=62")
+    for said in (json.dumps(line), page, in_editor(repo, "client.py", 61)["hover"]):
+        assert ELSEWHERE in said and NEAR_TOP not in said
     assert whole["lines"][0]["origin"] == run_json(repo, "log", "client.py")["lines"][0]["origin"]
 
 
@@ -179,4 +186,4 @@ def test_every_face_gives_the_commits_message_for_a_line_with_no_record(w, serve
         assert "The gateway drops one call in fifty." in text, face
     [why] = ask_mcp(repo, ("why", {"path": "retry.py", "line": 2}))
     for row in (why["lines"][0], json.loads(repo.prov("export", "HEAD~.."))):
-        assert row["commit_message"] == repo.git("log", "-1", "--format=%B")
+        assert row["commit_message"].endswith("in fifty.\n\nSigned-off-by: Ann <[REDACTED:email]>")
