@@ -18,6 +18,8 @@ from prov.query.wording import clip, count, plain
 ASSETS = {"prov.css": "text/css", "prov.js": "text/javascript", "prov.svg": "image/svg+xml"}
 _MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True, "maxNesting": 20})
 _MARKDOWN.disable(["link", "image", "autolink", "reference", "entity", "lheading"])
+_CODE_SPANS = MarkdownIt("zero").enable("backticks")
+_UNFOLDED_ROWS = 9
 
 
 def asset(name: str) -> str:
@@ -51,9 +53,15 @@ def _prose(text: str) -> Markup:
 
 
 def _passage(text: str, speaker: str) -> Markup | str:
-    """A reason on one line. Of an agent's Markdown, only code spans and emphasis are formatted."""
+    """A reason on one line. Of an agent's Markdown only code spans are formatted, since it is a quote."""
     line = " ".join(plain(text).split())
-    return line if speaker == "person" else Markup(_MARKDOWN.renderInline(line))
+    return line if speaker == "person" else Markup(_CODE_SPANS.renderInline(line))
+
+
+def _is_long(text: str, columns: int) -> bool:
+    """Whether a text takes so many rows that it is folded. A line break costs what is left of its row."""
+    text = text.strip()
+    return len(text) / columns + text.count("\n") * 0.75 > _UNFOLDED_ROWS
 
 
 def _marked(text: str, words: list[str]) -> Markup:
@@ -82,6 +90,7 @@ def _environment() -> Environment:
         "label": reason_words.title_of,
         "number": "{:,}".format,
     }
+    environment.tests["long"] = _is_long
     environment.globals |= {
         "url": url,
         "line_range": wording.line_range,
