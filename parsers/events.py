@@ -81,6 +81,7 @@ class ToolCall:
         # writes, if any, and the event's `text` is all the strings in its arguments.
         self.unfamiliar = unfamiliar
         self.background = background  # it goes on after its `end`
+        self.failed = False  # on the `end` of a shell command, which may still have written files
         self.seconds = seconds  # how long it ran, permission prompt excluded
         self.began = began  # on an `end` in a transcript, unless its `begin` comes just before it
 

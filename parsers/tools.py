@@ -214,6 +214,7 @@ class Scene(Context):
         event.call.unfamiliar = call.unfamiliar
         event.call.background = call.background
         event.call.began = began
+        event.call.failed = not ok
         is_exact = bool(call.edits) and all(edit.is_exact() for edit in call.edits)
         if call.amended or not is_exact:
             event.text = call.text

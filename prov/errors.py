@@ -3,3 +3,7 @@
 
 class ProvError(Exception):
     """Its message is one line that names the cause and the next step."""
+
+
+class NotFound(ProvError):
+    """The file or the definition that was asked about is not there. It may have been once."""

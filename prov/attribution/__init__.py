@@ -12,6 +12,7 @@ Read it in this order:
 | `resolve` | Does that claim beat what the change's own diff says? |
 | `witness` | If nothing explains a line, did prov see a person type it? |
 | `arrivals` | In which version of its file does such a line first appear? `sightings` lists the versions. |
+| `removals` | Which call deleted each line that is gone? |
 
 `staged` gives origins to the texts that hooks have recorded, so that they can be candidates. Every threshold is in
 `prov.tuning`.

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from prov.git import history, partial_clone, reflog, working_tree
 from prov.match.text import Text, weight
+from prov.store import index_queries
 from prov.store.index import Index
 from prov.tuning import DISTINCTIVE, MOST_STASHES
 
@@ -44,12 +45,16 @@ class GitState:
         noted = self.index.lines_noted(calls, path, [but])
         if not noted:
             return {}
-        withdrawn = [commit for each in {self.branch, branch or self.branch} for commit in self._withdrawn(each)]
+        withdrawn = self.withdrawn(branch)
         return self.index.lines_noted(calls, path, [but, *withdrawn]) if withdrawn else noted
+
+    def withdrawn(self, branch: str) -> list[str]:
+        """The commits that a reset has taken off this branch, or off the given one."""
+        return [commit for each in {self.branch, branch or self.branch} for commit in self._withdrawn(each)]
 
     def committed(self, calls: Iterable[str], base: Callable[[], str]) -> set[str]:
         """Those of the calls that are in a commit's history."""
-        commits_by_call = self.index.commits_of(calls)
+        commits_by_call = index_queries.commits_writing(self.index, calls)
         tip = base() if commits_by_call else ""
         if not tip:
             return set()

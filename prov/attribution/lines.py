@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from itertools import takewhile
 
@@ -12,6 +12,9 @@ from prov.attribution.candidates.notes import RewrittenCommits
 from prov.attribution.candidates.older_notes import OlderNotes
 from prov.attribution.changeset import Changeset
 from prov.attribution.records import Scope
+from prov.attribution.removals.deleted import DeletedLines
+from prov.attribution.removals.noted import NotedRemovals
+from prov.attribution.removals.recorded import RecordedRemovals
 from prov.attribution.resolve import ParentOrigin, Verdict, resolve
 from prov.attribution.rules import NO_TRACE, Rule, Trace
 from prov.attribution.staged import StagedEdits
@@ -21,6 +24,7 @@ from prov.match.alignment import Anchoring
 from prov.match.text import Text
 from prov.model import CARRIED, HUMAN, UNKNOWN, Origin, Predecessor
 from prov.store.db import text_id
+from prov.store.note import Removal
 
 
 class NoteEvidence:
@@ -30,6 +34,7 @@ class NoteEvidence:
         self.change = change
         self._rewritten = RewrittenCommits(change)
         self._older = OlderNotes(change)
+        self.removed = NotedRemovals(change, self._older)
 
     def providers(self, path: str, staged: Sequence[Provider] = ()) -> list[Provider]:
         """In the order in which they are asked."""
@@ -38,6 +43,15 @@ class NoteEvidence:
     def verdicts(self, path: str, trace: Trace = NO_TRACE) -> dict[int, Verdict]:
         text = cache(partial(self.change.text, path))
         return resolve(self.change.line_maps[path], text, self.providers(path), trace=trace)
+
+    def removals(self, path: str) -> tuple[Removal, ...]:
+        index = self.change.index
+        if not (index.has(path) or index.has(self.change.diffs[path].old_path)):
+            return ()
+        deleted = DeletedLines(self.change, path)
+        self.removed.from_rewritten(deleted)
+        self.removed.from_unlinked(deleted)
+        return deleted.removals()
 
 
 class Attribution:
@@ -77,6 +91,17 @@ class Attribution:
         rivalled = {number: loose[number] for number in loose.keys() - new.keys() if text().keys[number] in unseen}
         inherited = self._inherited(self.blame, rivalled, UNKNOWN)
         return [number for number, origin in inherited.items() if origin == HUMAN]
+
+    def removals(
+        self, path: str, text: LazyText, is_secret: Callable[[bytes], bool] = lambda line: False
+    ) -> tuple[Removal, ...]:
+        """The deleted lines that calls are known to have deleted. A run that has a secret gets no fingerprint."""
+        deleted = DeletedLines(self.change, path)
+        noted = self._notes.removed
+        noted.from_rewritten(deleted)
+        RecordedRemovals(deleted, text, self.staged, self.scope, noted).give()
+        noted.from_unlinked(deleted)
+        return deleted.removals(is_secret)
 
     def _staged_candidates(self, path: str, text: LazyText, wanted: set[int]) -> list[Candidate]:
         names = (path, self.change.diffs[path].old_path)

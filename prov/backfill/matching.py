@@ -22,7 +22,7 @@ from prov.store.calls import CallTable
 from prov.store.changes import ChangeTable
 from prov.store.lock import locked
 from prov.store.markers import Markers
-from prov.store.note import Call, File, Mark, Note
+from prov.store.note import Call, File, Mark, Note, Removal
 
 WINDOW = 30 * 86400  # how long before a commit was authored its lines may have been written
 _BATCH = 100  # commits for each save
@@ -129,9 +129,10 @@ class Matcher:
         for path, file in note.files.items():
             noted_file = self._index.files(header.id, path).get(path) if header else None
             marks = self._new_marks(file, noted_file, calls)
-            if marks or file.renamed:
-                files[path] = File.of(marks, file.blob, file.renamed)
-        if not any(file.runs for file in files.values()):
+            removals = _new_removals(file, noted_file, calls)
+            if marks or removals or file.renamed:
+                files[path] = File.of(marks, file.blob, file.renamed)._replace(removals=removals)
+        if not any(file.runs or file.removals for file in files.values()):
             return None
         return note._replace(files=files).pruned()
 
@@ -140,6 +141,7 @@ class Matcher:
         intact: set[str] = set()
         for file in note.files.values():
             intact.update(run.origin.call for run in file.runs if not run.origin.edited)
+            intact.update(removal.call for removal in file.removals)
         calls = []
         for call_id, call in note.calls.items():
             if not self._transcript_calls.has(call_id):
@@ -181,6 +183,13 @@ class Matcher:
         """The recorded calls that only notes still have."""
         recorded = {call.id: call for call in calls if call.evidence == "recorded"}
         return [call for call in recorded.values() if not self._hooked_calls.has(call.id)]
+
+
+def _new_removals(file: File, noted_file: File | None, calls: list[Call]) -> tuple[Removal, ...]:
+    """Those by these calls, of lines that the commit's note gives to none."""
+    ids = {call.id for call in calls}
+    noted = {number for removal in (noted_file.removals if noted_file else ()) for number in removal.numbers}
+    return tuple(removal for removal in file.removals if removal.call in ids and noted.isdisjoint(removal.numbers))
 
 
 def _is_same(from_transcript: Call, noted: Call) -> bool:

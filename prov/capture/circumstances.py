@@ -56,7 +56,8 @@ class Circumstances:
         """Fill in what ties a file to this call, or to others."""
         outcome = self._outcome
         absolute = outcome.absolute(file.path)
-        file.is_target = self._is_target(file.path)
+        is_removed = not os.path.lexists(absolute) and outcome.effects.removes(absolute)
+        file.is_target = is_removed or self._is_target(file.path)
         file.is_only_rewritten = outcome.effects.only_rewrites(absolute)
         file.is_named = outcome.command.names(absolute) or outcome.command.substitutes()
         file.was_changing = self._was_changing(file)

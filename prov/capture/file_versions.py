@@ -6,12 +6,14 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
+from prov.capture.programs import covers
 from prov.git import history, partial_clone, working_tree
 from prov.git.history import Touched
 from prov.git.repo import Repo
 from prov.match.text import split
 
 NEAREST = 3  # versions that are tried on each side of an edit
+_COMMITTED_WITHIN = 2 * 86400  # seconds; a later deletion from a folder is likelier of a file that came since
 
 
 class FileVersions:
@@ -24,11 +26,19 @@ class FileVersions:
         self._text = lru_cache(maxsize=16)(self._read)
 
     @cached_property
+    def _touched(self) -> list[Touched]:
+        """Oldest first."""
+        return list(history.touched(self._repo, self._since))[::-1]
+
+    @cached_property
+    def _deletions(self) -> list[Touched]:
+        return [change for change in self._touched if not change.new_blob]
+
+    @cached_property
     def _commits(self) -> dict[str, list[Touched]]:
         """By path, the commits that changed it, oldest first."""
-        oldest_first = reversed(list(history.touched(self._repo, self._since)))
         commits: dict[str, list[Touched]] = {}
-        for change in oldest_first:
+        for change in self._touched:
             if change.path in self._paths:
                 commits.setdefault(change.path, []).append(change)
         return {path: sorted(changes, key=_time) for path, changes in commits.items()}  # ties keep git's order
@@ -49,6 +59,12 @@ class FileVersions:
             names.append(commits[first_later].old_blob)
         names += [commit.new_blob for commit in reversed(commits[:first_later][-NEAREST:])]
         return [self._text(name) for name in dict.fromkeys(names or [f"HEAD:{path}"])]
+
+    def deleted_within(self, pattern: str, time: float) -> dict[str, bytes]:
+        """By path, the last texts of the files that a word of `rm` covers, and that commits deleted soon after."""
+        soon = (change for change in self._deletions if time - 1 < change.time < time + _COMMITTED_WITHIN)
+        inside = [change for change in soon if covers(pattern, change.path)]
+        return {change.path: self._text(change.old_blob) for change in reversed(inside)}
 
     def _first_later(self, commits: list[Touched], time: float, written: bytes) -> int:
         """The index of the first commit after an edit.

@@ -23,6 +23,26 @@ def _operands(words: list[str]) -> list[str]:
     return [word for word in words[1:] if word and not word.startswith("-")]
 
 
+def _removed_words(words: list[str]) -> list[str]:
+    if words[0] in ("rm", "unlink"):
+        return _operands(words)
+    leaves_the_tree = not {"--cached", "--dry-run", "-n"}.isdisjoint(words)
+    return _operands(words[1:]) if words[:2] == ["git", "rm"] and not leaves_the_tree else []
+
+
+def covers(pattern: str, path: str) -> bool:
+    """Whether a word of `rm` means this file, or a folder above it. The file is gone, so `glob` cannot say."""
+    if path == pattern or path.startswith(pattern + "/"):
+        return True
+    if not set("*?[") & set(pattern):
+        return False
+    from fnmatch import fnmatchcase
+
+    wanted = pattern.split("/")
+    steps = path.split("/")
+    return len(steps) >= len(wanted) and all(map(fnmatchcase, steps, wanted))
+
+
 def _is_shell_script(words: list[str]) -> bool:
     """As `bash -c SCRIPT` is."""
     return len(words) == 3 and words[0] in shell.SHELLS and words[1] in ("-c", "-lc")
@@ -56,6 +76,7 @@ class Effects:
     def __init__(self, command: Command, cwd: str) -> None:
         self.writes_elsewhere = False  # whether it may write a file that its syntax does not name
         self.inputs: list[str] = []  # the files that it hands to programs of unknown effect, such as a script
+        self.removed: list[str] = []  # the files, folders and patterns that it gives to `rm` or `git rm`
         self._targets: set[str] = set()
         self._rewritten: set[str] = set()  # by a `sed -i` that reads no other file
         self._copies: list[tuple[str, str]] = []  # a source and its copy, each a file or a folder
@@ -65,6 +86,9 @@ class Effects:
     def writes(self, path: str) -> bool:
         """Whether it writes this file by its own syntax or arguments. Naming a file is not writing it."""
         return path in self._targets or path in self._rewritten or bool(self.sources_of(path))
+
+    def removes(self, path: str) -> bool:
+        return any(covers(pattern, path) for pattern in self.removed)
 
     def only_rewrites(self, path: str) -> bool:
         """Whether each line that it writes in this file is in its own text, or takes another line's place."""
@@ -105,6 +129,7 @@ class Effects:
     def _run(self, words: list[str], written: list[str]) -> None:
         """Follow one program. `written` are its words with any that only run it, such as `uv run`."""
         name = words[0]
+        self.removed += map(self._path, filter(_is_plain, _removed_words(words)))
         if name in ("cd", "pushd"):
             operands = _operands(words)
             self._folder = self._path(operands[0] if operands else "~")

@@ -85,10 +85,16 @@ class _Replayer:
             self._deleting_call = edit.call
             self._deleted_text = texts.before
         change = PackedChange(edit.path, texts.before, texts.after, texts.credited) if texts else None
+        removed_within = self._removed_within(edit) if edit.call_text and texts and not texts.after else []
         with staging.begin(self._db):
-            if change:
-                self._changes.save(edit.call, change)
+            for each in filter(None, [*removed_within, change]):
+                self._changes.save(edit.call, each)
             self._queue.delete(edit)
+
+    def _removed_within(self, edit: QueuedEdit) -> list[PackedChange]:
+        """What a command has removed, as commits show it. The path that it gave may be a folder or a pattern."""
+        texts = self._versions.deleted_within(edit.path, edit.time)
+        return [PackedChange(path, text, b"") for path, text in texts.items()]
 
     def _reconstruct(self, edit: QueuedEdit) -> _Texts | None:
         before = self._queue.text(edit.before_id)

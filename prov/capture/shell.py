@@ -94,6 +94,17 @@ class Command:
             return True
         return subcommand not in _GIT_KEEPS_TEXT
 
+    def discards(self, path: str) -> bool:
+        """Whether it has git throw away a file's uncommitted changes."""
+        for name, *args in self.git_commands():
+            is_named = "." in args or any(os.path.basename(arg) == os.path.basename(path) for arg in args)
+            only_unstages = "--staged" in args and "--worktree" not in args
+            if name in ("checkout", "restore") and is_named and not only_unstages:
+                return True
+            if name == "reset" and "--hard" in args:
+                return True
+        return False
+
     def substitutes(self) -> bool:
         """Whether it runs `sed -i` or `perl -i`, whose files often come from a glob or a pipe, and so go unnamed."""
         return any(not STREAM_EDITORS.isdisjoint(part) and edits_in_place(part) for part in self.parts)

@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 
 from parsers.events import Edit
+from prov.capture.programs import Effects
 from prov.capture.shell import Command
 
 _MOST_FILES = 40
@@ -22,6 +24,7 @@ _HEREDOC = re.compile(
 _SEPARATOR = re.compile(r"&&|;")
 _EXPANDED = re.compile(r"[$`\\]")  # in a here-document whose word is not quoted
 _REWRITES = re.compile(r"\b(?:g?sed|perl)\b[^|;&\n]* -\w*i|--in-place|\.write(?:_text|lines)?\(|writeFile")
+_REMOVES = re.compile(r"\b(?:rm|unlink) ")
 _PATH = re.compile(r"(?<![\w./@+-])[\w./@+-]{1,300}\.\w+|(?<=[ '\"])\w+file\b")
 
 
@@ -44,6 +47,18 @@ def edits_of(text: str, cwd: str) -> list[Edit]:
         is_written_once = targets.count(name) == 1
         edits.append(Edit(path, after=texts.get(name) if is_written_once else None))
     return edits
+
+
+def removals_of(text: str, cwd: str, but: Iterable[Edit]) -> list[Edit]:
+    """What a command gives to `rm` or `git rm`, and does not write as well. A path may be a folder or a pattern."""
+    if not os.path.isabs(cwd) or not _REMOVES.search(text):
+        return []
+    command = Command(text)
+    if command.lets_git_write():
+        return []
+    written = {os.path.realpath(edit.path) for edit in but}
+    removed = dict.fromkeys(Effects(command, cwd).removed)
+    return [Edit(path, after="") for path in removed if path not in written][:_MOST_FILES]
 
 
 def _without_heredocs(text: str) -> str:

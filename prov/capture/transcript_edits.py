@@ -99,7 +99,10 @@ class CallReader(ABC):
         """The call's edits of this repository's files."""
         edits = event.call.edits
         if not edits and event.call.command:
-            edits = shell_edits.edits_of(event.call.command[:COMMAND_LIMIT], event.cwd)
+            command = event.call.command[:COMMAND_LIMIT]
+            edits = shell_edits.edits_of(command, event.cwd)
+            if not event.call.failed:
+                edits += shell_edits.removals_of(command, event.cwd, but=edits)
         placed = []
         for edit in edits:
             if place := self._locate(edit.path, event.cwd):

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from prov.query.answers import DecisionJson, EditJson, LogLineJson, OriginJson, VersionJson
 
 # Without --full, the details of one prompt should fit on a screen.
-_CODE_LINES = 8
+CODE_LINES = 8
 _OTHER_ROWS = 5
 _MESSAGE_ROWS = 16  # of a commit
 _COMMITS = 4
@@ -124,7 +124,7 @@ class Details:
 
     def _group(self, group: _Group, commits: Mapping[str, Commit]) -> Iterator[str]:
         yield self._heading(group)
-        yield from self._code(group.lines)
+        yield from code([(line.number, line.text) for line in group.lines], len(group.lines), full=self.full)
         yield ""
         if group.origin:
             yield from log_words.fields(group.origins(), full=self.full)
@@ -156,20 +156,6 @@ class Details:
             return place + paint(f"  in {symbol}", "dim")
         return place
 
-    def _code(self, lines: Sequence[Line]) -> Iterator[str]:
-        fits = len(lines) <= _CODE_LINES + 1  # the notice would take that one more row
-        shown = lines if self.full or fits else lines[:_CODE_LINES]
-        digits = len(str(lines[-1].number))
-        for line in shown:
-            gutter = f"  {line.number:{digits}} │ "
-            room = output.width() - len(gutter)
-            text = line.text.expandtabs(4)
-            if len(text) > room and not self.full:
-                text = text[: room - 1] + "…"
-            yield (paint(gutter, "dim") + plain(text)).rstrip()
-        if len(shown) < len(lines):
-            yield paint(f"  {'':{digits}} │ … and {count(len(lines) - len(shown), 'more line')}", "dim")
-
     def _agent(self, group: _Group, origin: OriginJson) -> Iterator[str]:
         time = group.call_time(self.engine)
         when = local_time(time) if time else None
@@ -183,7 +169,7 @@ class Details:
             commit = commits.get(commit_id or "")
             yield from field(label, _commit_line(commit, is_dated=not group.origin), 2)
             _, _, body = messages[commit_id].partition("\n\n")
-            yield from field("", _unwrapped(body), self._limit(_MESSAGE_ROWS if len(ids) == 1 else _OTHER_ROWS))
+            yield from field("", unwrapped(body), self._limit(_MESSAGE_ROWS if len(ids) == 1 else _OTHER_ROWS))
             label = ""
 
     def _history(self, versions: Sequence[VersionJson]) -> Iterator[str]:
@@ -218,6 +204,22 @@ class Details:
                 yield from field(short(turn.id), text, 1, "yellow" if turn is own else "")
 
 
+def code(lines: Sequence[tuple[int, str]], total: int, *, full: bool) -> Iterator[str]:
+    """Lines with their numbers, and a notice if they are cut, or are not all of the `total`."""
+    fits = total <= CODE_LINES + 1  # the notice would take that one more row
+    shown = lines if full or fits else lines[:CODE_LINES]
+    digits = len(str(lines[-1][0]))
+    for number, line in shown:
+        gutter = f"  {number:{digits}} │ "
+        room = output.width() - len(gutter)
+        text = line.expandtabs(4)
+        if len(text) > room and not full:
+            text = text[: room - 1] + "…"
+        yield (paint(gutter, "dim") + plain(text)).rstrip()
+    if len(shown) < total:
+        yield paint(f"  {'':{digits}} │ … and {count(total - len(shown), 'more line')}", "dim")
+
+
 def _commit_line(commit: Commit | None, *, is_dated: bool) -> str:
     if commit is None:
         return "not committed yet"
@@ -225,7 +227,7 @@ def _commit_line(commit: Commit | None, *, is_dated: bool) -> str:
     return f"{short(commit.id)} {commit.subject} ({about})"
 
 
-def _unwrapped(body: str) -> str:
+def unwrapped(body: str) -> str:
     """A message's body without the line breaks inside its sentences, since the screen has another width."""
     return re.sub(r"(?<=[\w,])\n(?=[a-z])", " ", body)
 
@@ -287,5 +289,6 @@ def _who_did_what(version: VersionJson) -> str:
     else:
         who = version["author"] if version["by_person"] and version["author"] else "someone"
         day = wording.day(version["timestamp"])
-    sentence = f"{who} {version['what']} it"
+    what = f"{count(version['removal']['lines'], 'line')} here" if "removal" in version else "it"
+    sentence = f"{who} {version['what']} {what}"
     return f"{sentence} on {day}" if day else sentence

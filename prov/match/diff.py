@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from prov.match.text import split
@@ -54,6 +54,15 @@ class Diff(NamedTuple):
     def removed(self) -> dict[int, bytes]:
         """The removed lines, by their old numbers."""
         return {old_number: text for sign, old_number, _, text in self.numbered() if sign == REMOVED}
+
+    def replacements(self) -> Iterator[tuple[list[int], list[int]]]:
+        """For each stretch of changed lines, the old numbers of the removed ones, and the numbers of the added ones."""
+        for hunk in self.hunks:
+            for is_unchanged, group in groupby(numbered(hunk), lambda row: row[0] == UNCHANGED):
+                rows = list(group)
+                if not is_unchanged:
+                    removed = [old_number for sign, old_number, _, _ in rows if sign == REMOVED]
+                    yield removed, [number for sign, _, number, _ in rows if sign == ADDED]
 
     def old_numbers(self, length: int) -> list[int]:
         """For lines 0 to `length` of the new text, the unchanged old line; 0 for an added one."""

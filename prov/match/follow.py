@@ -14,10 +14,10 @@ from prov.match import blocks
 from prov.match.agree import agree_with_git
 from prov.match.alignment import DOWN, UP, Alignment, Anchoring
 from prov.match.blocks import Block
-from prov.match.diff import ADDED, REMOVED, Diff, numbered
+from prov.match.diff import ADDED, REMOVED, Diff, between, numbered
 from prov.match.edited import pair_rewrapped
 from prov.match.place import pair_rest
-from prov.match.text import GAP, Text, key, weight
+from prov.match.text import GAP, Text, key, split, weight
 from prov.model import ALTERED, SAME, Predecessor
 from prov.tuning import COMMON, DISTINCTIVE, FRINGE, UNMISTAKABLE
 
@@ -34,6 +34,7 @@ class LineMap(NamedTuple):
     predecessors: dict[int, Predecessor | None]
     weak: dict[int, WeakPair]  # lines that are paired on slight evidence, so that a record may overrule it
     added: set[int]  # as the diff has it
+    deleted: set[int]  # the removed lines that no line continues, by their old numbers
 
     def written(self) -> set[int]:
         """The lines that are new or altered, and not merely moved or reformatted."""
@@ -73,6 +74,15 @@ def follow(diffs: Sequence[Diff], parent: int | None = 0) -> list[LineMap]:
     return _Follower(diffs, parent).line_maps()
 
 
+def continued_lines(old: bytes, new: bytes) -> dict[int, int]:
+    """By number, the line of one text that each line of another continues, though it be moved or altered."""
+    diff = between("", old, new) if old != new else Diff("", "", [])
+    numbers = dict(enumerate(diff.old_numbers(len(split(new)))))
+    (line_map,) = follow([diff])
+    numbers |= {number: before.line if before else 0 for number, before in line_map.predecessors.items()}
+    return {number: old_number for number, old_number in numbers.items() if old_number}
+
+
 class _Follower:
     def __init__(self, diffs: Sequence[Diff], parent: int | None) -> None:
         self.diffs = diffs
@@ -107,9 +117,11 @@ class _Follower:
         self.slight_moves |= pair_rest(self.alignment, self._distance)
         agree_with_git(self.alignment, self.gits_pairs, self.slight_moves)
 
-        line_maps = [LineMap({}, {}, set()) for _ in self.diffs]
+        line_maps = [LineMap({}, {}, set(), set()) for _ in self.diffs]
         for row in open_rows | set(filter(self._is_repeated, self.gits_pairs)):
             self._report(row, line_maps[self.new.diffs[row]])
+        for old_row in self.old.changed - self.alignment.old_to_new.keys():
+            line_maps[self.old.diffs[old_row]].deleted.add(self.old.numbers[old_row])
         return line_maps
 
     def _anchor_unchanged(self) -> None:
@@ -201,14 +213,14 @@ def _stretches(pairs: Mapping[int, int]) -> list[tuple[range, int]]:
 def against_parents(sides: Sequence[tuple[Diff, LineMap]]) -> LineMap:
     """A commit's own work in a file, from how that differs from each parent.
 
-    Of a merge's parents, `git blame` takes the first that has a line.
+    Of a merge's parents, `git blame` takes the first that has a line. A merge deletes nothing: its branches did.
     """
     if len(sides) == 1:
         return sides[0][1]
     line_maps = [line_map for _, line_map in sides]
     touched = {number for line_map in line_maps for number in (*line_map.predecessors, *line_map.weak)}
     old_numbers = [diff.old_numbers(max(touched, default=0)) for diff, _ in sides]
-    merged = LineMap({}, {}, set.intersection(*(line_map.added for line_map in line_maps)))
+    merged = LineMap({}, {}, set.intersection(*(line_map.added for line_map in line_maps)), deleted=set())
     for number in touched:
         best = _best_parent(sides, number, [numbers[number] for numbers in old_numbers])
         if best and best.anchoring < Anchoring.BOTH_SIDES:

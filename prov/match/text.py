@@ -5,7 +5,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import groupby, islice
 from operator import sub
 
 from prov.tuning import COMMON, LANDMARK_REACH, LANDMARKS_EACH_SIDE
@@ -127,6 +127,14 @@ class Text:
                 telling = (row for row in side[:LANDMARK_REACH] if self.lines[row] and not self.is_common(row))
                 found.update(islice(telling, LANDMARKS_EACH_SIDE))
         return found
+
+
+def runs_of(names: Mapping[int, str]) -> dict[range, str]:
+    """Consecutive numbers that have one name, in order: `{1: "a", 2: "a", 3: "b"}` gives two ranges."""
+    found: dict[range, str] = {}
+    for name, numbers in groupby(sorted(names), names.__getitem__):
+        found |= dict.fromkeys(runs(numbers), name)
+    return found
 
 
 def runs(numbers: Iterable[int]) -> list[range]:

@@ -97,6 +97,7 @@ class VersionJson(TypedDict):
     timestamp: str | None
     text: str | None  # None for a version that was never committed
     origin: OriginJson | None
+    removal: NotRequired["RemovalJson"]  # if it is `deleted`: the line's earlier life, or the lines that it replaced
 
 
 class EditJson(TypedDict):
@@ -162,8 +163,9 @@ class RemovalJson(TypedDict):
     text: list[str]  # of those lines, read from git; of a long removal, only the first
     whole_file: bool  # the commit deleted the file
     commit: str | None  # None if uncommitted
-    author: str | None  # the commit's
-    timestamp: str | None  # likewise
+    subject: str | None  # the commit's, as are the next two
+    author: str | None
+    timestamp: str | None
     origin: OriginJson | None
     commit_message: str | None  # where there is no origin
 
@@ -186,6 +188,13 @@ class HitRemovalJson(TypedDict):
 
     path: str
     count: int
+
+
+class DeletedJson(LogJson):
+    """The answer about code that is gone. It has no `lines`."""
+
+    removals: list[RemovalJson]  # newest first
+    more: bool  # there are older ones
 
 
 class HitJson(TypedDict):

@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache
 from parsers import symbols
 from parsers.events import digest
 from parsers.symbols import Symbol
-from prov.errors import ProvError
+from prov.errors import NotFound, ProvError
 from prov.query.engine import Engine, Source
 
 _CACHE_KIND = "symbols"
@@ -92,8 +92,8 @@ def definition(engine: Engine, source: Source, name: str) -> range:
     if matches:
         raise ProvError(f"{name} is ambiguous in {source.path}; {_choices(matches)}")
     if not defined:
-        raise ProvError(f"{source.path} does not define {name}, nor anything else")
-    raise ProvError(f"{source.path} does not define {name}; {_choices(_similar(defined, name) or defined)}")
+        raise NotFound(f"{source.path} does not define {name}, nor anything else")
+    raise NotFound(f"{source.path} does not define {name}; {_choices(_similar(defined, name) or defined)}")
 
 
 def _similar(defined: Sequence[Symbol], name: str) -> list[Symbol]:

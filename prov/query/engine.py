@@ -27,10 +27,10 @@ from prov.settle import settle
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.markers import Markers
-from prov.store.note import Call, Turn
+from prov.store.note import Call, Removal, Turn
 
 if TYPE_CHECKING:
-    from prov.query.answers import BriefOriginJson, OriginJson, ReasonJson
+    from prov.query.answers import BriefOriginJson, DeletedJson, OriginJson, ReasonJson
     from prov.query.worktree import Worktree
     from prov.reasons.terms import Code
     from prov.settle.turn_lookup import TurnLookup
@@ -145,6 +145,11 @@ class Engine:
             return {number: self.origins.shown(origin) for number, origin in origins.items()}
         return origins
 
+    def uncommitted_removals(self, tree: Worktree, path: str) -> tuple[Removal, ...]:
+        removals = tree.removals(path)
+        self.read_staged_turns(tree)
+        return removals
+
     def read_staged_turns(self, tree: Worktree) -> None:
         """From now on, know the words of calls that are in no note yet."""
         _, staged_turns = tree.evidence
@@ -159,6 +164,20 @@ class Engine:
     def commits(self, lines: Sequence[Line]) -> dict[str, history.Commit]:
         """The commits of these lines, by id."""
         return history.commits(self.repo, {line.commit for line in lines if line.commit})
+
+    # Lines that are gone
+
+    def deleted(self, path: str, rev: str | None = None, text: str = "", most: int | None = 20) -> DeletedJson:
+        """What has been deleted from a file, by whom and why, newest first. A `text` picks the runs that have it."""
+        from prov.query import deleted
+
+        return deleted.of_file(self, path, rev, text, most)
+
+    def why_gone(self, path: str, rev: str | None = None, symbol: str = "") -> DeletedJson | None:
+        """For a file or a definition that is `NotFound`, the change that deleted it. None if none did."""
+        from prov.query import deleted
+
+        return deleted.of_gone_symbol(self, path, rev, symbol) if symbol else deleted.of_gone_file(self, path, rev)
 
     # What was said
 

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from prov.encoding import decode_line
 from prov.git import history
+from prov.git.history import Position
 from prov.model import ALTERED, REFORMATTED, Origin, Predecessor
-from prov.query.answers import Action, EditJson, VersionJson, timestamp
+from prov.query import deleted
+from prov.query.answers import Action, EditJson, RemovalJson, VersionJson, timestamp
 from prov.query.engine import Engine, Line
 
 _MOST_STEPS = 100  # back through one line's history; each runs `git blame`
@@ -22,11 +24,28 @@ class LineVersion(NamedTuple):
     text: str | None
     origin: Origin | None = None  # None if no recorded call did it
     by_person: bool = False  # whether it is known that the commit's author did
+    place: Position | None = None  # for the first version, where its commit has the line
 
 
 def history_of(engine: Engine, line: Line) -> list[VersionJson]:
-    """Every version of a line, newest first."""
-    return _as_json(engine, list(_versions(engine, line)))
+    """Every version of a line, newest first; and then the deletions that came before it."""
+    versions = list(_versions(engine, line))
+    first = versions[-1]
+    earlier = deleted.before_line(engine, first.place) if first.place else []
+    return _as_json(engine, versions) + [_deletion(removal) for removal in earlier]
+
+
+def _deletion(removal: RemovalJson) -> VersionJson:
+    return {
+        "what": Action.DELETED,
+        "commit": removal["commit"],
+        "author": removal["author"],
+        "by_person": False,
+        "timestamp": removal["timestamp"],
+        "text": "\n".join(removal["text"]),
+        "origin": removal["origin"],
+        "removal": removal,
+    }
 
 
 def last_edit(engine: Engine, line: Line) -> EditJson:
@@ -78,7 +97,7 @@ def _versions_in_commit(line: Line, predecessor: Predecessor | None, previous: L
     versions = _changes(commit, origin, has_own_call=has_own_call)
     versions[0] = versions[0]._replace(text=line.text)  # only the newest reached the commit
     if previous is None:
-        versions[-1] = versions[-1]._replace(what=Action.WROTE)
+        versions[-1] = versions[-1]._replace(what=Action.WROTE, place=line.position)
     return versions
 
 

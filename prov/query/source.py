@@ -4,7 +4,7 @@ import os
 from functools import lru_cache
 from typing import NamedTuple
 
-from prov.errors import ProvError
+from prov.errors import NotFound, ProvError
 from prov.git import local_changes
 from prov.git.repo import FILE_LIMIT, Repo
 from prov.git.working_tree import LINES_LIMIT
@@ -52,7 +52,7 @@ class SourceReader:
             data = blob.data
         if data is None:
             where = f"in {rev}, or it is over {_LIMIT_MB} MB" if rev else "here; for a deleted file, pass --rev"
-            raise ProvError(f"there is no file {path} {where}")
+            raise NotFound(f"there is no file {path} {where}")
         _check_traceable(path, data)
         if blob and _is_checkout_of(data, blob):
             return Source(path, blob.data, blob.lines, commit)

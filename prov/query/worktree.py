@@ -26,6 +26,7 @@ from prov.settle.turn_lookup import TurnLookup
 from prov.store import state
 from prov.store.index import Index
 from prov.store.lock import locked
+from prov.store.note import Removal
 
 
 class Worktree:
@@ -103,6 +104,9 @@ class Worktree:
         witness = None if path in self._filtered else self._witness
         found = attribution.origins(path, cache(partial(Text.of, self.texts[path])), witness, trace)
         return {number: UNKNOWN if origin == CARRIED else origin for number, origin in found.items()}
+
+    def removals(self, path: str) -> tuple[Removal, ...]:
+        return self._attribution.removals(path, cache(partial(Text.of, self.texts[path])))
 
     def step(self, path: str, number: int) -> tuple[str, Predecessor] | None:
         """The parent commit, and the line in it that an uncommitted one continues."""

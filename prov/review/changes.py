@@ -16,6 +16,7 @@ from prov.match.diff import Diff
 from prov.match.text import split
 from prov.model import Origin
 from prov.query.engine import Engine
+from prov.store import index_queries
 
 _BATCH = 50  # commits whose patches are held at once
 _LOCK_FILES = frozenset(
@@ -125,6 +126,14 @@ def net(repo: Repo, commits: CommitRange) -> dict[str, Collection[int]]:
     return {path: lines.keys() for path, lines in _new_to_all(by_parent).items()}
 
 
+def net_removed(repo: Repo, commits: CommitRange) -> list[bytes]:
+    """The lines that `git diff BASE HEAD` removes."""
+    if commits.base is None:
+        return []
+    [[diffs]] = history.diffs(repo, [_as_one_commit(commits.base, commits.head)], keep=_every_file)
+    return [line for diff in diffs for line in diff.removed().values()]
+
+
 def _as_one_commit(base: str, head: str) -> Commit:
     """A stand-in for `head` whose only parent is `base`. A diff needs no more of it."""
     return Commit(head, [base], authored=0, committed=0, author="", author_email="", committer_email="", subject="")
@@ -143,7 +152,7 @@ def older_calls(engine: Engine, commits: CommitRange, calls: Iterable[str]) -> s
     """Those of the calls whose lines were committed before the range."""
     if not commits.base:
         return set()
-    commits_of = engine.index.commits_of(calls)
+    commits_of = index_queries.commits_writing(engine.index, calls)
     noted = {commit for ids in commits_of.values() for commit in ids}
     outside = noted - {commit.id for commit in commits.commits}
     in_base = history.ancestors(engine.repo, outside, commits.base)

@@ -7,7 +7,7 @@ from prov.git.history import Commit
 from prov.model import Origin
 from prov.query import commit_messages, links
 from prov.query.engine import Engine
-from prov.review import changes
+from prov.review import changes, removals
 from prov.review.answers import CommitPromptJson, SummaryJson, totals
 from prov.review.prompts import commit_json, prompts, texts_at
 
@@ -35,7 +35,7 @@ def summary(engine: Engine, revision: str) -> SummaryJson:
         "totals": totals(origins),
         "files": [{"path": path, **totals(file.values())} for path, file in sorted(lines.items())],
         "prompts": sorted(entries, key=lambda entry: entry["earlier"]),
-        "removals": [],
+        "removals": removals.of_commit(engine, commit),
     }
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 from prov.query import links
 from prov.query.engine import Engine
-from prov.review import changes
+from prov.review import changes, removals
 from prov.review.answers import TimelineJson, TimelinePromptJson, totals
 from prov.review.changes import CommitRange, LineOrigins
 from prov.review.prompts import commit_json, prompts, texts_at, unrecorded
@@ -41,7 +41,7 @@ def timeline(engine: Engine, base: str, head: str = "HEAD") -> TimelineJson:
         "prompts": [entry for entry in entries if entry["lines"]],
         "superseded": [entry for entry in entries if not entry["lines"]],
         "unrecorded": unrecorded(engine, without_prompt),
-        "removals": [],
+        "removals": removals.of_branch(engine, branch),
     }
 
 

@@ -28,6 +28,11 @@ from prov.store import gaps, state
 from prov.store.note import File, Mark, Note, named_calls
 
 _LATE_GAP = 60  # seconds after a commit in which a hook may still report a failure that came before it
+_NO_OBJECT = ":"
+
+
+def _is_secret(line: bytes) -> bool:
+    return looks_secret(decode(line))
 
 
 def uninterrupted(repo: Repo, commit: Commit, paths: Iterable[str]) -> bool:
@@ -77,22 +82,24 @@ class NoteMaker:
         Without `by_person`, no new line is a person's, and nor is any edit.
         """
         attribution = self.attribution(change, since, until, stepping)
-        diffs = [diff for diff in change.diffs.values() if diff.blob and diff.hunks]
-        blobs = self.repo.objects([diff.blob for diff in diffs], history.FILE_LIMIT)
+        witness = self.witness if complete and by_person else None
+        diffs = [diff for diff in change.diffs.values() if diff.hunks]
+        blobs = self.repo.objects([diff.blob or _NO_OBJECT for diff in diffs], history.FILE_LIMIT)
         files = {}
         for diff, data in zip(diffs, blobs, strict=True):
-            if not data:
-                continue
-            text = cache(partial(Text.of, data))
-            origins = attribution.origins(diff.path, text, self.witness if complete and by_person else None)
-            if marks := self._marks(change, diff.path, text, origins, complete):
-                files[diff.path] = File.of(marks, diff.blob)
+            text = cache(partial(Text.of, data or b""))
+            origins = attribution.origins(diff.path, text, witness) if data else {}
+            marks = self._marks(change, diff.path, text, origins, complete) if data else {}
+            removals = attribution.removals(diff.path, text, _is_secret)
+            if marks or removals:
+                files[diff.path] = File.of(marks, diff.blob)._replace(removals=removals)
 
         for path in self._filtered(files):
-            files[path] = files[path]._replace(prints=())
+            files[path] = files[path].without_fingerprints()
         for diff in change.diffs.values():
-            if diff.path != diff.old_path and self.index.has(diff.old_path):
-                files[diff.path] = files.get(diff.path, File([]))._replace(renamed=diff.old_path)
+            file = files.get(diff.path, File([]))
+            if diff.path != diff.old_path and (file.removals or self.index.has(diff.old_path)):
+                files[diff.path] = file._replace(renamed=diff.old_path)
         turns, calls = self.words.of(named_calls(files))
         return Note(files, turns, calls, change.commit.authored, change.first_parent, complete)
 
@@ -127,7 +134,7 @@ class NoteMaker:
         marks = {}
         for number, origin in origins.items():
             if number in blamed_at or (number in added and origin not in implied):
-                is_secret = looks_secret(decode(text().lines[number]))
+                is_secret = _is_secret(text().lines[number])
                 marks[number] = Mark(origin, 0 if is_secret else text().keys[number], blamed_at.get(number, ""))
         return marks
 

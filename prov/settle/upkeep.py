@@ -44,11 +44,13 @@ def _recovers_more(index: Index, change: Changeset, own_note: Header | None) -> 
     own_files = index.files(own_note.id) if own_note else {}
     evidence = NoteEvidence(change)
     for path, diff in change.diffs.items():
-        is_noted_anywhere = diff.blob and (index.has(path) or index.has(diff.old_path))
-        if not is_noted_anywhere:
+        if not (index.has(path) or index.has(diff.old_path)):
             continue
+        has_removals = path in own_files and own_files[path].removals
+        if not has_removals and evidence.removals(path):
+            return True
         noted_lines = own_files[path].marks() if path in own_files else {}
-        if _recovered(evidence, path).difference(noted_lines):
+        if diff.blob and _recovered(evidence, path).difference(noted_lines):
             return True
     return False
 
@@ -106,9 +108,11 @@ def _has_expired(index: Index, header: Header, lines: set[_Line], unfinished_key
 
 
 def _lines(index: Index, note: int) -> set[_Line]:
-    """Those that a note gives to agents."""
-    marks = (mark for file in index.files(note).values() for mark in file.marks().values())
-    return {(mark.origin.call, mark.key) for mark in marks if mark.origin.by_agent}
+    """Those that a note gives to agents. A run that one deleted counts as a line."""
+    files = index.files(note).values()
+    marks = (mark for file in files for mark in file.marks().values())
+    removed = {(removal.call, removal.fingerprint) for file in files for removal in file.removals}
+    return removed | {(mark.origin.call, mark.key) for mark in marks if mark.origin.by_agent}
 
 
 def _unfinished_keys(index: Index) -> set[int]:

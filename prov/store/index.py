@@ -20,7 +20,7 @@ from prov.store.markers import Markers
 from prov.store.note import Call, File, Note, Turn, pack
 from prov.store.private import PrivateStore
 
-VERSION = 9
+VERSION = 10
 ANY_TIME = 1 << 62  # later than every commit
 _CACHE_ROWS = 50_000
 _BUSY_TIMEOUT = 120  # seconds; another process may be rebuilding the whole index
@@ -204,7 +204,7 @@ class Index:
 
     def sessions(self, note: int) -> set[str]:
         """The conversations that wrote a note's lines."""
-        query = "SELECT session FROM uses JOIN turns ON turns.id = turn WHERE note = ?"
+        query = "SELECT session FROM uses JOIN turns ON turns.id = turn WHERE note = ? AND removed = 0"
         return {session for (session,) in self.db.execute(query, (note,))}
 
     def kin(self, notes: Iterable[int]) -> set[int]:

@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from prov.store.index import Index
-from prov.store.index_rows import EACH, each
+from prov.store.index_rows import EACH, each, unpack_file
+from prov.store.note import File
 
 
 class TurnUse(NamedTuple):
@@ -86,6 +87,43 @@ def commits_of_turns(index: Index, turns: Iterable[str]) -> set[str]:
     """The commits whose notes name any of these turns."""
     query = f"SELECT oid FROM uses JOIN notes ON notes.id = note WHERE turn IN {EACH}"
     return {commit for (commit,) in index.db.execute(query, (each(turns),))}
+
+
+def commits_writing(index: Index, calls: Iterable[str]) -> dict[str, set[str]]:
+    """The commits whose notes name each call for lines that it wrote, and not only for those that it deleted."""
+    found: dict[str, set[str]] = {}
+    query = f"SELECT call, oid FROM uses JOIN notes ON notes.id = note WHERE call IN {EACH} AND removed = 0"
+    for call, commit in index.db.execute(query, (each(calls),)):
+        found.setdefault(call, set()).add(commit)
+    return found
+
+
+def commits_removing(index: Index, call: str) -> set[str]:
+    """The commits whose notes say that a call deleted lines."""
+    query = "SELECT oid FROM uses JOIN notes ON notes.id = note WHERE call = ? AND removed > 0"
+    return {commit for (commit,) in index.db.execute(query, (call,))}
+
+
+def commits_with_removals(index: Index, commits: Iterable[str]) -> set[str]:
+    query = f"SELECT DISTINCT oid FROM notes JOIN uses ON notes.id = note WHERE oid IN {EACH} AND removed > 0"
+    return {commit for (commit,) in index.db.execute(query, (each(commits),))}
+
+
+def oldest_removal(index: Index) -> float:
+    """When the first commit with a recorded removal was made. No older commit can hold one."""
+    query = """SELECT authored FROM notes WHERE EXISTS (SELECT 1 FROM uses WHERE note = notes.id AND removed > 0)
+        ORDER BY authored LIMIT 1"""
+    row = index.db.execute(query).fetchone()
+    return float(row[0] if row else "inf")
+
+
+def removals_from(index: Index, path: str, until: int, most: int) -> list[tuple[int, File]]:
+    """The latest notes up to a time that have removals from a file, each by its number, and with that file."""
+    query = """SELECT note, prints, data FROM files WHERE path = ? AND authored <= ?
+        AND EXISTS (SELECT 1 FROM uses WHERE uses.note = files.note AND uses.path = files.path AND removed > 0)
+        ORDER BY authored DESC, note DESC LIMIT ?"""
+    rows = index.db.execute(query, (os.fsencode(path), until, most))
+    return [(note, unpack_file(prints, data)) for note, prints, data in rows]
 
 
 def paths_of_turn(index: Index, turn: str) -> list[str]:

@@ -96,8 +96,9 @@ def _insert_file(db: sqlite3.Connection, number: int | None, note: Note, path: b
     removed: Counter[str] = Counter()
     for removal in file.removals:
         removed[removal.call] += removal.size
-    calls = dict.fromkeys([*lines, *removed])
-    uses = [(number, path, call, note.calls[call].turn, lines[call], removed[call]) for call in calls]
+    # A call that both wrote and deleted has two rows, so that attribution can ask about written lines alone.
+    uses = [(number, path, call, note.calls[call].turn, count, 0) for call, count in lines.items()]
+    uses += [(number, path, call, note.calls[call].turn, 0, count) for call, count in removed.items()]
     db.executemany("INSERT INTO uses VALUES (?, ?, ?, ?, ?, ?)", uses)
     kept = [(run.kept, number, path, run.start) for run in file.runs if run.kept]
     db.executemany("INSERT INTO kept VALUES (?, ?, ?, ?)", kept)

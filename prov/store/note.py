@@ -109,6 +109,11 @@ class Removal(NamedTuple):
     start: int
     size: int
     call: str
+    fingerprint: int = 0  # of all its lines together; 0 if it is withheld
+
+    @property
+    def numbers(self) -> range:
+        return range(self.start, self.start + self.size)
 
 
 class File(NamedTuple):
@@ -135,6 +140,9 @@ class File(NamedTuple):
             if origin.by_agent:
                 prints.append(key)
         return cls(runs, tuple(prints) if any(prints) else (), blob[:SHORT_ID], renamed)
+
+    def without_fingerprints(self) -> "File":
+        return self._replace(prints=(), removals=tuple(each._replace(fingerprint=0) for each in self.removals))
 
     def marks(self) -> dict[int, Mark]:
         """By line number."""

@@ -25,6 +25,7 @@ from prov.store.note import (
     File,
     Note,
     Quote,
+    Removal,
     Run,
     Turn,
     pack,
@@ -37,7 +38,7 @@ _Object = dict[str, Any]
 _NOTE_FIELDS = {"version", "authored", "parent", "complete", "sources", "turns", "said", "quotes", "calls", "files"}
 _TURN_FIELDS = {"id", "agent", "session", "time", "prompt", "also", "context", "branch", "issue", "revision", "removed"}
 _CALL_FIELDS = {"id", "turn", "time", "model", "tool", "said", "quotes", "evidence"}
-_FILE_FIELDS = {"runs", "prints", "blob", "from"}
+_FILE_FIELDS = {"runs", "prints", "blob", "from", "removed"}
 _POSITION_FIELDS = ("turn", "said")  # they hold a position in a list, where 0 is not "empty"
 _REQUIRED_IN_QUOTE = 4  # words, kind, turn and time
 _REQUIRED_IN_RUN = 3  # start, size and who
@@ -131,8 +132,13 @@ def _file_json(file: File, call_numbers: Mapping[str, int]) -> _Object:
         "prints": binascii.b2a_base64(pack(file.prints), newline=False).decode(),
         "blob": file.blob,
         "from": file.renamed,
+        "removed": _removals_json(file.removals, call_numbers),
     }
     return _object(fields, file.unknown)
+
+
+def _removals_json(removals: Sequence[Removal], call_numbers: Mapping[str, int]) -> list[list[int]]:
+    return [[each.start, each.size, call_numbers[each.call], each.fingerprint] for each in removals]
 
 
 def _run_json(run: Run, call_numbers: Mapping[str, int]) -> list[Any]:
@@ -227,7 +233,9 @@ def _read_note(body: _Object) -> Note:
 
 
 def _check_line_count(files: Mapping[str, File]) -> None:
-    if sum(run.size for file in files.values() for run in file.runs) > LINES_LIMIT:
+    added = sum(run.size for file in files.values() for run in file.runs)
+    removed = sum(removal.size for file in files.values() for removal in file.removals)
+    if max(added, removed) > LINES_LIMIT:
         raise BadNote(f"it names more than {LINES_LIMIT:,} lines")
 
 
@@ -301,7 +309,14 @@ def _read_file(path: str, row: _Object, calls: list[Call]) -> File:
         blob=checked_text(row.get("blob", "")),
         renamed=renamed,
         unknown=unknown_fields.of(row, _FILE_FIELDS),
+        removals=tuple(_read_removal(calls, *removal) for removal in row.get("removed", ())),
     )
+
+
+def _read_removal(calls: list[Call], start: int, size: int, call: int, fingerprint: int) -> Removal:
+    if not (checked(start, int) and checked(size, int)):
+        raise BadNote("it holds a bad removal")
+    return Removal(start, size, calls[call].id, checked(fingerprint, int))
 
 
 def _read_run(

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TypeVar
 
+from prov.match.text import runs_of
 from prov.model import CARRIED, HUMAN, UNKNOWN
 from prov.store import unknown_fields
-from prov.store.note import EVIDENCE, Call, File, Mark, Note, Turn
+from prov.store.note import EVIDENCE, Call, File, Mark, Note, Removal, Turn
 
 _Part = TypeVar("_Part", Turn, Call, File)
 _WITHOUT_CALL = (CARRIED, HUMAN, UNKNOWN)  # a later one wins
@@ -107,7 +108,23 @@ def _merge_file(one: File, other: File, calls: Mapping[str, Call]) -> File:
     marks = one.marks()
     for number, mark in other.marks().items():
         marks[number] = max(mark, marks.get(number, mark), key=lambda rival: _rank(rival, calls))
-    return File.of(marks, max(one.blob, other.blob), max(one.renamed, other.renamed))
+    merged = File.of(marks, max(one.blob, other.blob), max(one.renamed, other.renamed))
+    return merged._replace(removals=_merge_removals({*one.removals, *other.removals}, calls))
+
+
+def _merge_removals(removals: Collection[Removal], calls: Mapping[str, Call]) -> tuple[Removal, ...]:
+    """A line goes to the better evidence, then to the later call. A run that neither has whole gets no fingerprint."""
+
+    def rank(removal: Removal) -> tuple[object, ...]:
+        call = calls[removal.call]
+        return EVIDENCE.index(call.evidence), call.time, call.id, removal.fingerprint
+
+    best_last = sorted(removals, key=rank)
+    fingerprints = {(removal.numbers, removal.call): removal.fingerprint for removal in best_last}
+    by_line = {number: removal.call for removal in best_last for number in removal.numbers}
+    return tuple(
+        Removal(run.start, len(run), call, fingerprints.get((run, call), 0)) for run, call in runs_of(by_line).items()
+    )
 
 
 def _rank(mark: Mark, calls: Mapping[str, Call]) -> tuple[object, ...]:

@@ -164,7 +164,7 @@ def _encode_within_limit(repo: Repo, note: Note) -> bytes:
         return data
     state.log_error(repo, f"a note passed {SIZE_LIMIT >> 20} MB, so its fingerprints were left out and its words cut")
     note = note.without_unknown()
-    note = note._replace(files={path: file._replace(prints=()) for path, file in note.files.items()})
+    note = note._replace(files={path: file.without_fingerprints() for path, file in note.files.items()})
     note = note.reworded(lambda text: text[:_CUT_TEXT])
     data = encode(note)
     while len(data) > SIZE_LIMIT:

@@ -116,6 +116,19 @@ class TracedChanges:
         where = "changes.id BETWEEN ? AND ? AND turn = ? AND worktree = ? ORDER BY changes.id DESC"
         return self._select(where, change.id - count, change.id - 1, change.turn, change.worktree)
 
+    def elsewhere_in_turn(self, change: StagedChange, count: int) -> list[StagedChange]:
+        """Its call's changes to other files, and its turn's that came within `count` changes of it."""
+        where = "(call = ? OR changes.id BETWEEN ? AND ?) AND turn = ? AND worktree = ? AND path != ?"
+        near = (change.id - count, change.id + count)
+        return self._select(where, change.call, *near, change.turn, change.worktree, os.fsencode(change.path))
+
+    def git_commands_after(self, change: StagedChange, until: float) -> list[str]:
+        """The later commands in its worktree that mention git."""
+        query = (
+            "SELECT command FROM calls WHERE started > ? AND started <= ? AND worktree = ? AND instr(command, 'git ')"
+        )
+        return [command for (command,) in self.db.execute(query, (change.started, until, change.worktree))]
+
     def earlier_of_file(self, change: StagedChange, most: int) -> list[StagedChange]:
         where = "path = ? AND changes.id < ? ORDER BY changes.id DESC LIMIT ?"
         return self._select(where, os.fsencode(change.path), change.id, most)

@@ -59,7 +59,7 @@ class OlderNotes:
             if keys.isdisjoint(noted.file.prints) and not is_restored:
                 continue
             is_ancestor = is_restored or self._is_ancestor(path, noted)
-            if is_ancestor or keys <= set(noted.file.prints) or self._share(noted.file.prints) >= SOME_OF_A_NOTE:
+            if is_ancestor or keys <= set(noted.file.prints) or self.share(noted.file.prints) >= SOME_OF_A_NOTE:
                 found.append(noted)
                 are_ancestors.append(is_ancestor)
         candidates = as_candidates(change, path, text, found[:MOST_NOTES], recovered=True)
@@ -86,14 +86,14 @@ class OlderNotes:
                 if earlier_name and earlier_name not in names:
                     names.append(earlier_name)
                 is_related = (blob and blob in data) or not added.isdisjoint(unpack(prints))
-                if is_related and note not in own and note not in self._successors:
+                if is_related and note not in own and note not in self.successors:
                     found.append(NotedFile(self.index.header(note), name, unpack_file(prints, data)))
         if not change.git_ai_has_noted(change.commit.id):
             return found
         return [noted for noted in found if noted.file.blob or not change.git_ai_has_noted(noted.header.commit)]
 
     @cached_property
-    def _successors(self) -> set[int]:
+    def successors(self) -> set[int]:
         """The notes that are no newer than this commit by the clock, and yet come after it."""
         commit = self.change.commit
         same_second = {header.commit: header.id for header in self.index.headers_at(commit.committed)}
@@ -110,17 +110,17 @@ class OlderNotes:
         return bool(history.ancestors(self.index.repo, [noted.header.commit], parent))
 
     def _is_ancestor(self, path: str, noted: NotedFile) -> bool:
-        return self._is_mostly_here(noted) or self._is_same_work(noted) or self._is_same_patch(path, noted)
+        return self._is_mostly_here(noted) or self.is_same_work(noted) or self._is_same_patch(path, noted)
 
     def _is_mostly_here(self, noted: NotedFile) -> bool:
         """Rule 2: most of all that the note attributes is in this change, with enough of it to rule out chance."""
-        if self._share(noted.file.prints) < MOST_OF_A_NOTE:
+        if self.share(noted.file.prints) < MOST_OF_A_NOTE:
             return False
         prints = {each for file in self.index.files(noted.header.id).values() for each in file.prints}
         weight_here = sum(self._added_anywhere.get(each, 0) for each in prints)
-        return self._share(prints) >= MOST_OF_A_NOTE and weight_here >= UNMISTAKABLE
+        return self.share(prints) >= MOST_OF_A_NOTE and weight_here >= UNMISTAKABLE
 
-    def _is_same_work(self, noted: NotedFile) -> bool:
+    def is_same_work(self, noted: NotedFile) -> bool:
         """Rule 3: it shares a conversation or a branch with a note that is here. Later commits replaced the rest."""
         work = self._same_work
         if noted.header.id in work.notes:
@@ -172,7 +172,7 @@ class OlderNotes:
         files = self.index.files(noted.header.id).items()
         return sum(len(file.prints) for name, file in files if name != noted.path and name not in self.change.diffs)
 
-    def _share(self, prints: Iterable[int]) -> float:
+    def share(self, prints: Iterable[int]) -> float:
         """How much of a note's work this change adds. Common lines count neither for nor against."""
         added = self._added_anywhere
         keys = set(prints)
