@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from prov.match.alignment import DOWN, UP, Alignment
 from prov.match.text import runs, weight
-from prov.model import REFORMATTED
+from prov.model import REFORMATTED, SAME
 from prov.tuning import COMMON
 
 
@@ -34,7 +34,7 @@ def _agree_in(alignment: Alignment, run: range, gits_pairs: Mapping[int, int], m
     if not gits or gits == ours:
         return
 
-    is_indented = any(alignment.pairs[row].kind == REFORMATTED for row in ours)
+    is_indented = any(_is_indented_with_its_block(alignment, row) for row in ours)
     is_same_gap = below_first_anchor == above_second_anchor[::-1] and moved.isdisjoint(run)
     if is_same_gap and _is_as_good(gits, ours, run, below_first_anchor, is_indented):
         for row in ours:
@@ -42,6 +42,28 @@ def _agree_in(alignment: Alignment, run: range, gits_pairs: Mapping[int, int], m
     for row, old_row in gits.items():
         if row not in alignment.pairs and old_row not in alignment.old_to_new:
             alignment.place(row, old_row)
+
+
+def _is_indented_with_its_block(alignment: Alignment, row: int) -> bool:
+    """Not so for a `}` that stood left of all the changed lines above it: it closes a block that has not shifted."""
+    if alignment.pairs[row].kind != REFORMATTED:
+        return False
+    depth = _depth(alignment.old.lines[alignment.pairs[row].old_row])
+    is_below_deeper_lines = False
+    for above in range(row - 1, 0, UP):
+        if not alignment.new.lines[above].strip() and alignment.new.keys[above] >= 0:
+            continue
+        pair = alignment.pairs.get(above)
+        if pair is None or pair.kind == SAME:
+            break
+        if _depth(alignment.old.lines[pair.old_row]) <= depth:
+            return True
+        is_below_deeper_lines = True
+    return not is_below_deeper_lines
+
+
+def _depth(line: bytes) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _is_as_good(gits: dict[int, int], ours: dict[int, int], new: range, old: range, is_indented: bool) -> bool:

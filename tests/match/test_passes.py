@@ -101,3 +101,24 @@ def test_a_merge_takes_a_bracket_from_the_parent_that_has_it_in_its_place():
     theirs = change(merged, merged)
     assert ours[1].weak[3].anchoring == Anchoring.NONE
     assert against_parents([ours, theirs]).predecessors[3].parent == 1
+
+
+def closing_brackets(old, new):
+    """The old line of each new `}`. Here a dot stands for a level of indentation."""
+    texts = []
+    for story in (old, new):
+        lines = [(line.count("."), line.strip(" .")) for line in story.split("|")]
+        texts.append("".join("\t" * depth + LONG.get(name, name) + "\n" for depth, name in lines).encode())
+    diff = between("file", *texts)
+    numbers = diff.old_numbers(new.count("|") + 1)
+    for number, before in follow([diff])[0].predecessors.items():
+        numbers[number] = before.line if before else NEW
+    return [numbers[number] for number, line in enumerate(new.split("|"), 1) if "}" in line]
+
+
+def test_a_function_keeps_its_bracket_when_its_last_statement_is_wrapped_in_a_block():
+    assert closing_brackets("OPEN | .READ | } | SHUT", "OPEN | .WAIT | ..READ | .} | .MAIL | } | SHUT") == [NEW, 3]
+
+
+def test_an_indented_block_takes_its_bracket_along():
+    assert closing_brackets("OPEN | .READ | } | SHUT", "WAIT | .OPEN | ..READ | .} | } | SHUT") == [3, NEW]
