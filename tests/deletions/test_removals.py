@@ -186,7 +186,7 @@ def test_a_person_deletes_what_an_amend_had_brought_back(w):
     r.git("checkout", "HEAD~", "app.py")
     r.commit("--amend")
     person_deletes(r)
-    r.commit("--amend")
+    r.commit("--amend", "-m", "Price is unused")
     assert who(r) == [None]
 
 

@@ -143,7 +143,7 @@ class RecordedRemovals:
         commits = index_queries.commits_removing(self._index, change.call) - {deleted.change.commit.id}
         headers = list(self._index.headers(commits).values())
         if commits and not commits.isdisjoint(self._git.withdrawn(change.branch)):
-            live = history.reachable(self._index.repo, commits)
+            live = history.ancestors(self._index.repo, commits, deleted.change.first_parent, "--branches", "--remotes")
             headers = [header for header in headers if header.commit in live or self._notes.is_rewritten(header)]
         found = set()
         for header in headers:
