@@ -13,7 +13,7 @@ from prov.cli.output import paint
 from prov.query.describe import Status
 from prov.query.engine import Engine, Line, Source
 from prov.query.target import Target, blame_range
-from prov.query.wording import clip, plain
+from prov.query.wording import plain
 from prov.reasons import titles
 from prov.store.note import Turn
 
@@ -140,6 +140,6 @@ def _title_rows(title: str, room: int, most: int) -> list[str]:
 @lru_cache(maxsize=4096)  # most lines share theirs with many others
 def _gutter(commit: str | None, label: str, room: int, colour: str) -> tuple[str, str]:
     """What stands before and after a line's number. The two are painted as one, with `#` in the number's place."""
-    painted = paint(f"{output.short(commit or _UNCOMMITTED)} {output.pad(clip(label, room), room)} #)", colour)
+    painted = paint(f"{output.short(commit or _UNCOMMITTED)} {output.pad(label, room)} #)", colour)
     before, _, after = painted.rpartition("#")
     return before, after

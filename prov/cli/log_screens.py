@@ -31,9 +31,6 @@ _LINKS = 2
 
 _NOTES = {"complete": "which prov watched", "partial": "which has a note", "none": "which has no note"}
 
-# The label and the style of each kind of message in a conversation. The other kinds are the agent's replies.
-_SPEAKERS = {"steer": ("Person", "bold"), "think": ("Thinking", "dim"), "tool": ("Tool", "dim"), "task": ("Task", "")}
-
 
 class _Group:
     """The lines of one turn; or, if no agent wrote them, those with one status and one declaration."""
@@ -194,14 +191,13 @@ class Details:
             yield paint(f"The turn, from {local_time(own.time)}", "bold")
             yield from field("Person", own.prompt or "(not recorded)", style="bold")
             for message in own.messages:
-                label, style = _SPEAKERS.get(message.kind, ("Agent", ""))
-                yield from field(label, message.text, style=style)
+                yield from log_words.message(message.kind, message.text)
         if any(turn is not own for turn in turns):
             yield ""
             yield paint("Its conversation", "bold") + paint("  `prov show ID` opens a turn", "dim")
             for turn in turns:
                 text = titles.of_prompt(turn.prompt or "(not recorded)")
-                yield from field(short(turn.id), text, 1, "yellow" if turn is own else "")
+                yield from field(wording.short_turn(turn.id), text, 1, "yellow" if turn is own else "")
 
 
 def code(lines: Sequence[tuple[int, str]], total: int, *, full: bool) -> Iterator[str]:
@@ -276,7 +272,7 @@ def _explanation(decisions: Sequence[DecisionJson]) -> Iterator[str]:
 
 def _follow(engine: Engine, origin: OriginJson) -> Iterator[str]:
     if origin["turn"]:
-        yield from field("More", f"prov show {short(origin['turn'])}", style="cyan")
+        yield from field("More", f"prov show {wording.short_turn(origin['turn'])}", style="cyan")
     yield from output.command_field("Resume", resume_command(engine, origin["agent"], origin["session"], os.getcwd()))
 
 

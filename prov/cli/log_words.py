@@ -25,6 +25,9 @@ _MOST_PROMPT_ROWS = 12
 _STEER_ROWS = 4
 _CONTEXT_ROWS = 4
 
+# The label and the style of each kind of message in a conversation. The other kinds are the agent's replies.
+_SPEAKERS = {"steer": ("Person", "bold"), "think": ("Thinking", "dim"), "tool": ("Tool", "dim"), "task": ("Task", "")}
+
 
 def fields(origins: Sequence[OriginJson], *, full: bool) -> list[str]:
     """Without `full`, a long prompt gets the rows that the reasons leave."""
@@ -41,22 +44,23 @@ def _all_fields(origins: Sequence[OriginJson]) -> list[str]:
 
 
 def whole_fields(origins: Sequence[WordsJson], reasonings: Iterable[str]) -> list[str]:
-    rows = _asked(origins[0], None)
+    rows = asked(origins[0], None)
     rows += _why(origins, _not_in(rows, _reasons(origins)))
     rows += output.labelled_once("Context", wording.context_texts(origins[0]["context"]))
     return [*rows, *output.labelled_once("Reasoning", reasonings)]
 
 
-def short_fields(origins: Sequence[WordsJson], prompt_rows: int) -> list[str]:
+def short_fields(origins: Sequence[WordsJson], prompt_rows: int, elsewhere: Sequence[str] = ()) -> list[str]:
+    """`elsewhere` are other rows of the same screen."""
     origin = origins[0]
-    rows = _asked(origin, prompt_rows)
-    reasons = _not_in(rows, _reasons(origins))[:MOST_REASONS]
+    rows = asked(origin, prompt_rows)
+    reasons = _not_in([*rows, *elsewhere], _reasons(origins))[:MOST_REASONS]
     rows += _why(origins, reasons)
     untold = reason_words.untold_context(origin, reasons)
     return [*rows, *output.labelled_once("Context", untold, _CONTEXT_ROWS)]
 
 
-def _asked(origin: WordsJson, most: int | None) -> list[str]:
+def asked(origin: WordsJson, most: int | None) -> list[str]:
     rows = list(field("Title", extra_title(origin), style="bold")) if extra_title(origin) else []
     rows += field("Prompt", prompt_of(origin), most, "bold")
     for text in origin["also"]:
@@ -70,13 +74,19 @@ def _why(origins: Sequence[WordsJson], reasons: Iterable[ReasonJson]) -> Iterato
     return output.labelled_once("Why", [spoken(reason, origins[0]["turn"]) for reason in reasons])
 
 
+def message(kind: str, text: str) -> Iterator[str]:
+    """One of a conversation's, whole."""
+    label, style = _SPEAKERS.get(kind, ("Agent", ""))
+    return field(label, text, style=style)
+
+
 def brief_fields(origins: Sequence[WordsJson]) -> Iterator[str]:
     """For a list of turns: the prompt or a better title, and the best reason."""
     origin = origins[0]
     title = extra_title(origin)
-    asked = list(field("Title" if title else "Prompt", title or prompt_of(origin), 3, "bold"))
-    yield from asked
-    for reason in _not_in(asked, _reasons(origins))[:1]:
+    rows = list(field("Title" if title else "Prompt", title or prompt_of(origin), 3, "bold"))
+    yield from rows
+    for reason in _not_in(rows, _reasons(origins))[:1]:
         yield from field("Why", spoken(reason, origin["turn"]), 3)
 
 

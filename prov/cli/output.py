@@ -61,13 +61,18 @@ def short(commit: str) -> str:
     return commit[:8]
 
 
+def cut(text: str, room: int) -> str:
+    """The text on one line that fits a width on screen, where some characters take two columns."""
+    line = clip(text, max(room, 1))
+    while _size(line) > max(room, 1):
+        line = line[:-2] + "…"
+    return line
+
+
 def pad(text: str, room: int) -> str:
-    """The text cut or filled to a width on screen, where some characters take two columns."""
-    if text.isascii():
-        return text.ljust(room)
-    while _size(text) > room:
-        text = text[:-2] + "…"
-    return text + " " * (room - _size(text))
+    """As `cut`, and filled to that width."""
+    line = cut(text, room)
+    return line + " " * (room - _size(line))
 
 
 def first_row(text: str, room: int) -> str:

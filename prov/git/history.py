@@ -105,6 +105,12 @@ def commits(repo: Repo, ids: Iterable[str]) -> dict[str, Commit]:
     return {commit.id: commit for commit in log(repo, wanted, "--no-walk=unsorted")}
 
 
+def commits_starting(repo: Repo, prefix: str) -> list[Commit]:
+    """Those whose id starts with these four or more hexadecimal digits."""
+    found = commits(repo, repo.git("rev-parse", f"--disambiguate={prefix}").split())
+    return [commit for commit in found.values() if commit.id.startswith(prefix.lower())]  # a tag leads to another
+
+
 def tip_at(repo: Repo, branch: str, time: int) -> str:
     """The commit that a branch had reached by a time, going by its commits' dates. HEAD stands in for a missing one."""
     tips = [f"refs/heads/{branch}", "HEAD"] if branch else ["HEAD"]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from prov.model import HUMAN, Origin
 from prov.reasons.titles import title
-from prov.store.note import Call, Turn
+from prov.store.note import Call, Quote, Turn
 
 if TYPE_CHECKING:
     from prov.query.answers import BriefOriginJson, OriginJson, ReasonJson
@@ -36,6 +36,10 @@ def timestamp(seconds: float) -> str | None:
     if not seconds:
         return None
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def reason_json(quote: Quote) -> ReasonJson:
+    return {"text": quote.text, "speaker": quote.speaker, "turn": quote.turn, "kind": quote.kind}
 
 
 def brief_origin_json(origin: Origin, turn: Turn, call: Call) -> BriefOriginJson:

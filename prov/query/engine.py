@@ -17,7 +17,7 @@ from prov.git import history, working_tree
 from prov.git.history import Position
 from prov.git.repo import Repo
 from prov.model import Origin, Predecessor
-from prov.query.describe import Status, brief_origin_json, origin_json
+from prov.query.describe import Status, brief_origin_json, origin_json, reason_json
 from prov.query.shared import SharedOrigins, unpushed
 from prov.query.source import Source as Source
 from prov.query.source import SourceReader
@@ -219,8 +219,7 @@ class Engine:
         """The passages that explain some code which a call wrote or deleted; or else the call as a whole."""
         from prov.reasons import choose
 
-        quotes = choose.reasons(*self.words(call_id), code)
-        return [{"text": each.text, "speaker": each.speaker, "turn": each.turn, "kind": each.kind} for each in quotes]
+        return [reason_json(quote) for quote in choose.reasons(*self.words(call_id), code)]
 
     def conversation(self, session: str) -> list[ConversationTurn]:
         """Oldest turn first."""

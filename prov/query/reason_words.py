@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 MOST_REASONS = 5  # for one turn
 _NO_REASON = "Nothing else that was said explains this."
 _VOICES = {"think": "agent, thinking", "task": "agent, to a subagent"}
-_ID_LENGTH = 8
 _EVENNESS = 2  # a part's second reason counts two thirds as much as its first
 _STYLE_OR_SPACE = re.compile(r"\x1b\[[\d;]*m|\s")
 
@@ -91,7 +90,7 @@ def voice(reason: ReasonJson, turn: str) -> str:
     speaker = _VOICES.get(reason["kind"], reason["speaker"])
     if reason["turn"] == turn:
         return speaker
-    return f"{speaker}, in turn {reason['turn'][:_ID_LENGTH]}"
+    return f"{speaker}, in turn {wording.short_turn(reason['turn'])}"
 
 
 def spoken(reason: ReasonJson, turn: str) -> str:

@@ -12,6 +12,8 @@ from prov.query.describe import Status
 if TYPE_CHECKING:
     from prov.query.answers import DeclarationJson
 
+SHORT_TURN = 8  # characters of an id; two turns hardly ever share so many
+
 _CONTROLS = (*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0))  # all but tab and newline
 _REORDERING_MARKS = (*range(0x202A, 0x202F), *range(0x2066, 0x206A))
 _SURROGATES = range(0xD800, 0xE000)  # alone, they stand for bytes that were not UTF-8
@@ -62,6 +64,19 @@ def dotted(*facts: str | None) -> str:
     return " · ".join(fact for fact in facts if fact)
 
 
+def some(items: Sequence[str], most: int) -> str:
+    """Such as `a, b and 3 more`."""
+    shown = ", ".join(items[:most])
+    return f"{shown} and {len(items) - most:,} more" if len(items) > most else shown
+
+
+def short_turn(turn: str) -> str:
+    """A turn's id as screens give it, and as `prov show` takes it: without a mark that a shell would expand."""
+    if turn.startswith("?"):  # the rest is a call's id, whose start may be the same for all
+        return turn[1:]
+    return turn.removeprefix("~")[:SHORT_TURN]
+
+
 def unusual_evidence(evidence: str) -> str:
     """An origin's `evidence`; empty for `recorded`, which goes without saying."""
     return "" if evidence == "recorded" else evidence
@@ -76,6 +91,16 @@ def local_timestamp(timestamp: str | None) -> str:
     from datetime import datetime  # `prov log` needs none, and should start fast
 
     return local_time(datetime.fromisoformat(timestamp).timestamp()) if timestamp else ""
+
+
+def time_span(first: str | None, last: str | None) -> str:
+    """From one of an answer's timestamps to another, such as `2027-01-04 09:30 to 11:05`."""
+    start = local_timestamp(first)
+    end = local_timestamp(last)
+    if not start or start == end:
+        return end
+    date, _, _ = start.partition(" ")
+    return f"{start} to {end.removeprefix(date).lstrip()}"
 
 
 def day(timestamp: str | None) -> str:

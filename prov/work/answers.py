@@ -44,12 +44,14 @@ class HandoffJson(ContextJson):
 
 class SessionJson(TypedDict):
     session: str
+    title: str | None
     agent: str
     model: str | None
-    state: SessionState
+    source: str  # `local` if this clone has its record; or else the notes' evidence: recorded, backfilled or imported
+    state: SessionState  # `silent` if only notes have it, since they record no end
     ended: str | None  # why
     current: bool  # it is the one that asks
-    worktree: str | None  # None once that is removed
+    worktree: str | None  # None once that is removed, or if only notes have it
     branch: str | None
     issue: str | None
     started: str | None
@@ -59,6 +61,7 @@ class SessionJson(TypedDict):
     overlap: list[str]  # those that another live conversation has changed too
     last_commit: str | None  # of the commits that hold its lines, the newest on any branch
     last_pushed: str | None  # and the newest on a remote's
+    author: str | None  # of `last_commit`
 
 
 class SideCommitJson(SubjectJson):

@@ -1,19 +1,24 @@
-"""The conversations held in any worktree of the repository, and what each has touched."""
+"""The conversations held in any worktree of the repository or known from notes, and what each has touched."""
 
 from __future__ import annotations
 
 import sqlite3
 import time
 from collections import Counter
+from collections.abc import Iterator
+from heapq import merge
 from itertools import islice
 
 import parsers
 from prov.git import branches, history
 from prov.query.answers import timestamp
 from prov.query.engine import Engine
-from prov.store import activity, index_queries
+from prov.query.follow.conversation import first_noted_turn
+from prov.reasons import titles
+from prov.store import activity, conversation_queries, index_queries
 from prov.store import db as staging
 from prov.store.activity import Session
+from prov.store.conversation_queries import Use
 from prov.store.note import Call, Turn
 from prov.work import claim
 from prov.work.answers import SessionJson, SessionState
@@ -24,19 +29,26 @@ _PROMPT_LENGTH = 300
 
 def sessions(engine: Engine, live: bool = False, path: str = "", limit: int = 20) -> list[SessionJson]:
     """The most recently active first. `path` keeps those that touched a file, or one in a folder."""
-    listing = _Listing(engine)
-    candidates = listing.live if live else listing.all
-    matching = (session for session in candidates if listing.has_touched(session, path))
-    found = [listing.describe(session) for session in islice(matching, limit)]
+    listing = _Listing(engine, "" if path == "." else path)
+    if live:
+        every = listing.staged(listing.live)
+    else:
+        every = merge(listing.staged(listing.all), listing.noted(), key=_last_activity, reverse=True)
+    found = list(islice(every, limit))
     _add_commits(engine, found)
     return found
 
 
-class _Listing:
-    """The conversations as they are at one moment."""
+def _last_activity(session: SessionJson) -> str:
+    return session["last_activity"] or ""
 
-    def __init__(self, engine: Engine) -> None:
+
+class _Listing:
+    """The conversations as they are at one moment. Their commits are left for `_add_commits`, which asks git once."""
+
+    def __init__(self, engine: Engine, path: str) -> None:
         self._engine = engine
+        self._path = path
         self._db = staging.connect(engine.repo)
         self._now = time.time()
         self._files: dict[str, list[str]] = {}  # by session
@@ -45,17 +57,40 @@ class _Listing:
         self.live = [session for session in self.all if self._is_live(session)]
         self._live_sessions_in = Counter(file for session in self.live for file in self._files_of(session))
 
-    def has_touched(self, session: Session, path: str) -> bool:
-        return path in ("", ".") or any(f"{file}/".startswith(f"{path}/") for file in self._files_of(session))
+    def staged(self, sessions: list[Session]) -> Iterator[SessionJson]:
+        for session in sessions:
+            files = _distinct([*self._files_of(session), *_files(self._noted_uses(session.id))])
+            if self._is_wanted(files):
+                yield self._describe_staged(session, files)
 
-    def describe(self, session: Session) -> SessionJson:
-        """Its commits are left for `_add_commits`, which asks git about all at once."""
-        files = self._files_of(session)
-        overlap = [file for file in files if self._live_sessions_in[file] > 1]
+    def noted(self) -> Iterator[SessionJson]:
+        """Those that are not staged: backfilled ones, teammates', and those whose staged record has expired."""
+        staged = {session.id for session in self.all}
+        for session in conversation_queries.latest_noted(self._engine.index, self._path):
+            uses = [] if session in staged else self._noted_uses(session)
+            if uses and self._is_wanted(_files(uses)):
+                yield self._describe_noted(session, uses)
+
+    def _is_wanted(self, files: list[str]) -> bool:
+        return not self._path or any(f"{file}/".startswith(f"{self._path}/") for file in files)
+
+    def _noted_uses(self, session: str) -> list[Use]:
+        """Less those of private turns."""
+        uses = conversation_queries.noted_uses(self._engine.index, session)
+        hides = self._engine.shareable().hides
+        return [use for use in uses if not hides(Turn(use.turn, "", session, 0))]
+
+    def _describe_staged(self, session: Session, files: list[str]) -> SessionJson:
+        overlap = [file for file in self._files_of(session) if self._live_sessions_in[file] > 1]
+        prompt = _first_prompt(self._engine, self._db, session.id)
+        noted = first_noted_turn(self._engine, session.id)
+        title = titles.title(noted) if noted else titles.of_prompt(prompt)
         return {
             "session": session.id,
+            "title": title or None,
             "agent": session.agent,
             "model": session.model or None,
+            "source": "local",
             "state": self._state(session),
             "ended": session.ended,
             "current": session.id in parsers.current_sessions(),
@@ -64,11 +99,39 @@ class _Listing:
             "issue": claim.issue_of(self._engine.repo, session.branch) or None,
             "started": timestamp(session.started),
             "last_activity": timestamp(session.seen),
-            "prompt": _first_prompt(self._engine, self._db, session.id),
+            "prompt": prompt[:_PROMPT_LENGTH] or None,
             "files": files,
             "overlap": overlap if self._is_live(session) else [],
             "last_commit": None,
             "last_pushed": None,
+            "author": None,
+        }
+
+    def _describe_noted(self, session: str, uses: list[Use]) -> SessionJson:
+        engine = self._engine
+        latest = max(uses, key=lambda use: use.time)
+        last_turn, last_call = engine.shareable().words(*engine.words(latest.call))
+        first = first_noted_turn(engine, session)
+        return {
+            "session": session,
+            "title": titles.title(first) if first else None,
+            "agent": last_turn.agent,
+            "model": last_call.model or None,
+            "source": last_call.evidence,
+            "state": "silent",
+            "ended": None,
+            "current": session in parsers.current_sessions(),
+            "worktree": None,
+            "branch": last_turn.branch or None,
+            "issue": last_turn.issue or None,
+            "started": timestamp(min(use.time for use in uses)),
+            "last_activity": timestamp(latest.time),
+            "prompt": first.prompt[:_PROMPT_LENGTH] if first and first.prompt else None,
+            "files": _files(uses),
+            "overlap": [],
+            "last_commit": None,
+            "last_pushed": None,
+            "author": None,
         }
 
     def _is_live(self, session: Session) -> bool:
@@ -87,7 +150,16 @@ class _Listing:
         return self._files[session.id]
 
 
-def _first_prompt(engine: Engine, db: sqlite3.Connection, session: str) -> str | None:
+def _files(uses: list[Use]) -> list[str]:
+    """The most recently changed first."""
+    return _distinct([use.path for use in reversed(uses)])
+
+
+def _distinct(paths: list[str]) -> list[str]:
+    return list(dict.fromkeys(paths))
+
+
+def _first_prompt(engine: Engine, db: sqlite3.Connection, session: str) -> str:
     """The first that may be passed on, to say what the conversation is about."""
     for prompt in activity.prompts(db, session):
         if prompt.text is None:
@@ -95,8 +167,8 @@ def _first_prompt(engine: Engine, db: sqlite3.Connection, session: str) -> str |
         stored = Turn(prompt.turn, "", session, prompt.time, prompt.text)
         turn, _ = engine.shareable().words(stored, Call("", prompt.turn, prompt.time))
         if turn.prompt:
-            return turn.prompt[:_PROMPT_LENGTH]
-    return None
+            return turn.prompt
+    return ""
 
 
 def _add_commits(engine: Engine, found: list[SessionJson]) -> None:
@@ -110,6 +182,10 @@ def _add_commits(engine: Engine, found: list[SessionJson]) -> None:
         commits = commits_of[each["session"]]
         each["last_commit"] = _first_among(commits, on_branches)
         each["last_pushed"] = _first_among(commits, pushed)
+    last_commits = history.commits(repo, filter(None, (each["last_commit"] for each in found)))
+    for each in found:
+        if each["last_commit"]:
+            each["author"] = last_commits[each["last_commit"]].author
 
 
 def _first_among(commits: list[str], wanted: set[str]) -> str | None:

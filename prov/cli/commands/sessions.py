@@ -12,8 +12,9 @@ from prov.work.sessions import sessions
 
 _STATES = {"working": "working now", "idle": "waiting for a prompt", "silent": "silent, with no end recorded"}
 _ENDS = {"clear": "cleared", "prompt_input_exit": "the user quit", "other": "closed"}
-_FILES = 12
-_PROMPT_LENGTH = 120  # characters
+_SOURCES = {"recorded": "known from its notes", **wording.EVIDENCE}
+_FILES = 3
+_OVERLAPS = 12
 
 
 @click.command()
@@ -22,34 +23,47 @@ _PROMPT_LENGTH = 120  # characters
 @click.option("--limit", type=click.IntRange(1, 10_000), default=20, show_default=True, help="The most to show.")
 @options.as_json
 def command(live: bool, path: str | None, limit: int, as_json: bool) -> None:
-    """List conversations in all worktrees, and the files they touch."""
+    """List conversations, newest first, and the files they touch.
+
+    They are those of all your worktrees, backfilled ones, and your teammates'. `prov show ID` opens one.
+    """
     engine = output.open_engine()
     found = sessions(engine, live, engine.repo.relative(path) if path else "", limit)
     if as_json:
         output.print_json({"sessions": found})
     elif found:
-        output.page(engine.repo, output.separated(_session(each, engine.repo.root) for each in found))
+        blocks = [_session(each, engine.repo.root) for each in found]
+        output.page(engine.repo, output.separated([*blocks, _footer(is_cut=len(found) == limit)]))
     else:
         what = "live conversation" if live else "conversation"
         print(f"No {what} has changed that." if path else f"No {what} is on record.")
 
 
+def _footer(*, is_cut: bool) -> Iterator[str]:
+    more = " --limit sets how many are listed." if is_cut else ""
+    yield output.paint(f"`prov show ID` opens one.{more}", "dim")
+
+
 def _session(session: SessionJson, root: str) -> Iterator[str]:
     remark = " (this one)" if session["current"] else ""
     yield output.paint(f"{session['agent']} {session['session']}", "yellow") + remark
-    yield from _state(session)
-    if session["prompt"]:
-        yield from field("Prompt", wording.clip(session["prompt"], _PROMPT_LENGTH), style="bold")
-    branch = session["branch"] or "detached HEAD"
-    yield from field("Branch", f"{branch}, issue {session['issue']}" if session["issue"] else branch)
-    if session["worktree"] != root:
+    if session["title"]:
+        yield from field("Title", session["title"], style="bold")
+    is_local = session["source"] == "local"
+    if is_local:
+        yield from _state(session)
+    branch = session["branch"] or ("detached HEAD" if is_local else "")
+    if branch:
+        yield from field("Branch", f"{branch}, issue {session['issue']}" if session["issue"] else branch)
+    if is_local and session["worktree"] != root:
         yield from field("Worktree", session["worktree"] or "removed")
-    started = wording.local_timestamp(session["started"])
-    yield from field("Active", f"{started} to {wording.local_timestamp(session['last_activity'])}")
-    yield from _files("Files", session["files"])
-    yield from _files("Overlap", session["overlap"], "red")
-    if session["last_commit"]:
-        yield from _commits(session["last_commit"], session["last_pushed"])
+    span = wording.time_span(session["started"], session["last_activity"])
+    yield from field("Active", wording.dotted(span, _SOURCES.get(session["source"])))
+    if session["files"]:
+        yield from field("Files", wording.some(session["files"], _FILES))
+    if session["overlap"]:
+        yield from field("Overlap", wording.some(session["overlap"], _OVERLAPS), style="red")
+    yield from _commits(session)
 
 
 def _state(session: SessionJson) -> Iterator[str]:
@@ -59,19 +73,12 @@ def _state(session: SessionJson) -> Iterator[str]:
     return field("State", _STATES[session["state"]], style="green" if is_active else "")
 
 
-def _files(label: str, paths: list[str], style: str = "") -> Iterator[str]:
-    if not paths:
+def _commits(session: SessionJson) -> Iterator[str]:
+    last = session["last_commit"]
+    last_pushed = session["last_pushed"]
+    if not last:
         return
-    text = ", ".join(paths[:_FILES])
-    if len(paths) > _FILES:
-        text += f" and {len(paths) - _FILES:,} more"
-    yield from field(label, text, style=style)
-
-
-def _commits(last: str, last_pushed: str | None) -> Iterator[str]:
-    if last == last_pushed:
-        yield from field("Commit", f"{short(last)}, pushed")
-        return
-    yield from field("Commit", f"{short(last)}, not pushed")
-    if last_pushed:
+    state = "pushed" if last == last_pushed else "not pushed"
+    yield from field("Commit", f"{short(last)} by {session['author']}, {state}")
+    if last_pushed and last_pushed != last:
         yield from field("Pushed", short(last_pushed))

@@ -1,0 +1,115 @@
+"""A conversation's turns, put together from the notes, the stored conversation and the work that is still staged.
+
+All words come through the engine, so a shared one leaves out every private turn.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from prov.query.engine import Engine
+from prov.query.worktree import Worktree
+from prov.reasons import titles
+from prov.store import conversation_queries, index_queries
+from prov.store import db as staging
+from prov.store.conversation_queries import Use
+from prov.store.conversations import ConversationTurn
+from prov.store.note import Call, Quote, Turn
+
+
+@dataclass
+class KnownTurn:
+    """All that is here of one turn."""
+
+    turn: Turn
+    uses: list[Use] = field(default_factory=list)
+    said: ConversationTurn | None = None
+    quotes: list[Quote] = field(default_factory=list)  # from it, in other turns' notes, if nothing else is here
+
+    @property
+    def calls(self) -> list[str]:
+        return list(dict.fromkeys(use.call for use in self.uses))
+
+    @property
+    def is_partial(self) -> bool:
+        return self.said is None and not self.turn.removed
+
+    @property
+    def title(self) -> str:
+        if self.uses:
+            return titles.title(self.turn)
+        return titles.of_prompt(self.quotes[0].text if self.quotes else self.turn.prompt or "")
+
+
+class Conversation:
+    """`turns` has them by id, oldest first. It is empty if there is nothing that the engine may show."""
+
+    def __init__(self, engine: Engine, session: str) -> None:
+        self.session = session
+        self._engine = engine
+        self._db = staging.connect(engine.repo)
+        staged_agent = conversation_queries.staged_sessions(self._db, session).get(session)
+        if staged_agent is not None:
+            engine.read_staged_turns(Worktree(engine.index, engine.head, {}))
+
+        self.turns: dict[str, KnownTurn] = {}
+        self._add_changes()
+        agents = (known.turn.agent for known in self.turns.values())
+        self.agent = next(filter(None, agents), staged_agent or "")
+        self._add_stored()
+        if any(known.is_partial for known in self.turns.values()):
+            self._add_quoted()
+        self.turns = dict(sorted(self.turns.items(), key=lambda item: (item[1].turn.time, item[0])))
+
+    @property
+    def title(self) -> str:
+        noted = first_noted_turn(self._engine, self.session)
+        if noted:
+            return titles.title(noted)
+        return next(filter(None, (known.title for known in self.turns.values())), "")
+
+    def _add_changes(self) -> None:
+        for use in self._uses():
+            if use.turn not in self.turns:
+                self.turns[use.turn] = KnownTurn(self._engine.turn(use.call))
+            self.turns[use.turn].uses.append(use)
+        if self._engine.shared:
+            hides = self._engine.shareable().hides
+            self.turns = {name: known for name, known in self.turns.items() if not hides(known.turn)}
+
+    def _uses(self) -> Iterator[Use]:
+        noted = conversation_queries.noted_uses(self._engine.index, self.session)
+        yield from noted
+        noted_turns = {use.call: use.turn for use in noted}
+        for use in conversation_queries.staged_uses(self._db, self.session):
+            # A hook may have named another turn than the call's own, which the note or the transcript knows.
+            yield use._replace(turn=noted_turns.get(use.call) or self._engine.turn(use.call).id)
+
+    def _add_stored(self) -> None:
+        for said in self._engine.conversation(self.session):
+            if said.id not in self.turns:
+                steers = tuple(message.text for message in said.messages if message.kind == "steer")
+                self.turns[said.id] = KnownTurn(Turn(said.id, self.agent, self.session, said.time, said.prompt, steers))
+            self.turns[said.id].said = said
+
+    def _add_quoted(self) -> None:
+        """A reason may name a turn that no note does."""
+        calls = [self._engine.call(call) for known in self.turns.values() for call in known.calls]
+        quotes = {(quote.turn, quote.text): quote for call in calls for quote in call.quotes}
+        others = [quote for quote in quotes.values() if quote.turn not in self.turns]
+        for quote in sorted(others, key=lambda quote: quote.time):
+            if quote.turn not in self.turns:
+                self.turns[quote.turn] = KnownTurn(Turn(quote.turn, self.agent, self.session, quote.time))
+            self.turns[quote.turn].quotes.append(quote)
+
+
+def first_noted_turn(engine: Engine, session: str) -> Turn | None:
+    """The first of those in notes whose prompt may be passed on. It titles a conversation for the whole team."""
+    for name in dict.fromkeys(use.turn for use in index_queries.uses_of_sessions(engine.index, [session])):
+        stored = engine.index.turn(name)
+        assert stored is not None
+        turn, _ = engine.shareable().words(stored, Call("", name, stored.time))
+        if turn.prompt:
+            return turn
+    return None

@@ -1,0 +1,131 @@
+"""Finds the turn or the conversation that an id, or the start of one, names.
+
+What the engine may not show is not there: a private turn is no match, and makes no other ambiguous.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
+from itertools import chain
+from typing import NamedTuple
+
+from prov.encoding import well_formed
+from prov.errors import ProvError
+from prov.git import history
+from prov.query import wording
+from prov.query.engine import Engine
+from prov.query.follow.conversation import Conversation
+from prov.store import conversation_queries, conversations
+from prov.store import db as staging
+
+_SHORTEST = 4  # characters of a prefix, as in git
+_MOST_LISTED = 4  # of the things that an ambiguous prefix names
+_TITLE_LENGTH = 30  # in that list
+_MARKS = ("", "~", "?")  # with which a turn's id may start, and which `wording.short_turn` leaves out
+_DIGEST = r"[0-9a-fA-F]{4,64}"
+
+
+class _Id(NamedTuple):
+    session: str
+    turn: str = ""  # empty for the conversation as a whole
+
+
+class Match(NamedTuple):
+    conversation: Conversation
+    turn: str  # as in `_Id`
+
+    @property
+    def kind(self) -> str:
+        return "turn" if self.turn else "conversation"
+
+    @property
+    def name(self) -> str:
+        """Its whole id, fit for a shell."""
+        return self.turn.lstrip("".join(_MARKS)) or self.conversation.session
+
+
+def find(engine: Engine, name: str) -> Match:
+    """For a name that git does not take for one commit. Raises ProvError unless it names exactly one thing."""
+    name = well_formed(name)
+    ids = _indexed(engine, name)
+    is_digest = re.fullmatch(_DIGEST, name.removeprefix("~"))
+    if is_digest and not (ids and len(name) >= wording.SHORT_TURN):
+        ids |= set(_turns_without_lines(engine, name))
+    matches = _matches(engine, name, ids)
+    commits = history.commits_starting(engine.repo, name) if re.fullmatch(_DIGEST, name) else []
+    if len(matches) == 1 and not commits:
+        return matches[0]
+    if not matches and not commits:
+        lists = "`git log` lists commits, and `prov sessions` conversations"
+        raise ProvError(f"no commit named {name!r}, and no turn or conversation here starts so; {lists}")
+    listed = [_described(match.kind, match.name, _title(match)) for match in matches]
+    listed += [_described("commit", commit.id[:12], commit.subject) for commit in commits]
+    others = ", and more" if len(listed) > _MOST_LISTED else ""
+    raise ProvError(f"{name} is ambiguous; give more of one of these: {', '.join(listed[:_MOST_LISTED])}{others}")
+
+
+def rival(engine: Engine, name: str) -> Match | None:
+    """For a name that git does take for a commit: a turn with lines, or a conversation, that starts the same."""
+    name = well_formed(name)
+    return next(iter(_matches(engine, name, _indexed(engine, name))), None)
+
+
+def _matches(engine: Engine, name: str, ids: Iterable[_Id]) -> list[Match]:
+    """A whole id wins over those that start with it."""
+    conversation_of = cache(partial(Conversation, engine))
+    in_order = sorted(ids)
+    exact = [each for each in in_order if (each.turn or each.session) == name]
+    if not exact and len(name) < _SHORTEST:
+        return []
+    found = (Match(conversation_of(session), turn) for session, turn in exact or in_order)
+    distinct: dict[str, Match] = {}
+    for match in filter(_is_shown, found):
+        # A fork repeats the turns of the conversation that it came from. Keep the copy that has the lines.
+        if match.name not in distinct or (match.turn and match.conversation.turns[match.turn].uses):
+            distinct[match.name] = match
+        if len(distinct) > _MOST_LISTED:
+            break
+    return list(distinct.values())
+
+
+def _is_shown(match: Match) -> bool:
+    turns = match.conversation.turns
+    return match.turn in turns if match.turn else bool(turns)
+
+
+def _indexed(engine: Engine, prefix: str) -> set[_Id]:
+    """The conversations, and the turns that are staged or have lines in a note."""
+    if not prefix:
+        return set()
+    db = staging.connect(engine.repo)
+    sessions = conversation_queries.noted_sessions(engine.index, prefix)
+    sessions |= conversation_queries.staged_sessions(db, prefix).keys()
+    turns: dict[str, str] = {}
+    for mark in _MARKS:
+        turns |= conversation_queries.staged_turns(db, mark + prefix)
+        turns |= conversation_queries.noted_turns(engine.index, mark + prefix)
+    return {*map(_Id, sessions), *(_Id(session, turn) for turn, session in turns.items())}
+
+
+def _turns_without_lines(engine: Engine, prefix: str) -> Iterator[_Id]:
+    """Nothing indexes these, so this reads all the stored conversations and quotes."""
+    index = engine.index
+    starts = tuple(mark + prefix for mark in _MARKS)
+    for said in chain(conversations.own(index), conversations.fetched(index)):
+        if said.id.startswith(starts):
+            yield _Id(said.session, said.id)
+    for call in filter(None, map(index.call, conversation_queries.calls_mentioning(index, prefix))):
+        turn = index.turn(call.turn)
+        for quote in call.quotes:
+            if turn and quote.turn.startswith(starts):
+                yield _Id(turn.session, quote.turn)
+
+
+def _title(match: Match) -> str:
+    return match.conversation.turns[match.turn].title if match.turn else match.conversation.title
+
+
+def _described(kind: str, name: str, title: str) -> str:
+    return f"{kind} {name} ({wording.clip(title, _TITLE_LENGTH)})" if title else f"{kind} {name}"
