@@ -10,6 +10,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from prov.capture import sed_deletions
 from prov.capture.credit import explained_lines
 from prov.capture.file_versions import NEAREST, FileVersions
 from prov.git import working_tree
@@ -110,10 +111,24 @@ class _Replayer:
             moved = [self._deleted_text] if self._deleting_call == edit.call else []
             texts = self._edited(edit, moved + latest)
         elif edit.call_text:
-            return _written_by_command(edit.call_text, latest, self._versions.later(edit.path, edit.time))
+            later = self._versions.later(edit.path, edit.time)
+            return _written_by_command(edit.call_text, latest, later) or self._deleted_by_sed(edit, latest)
         else:
             return None
-        return _only_explained(texts, edit.call_text)
+        is_deletion = edit.call_text and sed_deletions.after(edit.call_text, edit.path, texts.before) == texts.after
+        return texts if is_deletion else _only_explained(texts, edit.call_text)
+
+    def _deleted_by_sed(self, edit: QueuedEdit, latest: list[bytes]) -> _Texts | None:
+        """From the likeliest text of which the command deletes lines that a later version lacks."""
+        if sed_deletions.after(edit.call_text, edit.path, b"") is None:
+            return None
+        for old, new in self._versions.later(edit.path, edit.time):
+            for before in (*latest[:1], old):
+                after = sed_deletions.after(edit.call_text, edit.path, before) or b""
+                deleted = _keys(before) - _keys(after)
+                if deleted and deleted.isdisjoint(_keys(new)):
+                    return _Texts(before, after)
+        return None
 
     def _edited(self, edit: QueuedEdit, known: list[bytes]) -> _Texts:
         """Whole texts in which the replacements fit, `known` ones before git's; or else the replacements alone."""

@@ -2,12 +2,14 @@
 
 import json
 import random
+import subprocess
 
 import pytest
 import release
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from prov.capture import sed_deletions
 from prov.store.note import BadNote, Call, File, Note, Removal, Turn
 from prov.store.note_json import decode, encode
 from prov.store.note_merge import merge
@@ -86,11 +88,28 @@ def test_a_command_that_failed_deleted_nothing_in_backfill(w):
     assert who(r) == [None]
 
 
-def test_sed_deletes_lines(w):
-    r = w.repo()
-    agent_runs(r, "sed -i 10,18d app.py")
+@pytest.mark.parametrize("script", ["10,18d", "'/^def price(/,/^$/d'"])
+@pytest.mark.parametrize("hooked", [True, False])
+def test_sed_deletes_lines(w, script, hooked):
+    r = w.repo(install=hooked)
+    agent_runs(r, f"sed -i.bak {script} app.py && rm app.py.bak")
+    person_deletes(r, "load")
     r.commit()
-    assert who(r) == [WHY]
+    if not hooked:
+        r.prov("backfill", "--yes")
+    assert (who(r), who(r, "load")) == ([WHY], [None])
+
+
+@pytest.mark.parametrize("script", ["2d", "2,1d", "2,$d", "/b.(/d;4d", "/^a/,/a/d", "/c$/,2d", r"/b\.(/d", "3,9d"])
+def test_a_transcripts_sed_is_followed_as_sed_runs_it(script):
+    text = b"a\nb.(\nbx(c\na\nd\n"
+    expected = subprocess.run(["sed", script], input=text, capture_output=True, check=True).stdout
+    assert sed_deletions.after(f"sed -i '{script}' src/f.py", "src/f.py", text) == expected
+
+
+@pytest.mark.parametrize("arguments", ["'s/a/b/' f.py", "'/a*/d' f.py", "-E '/(a)/d' f.py", "1d other.py"])
+def test_another_sed_is_not_followed(arguments):
+    assert sed_deletions.after(f"sed -i {arguments}", "f.py", b"a\n") is None
 
 
 def test_backfill_notes_an_edit_that_only_deletes(w):
