@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
     Kind = Literal[
-        "start", "prompt", "steer", "wake", "spawn", "detach", "say", "think", "begin", "end", "stop", "close"
+        "start", "prompt", "steer", "wake", "spawn", "task", "detach", "say", "think", "begin", "end", "stop", "close"
     ]
     # The line where the old text starts (0 if that is unknown), the old text, and the new text.
     # It is a plain tuple because its `repr` goes into ids that are stored.
@@ -127,6 +127,7 @@ class Event:
     | wake       | `turn` starts with no prompt. It belongs to the turn that launched `task` or made `call`.    |
     | detach     | A call goes on in the background, as `task`. Its `end` may say so instead.                   |
     | spawn      | `subagent` is launched; all it does belongs to `turn`, or to the running turn.               |
+    | task       | What the agent tells `subagent` to do, as `text`. It follows the `spawn`.                    |
     | say, think | The agent's visible `text`, and its reasoning.                                               |
     | begin      | `call` is about to run: a shell command, or a tool that will write the paths of its edits.   |
     | end        | `call` has run. It needs no `begin` if its edits have their `before`.                        |

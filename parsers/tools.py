@@ -40,6 +40,15 @@ FILE_TOOLS = {
     "write",
     "write_file",
 }
+# The tools that show the person a plan or a closing message, each with the argument that holds it.
+_MESSAGE_ARGUMENTS = {"createplan": "plan", "exit_plan_mode": "summary", "task_complete": "summary"}
+# Plan mode writes its plan to a file of the agent's own: what such a path holds, and what follows that.
+_PLAN_FILES = (
+    ("/.gemini/tmp/", "/plans/"),
+    ("/.copilot/session-state/", "/plan.md"),
+    ("/.local/share/opencode", "/plans/"),
+    ("/.opencode", "/plans/"),
+)
 # prov's own MCP tools only read. Each agent puts the server's name before a tool's in its own way.
 _PROV_SERVER = ("mcp__prov__", "mcp__plugin_prov_prov__", "mcp_prov_", "prov_", "prov-")
 _PROV_TOOLS = ("why", "history", "search", "context", "sessions")
@@ -96,6 +105,13 @@ class ParsedCall:
         """Whether it runs a command, or names files that it writes."""
         return bool(self.command or self.edits)
 
+    def message(self) -> str:
+        """The plan or the closing message that it puts before the person; empty for most calls."""
+        if self.action in _MESSAGE_ARGUMENTS:
+            return string(self.args, _MESSAGE_ARGUMENTS[self.action])
+        is_plan = bool(self.edits) and all(_is_plan_file(edit.path) for edit in self.edits)
+        return self.text if is_plan else ""
+
     def guess_edits(self) -> None:
         """For a call in a transcript whose tool prov does not know, take the files and text in its arguments."""
         if self.writes():
@@ -126,6 +142,10 @@ class ParsedCall:
         if len(line) <= _DETAIL_LIMIT:
             return line
         return line[:_DETAIL_LIMIT].rpartition(" ")[0] + " …"
+
+
+def _is_plan_file(path: str) -> bool:
+    return path.endswith(".md") and any(name in path.partition(folder)[2] for folder, name in _PLAN_FILES)
 
 
 def _is_background(args: Any) -> bool:

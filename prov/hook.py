@@ -192,7 +192,7 @@ class _Hook:
         if self._refusal or is_repeat:
             return
         for event in self._agent.hook(self._payload, self._operands):
-            event.time = self._started
+            event.time = event.time or self._started
             event.agent = event.agent or self._agent.NAME
             event.cwd = event.cwd or os.getcwd()
             _record(sender, event, _Scope(self._args))

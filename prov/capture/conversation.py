@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 # Characters that are kept.
 COMMAND_LIMIT = 200_000  # of a command, while it may be compared with files
-PROMPT_LIMIT = 20_000
-MESSAGE_LIMIT = 8_000
+PROMPT_LIMIT = 20_000  # and of any other message, which may be a plan
+ASIDE_LIMIT = 8_000  # of the agent's thinking, and of a slash command's text
 LINE_LIMIT = 200  # of the line that stands for a call in a conversation
 
 _CALL_READ = 2000  # characters of a call that are redacted to make that line
@@ -35,9 +35,9 @@ _REDACTION_MARGIN = 20_000  # characters past a limit that are redacted too, so 
 def _words(event: Event, *, live: bool) -> list[tuple[str, int]]:
     """The texts that are kept of an event, each with its limit."""
     if event.kind == "prompt":
-        return [(event.text, PROMPT_LIMIT), (event.detail, MESSAGE_LIMIT)]
-    if event.kind in ("steer", "say", "think", "stop") and event.text.strip():
-        return [(event.text.strip(), PROMPT_LIMIT if event.kind == "steer" else MESSAGE_LIMIT)]
+        return [(event.text, PROMPT_LIMIT), (event.detail, ASIDE_LIMIT)]
+    if event.kind in ("steer", "task", "say", "think", "stop") and event.text.strip():
+        return [(event.text.strip(), ASIDE_LIMIT if event.kind == "think" else PROMPT_LIMIT)]
     if event.kind == "begin" and not live:
         line = f"{event.call.tool} {event.call.command or event.detail}"
         return [(line[:_CALL_READ], LINE_LIMIT)]
@@ -138,7 +138,7 @@ class Conversation:
 
     def _add_prompt(self, event: Event, turn: str, prompt: str | None) -> None:
         """`prompt` is None if the words are withheld. A second, different prompt joins the turn as a message."""
-        detail = "" if prompt is None else self.keep(event.detail, MESSAGE_LIMIT)
+        detail = "" if prompt is None else self.keep(event.detail, ASIDE_LIMIT)
         stored = self._prompts.get(turn)
         if not stored:
             self._prompts.add(turn, event, prompt, detail)

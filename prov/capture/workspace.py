@@ -182,7 +182,7 @@ class Workspace:
             self._forget_old(event.time)
 
     def _hold_words(self, session: SessionState, event: Event) -> None:
-        if self._has_plain_folder and "held" in session and event.kind in ("prompt", "think", "say"):
+        if self._has_plain_folder and "held" in session and event.kind in ("prompt", "think", "say", "task"):
             held = session["held"]
             held.append(_save(event, "" if withheld() else _redacted(event.text)))
             del held[1:-_MOST_MESSAGES]

@@ -32,7 +32,7 @@ _ROUNDING = 0.001  # seconds; notes store times to the millisecond
 
 
 class Message(NamedTuple):
-    kind: str  # steer (the person's), say, think or tool
+    kind: str  # steer (the person's), say, think, task or tool
     text: str
 
 

@@ -165,6 +165,28 @@ def test_a_subagent_is_spawned_and_its_task_is_no_prompt(name, tmp_path):
         assert prompt.text == "Delegate the limiter to a worker"
         assert edit.subagent == spawn.subagent != ""
         assert {spawn.turn, edit.turn} <= {"", prompt.turn}
+    tasks = {(event.subagent, event.text) for event in later if event.kind == "task"}
+    assert tasks == (set() if name == "codex" else {(spawn.subagent, "Worker task: create src/limiter.py")})
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "is_message"),
+    [
+        ("CreatePlan", {"name": "Retry", "plan": "# Retry"}, True),
+        ("exit_plan_mode", {"summary": "# Retry"}, True),
+        ("task_complete", {"summary": "# Retry"}, True),
+        ("write_file", {"file_path": "/home/dev/.gemini/tmp/project/1/plans/retry.md", "content": "# Retry"}, True),
+        ("create", {"path": "/home/dev/.copilot/session-state/1/plan.md", "file_text": "# Retry"}, True),
+        ("write", {"filePath": ".opencode/plans/retry.md", "content": "# Retry"}, True),
+        ("write", {"filePath": "docs/plans/retry.md", "content": "# Retry"}, False),
+        ("exit_plan_mode", {"plan_path": "plans/retry.md"}, False),
+    ],
+)
+def test_a_plan_or_a_closing_message_in_a_call_is_the_agents_words(tmp_path, tool, arguments, is_message):
+    start = {"type": "session.start", "data": {"sessionId": "s", "context": {"cwd": PROJECT}}}
+    call = {"type": "tool.execution_start", "data": {"toolCallId": "c", "toolName": tool, "arguments": arguments}}
+    events = read(copilot, save(tmp_path / "events.jsonl", [start, call]))
+    assert texts(events, "say") == ["# Retry"] * is_message
 
 
 @pytest.mark.parametrize("case", LOGS)
@@ -341,7 +363,8 @@ def test_older_codex_subagents_find_their_root_in_the_archive():
     rollout("b", source=child("c"), folder="archived_sessions")
     root = rollout("c", said(0, "Delegate"), folder="archived_sessions")
     assert next(codex.transcripts([PROJECT])) == root
-    assert [(event.kind, event.session, event.subagent) for event in read(codex, inner)] == [("spawn", "c", "a")]
+    found = [(event.kind, event.session, event.subagent, event.text) for event in read(codex, inner)]
+    assert found == [("spawn", "c", "a", ""), ("task", "c", "a", "A model's task")]
 
 
 def test_a_subagent_that_names_no_turn_joins_the_one_that_was_running(w):

@@ -270,7 +270,7 @@ def test_a_subagent_of_a_subagent_belongs_to_the_first_launch(tmp_path):
     folder = tmp_path / "s/subagents"
     save(folder / "agent-a.jsonl", rows("a", "t1", call("Agent", "launch")))
     save(folder / "agent-b.meta.json", [{"toolUseId": "launch", "spawnDepth": 2}])
-    [spawn] = claude.read(save(folder / "agent-b.jsonl", rows("b", "newest")), {})
+    [spawn, _] = claude.read(save(folder / "agent-b.jsonl", rows("b", "newest")), {})
     assert (spawn.subagent, spawn.turn, spawn.call.id) == ("b", "t1", "launch")
 
 

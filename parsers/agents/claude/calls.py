@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _SUBAGENT_TOOLS = ("Task", "Agent")
 _LAUNCHERS = ("Bash", *_SUBAGENT_TOOLS)
+_PLAN_TOOL = "ExitPlanMode"
 _REJECTED = "The user doesn't want to"
 _NEVER_RAN = (_REJECTED, "<tool_use_error>", "Permission ", "Claude requested permissions", "PreToolUse:")
 
@@ -30,7 +31,7 @@ def begin(position: ReadingPosition, row: Json, block: Json, index: int) -> Iter
     tool = string(block, "name")
     call = string(block, "id")
     arguments = mapping(block, "input")
-    if tool == "ExitPlanMode" and string(arguments, "plan"):  # the person reads it, and answers it
+    if tool == _PLAN_TOOL and string(arguments, "plan"):  # the person reads it, and answers it
         yield position.event("say", row, arguments["plan"])
     command = string(arguments, "command") if tool == "Bash" else ""
     event = Event("begin", position.context(row), call=ToolCall(call, tool, command=command), detail=summary(arguments))
@@ -92,6 +93,9 @@ def _end(position: ReadingPosition, row: Json, block: Json, result: Json) -> Ite
         yield Event("detach", context, task=task)
 
     arguments = mapping(use, "input")
+    approved_plan = string(result, "plan") if tool == _PLAN_TOOL else ""
+    if approved_plan and not string(arguments, "plan"):  # some releases leave it out of the request
+        yield position.event("say", row, approved_plan)
     if tool == "Bash":
         if _has_run(row, block):
             yield _shell_end(event, arguments, result)

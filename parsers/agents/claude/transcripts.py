@@ -118,19 +118,21 @@ class Reader:
         known_turn = self.cursor.get("agents", {}).get(subagent_of(row))
         turn = self.cursor.get("tasks", {}).get(call, known_turn or self.cursor.get("turn", ""))
         if turn != known_turn:
-            yield self._spawn(row, turn, call, string(outer, "data", "prompt"))
+            yield from self._spawn(row, turn, call, string(outer, "data", "prompt"))
         if row.get("type") == "assistant":
             yield from self._assistant(row)
         else:
             yield from calls.results(self.position, row)
 
-    def _spawn(self, row: Json, turn: str, call: str, task: str) -> Event:
+    def _spawn(self, row: Json, turn: str, call: str, task: str) -> Iterator[Event]:
         self.position.remember("agents", subagent_of(row), turn)
         context = self.position.context(row)
         context.model = ""
-        return Event("spawn", context, call=ToolCall(call), text=task)
+        yield Event("spawn", context, call=ToolCall(call))
+        if task:
+            yield Event("task", context, text=task)
 
-    def _launch(self, row: Json, task: str) -> Event:
+    def _launch(self, row: Json, task: str) -> Iterator[Event]:
         """A subagent is given its task, or a further one."""
         meta_path = self.path.removesuffix(".jsonl") + ".meta.json"
         meta = next(rows(meta_path, {}), {}) if os.path.isfile(meta_path) else {}
@@ -154,7 +156,7 @@ class Reader:
                 yield from self._stop(row)
         elif subagent:
             if subagent not in self.cursor.get("agents", {}):
-                yield self._launch(row, "")
+                yield from self._launch(row, "")
             yield from self._blocks(row)
         else:
             yield from self._slash_command_prompt("")
@@ -196,7 +198,7 @@ class Reader:
         elif not subagent_of(row):
             yield from self._message(row, text, has_image="image" in kinds)
         elif is_typed:
-            yield self._launch(row, text)
+            yield from self._launch(row, text)
 
     def _message(self, row: Json, text: str, *, has_image: bool) -> Iterator[Event]:
         """A message in the main conversation, from the person or from the harness."""

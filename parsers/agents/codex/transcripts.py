@@ -189,7 +189,9 @@ def _shown(scene: Scene, item: Json, cursor: Json) -> Iterator[Event]:
             yield from _start_task(scene, item, cursor)
         case "task_complete" | "turn_aborted" if not scene.subagent:
             yield from _end_task(scene, item, cursor)
-        case "UserMessage" | "user_message" if not scene.subagent:
+        case "UserMessage" | "user_message" if scene.subagent:  # newer releases encrypt a subagent's task
+            yield from scene.words("task", typed(_text(item)))
+        case "UserMessage" | "user_message":
             yield from _user_message(scene, _text(item), cursor)
         case "AgentMessage" | "agent_message":
             yield from scene.words("say", _text(item))

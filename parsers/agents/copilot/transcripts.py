@@ -84,14 +84,16 @@ def _row(scene: Scene, row: Json, place: int, cursor: Json) -> Iterator[Event]:
     match row.get("type"):
         case "subagent.started" if scene.subagent:
             yield scene.event("spawn")
-        case "user.message" if not scene.subagent and data.get("source") in (None, "user"):
+        case "user.message" if scene.subagent:
+            yield from scene.words("task", typed(string(data, "content")))
+        case "user.message" if data.get("source") in (None, "user"):
             yield from _user_message(scene, data, cursor)
         case "system.notification" if not scene.subagent:
             yield from _notified(scene, mapping(data, "kind"), cursor)
         case "assistant.message":
             yield from _answer(scene, data, cursor)
         case "tool.execution_start":
-            yield _begin(scene, data, place, cursor)
+            yield from _begin(scene, data, place, cursor)
         case "tool.execution_complete":
             yield from _end(scene, data, cursor)
 
@@ -143,12 +145,14 @@ def _call(scene: Scene, start: Json) -> ParsedCall:
     return scene.call(string(start, "toolName"), arguments(start.get("arguments")))
 
 
-def _begin(scene: Scene, start: Json, place: int, cursor: Json) -> Event:
+def _begin(scene: Scene, start: Json, place: int, cursor: Json) -> Iterator[Event]:
     pending = Pending(cursor)
     if cursor.pop("unanswered", None):
         pending.abandon(scene.subagent)
     pending.add(string(start, "toolCallId"), place, subagent=scene.subagent, time=scene.time)
-    return scene.begin(_call(scene, start))
+    call = _call(scene, start)
+    yield from scene.words("say", call.message())
+    yield scene.begin(call)
 
 
 def _end(scene: Scene, result: Json, cursor: Json) -> Iterator[Event]:

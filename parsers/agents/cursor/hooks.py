@@ -44,7 +44,7 @@ def events(payload: Json) -> list[Event]:
     if name in TOOL_EVENTS:
         return _tool_events(name, scene, payload)
     if name in ("subagentStart", "subagentStop"):
-        return [_subagent_event(name, scene, payload)]
+        return _subagent_events(name, scene, payload)
     match name:
         case "sessionStart":
             return [scene.in_turn("").event("start")]
@@ -75,18 +75,24 @@ def _scene(payload: Json) -> Scene:
     )
 
 
-def _subagent_event(name: str, scene: Scene, payload: Json) -> Event:
+def _subagent_events(name: str, scene: Scene, payload: Json) -> list[Event]:
     scene.subagent = _id(payload, "tool_call_id") or _id(payload, "subagent_id") or "subagent"
-    return scene.event("spawn" if name == "subagentStart" else "stop")
+    if name == "subagentStop":
+        return [scene.event("stop")]
+    return _launch(scene, string(payload, "task"))
+
+
+def _launch(scene: Scene, task: str) -> list[Event]:
+    return [scene.event("spawn"), *scene.words("task", task)]
 
 
 def _tool_events(name: str, scene: Scene, payload: Json) -> list[Event]:
     call = _call(scene, payload)
     if call.tool in LAUNCHERS:
         scene.subagent = call.id
-        return [scene.event("spawn")] if name == "preToolUse" else []
+        return _launch(scene, string(call.args, "prompt")) if name == "preToolUse" else []
     if name == "preToolUse":
-        return scene.before(call)
+        return [*scene.words("say", call.message()), *scene.before(call)]
     milliseconds = payload.get("duration")
     seconds = milliseconds / 1000 if isinstance(milliseconds, int | float) else None
     return scene.after(call, ok=name == "postToolUse", seconds=seconds)

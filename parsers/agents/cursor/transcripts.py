@@ -58,7 +58,7 @@ def read(transcript: str, cursor: Json) -> Iterator[Event]:
             time=cursor["clock"],
         )
         if role == "user" and scene.subagent:
-            yield _spawn(scene, prose(content), cursor)
+            yield from _spawn(scene, prose(content), cursor)
         elif role == "user":
             yield from _prompt(scene, prose(content), place, cursor)
         elif role == "assistant":
@@ -121,16 +121,18 @@ def _prompt(scene: Scene, message: str, place: int, cursor: Json) -> Iterator[Ev
         yield scene.in_turn(cursor["turn"]).event("prompt", text=_query(message) or IMAGE)
 
 
-def _spawn(scene: Scene, message: str, cursor: Json) -> Event:
+def _spawn(scene: Scene, message: str, cursor: Json) -> Iterator[Event]:
     """A subagent is given its task."""
     known_time = cursor["clock"] if cursor.get("stamped") else 0
-    launch = _launch(scene.transcript, _query(message) or message, known_time)
+    task = _query(message) or message
+    launch = _launch(scene.transcript, task, known_time)
     if launch:
         cursor["turn"] = launch.turn
         cursor["clock"] = max(known_time, launch.time)
     scene.turn = cursor.setdefault("turn", derived_id(scene.subagent))  # no prompt, rather than a guess
     scene.time = cursor["clock"]
-    return scene.event("spawn")
+    yield scene.event("spawn")
+    yield from scene.words("task", task)
 
 
 def _launch(transcript: str, task: str, time: float) -> Launch | None:
@@ -164,6 +166,7 @@ def _answer(scene: Scene, content: Any) -> Iterator[Event]:
 
 def _tool_use(scene: Scene, block: Json) -> Iterator[Event]:
     call = scene.call(string(block, "name"), block.get("input"))
+    yield from scene.words("say", call.message())
     begin = scene.begin(call)
     if call.tool in LAUNCHERS:
         begin.text = string(call.args, "prompt").strip()

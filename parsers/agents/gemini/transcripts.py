@@ -150,11 +150,9 @@ def _scene(row: Any, transcript: str, cursor: Json) -> Scene:
 def _row(scene: Scene, row: Any, cursor: Json) -> Iterator[Event]:
     if at(row, "type") == "gemini":
         yield from _answer(scene.in_turn(cursor.get("lost", "")), row, cursor)
-    elif scene.subagent:
-        return
     elif at(row, "type") == "user":
-        yield from _prompt(scene, row, cursor)
-    elif isinstance(row, Torn) and _may_be_prompt(row):  # what follows belongs to no earlier prompt
+        yield from _request(scene, row, cursor)
+    elif isinstance(row, Torn) and not scene.subagent and _may_be_prompt(row):  # what follows has no earlier prompt
         cursor["lost"] = torn.turn_name(scene.session, cursor)
         yield scene.in_turn(cursor["lost"]).event("wake", text=torn.words(row))
 
@@ -165,11 +163,12 @@ def _may_be_prompt(row: Torn) -> bool:
     return torn.field(row, "type") in ("", "user") and not changes_heading and not is_result
 
 
-def _prompt(scene: Scene, row: Json, cursor: Json) -> Iterator[Event]:
+def _request(scene: Scene, row: Json, cursor: Json) -> Iterator[Event]:
+    """A person's prompt, or a subagent's task."""
     text = typed(prose(row.get("displayContent") or row.get("content")))
     if text and _first_sight(cursor, row, "prompt", text):
         cursor.pop("lost", None)
-        yield scene.event("prompt", text=text)
+        yield scene.event("task" if scene.subagent else "prompt", text=text)
 
 
 def _first_sight(cursor: Json, message: Json, aspect: str, content: str) -> bool:
@@ -198,6 +197,7 @@ def _tool_calls(scene: Scene, message: Json, cursor: Json) -> Iterator[Event]:
         take_proposal(call)
         which = f"{number} {string(use, 'id')}"
         if _first_sight(cursor, message, f"begin {which}", call.id):
+            yield from scene.words("say", call.message())
             yield scene.begin(call)
         if at(use, "status") in _FINISHED and _first_sight(cursor, message, f"end {which}", call.id):
             yield from _end(scene, call, use)

@@ -59,7 +59,7 @@ def _events(session: SessionRow, transcript: str, cursor: Json) -> Iterator[Even
             text = typed(parts)
             if text:
                 turn = session.turn_at(message.created) if scene.subagent else message.id
-                yield _turn_start(scene.in_turn(turn), text)
+                yield from _turn_start(scene.in_turn(turn), text)
         elif not is_users_command and message.info.get("summary") is not True:
             yield from _answer(scene, message)
         if _is_complete(message):
@@ -84,8 +84,10 @@ def _is_complete(message: MessageRow) -> bool:
     return bool(at(message.info, "time", "completed"))
 
 
-def _turn_start(scene: Scene, text: str) -> Event:
-    return scene.event("spawn") if scene.subagent else scene.event("prompt", text=text)
+def _turn_start(scene: Scene, text: str) -> list[Event]:
+    if scene.subagent:
+        return [scene.event("spawn"), scene.event("task", text=text)]
+    return [scene.event("prompt", text=text)]
 
 
 def _answer(scene: Scene, message: MessageRow) -> Iterator[Event]:
@@ -117,6 +119,7 @@ def _tool_part(scene: Scene, part: Json, ended: float) -> Iterator[Event]:
     if status == "pending":
         return
     call = scene.call(string(part, "tool"), state.get("input"), string(part, "callID"))
+    yield from scene.words("say", call.message())
     yield scene.begin(call)
     if status not in ("completed", "error"):
         return

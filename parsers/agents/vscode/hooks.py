@@ -5,7 +5,7 @@ It gives every hook of an event the same payload, and recording that twice chang
 
 from __future__ import annotations
 
-from parsers.jsonl import loads
+from parsers.agents.vscode import latest_rows
 from parsers.tools import ParsedCall, Scene, session_context, text_of
 from parsers.values import first, string
 
@@ -13,7 +13,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from parsers.events import Event, Json
 
-_LAUNCHER = "runSubagent"
 # See `Scene.hooked_call`.
 UNWATCHED_TOOLS = frozenset(
     """
@@ -25,8 +24,7 @@ UNWATCHED_TOOLS = frozenset(
     vscode_askQuestions vscode_reviewPlan vscode_get_confirmation vscode_get_terminal_confirmation
     search_subagent explore_subagent execution_subagent
     """.split()
-) | {_LAUNCHER}
-_LATEST_ROWS = 1 << 20  # bytes at the end of a transcript that are searched for a subagent's task
+) | {latest_rows.LAUNCHER}
 _LINES_COMPARED = 200  # of an edit's text, to tell whether it is on disk; each takes a search of the file
 
 
@@ -52,7 +50,7 @@ def events(payload: Json) -> list[Event]:
             call.background = call.background or _is_unsaved(call)
             return scene.after(call)
         case "Stop":
-            return [scene.event("stop")]
+            return [*latest_rows.words_of_turn(scene, string(payload, "transcript_path")), scene.event("stop")]
     return []
 
 
@@ -67,30 +65,10 @@ def _call(scene: Scene, payload: Json) -> ParsedCall:
 
 def _prompt(scene: Scene, payload: Json) -> list[Event]:
     text = string(payload, "prompt").strip()
-    if not text or _is_task(text, string(payload, "transcript_path")):
-        return []
+    if not text or text in latest_rows.tasks(string(payload, "transcript_path")):
+        return scene.words("task", text)
     scene.turn = string(payload, "timestamp")
     return [scene.event("prompt", text=text)]
-
-
-def _is_task(text: str, transcript: str) -> bool:
-    """Whether a model wrote this prompt for a subagent. Only the transcript, saved before each hook, tells."""
-    try:
-        with open(transcript, "rb") as file:
-            size = file.seek(0, 2)
-            file.seek(max(size - _LATEST_ROWS, 0))
-            lines = file.read().split(b"\n")
-    except (OSError, ValueError):
-        return False
-    for line in lines:
-        if _LAUNCHER.encode() not in line:
-            continue
-        try:
-            if string(loads(line), "data", "arguments", "prompt").strip() == text:
-                return True
-        except ValueError:
-            pass  # the first line may be the end of a row
-    return False
 
 
 def _is_unsaved(call: ParsedCall) -> bool:
