@@ -9,6 +9,7 @@ from itertools import islice
 
 from prov.attribution.backfill_history import BackfillHistory
 from prov.attribution.changeset import Changeset
+from prov.backfill.noted import SAME_MOMENT, NotedCalls
 from prov.backfill.report import Progress, Report
 from prov.capture.ids import agents_name
 from prov.git import history
@@ -16,7 +17,7 @@ from prov.git.history import Commit
 from prov.git.repo import Repo
 from prov.settle.note_maker import NoteMaker
 from prov.settle.turn_lookup import TurnLookup
-from prov.store import note_writer, notes
+from prov.store import backfilled, note_writer, notes
 from prov.store.backfill import BackfillStore
 from prov.store.calls import CallTable
 from prov.store.changes import ChangeTable
@@ -26,7 +27,6 @@ from prov.store.note import Call, File, Mark, Note, Removal
 
 WINDOW = 30 * 86400  # how long before a commit was authored its lines may have been written
 _BATCH = 100  # commits for each save
-_SAME_CALL = 120  # seconds between a hook's time for a call and the transcript's
 
 
 def candidates(repo: Repo, store: BackfillStore) -> list[Commit]:
@@ -77,7 +77,20 @@ class Matcher:
         self._hooked_calls = CallTable(hooked)
         self._report = report
         self._progress = progress
-        self._maker = NoteMaker(staged, TurnLookup(store.db, staged.index, "backfilled"))
+        transcribed = TurnLookup(store.db, staged.index, "backfilled")
+        self._maker = NoteMaker(staged, transcribed)
+        self.noted = NotedCalls(transcribed)
+
+    def add_reasons(self, commits: list[str], *, dry_run: bool) -> None:
+        """Give quotes to the calls that these commits' notes have already."""
+        for start in range(0, len(commits), _BATCH):
+            self._progress("Finding reasons", start, len(commits))
+            with locked(self._index.repo):
+                notes.refresh(self._index)
+                made = dict(self.noted.with_reasons(commits[start : start + _BATCH]))
+                self._report.reasons += made
+                if not dry_run:
+                    self._write(made)
 
     def preview(self, commits: list[Commit]) -> None:
         """Report what the commits would gain, and save nothing."""
@@ -91,9 +104,13 @@ class Matcher:
         for start in range(0, len(commits), _BATCH):
             with locked(self._index.repo):
                 made = self._make_notes(islice(changesets, _BATCH), len(commits))
-                if made:
-                    note_writer.save(self._index, made, Markers.staged(self._store.db))
+                self._write(made)
                 self._store.mark_finished(commit.id for commit in commits[start : start + _BATCH])
+
+    def _write(self, made: dict[str, Note]) -> None:
+        if made:
+            backfilled.add(self._index.repo, made)
+            note_writer.save(self._index, made, Markers.staged(self._store.db))
 
     def _make_notes(self, numbered: Iterable[tuple[int, Changeset]], total: int) -> dict[str, Note]:
         """By commit, what each gains. The caller holds the lock."""
@@ -111,6 +128,7 @@ class Matcher:
                     continue
                 made[commit.id] = note
                 self._report.lines += note.lines()
+                self._report.removed += sum(each.size for file in note.files.values() for each in file.removals)
                 if not index.headers([commit.id]):
                     index.put(commit.id, note)
         finally:
@@ -125,11 +143,12 @@ class Matcher:
         header = self._index.headers([commit.id]).get(commit.id)
         has_note = bool(header and notes.entries(self._index, commit.id))
         calls = self._new_calls(note, commit, has_note=has_note)
+        note = self.noted.with_noted_removers(note)
         files = {}
         for path, file in note.files.items():
             noted_file = self._index.files(header.id, path).get(path) if header else None
             marks = self._new_marks(file, noted_file, calls)
-            removals = _new_removals(file, noted_file, calls)
+            removals = _new_removals(file, noted_file)
             if marks or removals or file.renamed:
                 files[path] = File.of(marks, file.blob, file.renamed)._replace(removals=removals)
         if not any(file.runs or file.removals for file in files.values()):
@@ -185,13 +204,12 @@ class Matcher:
         return [call for call in recorded.values() if not self._hooked_calls.has(call.id)]
 
 
-def _new_removals(file: File, noted_file: File | None, calls: list[Call]) -> tuple[Removal, ...]:
-    """Those by these calls, of lines that the commit's note gives to none."""
-    ids = {call.id for call in calls}
+def _new_removals(file: File, noted_file: File | None) -> tuple[Removal, ...]:
+    """Those of lines that the commit's note gives to no call. It may be older than removals, whoever saw the call."""
     noted = {number for removal in (noted_file.removals if noted_file else ()) for number in removal.numbers}
-    return tuple(removal for removal in file.removals if removal.call in ids and noted.isdisjoint(removal.numbers))
+    return tuple(removal for removal in file.removals if noted.isdisjoint(removal.numbers))
 
 
 def _is_same(from_transcript: Call, noted: Call) -> bool:
     has_same_name = agents_name(from_transcript.id) == agents_name(noted.id)
-    return has_same_name and abs(from_transcript.time - noted.time) < _SAME_CALL
+    return has_same_name and abs(from_transcript.time - noted.time) < SAME_MOMENT

@@ -13,7 +13,10 @@ class Report:
     transcripts: int = 0
     edits: int = 0
     lines: int = 0
-    commits: list[str] = field(default_factory=list)  # those that gained lines
+    removed: int = 0  # deleted lines
+    commits: list[str] = field(default_factory=list)  # those that gained lines of either kind
+    reasons: list[str] = field(default_factory=list)  # the commits whose notes gained quotes for lines that they had
+    unsent: int = 0  # notes that gained either, and that the remote has: what they gained waits for `prov push`
     other_authors: int = 0  # commits that may match, and were left alone
     warnings: list[str] = field(default_factory=list)
     unread: dict[str, str] = field(default_factory=dict)  # the cause, by path; they are not among the `transcripts`

@@ -21,7 +21,7 @@ from prov.backfill.sources import TranscriptSource
 from prov.capture.live import withheld
 from prov.capture.replay import replay
 from prov.errors import ProvError
-from prov.git import inventory
+from prov.git import history, inventory, refs
 from prov.git.history import Commit
 from prov.git.repo import Repo
 from prov.privacy.redact import Redactor
@@ -32,6 +32,8 @@ from prov.store.backfill import BackfillStore
 from prov.store.changes import ChangeTable
 from prov.store.index import Index
 from prov.store.markers import Markers
+
+_EDITION = 2  # raise it when a backfill finds more than before, so that one is not skipped as a repeat
 
 
 def backfill(repo: Repo, paths: Sequence[str], progress: Progress, *, cross_author: bool, dry_run: bool) -> Report:
@@ -44,7 +46,7 @@ def backfill(repo: Repo, paths: Sequence[str], progress: Progress, *, cross_auth
     found = sources.find(repo, paths)
     report = Report(transcripts=len({source.path for source in found}), warnings=settle(index))
     author = "" if cross_author else _own_email(repo)
-    inputs = [author, *sorted(inventory.live_tips(repo)), *map(repr, found)]
+    inputs = [str(_EDITION), author, *sorted(inventory.live_tips(repo)), *map(repr, found)]
     with _alone(repo):
         if not found:
             return report
@@ -59,11 +61,15 @@ def backfill(repo: Repo, paths: Sequence[str], progress: Progress, *, cross_auth
         staged = _trace(index, store, report, progress)
         commits = _by_author(matching.candidates(repo, store), author, report)
         matcher = matching.Matcher(staged, store, hooked, report, progress)
+        matcher.add_reasons(_without_others(repo, matcher.noted.commits, author), dry_run=dry_run)
         if dry_run:
             matcher.preview(commits)
+        else:
+            matcher.save(commits)
+        report.unsent = len(_on_remote(repo).intersection(report.commits + report.reasons))
+        if dry_run:
             return report
 
-        matcher.save(commits)
         conversations.write(index, store.db)
         store.db.close()
         state.drop_backfill(repo)
@@ -134,6 +140,18 @@ def _trace(index: Index, store: BackfillStore, report: Report, progress: Progres
     staged = BackfillHistory(store.db, index)
     staged.advance(lambda done: progress("Tracing lines", done, report.edits))
     return staged
+
+
+def _on_remote(repo: Repo) -> set[str]:
+    """The commits that have a note on the remote, as far as is known without asking it."""
+    return set(notes.differing(repo, None, refs.tip(repo, notes.REMOTE)))
+
+
+def _without_others(repo: Repo, commits: list[str], email: str) -> list[str]:
+    """Less those that are known to be by another author. The note of a commit that is gone still serves its squash."""
+    present = history.commits(repo, commits).values() if email else ()
+    others = {commit.id for commit in present if commit.author_email.lower() != email}
+    return [commit for commit in commits if commit not in others]
 
 
 def _by_author(commits: list[Commit], email: str, report: Report) -> list[Commit]:

@@ -204,10 +204,10 @@ def _next_revision(markers: Markers, turn: str) -> int:
 def _revised_notes(
     index: Index, rewrite: Rewrite, revisions: Mapping[str, int], before: Markers, markers: Markers
 ) -> dict[str, Note]:
-    """By commit, the new version of each note that has any of the turns in `revisions`."""
+    """By commit, the new version of each note that has or quotes any of the turns in `revisions`."""
     revised = {}
     for oid, note in notes.load(index, note_writer.marked(index, before, markers)):
-        if note and note.turns.keys() & revisions.keys():
+        if note and not revisions.keys().isdisjoint(in_notes.speaking_turns(note)):
             revised[oid] = in_notes.revised(before.local(note), rewrite, revisions)
     return revised
 

@@ -21,15 +21,24 @@ def turn_holds(turn: ConversationTurn, rewrite: Rewrite) -> bool:
     return any(rewrite(turn.id, text) != text for text in turn.texts())
 
 
+def speaking_turns(note: Note) -> set[str]:
+    """The note's own turns, and those that it quotes."""
+    return note.turns.keys() | {quote.turn for call in note.calls.values() for quote in call.quotes}
+
+
 def turns_holding(note: Note, rewrite: Rewrite) -> dict[str, str]:
     """The session of each turn whose words `rewrite` alters. An unknown field may belong to any turn of its note."""
     if _unknown_fields_hold(note, rewrite):
         return {name: turn.session for name, turn in note.turns.items()}
     note = note.without_unknown()
-    new = revised(note, rewrite, {name: turn.revision for name, turn in note.turns.items()})
-    altered = {name for name, turn in note.turns.items() if new.turns[name] != turn}
-    altered |= {call.turn for name, call in note.calls.items() if new.calls[name] != call}
-    return {name: turn.session for name, turn in note.turns.items() if name in altered}
+    found = {name: turn.session for name, turn in note.turns.items() if turn.reworded(partial(rewrite, name)) != turn}
+    for call in note.calls.values():
+        # A quote belongs to the turn that said it, which may have no note of its own.
+        said = [(call.turn, call.reasoning), *((quote.turn, quote.text) for quote in call.quotes)]
+        for name, text in said:
+            if text and rewrite(name, text) != text:
+                found[name] = note.turns[call.turn].session
+    return found
 
 
 def _unknown_fields_hold(note: Note, rewrite: Rewrite) -> bool:
@@ -38,7 +47,10 @@ def _unknown_fields_hold(note: Note, rewrite: Rewrite) -> bool:
 
 
 def revised(note: Note, rewrite: Rewrite, revisions: Mapping[str, int]) -> Note:
-    """The note without unknown fields, and with the turns in `revisions` rewritten and given those numbers."""
+    """The note without unknown fields, and with the turns in `revisions` rewritten and given those numbers.
+
+    Quotes keep their numbers, so the new markers remove them whole: a passage may hold only a part of the text.
+    """
     note = note.without_unknown()
     turns = dict(note.turns)
     for name in note.turns.keys() & revisions.keys():

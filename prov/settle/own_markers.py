@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 
-from prov.store import conversations, note_writer, staged_turns, state, user_markers
+from prov.store import conversations, note_writer, redacted_elsewhere, staged_turns, state, user_markers
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.lock import locked
@@ -20,6 +20,7 @@ def apply(index: Index) -> None:
         unapplied = Markers(user_markers.read().since(index.markers()))
         new = recorded_here(index, db, unapplied)
         if new.all:
+            redacted_elsewhere.drop_contexts(index, new)
             with staging.begin(db):
                 new.stage(db)
             note_writer.save(index, {}, Markers.staged(db))

@@ -41,7 +41,9 @@ class StagedQuotes:
         return self._quoter(turn).quotes(call, Change.of(diffs))
 
     def _make_quoter(self, turn: Turn) -> Quoter:
-        earlier = staged_turns.earlier_prompts(self._db, turn.session, turn.time, _TURNS_READ - 1)
+        earlier = staged_turns.turns_before(self._db, turn.session, turn.id, _TURNS_READ - 1)
+        if staged_turns.has_unplaced_redaction(self._db, turn.session):
+            earlier = []
         return Quoter(turn, [self._talk(turn.session, name) for name in [*reversed(earlier), turn.id]])
 
     def _read_talk(self, session: str, name: str) -> Talk:

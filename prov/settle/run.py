@@ -82,14 +82,16 @@ def _settle(index: Index) -> None:
     earlier.unsettled = work.unsettled()
     staged, words = catch_up(index)
     db = words.db
+    unquoted = staged_turns.unquoted(db)
     unexplained.doubt_commits(repo, db, [commit.id for commit in work.commits if commit.id in work.applied])
 
     made = _note_commits(NoteMaker(staged, words, earlier), work, earlier.unsettled)
-    made = _with_new_words(index, words, but=made) | made
+    made = _with_new_words(index, words, unquoted, but=made) | made
     if not index.writable:
         return
     _save(index, made, db)
     staged_turns.mark_transcribed(db, index.commits_of(words.transcribed))
+    staged_turns.mark_quoted(db, unquoted)
     work.mark_done()
 
     _clear_finished(work, db, began)
@@ -199,10 +201,10 @@ def _is_amended(change: Changeset) -> bool:
     return any(source.parents == change.commit.parents for source in sources)
 
 
-def _with_new_words(index: Index, words: TurnLookup, but: Collection[str]) -> dict[str, Note]:
-    """Older notes, with the words that transcripts have supplied since."""
+def _with_new_words(index: Index, words: TurnLookup, turns: Collection[str], but: Collection[str]) -> dict[str, Note]:
+    """Older notes, with the words that have come since: late from a transcript, or said later in these turns."""
     commits_by_call = index.commits_of(staged_turns.newly_transcribed(words.db))
-    commits = set().union(*commits_by_call.values()).difference(but)
+    commits = index_queries.commits_of_turns(index, turns).union(*commits_by_call.values()).difference(but)
     updated = {}
     for oid, note in notes.load(index, commits):
         if note:

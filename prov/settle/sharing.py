@@ -33,10 +33,15 @@ def push(
     replace: bool = False,
     drop: Collection[str] = (),
     code: set[str] | None = None,
+    by_hand: bool = False,
 ) -> transfer.Pushed:
     """Settle, then send what may be shared, as `transfer.push` does."""
+    if state.since(index.repo) is not None and index.writable:
+        state.write(index.repo, "due", "")  # a transcript may have got its closing message after the last hook ran
     warnings = _settle_without_fetching(index)
-    pushed = transfer.push(index, name, attended=attended, dry_run=dry_run, replace=replace, drop=drop, code=code)
+    pushed = transfer.push(
+        index, name, attended=attended, dry_run=dry_run, replace=replace, drop=drop, code=code, by_hand=by_hand
+    )
     return pushed._replace(warnings=warnings + pushed.warnings)
 
 

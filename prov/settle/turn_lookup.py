@@ -48,7 +48,7 @@ class TurnLookup:
 
     def find(self, name: str) -> tuple[Turn, Call] | None:
         """A call, with its turn."""
-        staged = self._staged(name)
+        staged = self.staged(name)
         noted = self._noted(name)
         if not staged or not noted:
             return staged or noted
@@ -69,7 +69,8 @@ class TurnLookup:
         turn = self.index.turn(call.turn)
         return (turn, call) if turn else None
 
-    def _staged(self, name: str) -> tuple[Turn, Call] | None:
+    def staged(self, name: str) -> tuple[Turn, Call] | None:
+        """A call and its turn, from the staging database alone."""
         call = staged_turns.call(self.db, name)
         if not call:
             return None

@@ -161,6 +161,15 @@ def watch_turns(db: Database) -> None:
     """)
 
 
+@migration
+def count_late_messages(db: Database) -> None:
+    """How many messages a turn has gained since `settle` last brought its notes up to date."""
+    db.executescript("""
+    ALTER TABLE turns ADD COLUMN unquoted INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX turns_unquoted ON turns (id) WHERE unquoted > 0;
+    """)
+
+
 def create_index(connection: sqlite3.Connection, index_version: int) -> None:
     """Make the tables of an empty index. It has no migrations, since it can be made anew from the notes."""
     db = _database(connection)

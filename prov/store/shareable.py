@@ -38,6 +38,11 @@ class _Noted(NamedTuple):
     pushed: bool
 
 
+def _is_next_pushed(noted: list[_Noted], time: float) -> bool:
+    later = [each for each in noted if each.time > time - _SAME_MOMENT]
+    return any(each.pushed for each in later if each.time == later[0].time)
+
+
 class Shareable:
     """`unpushed` picks, out of some commits, those whose notes are to stay here."""
 
@@ -77,8 +82,7 @@ class Shareable:
 
         One that changed nothing goes with the next that did.
         """
-        later = [noted for noted in self._noted(session) if noted.time > time - _SAME_MOMENT]
-        return any(noted.pushed for noted in later if noted.time == later[0].time)
+        return _is_next_pushed(self._noted(session), time)
 
     @cached_property
     def redactor(self) -> Redactor:
@@ -96,19 +100,21 @@ class Shareable:
 
     def _with_quotes(self, turn: Turn, call: Call) -> Call:
         """The call, with those of its quotes that come from its own turn or from pushed work."""
-        quotes = (quote for quote in call.quotes if quote.turn == turn.id or self._is_pushed(turn.session, quote))
+        quotes = (quote for quote in call.quotes if quote.turn == turn.id or self._is_pushed(turn, quote))
         return call._replace(quotes=tuple(quotes))
 
-    def _is_pushed(self, session: str, quote: Quote) -> bool:
+    def _is_pushed(self, quoting: Turn, quote: Quote) -> bool:
         """A turn that no note names may be about the work just before it, or just after."""
-        noted = self._noted(session)
+        noted = self._noted(quoting.session)
+        if all(each.id != quoting.id for each in noted):  # uncommitted work, which only a local agent is shown
+            noted = sorted([*noted, _Noted(quoting.id, quoting.time, pushed=True)], key=lambda each: each.time)
         for each in noted:
             if each.id == quote.turn:
                 return each.pushed
         earlier = [each for each in noted if each.time < quote.time]
         if quote.is_other_work or (earlier and not earlier[-1].pushed):
             return False
-        return self.led_to_pushed_work(session, quote.time)
+        return _is_next_pushed(noted, quote.time)
 
     def _with_context(self, turn: Turn, call: Call) -> Turn:
         """The turn, with as much of its context as may be shared."""

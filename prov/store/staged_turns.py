@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from prov.store import db as staging
@@ -68,6 +68,14 @@ def call(db: sqlite3.Connection, call_id: str) -> StagedCall | None:
     return StagedCall(*row) if row else None
 
 
+def nearest_call(db: sqlite3.Connection, session: str, name: str, time: float, seconds: float) -> str:
+    """The id of a session's call that the agent gave this name, within so many seconds of a time; or empty."""
+    query = """SELECT id FROM calls WHERE session = ?1 AND name = ?2 AND abs(started - ?3) < ?4
+        ORDER BY abs(started - ?3) LIMIT 1"""
+    row = db.execute(query, (session, name, time, seconds)).fetchone()
+    return row[0] if row else ""
+
+
 def call_message(db: sqlite3.Connection, call_id: str, call: StagedCall) -> CallMessage | None:
     """The message that has the call's id; or else, of those that have its name, the nearest in time."""
     query = """SELECT turn, subagent, model, time, rowid FROM messages
@@ -103,10 +111,27 @@ def turn(db: sqlite3.Connection, turn_id: str) -> StagedTurn | None:
     return StagedTurn(*row) if row else None
 
 
+def unquoted(db: sqlite3.Connection) -> dict[str, int]:
+    """By turn, how many messages have come since its notes were brought up to date, if any have."""
+    return dict(db.execute("SELECT id, unquoted FROM turns WHERE unquoted > 0"))
+
+
+def mark_quoted(db: sqlite3.Connection, counts: Mapping[str, int]) -> None:
+    """The notes have caught up with a result of `unquoted`. A hook may have added a message since."""
+    with staging.begin(db):
+        db.executemany("UPDATE turns SET unquoted = unquoted - ?2 WHERE id = ?1", counts.items())
+
+
 def revision(db: sqlite3.Connection, turn_id: str) -> int:
     """How often a turn has been redacted."""
     (latest,) = db.execute("SELECT max(revision) FROM markers WHERE turn = ?", (turn_id,)).fetchone()
     return latest or 0
+
+
+def has_unplaced_redaction(db: sqlite3.Connection, session: str) -> bool:
+    """Whether a turn of the session was redacted under an id that is not known here. It may then be any of them."""
+    query = "SELECT 1 FROM markers WHERE session = ? AND kind = 'redacted' AND turn NOT IN (SELECT id FROM turns)"
+    return bool(db.execute(query, (session,)).fetchone())
 
 
 def names_of_other_turns(db: sqlite3.Connection, session: str, turn_id: str) -> list[str]:
@@ -119,6 +144,13 @@ def earlier_prompts(db: sqlite3.Connection, session: str, time: float, most: int
     """By turn, latest first."""
     query = "SELECT id, prompt FROM turns WHERE session = ? AND time < ? ORDER BY time DESC LIMIT ?"
     return dict(db.execute(query, (session, time, most)))
+
+
+def turns_before(db: sqlite3.Connection, session: str, turn_id: str, most: int) -> list[str]:
+    """Latest first. Those of the same time are in the order in which they were read."""
+    query = """SELECT id FROM turns WHERE session = ? AND (time, rowid) < (SELECT time, rowid FROM turns WHERE id = ?)
+        ORDER BY time DESC, rowid DESC LIMIT ?"""
+    return [name for (name,) in db.execute(query, (session, turn_id, most))]
 
 
 def messages_before(

@@ -22,6 +22,7 @@ account it looks empty and read-only.
 | outages | what the last look at those hooks found; see `settle.outages`            |
 | patterns| a cache of the committed `.provignore`; see `privacy.committed`          |
 | obeyed  | how much of the user's own markers has been applied here                 |
+| added   | see `backfilled`                                                         |
 | erase   | see `erasure_log`                                                        |
 | lock    | held by whoever writes notes or the index                                |
 """

@@ -93,7 +93,9 @@ class MessageTable:
         query = """INSERT OR IGNORE INTO messages (id, session, turn, subagent, time, kind, text, call, model)
             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"""
         values = (message, event.session, turn, event.subagent, event.time, kind, text, call, event.model)
-        self._db.execute(query, values)
+        is_new = self._db.execute(query, values).rowcount > 0
+        if is_new and kind != "tool":
+            self._db.execute("UPDATE turns SET unquoted = unquoted + 1 WHERE id = ?", (turn,))
 
     def link_call(self, call: str, event: Event, turn: str, began: float) -> None:
         """Put prov's id for a call, in place of the agent's, on the message that announced it."""

@@ -10,7 +10,7 @@ from itertools import islice
 
 from prov.git import history, refs
 from prov.git.repo import Repo
-from prov.store import conversations, note_writer, notes, staged_turns, state
+from prov.store import conversations, note_writer, notes, redacted_elsewhere, staged_turns, state
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.lock import locked
@@ -70,7 +70,7 @@ def merge_changes(index: Index, tip: str, since: str | None) -> list[str]:
     if not index.writable:
         return _merge_in_memory(index, blobs, markers)
 
-    _apply_markers(index, markers)
+    _apply_markers(index, markers, tip)
     arrivals = _Arrivals(index, markers, unpublished=Markers(markers.since(published)))
     to_merge = arrivals.needing_merge(blobs)
     while batch := dict(islice(to_merge, notes.BATCH)):
@@ -140,12 +140,13 @@ class _Arrivals:
         self.adopted[notes.fanned_out(oid)] = blob
 
 
-def _apply_markers(index: Index, markers: Markers) -> None:
-    """Apply those that are new. What someone else keeps private is not kept here at all."""
+def _apply_markers(index: Index, markers: Markers, tip: str) -> None:
+    """Apply those that are new, from the notes at `tip`. What someone else keeps private is not kept here at all."""
     before = index.markers()
     new = Markers(markers.since(before))
     if not new.all:
         return
+    redacted_elsewhere.drop_contexts(index, new, seen=notes.differing(index.repo, None, tip))
     db = staging.connect(index.repo)
     with staging.begin(db):
         markers.stage(db)

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator, Mapping
 
 from prov.git import history, refs
 from prov.git.repo import Repo
-from prov.store import conversations, index_queries, notes
+from prov.store import backfilled, conversations, index_queries, notes
 from prov.store.conversations import ConversationTurn
 from prov.store.index import Index
 from prov.store.markers import Markers
-from prov.store.note import SIZE_LIMIT, BadNote, Note
+from prov.store.note import SIZE_LIMIT, BadNote, Note, Quote
 from prov.store.note_json import decode_all, encode
 from prov.store.note_merge import merge
 from prov.store.shareable import Shareable
@@ -26,6 +26,7 @@ class Plan:
         self.sent: dict[str, str] = {}  # the path of each commit's note, or of each turn
         self.held: list[Held] = []
         self.waiting: set[str] = set()  # commits that the code's remote lacks
+        self.deferred: set[str] = set()  # commits whose notes have gained by a backfill, which waits for `prov push`
         self.markers = 0  # how many are sent
 
     def contents(self, repo: Repo) -> Iterator[tuple[str, bytes | None]]:
@@ -54,13 +55,21 @@ def own_format(data: bytes | None) -> Note | None:
 
 
 def of_notes(
-    index: Index, tip: str | None, code: Collection[str], gate: Gate | None = None, drop: Collection[str] = ()
+    index: Index,
+    tip: str | None,
+    code: Collection[str],
+    gate: Gate | None = None,
+    drop: Collection[str] = (),
+    by_hand: bool = False,
 ) -> Plan:
     """What to add to the remote's notes at `tip`, given the tips that the code's remote has.
 
-    The remote's notes of the commits in `drop` are replaced by the local ones, or else deleted.
+    The remote's notes of the commits in `drop` are replaced by the local ones, or else deleted. Only a push
+    `by_hand` sends what a backfill has added to the notes that are there.
     """
     planner = _NotesPlanner(index, tip, gate, drop)
+    if not by_hand:
+        planner.defer_backfilled()
     planner.add_notes(code)
     planner.add_deletions()
     planner.add_markers()
@@ -83,6 +92,15 @@ class _NotesPlanner:
         self._public_file = markers_note(repo, tip) if self._holder in self._local else self._markers.encode()
         self._public = _readable_markers(self._public_file)
         self._unpublished = Markers(self._markers.since(self._public or Markers()))
+        self._public_quotes: dict[str, tuple[Quote, ...]] = {}  # for each call of the deferred notes
+
+    def defer_backfilled(self) -> None:
+        """Keep the remote's version of those notes, and of their calls' quotes, which a rewritten commit has too."""
+        repo = self._index.repo
+        self.plan.deferred = backfilled.read(repo) & self._local.keys() & self._remote.keys()
+        for data in repo.objects([self._remote[oid].blob for oid in self.plan.deferred], SIZE_LIMIT):
+            for note in versions(data):
+                self._public_quotes |= {name: call.quotes for name, call in note.calls.items()}
 
     def add_notes(self, code: Collection[str]) -> None:
         repo = self._index.repo
@@ -119,7 +137,10 @@ class _NotesPlanner:
             if len(remote_versions) == 1:
                 old = remote_versions[0]
 
-        note = self._to_send(oid, shareable.note(local), old)
+        local = shareable.note(self._with_public_quotes(local))
+        if old and oid in self.plan.deferred:
+            local = _with_redactions_of(old, local)
+        note = self._to_send(oid, local, old)
         if not note:
             return
         content = encode(note)
@@ -127,6 +148,12 @@ class _NotesPlanner:
             return
         self._put(oid, self._local[oid].blob if content == local_data else content)
         self.plan.sent[oid] = notes.fanned_out(oid)
+
+    def _with_public_quotes(self, note: Note) -> Note:
+        calls = dict(note.calls)
+        for name in calls.keys() & self._public_quotes.keys():
+            calls[name] = calls[name]._replace(quotes=self._public_quotes[name])
+        return note._replace(calls=calls)
 
     def _to_send(self, oid: str, local: Note, old: Note | None) -> Note | None:
         """What the remote's note, `old`, is to become."""
@@ -161,6 +188,14 @@ class _NotesPlanner:
         if oid in self._remote:
             self.plan.files[self._remote[oid].path] = None  # it may be at another depth
         self.plan.files[notes.fanned_out(oid)] = content
+
+
+def _with_redactions_of(old: Note, local: Note) -> Note:
+    """`old`, with nothing of `local` but the turns that have been redacted since."""
+    in_both = old.turns.keys() & local.turns.keys()
+    turns = {name: local.turns[name] for name in in_both if local.turns[name].revision > old.turns[name].revision}
+    calls = {name: call for name, call in local.calls.items() if name in old.calls and call.turn in turns}
+    return old._replace(turns=old.turns | turns, calls=old.calls | calls)
 
 
 def _readable_markers(data: bytes) -> Markers | None:

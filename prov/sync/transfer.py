@@ -20,7 +20,7 @@ from prov.git import refs
 from prov.git.remote import Remote
 from prov.git.repo import Repo
 from prov.git.run import GitError
-from prov.store import conversations, erasure, lock, notes, state
+from prov.store import backfilled, conversations, erasure, lock, notes, state
 from prov.store.index import Index
 from prov.sync import incoming, outgoing, remotes
 from prov.sync.gate import Gate, Held
@@ -82,27 +82,32 @@ def push(
     replace: bool = False,
     drop: Collection[str] = (),
     code: set[str] | None = None,
+    by_hand: bool = False,
 ) -> Pushed:
     """Send what may be shared. `replace` leaves the remote's refs without history, and without the notes in `drop`.
 
     `code` is the result of `remotes.published_tips`, if the caller has it already.
+    For `by_hand`, see `outgoing.of_notes`.
     """
     repo = index.repo
     remote = Remote(repo, name, "push", attended=attended)
     with alone(repo):
+        with lock.locked(repo):  # so that a backfill has written each note that it has listed
+            added = backfilled.read(repo)
         try:
             gate = Gate(repo)
             confirmed = state.read(repo, "confirmed")
             if code is None:
                 code = remotes.published_tips(repo, name, attended=attended)
             transfer = _Transfer(index, remote, dry_run=dry_run, replace=replace)
-            pushed = transfer.send_all(code | set(confirmed.split()), gate, drop)
+            pushed = transfer.send_all(code | set(confirmed.split()), gate, drop, by_hand=by_hand)
         except ProvError as error:
             if not dry_run:
                 record_failure(repo, name, error)
             raise ProvError(_failure(name, error)) from None
         if not dry_run:
             _record_success(repo, pushed.held, confirmed)
+            backfilled.forget(repo, added - pushed.notes.deferred)
     return pushed
 
 
@@ -147,14 +152,14 @@ class _Transfer:
         if state.read(self._repo, "replaced"):
             erasure.forget(self._index, [notes.PULLED, conversations.PULLED, _SCRATCH])
 
-    def send_all(self, code: set[str], gate: Gate, drop: Collection[str]) -> Pushed:
+    def send_all(self, code: set[str], gate: Gate, drop: Collection[str], by_hand: bool) -> Pushed:
         """The notes, and then the conversations that belong to those which went."""
         index = self._index
         share = self._repo.flag("prov.shareConversations")
-        notes_plan = self._send(notes.SHARED, lambda tip: outgoing.of_notes(index, tip, code, gate, drop))
+        notes_plan = self._send(notes.SHARED, lambda tip: outgoing.of_notes(index, tip, code, gate, drop, by_hand))
         if not share and conversations.SHARED not in self._tips:
             return Pushed(notes_plan, Plan(), self.warnings)
-        unsent = notes_plan.waiting | {held.name for held in notes_plan.held}
+        unsent = notes_plan.waiting | notes_plan.deferred | {held.name for held in notes_plan.held}
         turns_plan = self._send(
             conversations.SHARED, lambda tip: outgoing.of_conversations(index, tip, unsent, share=share, gate=gate)
         )

@@ -21,7 +21,7 @@ def unsent(index: Index) -> Unsent:
     remote = repo.config("prov.remote")
     if not remote:
         return Unsent("")
-    plan = outgoing.of_notes(index, refs.tip(repo, notes.REMOTE), remotes.last_seen(repo, remote))
+    plan = outgoing.of_notes(index, refs.tip(repo, notes.REMOTE), remotes.last_seen(repo, remote), by_hand=True)
     return Unsent(
         remote=remotes.shown(remote),
         ready=len(plan.sent),

@@ -52,6 +52,8 @@ def command(yes: bool, dry_run: bool, cross_author: bool, paths: tuple[str, ...]
         output.print_json(asdict(report) | {"dry_run": dry_run})
         return
     print(_outcome(report, dry_run=dry_run))
+    if report.unsent:
+        print(_unsent(report.unsent, dry_run=dry_run))
     if report.other_authors:
         print(f"Left out {count(report.other_authors, 'commit')} by others; --cross-author includes them.")
 
@@ -69,12 +71,30 @@ def _outcome(report: "Report", *, dry_run: bool) -> str:
     if not report.transcripts:
         return "Found no transcript of this repository. If they are kept elsewhere, pass --transcript-path."
     read = count(report.transcripts, "transcript")
-    if not report.commits:
+    gains = []
+    if report.commits:
+        gains.append(f"{_lines(report)} in {count(len(report.commits), 'commit')}")
+    if report.reasons:
+        gains.append(f"reasons for {count(len(report.reasons), 'commit')} noted earlier")
+    if not gains:
         return f"Nothing new to note in {read}."
-    gained = f"{count(report.lines, 'line')} in {count(len(report.commits), 'commit')}"
-    if dry_run:
-        return f"Would note {gained}, from {read}."
-    return f"Noted {gained}, from {read}. Try: prov blame FILE"
+    gained = ", and ".join(gains)
+    outcome = f"Would note {gained}, from {read}." if dry_run else f"Noted {gained}, from {read}. Try: prov blame FILE"
+    return textwrap.fill(outcome, output.width())
+
+
+def _lines(report: "Report") -> str:
+    sizes = {"line": report.lines, "deleted line": report.removed}
+    return " and ".join(count(number, noun) for noun, number in sizes.items() if number) or count(0, "line")
+
+
+def _unsent(notes: int, *, dry_run: bool) -> str:
+    adds, stays = ("would add", "would stay") if dry_run else ("added", "stays")
+    text = (
+        f"What this {adds} to {count(notes, 'note')} already shared {stays} here until you run `prov push`;"
+        " `git push` does not send it. `prov push --dry-run` shows every word."
+    )
+    return textwrap.fill(text, output.width())
 
 
 class _Meter:

@@ -38,7 +38,7 @@ def command(remote: str | None, dry_run: bool, root: str | None, after: str, as_
         return
     repo = Repo.open()
     remote = destination(repo, remote)
-    done = sharing.push(Index(repo), remote, attended(), dry_run=dry_run)
+    done = sharing.push(Index(repo), remote, attended(), dry_run=dry_run, by_hand=True)
     for warning in done.warnings:
         output.warn(warning)
     if as_json:
