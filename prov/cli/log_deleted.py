@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from prov.cli import log_screens, log_words, output
 from prov.cli.output import field, paint, short
-from prov.query import wording
+from prov.query import commit_messages, wording
 from prov.query.answers import DeletedJson, RemovalJson
 from prov.query.wording import clip
 
@@ -64,5 +64,4 @@ def _commit(removal: RemovalJson, *, full: bool) -> Iterator[str]:
         return
     about = f"{removal['author']}, {wording.day(removal['timestamp'])}"
     yield from field("Commit", f"{short(removal['commit'])} {removal['subject']} ({about})", 2)
-    _, _, body = (removal["commit_message"] or "").partition("\n\n")
-    yield from field("", log_screens.unwrapped(body), None if full else _MESSAGE_ROWS)
+    yield from field("", commit_messages.body(removal["commit_message"] or ""), None if full else _MESSAGE_ROWS)

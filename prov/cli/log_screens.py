@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING
 from prov.cli import log_words, output
 from prov.cli.output import field, paint, short
 from prov.git.history import Commit
-from prov.query import wording
+from prov.query import commit_messages, wording
 from prov.query.describe import Status
 from prov.query.engine import Engine, Line
 from prov.query.resume import resume_command
@@ -165,8 +164,8 @@ class Details:
         for commit_id in ids[: self._limit(_COMMITS)]:
             commit = commits.get(commit_id or "")
             yield from field(label, _commit_line(commit, is_dated=not group.origin), 2)
-            _, _, body = messages[commit_id].partition("\n\n")
-            yield from field("", unwrapped(body), self._limit(_MESSAGE_ROWS if len(ids) == 1 else _OTHER_ROWS))
+            body = commit_messages.body(messages[commit_id])
+            yield from field("", body, self._limit(_MESSAGE_ROWS if len(ids) == 1 else _OTHER_ROWS))
             label = ""
 
     def _history(self, versions: Sequence[VersionJson]) -> Iterator[str]:
@@ -221,11 +220,6 @@ def _commit_line(commit: Commit | None, *, is_dated: bool) -> str:
         return "not committed yet"
     about = f"{commit.author}, {local_time(commit.authored)}" if is_dated else commit.author
     return f"{short(commit.id)} {commit.subject} ({about})"
-
-
-def unwrapped(body: str) -> str:
-    """A message's body without the line breaks inside its sentences, since the screen has another width."""
-    return re.sub(r"(?<=[\w,])\n(?=[a-z])", " ", body)
 
 
 def _status(group: _Group) -> str:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import groupby
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from prov.match.text import runs
 from prov.mcp.size import Json, fitted
 from prov.query import declared, lineage
-from prov.query.answers import LogLineJson, OriginJson, Status
+from prov.query.answers import DeletedJson, LogLineJson, OriginJson, Status
 from prov.query.code import describe_lines
 from prov.query.engine import Engine, Line, Source
 from prov.query.reason_words import MOST_REASONS, merged
@@ -67,7 +67,7 @@ def _run_rows(rows: Sequence[LogLineJson], groups: Sequence[Sequence[Line]]) -> 
     return _said_once({**row, **extent} for row, extent in zip(rows, extents, strict=True))
 
 
-def _said_once(rows: Iterable[Json]) -> list[Json]:
+def _said_once(rows: Iterable[Mapping[str, Any]]) -> list[Json]:
     """An origin whose words an earlier row has given only refers to that, and adds its reasons if they differ.
 
     A commit's message, too, is in the first of its rows alone.
@@ -94,9 +94,16 @@ def _said_once(rows: Iterable[Json]) -> list[Json]:
     return results
 
 
+def removals(answer: DeletedJson) -> Json:
+    return fitted({**answer, "removals": _said_once(answer["removals"])}, "removals")
+
+
 def line_history(engine: Engine, source: Source, number: int) -> Json:
     [line] = engine.blame(source, [number])
-    return fitted({"path": source.path, "line": number, "history": lineage.history_of(engine, line)}, "history")
+    versions = lineage.history_of(engine, line)
+    for version in versions:
+        version.pop("removal", None)  # it repeats the version's text and origin
+    return fitted({"path": source.path, "line": number, "history": versions}, "history")
 
 
 def file_history(engine: Engine, source: Source) -> Json:

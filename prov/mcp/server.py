@@ -13,7 +13,7 @@ from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field
 
 from prov.encoding import well_formed
-from prov.errors import ProvError
+from prov.errors import NotFound, ProvError
 from prov.git.repo import Repo
 from prov.mcp import results
 from prov.mcp.size import Json, encode, fitted
@@ -86,12 +86,9 @@ def _real_path(home: Repo, path: str) -> str:
     return from_root
 
 
-def _source(path: str, rev: str | None) -> tuple[Engine, Source]:
+def _open(path: str) -> tuple[Engine, str]:
     repo, inside = _locate(path)
-    engine = _engines.of(repo)
-    if rev:
-        rev = rev.replace("\0", " ")  # no argument of git's can hold a NUL
-    return engine, engine.source(inside, rev)
+    return _engines.of(repo), inside
 
 
 @_tool
@@ -101,26 +98,47 @@ def why(
     end_line: Number | None = None,
     symbol: Annotated[str | None, Field(description="Such as `parse` or `Parser.parse`.", max_length=500)] = None,
     rev: Annotated[str | None, Field(description="A commit, in place of the working tree.", max_length=500)] = None,
+    deleted: Annotated[bool, Field(description="Ask what has been deleted from the file.")] = False,
+    text: Annotated[str, Field(description="With `deleted`: only the lines that had this text.", max_length=500)] = "",
 ) -> Json:
-    """The prompt and reasoning behind a line, the lines from `line` to `end_line`, a symbol, or a whole file.
-    Each row is a run of lines. Its status is `agent`, `edited` (someone has since changed it, so the prompt may no
-    longer apply), `human`, or `unknown` (no record: do not guess)."""
+    """Why code is there, or why it is gone: a line, the lines from `line` to `end_line`, a symbol, or a whole file.
+    Each row is a run of lines. Its `reasons` quote the passages that explain it; if there are none, nothing said does.
+    Its status is `agent`, `edited` (someone has since changed it, so the prompt may no longer apply), `human`, or
+    `unknown` (no record: do not guess, but read `commit_message`). With `deleted`, or for a file or symbol that is
+    gone, the result has `removals`, newest first."""
     is_range = line and end_line and line <= end_line
     if (symbol and line) or (end_line and not is_range):
         raise ProvError("give `line`, `line` and a later `end_line`, or `symbol`")
-    engine, source = _source(path, rev)
-    if symbol:
-        return results.why(engine, source, definition(engine, source, symbol))
-    if line:
-        last = min(end_line or line, len(source.lines))  # a range may end past the last line
-        return results.why(engine, source, range(line, max(line, last) + 1))
-    return results.why(engine, source, None)
+    engine, inside = _open(path)
+    if rev:
+        rev = rev.replace("\0", " ")  # no argument of git's can hold a NUL
+    if deleted or text:
+        if line or symbol or not deleted:
+            raise ProvError("`deleted` takes a whole file, and perhaps a `text`; `text` needs `deleted`")
+        return results.removals(engine.deleted(inside, rev, text))
+    try:
+        source = engine.source(inside, rev)
+        numbers = definition(engine, source, symbol) if symbol else _lines(source, line, end_line)
+    except NotFound:
+        gone = engine.why_gone(inside, rev, symbol or "")
+        if gone is None:
+            raise
+        return results.removals(gone)
+    return results.why(engine, source, numbers)
+
+
+def _lines(source: Source, line: int | None, end_line: int | None) -> range | None:
+    if not line:
+        return None
+    last = min(end_line or line, len(source.lines))  # a range may end past the last line
+    return range(line, max(line, last) + 1)
 
 
 @_tool
 def history(path: Path, line: Number | None = None) -> Json:
     """Newest first: every prompt and person that shaped a line or, without `line`, the prompts behind a file."""
-    engine, source = _source(path, None)
+    engine, inside = _open(path)
+    source = engine.source(inside)
     return results.line_history(engine, source, line) if line else results.file_history(engine, source)
 
 

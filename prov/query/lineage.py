@@ -11,7 +11,9 @@ from prov.git.history import Position
 from prov.model import ALTERED, REFORMATTED, Origin, Predecessor
 from prov.query import deleted
 from prov.query.answers import Action, EditJson, RemovalJson, VersionJson, timestamp
+from prov.query.code import code_at
 from prov.query.engine import Engine, Line
+from prov.reasons.terms import Code
 
 _MOST_STEPS = 100  # back through one line's history; each runs `git blame`
 
@@ -25,6 +27,7 @@ class LineVersion(NamedTuple):
     origin: Origin | None = None  # None if no recorded call did it
     by_person: bool = False  # whether it is known that the commit's author did
     place: Position | None = None  # for the first version, where its commit has the line
+    line: Line | None = None  # for a call's version, what its commit made of the line
 
 
 def history_of(engine: Engine, line: Line) -> list[VersionJson]:
@@ -94,20 +97,21 @@ def _versions_in_commit(line: Line, predecessor: Predecessor | None, previous: L
         action = Action.REFORMATTED if predecessor.kind == REFORMATTED else Action.MOVED
         return [LineVersion(action, commit, line.text)]
 
-    versions = _changes(commit, origin, has_own_call=has_own_call)
+    versions = _changes(commit, line, has_own_call=has_own_call)
     versions[0] = versions[0]._replace(text=line.text)  # only the newest reached the commit
     if previous is None:
         versions[-1] = versions[-1]._replace(what=Action.WROTE, place=line.position)
     return versions
 
 
-def _changes(commit: str | None, origin: Origin, *, has_own_call: bool) -> list[LineVersion]:
+def _changes(commit: str | None, line: Line, *, has_own_call: bool) -> list[LineVersion]:
     """One for each author of the line within a commit, newest first, without their texts."""
+    origin = line.origin
     unrecorded = LineVersion(Action.CHANGED, commit, None, by_person=origin.by_person)
     if not has_own_call:
         return [unrecorded]
     calls = [Origin(call, recovered=origin.recovered) for call in (origin.call, *origin.earlier)]
-    recorded = [LineVersion(Action.CHANGED, commit, None, call) for call in calls]
+    recorded = [LineVersion(Action.CHANGED, commit, None, call, line=line) for call in calls]
     return [unrecorded, *recorded] if origin.edited else recorded
 
 
@@ -133,6 +137,15 @@ def _line_at(engine: Engine, commit: str, predecessor: Predecessor) -> Line | No
     return Line(number, text, found.commit, found.origin, found.position)
 
 
+def _code(engine: Engine, line: Line | None) -> Code | None:
+    """A line among its neighbours of the time, if a commit has them."""
+    if line is None:
+        return None
+    place = line.position
+    blob = engine.blob(place.commit, place.path) if place else None
+    return code_at(place.path, blob.lines, [place.line]) if place and blob else Code.of("", [line.text])
+
+
 def _as_json(engine: Engine, versions: Sequence[LineVersion]) -> list[VersionJson]:
     commits = history.commits(engine.repo, {version.commit for version in versions if version.commit})
     described: list[VersionJson] = []
@@ -146,7 +159,7 @@ def _as_json(engine: Engine, versions: Sequence[LineVersion]) -> list[VersionJso
                 "by_person": version.by_person,
                 "timestamp": timestamp(commit.authored) if commit else None,
                 "text": version.text,
-                "origin": engine.describe(version.origin) if version.origin else None,
+                "origin": engine.describe(version.origin, _code(engine, version.line)) if version.origin else None,
             }
         )
     return described

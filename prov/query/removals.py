@@ -13,6 +13,7 @@ from prov.git import history
 from prov.git.history import Commit
 from prov.match.text import runs, runs_of, split, weight
 from prov.model import Origin
+from prov.privacy.code import redacted_lines
 from prov.query import commit_messages
 from prov.query.answers import RemovalJson, timestamp
 from prov.query.code import code_at
@@ -39,6 +40,12 @@ class FileRemovals:
     @cached_property
     def lines(self) -> list[bytes]:
         return split(self.data)
+
+    @cached_property
+    def _shown_lines(self) -> list[str]:
+        """Code is often deleted because it held a secret."""
+        lines = [decode_line(line) for line in self.lines]
+        return redacted_lines(self.engine.shareable().redactor, lines) if self.engine.shared else lines
 
     @cached_property
     def calls(self) -> dict[int, str]:
@@ -76,7 +83,7 @@ class FileRemovals:
             "path": path,
             "ranges": [[run[0], run[-1]] for run in runs(numbers)],
             "lines": len(numbers),
-            "text": [decode_line(self.lines[number - 1]) for number in numbers[:_MOST_TEXTS]],
+            "text": [self._shown_lines[number - 1] for number in numbers[:_MOST_TEXTS]],
             "whole_file": len(numbers) == len(self.lines) and not self.diff.added(),
             "commit": commit.id or None,
             "subject": (engine.shareable().redacted(commit.subject) if engine.shared else commit.subject) or None,

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from prov.encoding import decode_line
 from prov.git.repo import FILE_LIMIT
 from prov.match.text import split
-from prov.privacy.redact import WITHHELD, Redactor, replacement
+from prov.privacy.code import redacted_lines
 from prov.query.answers import ReasonJson, RemovalJson
 from prov.query.engine import Engine
 from prov.review.answers import PromptFileJson, PromptJson
@@ -22,7 +22,6 @@ from prov.web.highlight import highlight
 _PAGE_LINES = 6000
 _MOST_LINES = 200
 _FEWEST_LINES = 5
-_PASSES = 6  # taking one secret out can bring another next to a telling name
 
 
 class Excerpt(NamedTuple):
@@ -87,27 +86,3 @@ def _excerpt(file: PromptFileJson, lines: list[str], most: int) -> Excerpt:
     numbers = list(islice(chain.from_iterable(ranges), most))
     html = highlight(file["path"], tuple(lines[number - 1] for number in numbers))
     return Excerpt(file["path"], file["lines"], list(zip(numbers, html, strict=True)), file["reasons"])
-
-
-def redacted_lines(redactor: Redactor, lines: list[str]) -> list[str]:
-    """A whole file's lines, each in its place. What gives a secret away may be on a line that no excerpt shows."""
-    if not lines:
-        return []
-    text = "\n".join(lines)
-    for _ in range(_PASSES):
-        redacted = _redacted_once(redactor, text)
-        if redacted == text:  # there is no secret, or only the line breaks inside one were left to find
-            return text.split("\n")
-        text = redacted
-    return [WITHHELD] * len(lines)
-
-
-def _redacted_once(redactor: Redactor, text: str) -> str:
-    """A secret of several lines leaves a marker on each."""
-    pieces = []
-    done = 0
-    for kind, start, end in redactor.secrets(text):
-        markers = [replacement(kind) if part else "" for part in text[start:end].split("\n")]
-        pieces += [text[done:start], "\n".join(markers)]
-        done = end
-    return "".join(pieces) + text[done:]

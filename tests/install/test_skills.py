@@ -31,6 +31,8 @@ def refresh(token):
     return renewed
 '''
 PROMPT, OTHER = "Renew a token before its expiry", "Make a renewed token last a day"
+SHARED_CACHE = "shared_cache = dict(cache, scope='everyone')\n"
+DELETE = "Drop what all users have in common"
 PLACEHOLDERS = {"FILE:LINE": "src/auth.py:12", "WORDS": "token", " N": " 42"}
 
 
@@ -48,7 +50,11 @@ def in_conflict(repo):
     repo.git("switch", "-qc", "work")
     agent, path = repo.agent(), repo.path / "src/auth.py"
     agent.say(PROMPT)
-    agent.write(path, AUTH)
+    agent.write(path, AUTH + SHARED_CACHE)
+    agent.stop()
+    repo.commit()
+    agent.say(DELETE)
+    agent.edit(path, SHARED_CACHE, "")
     agent.stop()
     repo.commit()
     repo.git("switch", "-qc", "other")
@@ -66,6 +72,8 @@ def check(command, output):
     expected = {"claim": "issue #42", "conflicts": OTHER, "status": "ecording", "blame": "Renew a token"}
     if command.startswith("prov log src/auth.py:12"):  # in the conflict, that line is a marker
         expected["log"] = "src/auth.py:12"
+    if "--deleted" in command:
+        expected["log"] = DELETE
     assert expected.get(command.split()[1], PROMPT) in " ".join(output.split()), f"{command}\n{output}"
 
 

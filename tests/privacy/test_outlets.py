@@ -7,8 +7,8 @@ import release
 from world import Repo
 
 from prov.git.repo import Repo as Opened
+from prov.privacy.code import redacted_lines
 from prov.privacy.redact import Redactor
-from prov.web.excerpts import redacted_lines
 
 pytestmark = pytest.mark.slow
 

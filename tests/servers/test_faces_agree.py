@@ -187,3 +187,85 @@ def test_every_face_gives_the_commits_message_for_a_line_with_no_record(w, serve
     [why] = ask_mcp(repo, ("why", {"path": "retry.py", "line": 2}))
     for row in (why["lines"][0], json.loads(repo.prov("export", "HEAD~.."))):
         assert row["commit_message"].endswith("in fifty.\n\nSigned-off-by: Ann <[REDACTED:email]>")
+
+
+REQUEST = "Tidy up the pricing code"
+INCIDENT = "I deleted the price helper because it mixed up two customers' discounts in incident 4412."
+
+
+def deletes(repo, prompt=REQUEST):
+    agent = repo.agent()
+    agent.say(prompt)
+    agent.edit(repo.path / "app.py", repo.source("price"), "")
+    agent.stop(INCIDENT)
+    return agent
+
+
+def test_every_face_tells_of_a_deletion(w, serve):  # noqa: F811
+    repo = w.repo()
+    first_line = repo.source("price").partition("\n")[0]
+    deletes(repo)
+    repo.commit()
+    server = serve(repo)
+    texts = screens(repo, server, "app.py", 1) | {"browser": in_browser(repo)}
+    for face in ("show", "comment", "site", "commit's page", "browser"):
+        assert REQUEST in texts[face] and INCIDENT in texts[face] and "No recorded" not in texts[face], face
+    assert first_line in texts["commit's page"] and first_line not in texts["site"]
+    assert "Deleted 9 lines of app.py" in server.text("/search?q=pricing")
+
+    expected = run_json(repo, "log", "app.py", "--deleted")["removals"]
+    questions = ({"deleted": True}, {"deleted": True, "text": "def price"}, {"symbol": "price"})
+    *answers, other = ask_mcp(
+        repo, *(("why", {"path": "app.py"} | each) for each in (*questions, {"deleted": True, "text": "zebra"}))
+    )
+    assert [answer["removals"][0]["origin"]["reasons"] for answer in answers] == [expected[0]["origin"]["reasons"]] * 3
+    assert answers[0]["removals"] == expected and other["removals"] == []
+
+
+def test_a_file_that_is_gone_and_a_turn_that_also_wrote(w, serve):  # noqa: F811
+    repo = w.repo()
+    repo.person_adds("cached", file="cache.py")
+    repo.commit()
+    agent = repo.agent()
+    agent.say(REQUEST)
+    agent.bash("rm cache.py")
+    agent.write(repo.path / "client.py", LOOP)
+    agent.stop()
+    repo.commit()
+    texts = screens(repo, serve(repo), "client.py", 1)
+    for face in ("show", "comment", "site", "commit's page"):
+        assert re.search("cache.py.{,30}is gone", texts[face]), face
+    assert texts["show"].count(REQUEST) == texts["site"].count(REQUEST) == 1
+    [answer] = ask_mcp(repo, ("why", {"path": "cache.py"}))
+    assert [(each["whole_file"], each["origin"]["prompt"]) for each in answer["removals"]] == [(True, REQUEST)]
+
+
+def published(repo):
+    """All that the shared outlets say of HEAD and of app.py."""
+    site = repo.world.root / "site"
+    repo.prov("pr", "HEAD~..", "--html", str(site), "--conversations")
+    texts = [page.read_text() for page in site.glob("*.html")]
+    texts += [repo.prov("pr", "HEAD~..", *flags) for flags in ([], ["--json"])]
+    texts += [repo.prov("export", "HEAD~..", *flags) for flags in ([], ["--format=agent-trace"])]
+    questions = [("why", {"path": "app.py"} | each) for each in ({}, {"deleted": True}, {"symbol": "price"})]
+    return "\n".join([*texts, json.dumps(ask_mcp(repo, *questions))])
+
+
+def test_shared_outlets_hold_no_private_deletion(w):
+    repo = w.repo()
+    deletes(repo, f"# prov:private\n{REQUEST}")
+    repo.commit()
+    assert INCIDENT in flat(repo.prov("show"))
+    assert not re.search("pricing code|incident", published(repo))
+
+
+def test_shared_outlets_hold_no_secret_that_was_deleted_or_is_in_a_commits_message(w):
+    repo = w.repo()
+    secret = "ghp_" + "a1B2c3D4e5F6" * 3
+    repo.write("app.py", repo.read("app.py") + f'TOKEN = "{secret}"\n')
+    repo.commit()
+    deletes(repo).edit(repo.path / "app.py", f'TOKEN = "{secret}"\n', "")
+    repo.person_adds("retry", file="retry.py")
+    repo.commit("-m", f"We have revoked {secret} today.")
+    said = published(repo)
+    assert "TOKEN = " in said and "We have revoked" in said and secret not in said

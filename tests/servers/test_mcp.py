@@ -56,7 +56,7 @@ def test_the_tools_answer_as_the_commands_do(w):
         rows = (await call("why", path=str(repo.path / "app.py"), symbol="retry"))["lines"]
         spans = [(row["line"], row["end"], row["status"]) for row in rows]
         assert spans == [(1, 1, "agent"), (2, 2, "edited"), (3, 7, "agent")]
-        assert json.dumps(rows).count(agent.prompt) == 1
+        assert json.dumps(rows).count(f'"prompt": "{agent.prompt}"') == 1
         assert rows == (await call("why", path="app.py", line=1, end_line=7))["lines"]
         assert (await call("why", path="app.py", line=2, rev="HEAD~"))["lines"][0]["status"] == "agent"
         assert (await call("why", path="app.py", line=30, end_line=10**8))["counts"] == {"unknown": 7}
@@ -169,6 +169,9 @@ def test_bad_requests_are_clear_tool_errors(w):
             ({"line": 0}, "greater than or equal to 1"),
             ({"line": 5, "end_line": 2}, "later `end_line`"),
             ({"symbol": "prise"}, "price"),
+            ({"deleted": True, "line": 1}, "takes a whole file"),
+            ({"text": "price"}, "needs `deleted`"),
+            ({"path": "missing.py", "deleted": True}, "never was"),
             ({"rev": "--all"}, "no commit named"),
         ]:
             assert words in await call.error("why", **{"path": "app.py"} | arguments)
