@@ -133,9 +133,9 @@ def changes(engine: Engine, path: str, rev: str | None, wanted: Wanted) -> Itera
     if not commit:
         return
     engine.ask_about(commit)
-    if not rev and (uncommitted := _uncommitted(engine, commit, path)):
-        yield uncommitted
-        path = uncommitted.diff.old_path
+    if not rev and (pending := uncommitted(engine, commit, path)):
+        yield pending
+        path = pending.diff.old_path
     places = iter(history.revisions(engine.repo, commit, path, since=0))
     while batch := list(islice(places, _BATCH)):
         names = {oid: name for oid, name in batch if _may_lose(engine, oid, name, wanted)}
@@ -151,7 +151,7 @@ def _may_lose(engine: Engine, commit: str, path: str, wanted: Wanted) -> bool:
     return any(map(wanted, Counter(split(old)) - Counter(split(new or b"")))) if old else True
 
 
-def _uncommitted(engine: Engine, head: str, path: str) -> FileRemovals | None:
+def uncommitted(engine: Engine, head: str, path: str) -> FileRemovals | None:
     data = working_tree.read(engine.repo, path)
     diffs = history.worktree_diffs(engine.repo, head, path.__eq__)
     diff = next((each for each in diffs if path in (each.path, each.old_path)), None)

@@ -153,6 +153,34 @@ def test_uncommitted_work_is_followed(w):
     assert ([file["path"] for file in answer["files"]], answer["alive"]) == (["pay.py"], [])
 
 
+def test_a_turn_that_only_deletes_is_followed(w):
+    r = w.repo()
+    agent = r.agent()
+    agent.say("Delete price: it rounds wrongly")
+    agent.edit(r.path / "app.py", r.source("price"), "")
+    agent.stop()
+    [pending] = show(r, agent.id)["turns"]
+    commit = r.commit()
+    answer = show(r, pending["turn"])
+    assert pending["files"] == answer["files"] == [{"path": "app.py", "written": 0, "deleted": 9}]
+    assert [each["id"] for each in answer["commits"]] == [commit]
+    assert "app.py -9" in r.prov("show", answer["turn"])
+
+
+def test_a_hosts_squash_is_the_turns_commit(w):
+    r = w.repo()
+    r.git("switch", "-qc", "retries")
+    discussed(r)
+    r.commit()
+    turn = origin(r, "pay.py:1")["turn"]
+    squash = r.git("commit-tree", "-p", "main", "-m", "Retry (#1)", "HEAD^{tree}", GIT_AUTHOR_NAME="Host")
+    r.prov("uninstall")
+    r.git("switch", "-qC", "main", squash)
+    r.git("branch", "-qD", "retries")
+    answer = show(r, turn)
+    assert ([each["id"] for each in answer["commits"]], alive(answer)) == ([squash], {"pay.py": [[1, 3]]})
+
+
 def test_a_rewritten_commit_gives_way_and_another_branchs_is_marked(w):
     r = w.repo()
     r.git("switch", "-qc", "retries")
@@ -205,7 +233,7 @@ def test_backfilled_conversations_are_listed_among_the_others(w):
     assert [(each["session"], each["source"]) for each in sessions(r)] == [(new.id, "local"), (old.id, "backfilled")]
     assert len(sessions(r, "--limit=1")) == 1
     assert "Add retry_payment for failed charges" in r.prov("sessions")
-    first, second = show(r, old.id)["turns"]
+    first, second = sorted(show(r, old.id)["turns"], key=lambda turn: len(turn["files"]))
     assert second["evidence"] == "backfilled" and show(r, first["turn"][:8])["reply"] == "Understood."
 
 

@@ -2,7 +2,7 @@
 
 names         from an id, or the start of one, to a turn or a conversation
 conversation  the turns and their words, from wherever those are kept
-written       what they wrote and deleted, from the notes
+written       what they wrote and deleted
 alive         which lines of the working tree are theirs
 outcome       those two, as JSON
 """

@@ -18,6 +18,7 @@ from prov.query.follow.written import NotedFile, Written
 from prov.store.conversation_queries import Use
 from prov.tuning import DISTINCTIVE
 
+_PIECE = 5  # lines, of which one is sought
 _MOST_SOUGHT = 100  # lines; git searches the whole tree for each
 _LONGEST_SOUGHT = 300  # bytes
 _MOST_HOLDERS = 3  # a line that more files have is boilerplate, and says nothing of where code went
@@ -67,7 +68,7 @@ def _new_names(engine: Engine, noted: Iterable[NotedFile], written: Written) -> 
 
 
 def _lost_lines(engine: Engine, noted: Sequence[NotedFile], alive_keys: set[int]) -> list[bytes]:
-    """The most telling line of each run that has not been found."""
+    """The most telling line of each piece of code that has not been found."""
     lost = {}
     for file in noted:
         if numbers := [number for number, mark in file.marks.items() if mark.key not in alive_keys]:
@@ -79,8 +80,8 @@ def _lost_lines(engine: Engine, noted: Sequence[NotedFile], alive_keys: set[int]
 
 
 def _telling_lines(file: Sequence[bytes], numbers: Iterable[int]) -> Iterator[bytes]:
-    for run in runs(numbers):
-        lines = (line.strip() for line in file[run.start - 1 : run.stop - 1])
+    for piece in (run[start : start + _PIECE] for run in runs(numbers) for start in range(0, len(run), _PIECE)):
+        lines = (line.strip() for line in file[piece.start - 1 : piece.stop - 1])
         best = max(
             (line for line in lines if len(line) <= _LONGEST_SOUGHT and b"\0" not in line), key=weight, default=b""
         )

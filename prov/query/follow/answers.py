@@ -22,7 +22,7 @@ class ChangedFileJson(TypedDict):
 
     path: str
     written: int
-    deleted: int  # in commits, with no line put in their place
+    deleted: int  # with no line put in their place
 
 
 class AliveFileJson(TypedDict):

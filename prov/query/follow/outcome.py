@@ -72,9 +72,13 @@ class Outcomes:
         reach = self._written.reach
         own = self._written.own_commits(uses)
         reached = {commit for commit in own if reach[commit] != "none"}
-        if not any(reach[commit] == "head" for commit in own):  # its lines may have come in by a squash
-            reached |= {line.commit for _, line in self._alive.get(call, ()) if line.commit}
-        return reached or own
+        if any(reach[commit] == "head" for commit in own):
+            return reached
+        # Its lines may have come in by a squash, with a note or without.
+        noted = [use.commit for use in uses if reach.get(use.commit) == "head"]
+        blamed = [line.commit for _, line in self._alive.get(call, ()) if line.commit]
+        squashed = min(noted + blamed, key=lambda commit: self._commits[commit].authored, default=None)
+        return reached | {squashed} if squashed else reached or own
 
     def _commit_json(self, commit: history.Commit) -> TurnCommitJson:
         engine = self._engine

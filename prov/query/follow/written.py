@@ -1,4 +1,4 @@
-"""What some turns wrote and deleted, and in which commits, from the notes."""
+"""What some turns wrote and deleted, and in which commits."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from prov.git import history
+from prov.git import history, working_tree
 from prov.model import Origin
+from prov.query import deleted
 from prov.query.engine import Engine
 from prov.query.follow.answers import Reach
 from prov.query.tally import AgentLines, Tally
@@ -37,6 +38,7 @@ class Written:
         self.deleted: Counter[tuple[str, str]] = Counter()
         for use in noted:  # a commit's rebased copies repeat its deletions
             self.deleted[use.call, use.path] = max(self.deleted[use.call, use.path], use.removed)
+        self.deleted += _uncommitted_deletions(engine, {use.path for use in uses if not use.commit})
 
     def own_commits(self, uses: Iterable[Use]) -> set[str]:
         """Those that brought these changes in, and their copies; not those that only move or edit the lines."""
@@ -55,17 +57,33 @@ class Written:
         return files
 
     def _count(self) -> Tally:
-        """Commits that nothing reaches come last, so that those which replaced them get their lines."""
         groups: dict[str, list[AgentLines]] = {}
-        for file in sorted(self.files, key=lambda file: self.reach[file.commit] == "none"):
+        for file in self.files:
             keys: dict[Origin, list[int]] = {}
             for mark in file.marks.values():
                 keys.setdefault(mark.origin, []).append(mark.key)
             groups.setdefault(file.commit, []).extend(AgentLines(file.path, *each) for each in keys.items())
+
+        def age(commit: str) -> tuple[int, int]:
+            """An amended commit has the time of the one that it replaces, and may have edited its lines."""
+            changed = (group for group in groups[commit] if group.origin.edited or group.origin.reformatted)
+            return self._headers[commit].authored, sum(len(group.keys) for group in changed)
+
         tally = Tally()
-        for commit, own in groups.items():
-            tally.add(commit, own)
+        for commit in sorted(groups, key=age):
+            tally.add(commit, groups[commit])
         return tally
+
+
+def _uncommitted_deletions(engine: Engine, paths: set[str]) -> Counter[tuple[str, str]]:
+    counts: Counter[tuple[str, str]] = Counter()
+    if not paths or not engine.head:
+        return counts
+    _, dirty = working_tree.dirty(engine.repo, seconds=None)
+    for path in paths.intersection(dirty):
+        if file := deleted.uncommitted(engine, engine.head, path):
+            counts.update((call, path) for call in file.calls.values())
+    return counts
 
 
 def _reach(engine: Engine, commits: Iterable[str]) -> dict[str, Reach]:
