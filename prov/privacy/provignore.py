@@ -44,6 +44,9 @@ class Patterns:
         if self.problem:
             self.problem += "; nothing is shared until that is fixed"
 
+    def sources(self) -> list[str]:
+        return sorted(self._compiled)
+
     def matches(self, text: str) -> list[tuple[int, int]]:
         return [found.span() for pattern in self._compiled.values() for found in pattern.finditer(text)]
 

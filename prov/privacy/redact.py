@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+
+from parsers.events import digest
 from prov.privacy import personal, rules
 from prov.privacy.provignore import Patterns
 from prov.privacy.scan import occurrences
@@ -58,6 +61,13 @@ class Redactor:
     def problem(self) -> str | None:
         """Why some of the user's own patterns cannot be applied. Until they can, nothing may leave the machine."""
         return self._patterns().problem
+
+    def signature(self) -> str:
+        """What changes whenever the result for some text may: with the patterns, the settings or prov's own rules."""
+        patterns = self._patterns()
+        settings = [self._repo.flag(name, default=True) for name in ("prov.redactEmails", "prov.redactHome")]
+        installed = os.path.getmtime(rules.__file__)
+        return digest(ascii([patterns.sources(), patterns.problem, settings, installed]).encode())
 
     def _patterns(self) -> Patterns:
         if self._own is None:

@@ -18,7 +18,7 @@ from prov.git.history import Position
 from prov.git.repo import Repo
 from prov.model import Origin, Predecessor
 from prov.query.describe import Status, brief_origin_json, origin_json, reason_json
-from prov.query.shared import SharedOrigins, unpushed
+from prov.query.shared import SharedOrigins, pushed_tips
 from prov.query.source import Source as Source
 from prov.query.source import SourceReader
 from prov.query.wording import count, prompt_of
@@ -91,6 +91,7 @@ class Engine:
         self._markers: Markers | None = None
         self._shareable: Shareable | None = None
         self._words: dict[str, Words] = {}
+        self._is_pushed: dict[str, bool] = {}
 
     # Lines and their origins
 
@@ -249,7 +250,7 @@ class Engine:
         if afresh:
             self._forget_words()
         if self._shareable is None:
-            self._shareable = Shareable(self.index, self.markers(), self._unpushed)
+            self._shareable = Shareable(self.index, self.markers(), self.unpushed)
         return self._shareable
 
     def markers(self) -> Markers:
@@ -259,8 +260,17 @@ class Engine:
             self._markers = self.index.markers() | Markers.staged(db)
         return self._markers
 
-    def _unpushed(self, commits: set[str]) -> set[str]:
-        return unpushed(self.repo, commits, self._as_if_pushed)
+    def pushed_tips(self) -> set[str]:
+        """The commits that count as pushed, with their ancestors."""
+        return pushed_tips(self.repo, self._as_if_pushed)
+
+    def unpushed(self, commits: set[str]) -> set[str]:
+        """Those of the commits that do not. Git is asked once about each."""
+        new = commits - self._is_pushed.keys()
+        if new:
+            pushed = history.contained(self.repo, new, self.pushed_tips())
+            self._is_pushed |= {commit: commit in pushed for commit in new}
+        return {commit for commit in commits if not self._is_pushed[commit]}
 
     def _is_visible(self, call_id: str) -> bool:
         if not self.markers().all:

@@ -6,17 +6,16 @@ from collections.abc import Callable, Collection, Mapping
 from functools import cache
 
 from prov.blame.origins import Account, Origins
-from prov.git import history, refs
+from prov.git import refs
 from prov.git.repo import Repo
 from prov.model import UNKNOWN, Origin
 from prov.store.index import Index
 
 
-def unpushed(repo: Repo, commits: set[str], asked: Collection[str]) -> set[str]:
-    """Those of the commits that the code's remote would still lack if the `asked` ones were pushed."""
+def pushed_tips(repo: Repo, asked: Collection[str]) -> set[str]:
+    """The tips that the code's remote would have if the `asked` commits were pushed."""
     remote = repo.config("prov.codeRemote") or repo.config("remote.pushDefault", "origin")
-    tips = {*asked, *refs.tips(repo, f"refs/remotes/{remote}/").values()}
-    return commits - history.contained(repo, commits, tips)
+    return {*asked, *refs.tips(repo, f"refs/remotes/{remote}/").values()}
 
 
 class SharedOrigins(Origins):

@@ -18,6 +18,7 @@ from prov.git import refs
 from prov.store import db as staging
 from prov.store import index_queries
 from prov.store.index import Index
+from prov.store.index_rows import EACH, each
 from prov.store.lock import locked
 from prov.store.markers import Markers
 from prov.store.note import SIZE_LIMIT, VERSION, BadNote, Turn
@@ -181,14 +182,19 @@ def staged(db: sqlite3.Connection, turn: str) -> ConversationTurn:
 
 def read(index: Index, session: str, shared_only: bool = False) -> list[ConversationTurn]:
     """A conversation, oldest turn first. With `shared_only`, it holds nothing that must stay on this machine."""
+    return read_several(index, [session], shared_only)
+
+
+def read_several(index: Index, sessions: Collection[str], shared_only: bool) -> list[ConversationTurn]:
+    """As `read`, for the turns of many conversations."""
     db = staging.connect(index.repo)
     markers = index.markers() | Markers.staged(db)
     versions: dict[str, list[ConversationTurn | None]] = defaultdict(list)
-    for turn in own(index, [session]):
+    for turn in own(index, sessions):
         versions[turn.id].append(turn)
-    for turn in fetched(index, [session]):
+    for turn in fetched(index, sessions):
         versions[turn.id].append(turn.shared(markers))
-    for (name,) in db.execute("SELECT id FROM turns WHERE session = ?", (session,)).fetchall():
+    for (name,) in db.execute(f"SELECT id FROM turns WHERE session IN {EACH}", (each(sessions),)).fetchall():
         versions[name].append(staged(db, name))
     db.close()
 

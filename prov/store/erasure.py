@@ -40,6 +40,7 @@ def forget(index: Index, stale: Collection[str] = ()) -> None:
         refs.update(repo, dict.fromkeys(stale))
         refs.clear_logs(repo, tips.keys() - set(stale))
         notes.refresh(index)
+        index.drop_search()
 
         pulled = refs.tips(repo, *_PULLED)
         doomed = _abandoned(repo, erasure_log.listed(repo))

@@ -20,8 +20,9 @@ from prov.store.markers import Markers
 from prov.store.note import Call, File, Note, Turn, pack
 from prov.store.private import PrivateStore
 
-VERSION = 10
+VERSION = 11
 ANY_TIME = 1 << 62  # later than every commit
+_TABLES = ("meta", "entries", "flags", "notes", "files", "turns", "sessions", "calls", "uses", "kept", "cache")
 _CACHE_ROWS = 50_000
 _BUSY_TIMEOUT = 120  # seconds; another process may be rebuilding the whole index
 _LONGEST_BRANCH = 300  # commits that `kin` follows in each direction
@@ -67,8 +68,8 @@ class Index:
             return db
 
     def _remove(self) -> None:
-        for name in ("index.db", "index.db-journal"):
-            state.remove(self.repo, name)
+        state.remove_database(self.repo, "index.db")
+        self.drop_search()
 
     def discard(self) -> None:
         """Start afresh, as after damage."""
@@ -90,14 +91,20 @@ class Index:
     def vacuum(self) -> None:
         """Leave nothing that was deleted in the file's free pages."""
         self.db.execute("VACUUM")
+        self.drop_search()
 
     def clear_cache(self) -> None:
         self.db.execute("DELETE FROM cache")
 
     def clear(self) -> None:
-        for table in ("meta", "entries", "flags", "notes", "files", "turns", "calls", "uses", "kept", "cache"):
+        for table in _TABLES:
             self.db.execute(f"DELETE FROM {table}")
-        self.db.execute("INSERT INTO turns_fts (turns_fts) VALUES ('delete-all')")  # deleted words stay in it otherwise
+        self.drop_search()
+
+    def drop_search(self) -> None:
+        """Delete the search indexes. FTS5 keeps deleted words until it merges its pages, so nothing less will do."""
+        if self.writable:
+            state.drop_search(self.repo)
 
     def meta(self, name: str, default: Any = None) -> Any:
         row = self.db.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()

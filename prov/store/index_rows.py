@@ -5,7 +5,7 @@ from __future__ import annotations
 import _sqlite3 as sqlite3  # see `store.db`
 import json
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 
 from prov.model import Origin
@@ -24,18 +24,20 @@ def each(values: Iterable[object]) -> str:
 
 def read_call(db: sqlite3.Connection, name: str) -> Call | None:
     row = db.execute("SELECT data FROM calls WHERE id = ?", (name,)).fetchone()
-    if not row:
-        return None
-    call = Call(*json.loads(row[0]))
+    return unpack_call(row[0]) if row else None
+
+
+def unpack_call(data: str) -> Call:
+    call = Call(*json.loads(data))
     return call._replace(quotes=tuple(map(Quote._make, call.quotes)))
 
 
 def read_turn(db: sqlite3.Connection, name: str) -> Turn | None:
     row = db.execute("SELECT data FROM turns WHERE id = ?", (name,)).fetchone()
-    return _unpack_turn(row[0]) if row else None
+    return unpack_turn(row[0]) if row else None
 
 
-def _unpack_turn(data: str) -> Turn:
+def unpack_turn(data: str) -> Turn:
     turn = Turn(*json.loads(data))
     return turn._replace(also=tuple(turn.also))
 
@@ -58,6 +60,7 @@ def delete_note(db: sqlite3.Connection, commit: str) -> None:
     for table in ("files", "uses", "kept"):
         db.execute(f"DELETE FROM {table} WHERE note = ?", (number,))
     for call, turn in used:
+        _restamp(db, turn)
         db.execute("DELETE FROM calls WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM uses WHERE call = ?1)", (call,))
         db.execute("DELETE FROM turns WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM uses WHERE turn = ?1)", (turn,))
     _invalidate_cache(db, authored)
@@ -71,12 +74,10 @@ def insert_note(db: sqlite3.Connection, commit: str, note: Note) -> None:
         _insert_file(db, number, note, os.fsencode(path), file)
 
     note = note.pruned()
-    reasonings = defaultdict(list)  # by turn
     for call in note.calls.values():
-        stored = _merge_call(db, call)
-        reasonings[stored.turn].append(stored.reasoning)
+        _merge_call(db, call)
     for turn in note.turns.values():
-        _merge_turn(db, turn, reasonings[turn.id])
+        _merge_turn(db, turn)
 
 
 def _invalidate_cache(db: sqlite3.Connection, authored: int) -> None:
@@ -115,32 +116,26 @@ def _lines_by_call(file: File) -> Counter[str]:
     return lines
 
 
-def _merge_call(db: sqlite3.Connection, call: Call) -> Call:
-    """Many notes may have a call. Store the fullest version, and return it."""
+def _merge_call(db: sqlite3.Connection, call: Call) -> None:
+    """Many notes may have a call. Store the fullest version."""
     known = read_call(db, call.id)
     if known and known.turn == call.turn:
         call = fuller_call(call, known)
     db.execute("REPLACE INTO calls VALUES (?, ?)", (call.id, to_json(call)))
-    return call
 
 
-def _merge_turn(db: sqlite3.Connection, turn: Turn, reasonings: list[str]) -> None:
-    """Store the fullest version of a turn, with the reasoning of all its calls for search to find."""
-    known = None
-    known_reasoning = ""
-    row = db.execute("SELECT reasoning, data FROM turns WHERE id = ?", (turn.id,)).fetchone()
-    if row:
-        known_reasoning, data = row
-        known = _unpack_turn(data)
-        turn = fuller_turn(turn, known)
-    added = [text for text in dict.fromkeys(reasonings) if text not in known_reasoning]
-    reasoning = "\n".join([known_reasoning, *added]).strip()
-    if turn == known and reasoning == known_reasoning:
-        return
+def _merge_turn(db: sqlite3.Connection, turn: Turn) -> None:
+    """Likewise."""
+    known = read_turn(db, turn.id)
     if known:
-        db.execute("DELETE FROM turns WHERE id = ?", (turn.id,))
-    prompt = "\n".join([turn.prompt or "", *turn.also])
-    searched = (prompt, turn.context, reasoning)
-    values = (turn.id, turn.agent, turn.session, turn.time, *searched, to_json(turn))
-    rowid = db.execute("INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
-    db.execute("INSERT INTO turns_fts (rowid, prompt, context, reasoning) VALUES (?, ?, ?, ?)", (rowid, *searched))
+        turn = fuller_turn(turn, known)
+        _restamp(db, turn.id)
+    if turn != known:
+        values = (turn.id, turn.agent, turn.session, turn.time, to_json(turn))
+        db.execute("REPLACE INTO turns VALUES (?, ?, ?, ?, ?)", values)
+        _restamp(db, turn.id)
+
+
+def _restamp(db: sqlite3.Connection, turn: str) -> None:
+    """Let search know that what the notes say of a turn's conversation has changed."""
+    db.execute("REPLACE INTO sessions SELECT session, random() FROM turns WHERE id = ?", (turn,))

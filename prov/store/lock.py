@@ -53,6 +53,18 @@ def transferring(repo: Repo, wait: bool = True) -> Iterator[bool]:
 
 
 @contextmanager
+def searching(repo: Repo) -> Iterator[None]:
+    """One search at a time, since each first makes the search index hold what its own asker may read."""
+    if not state.writable(repo):
+        yield
+        return
+    state.make_folder(repo)
+    with open(state.path(repo, "searching"), "ab", opener=state.private) as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
 def queued(repo: Repo) -> Iterator[bool]:
     """Take the lock, unless another process is waiting to do the same work: then yield False at once."""
     name = f"queue-{repo.worktree}" if repo.worktree else "queue"

@@ -241,22 +241,22 @@ def refresh(index: Index, rebuild: bool = False, skipped: dict[str, str] | None 
     repo = index.repo
     skipped = skipped or {}
     awaiting = index.meta("awaiting")
-    may_have_arrived = bool(awaiting) and awaiting != _arrivals(repo)
+    may_have_arrived = bool(awaiting) and awaiting != arrivals(repo)
     if rebuild or may_have_arrived or not _is_current(index):
         with locked(repo), index.writing():
             now = _tips_after_upgrade(index)
             changed = _follow_tips(index, now, skipped, rebuild=rebuild)
-            arrivals = _arrivals(repo)
+            last_arrival = arrivals(repo)
             if may_have_arrived:
                 awaited = [header.commit for header in index.headers_at(AWAITED)]
                 changed |= history.commits(repo, awaited).keys()
             _index_notes(index, sorted(changed), skipped)
-            index.set_meta("awaiting", arrivals if index.has_notes_at(AWAITED) else None)
+            index.set_meta("awaiting", last_arrival if index.has_notes_at(AWAITED) else None)
             index.set_meta("tips", json.dumps(now))
     return warn(repo, skipped)
 
 
-def _arrivals(repo: Repo) -> str:
+def arrivals(repo: Repo) -> str:
     """What changes when commits arrive."""
     traces = (f"{repo.git_dir}/FETCH_HEAD", f"{repo.common}/FETCH_HEAD", f"{repo.common}/objects/pack")
     times = [os.path.getmtime(path) for path in traces if os.path.exists(path)]

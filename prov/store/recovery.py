@@ -11,7 +11,7 @@ from contextlib import closing
 
 from prov.git.repo import Repo
 from prov.store import db as staging
-from prov.store import index, schema, state
+from prov.store import index, schema, search, state
 from prov.store.lock import locked
 
 # SQLite checks its own structure, but not what a long value holds.
@@ -23,6 +23,7 @@ _STAGED: _Columns = {
     "told.rest": json.loads,
 }
 _INDEXED: _Columns = dict.fromkeys(("files.data", "turns.data", "calls.data", "cache.data"), json.loads)
+_SEARCHED: _Columns = {"documents.data": zlib.decompress}
 _UNREADABLE = (zlib.error, ValueError, TypeError)
 
 
@@ -40,9 +41,12 @@ def recover(repo: Repo, error: BaseException) -> bool:
         if staging.damaged(error) and not staging_damaged:
             index_damaged = True  # SQLite has seen damage that its own check misses
         if index_damaged:
-            state.remove(repo, "index.db")
-            state.remove(repo, "index.db-journal")
-    return staging_damaged or index_damaged
+            state.remove_database(repo, "index.db")
+        searches = (state.path(repo, name) for name in (state.OWN_SEARCH, state.SHARED_SEARCH))
+        search_damaged = any(_damaged(file, _SEARCHED, search.VERSION) for file in searches)
+        if index_damaged or search_damaged:
+            state.drop_search(repo)
+    return staging_damaged or index_damaged or search_damaged
 
 
 def _suggests_damage(error: BaseException) -> bool:

@@ -188,9 +188,10 @@ def create_index(connection: sqlite3.Connection, index_version: int) -> None:
     CREATE INDEX files_note ON files (note, path);
     CREATE INDEX files_path ON files (path, authored);
     CREATE INDEX files_authored ON files (authored) WHERE lines > 0;
-    CREATE TABLE turns (
-        id TEXT UNIQUE, agent TEXT, session TEXT, time REAL, prompt TEXT, context TEXT, reasoning TEXT, data TEXT
-    );
+    CREATE TABLE turns (id TEXT UNIQUE, agent TEXT, session TEXT, time REAL, data TEXT);
+    CREATE INDEX turns_session ON turns (session);
+    -- `stamp` changes with any note that names the session
+    CREATE TABLE sessions (session TEXT PRIMARY KEY, stamp INTEGER) WITHOUT ROWID;
     CREATE TABLE calls (id TEXT PRIMARY KEY, data TEXT);
     CREATE TABLE uses (note INTEGER, path BLOB, call TEXT, turn TEXT, lines INTEGER, removed INTEGER);
     CREATE INDEX uses_note ON uses (note);
@@ -203,6 +204,4 @@ def create_index(connection: sqlite3.Connection, index_version: int) -> None:
     CREATE TABLE cache (kind TEXT, path BLOB, oid TEXT, time INTEGER, data TEXT, UNIQUE (kind, path, oid));
     CREATE INDEX cache_time ON cache (time) WHERE time IS NOT NULL;
     """)
-    db.table("turns").enable_fts(["prompt", "context", "reasoning"], create_triggers=True, tokenize="porter")
-    connection.execute("DROP TRIGGER turns_ai")  # through a trigger, FTS5 writes out each row alone: three times slower
     connection.execute(f"PRAGMA user_version = {index_version}")

@@ -43,6 +43,8 @@ if TYPE_CHECKING:
 
 OWNER_ONLY = 0o600
 FOREIGN_GAP = "../prov.db.gap"  # where an account that cannot enter the folder leaves a gap
+OWN_SEARCH = "search.db"  # see `store.search`
+SHARED_SEARCH = "search-shared.db"
 _OTHERS = 0o077  # the permissions of every account but the owner's
 _ERRORS_LIMIT = 100_000  # bytes, past which only the latest errors are kept
 _ERRORS_KEPT = 50
@@ -145,6 +147,17 @@ def drop_backfill(repo: Repo) -> None:
     for name in os.listdir(repo.state):
         if name.startswith("backfill."):
             remove(repo, name)
+
+
+def drop_search(repo: Repo) -> None:
+    """Remove the search indexes, which the next search makes anew."""
+    for name in (OWN_SEARCH, SHARED_SEARCH):
+        remove_database(repo, name)
+
+
+def remove_database(repo: Repo, name: str) -> None:
+    remove(repo, name)
+    remove(repo, name + "-journal")
 
 
 def writable(repo: Repo) -> bool:

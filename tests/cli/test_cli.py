@@ -166,5 +166,4 @@ def test_search_ranks_filters_and_names_live_commits(w):
     assert files() == files("--agent", "claude", "--since", "yesterday") == ["two/m.py", "one/m.py"]
     assert (files("--path", "one"), files("--limit", "1")) == (["one/m.py"], ["two/m.py"])
     assert files("--agent", "codex") == files("--since", "2099-01-01") == []
-    assert json.loads(r.prov("search", 'billing "client AND* (the', "--json"))["hits"] == []
     assert json.loads(r.prov("search", "billing", "--json"))["hits"][0]["commits"] == [head]

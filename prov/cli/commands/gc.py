@@ -23,6 +23,8 @@ def command(dry_run: bool, as_json: bool) -> None:
         if not dry_run:
             note_writer.save(index, dict.fromkeys(dead), replace=True)
             retention.vacuum(db)
+            if edits:
+                index.drop_search()
     if as_json:
         output.print_json({"dry_run": dry_run, "edits": edits, "notes": dead})
     else:

@@ -1,5 +1,6 @@
 """`prov search`."""
 
+import sys
 from collections.abc import Iterator
 
 import click
@@ -12,9 +13,12 @@ from prov.git.repo import Repo
 from prov.query import wording
 from prov.query.answers import HitJson
 from prov.query.search import search
-from prov.query.wording import prompt_of
 
-_PROMPT_SHOWN = 200  # about so many characters fill the prompt's rows
+_SPEAKERS = {"person": "Person", "agent": "Agent", "commit": "Commit", "code": "Code"}
+_FILES_SHOWN = 3
+_RANGES_SHOWN = 3  # of a file
+_COMMITS_SHOWN = 2
+_QUICKLY_INDEXED = 100  # conversations
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -29,7 +33,7 @@ def command(words: tuple[str, ...], path: str | None, agent: str, since: str | N
     engine = output.open_engine()
     inside = engine.repo.relative(path) if path else ""
     earliest = _seconds(engine.repo, since) if since else 0
-    hits = search(engine, " ".join(words), path=inside, agent=agent, since=earliest, limit=limit)
+    hits = search(engine, " ".join(words), path=inside, agent=agent, since=earliest, limit=limit, announce=_announce)
     if as_json:
         output.print_json({"hits": hits})
     elif hits:
@@ -45,12 +49,44 @@ def _seconds(repo: Repo, date: str) -> int:
     return seconds
 
 
+def _announce(conversations: int) -> None:
+    if conversations > _QUICKLY_INDEXED and sys.stderr.isatty():
+        output.warn(f"indexing {wording.count(conversations, 'conversation')} for search; later searches are quick")
+
+
 def _hit(hit: HitJson) -> Iterator[str]:
-    yield from field("Prompt", prompt_of(hit), 3, "bold")
-    prompt_start = (hit["prompt"] or "")[:_PROMPT_SHOWN]
-    if hit["excerpt"].strip("…") not in prompt_start:
-        yield from field("Match", hit["excerpt"], 3)
-    evidence = wording.unusual_evidence(hit["evidence"])
-    yield from field("Agent", wording.dotted(hit["agent"], wording.day(hit["timestamp"]), evidence))
-    yield from field("Commits", ", ".join(output.short(commit) for commit in hit["commits"]), 2)
-    yield from field("Files", ", ".join(hit["files"]), 3)
+    title = hit["title"] or wording.prompt_of({"prompt": None})
+    yield output.paint(title, "bold")
+    excerpt = " ".join(hit["excerpt"].split())
+    if excerpt != title:
+        yield from field(_SPEAKERS[hit["speaker"]], excerpt)
+    yield from _places(hit)
+    commits = ", ".join(map(output.short, hit["commits"][:_COMMITS_SHOWN]))
+    uncommitted = "not committed" if hit["files"] else "changed no file"
+    yield from field(
+        "Turn", wording.dotted(hit["turn"], hit["agent"], wording.day(hit["timestamp"]), commits or uncommitted)
+    )
+
+
+def _places(hit: HitJson) -> Iterator[str]:
+    """Rows that are never wrapped, so that a place can be copied to `prov log`."""
+    ranges: dict[str, list[str]] = {}
+    for lines in hit["lines"]:
+        ranges.setdefault(lines["path"], []).append(wording.line_range(lines["start"], lines["end"]))
+    rows = []
+    for path, own in ranges.items():
+        more = ", …" if len(own) > _RANGES_SHOWN else ""
+        rows.append(f"{path}:{', '.join(own[:_RANGES_SHOWN])}{more}")
+    yield from _some_files("Lines", rows)
+    removed = [f"{wording.count(each['count'], 'line')} of {each['path']}" for each in hit["removed"]]
+    yield from _some_files("Deleted", removed)
+    if not rows and not removed:
+        yield from _some_files("Was in", hit["files"])
+
+
+def _some_files(label: str, rows: list[str]) -> Iterator[str]:
+    if len(rows) > _FILES_SHOWN:
+        rows = [*rows[: _FILES_SHOWN - 1], f"and {len(rows) - _FILES_SHOWN + 1:,} more files"]
+    for row in rows:
+        yield output.paint(f"{label:{output.LABEL}}", "dim") + output.paint(row.replace("\n", " "))
+        label = ""
