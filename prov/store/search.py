@@ -51,7 +51,10 @@ class Kind(IntEnum):
     AGENT = 1
     COMMIT = 2
     CODE = 3
-    REASON = 4  # what notes quote, which is also among its speaker's texts
+    # These repeat the most telling parts of the others.
+    TITLE = 4
+    REASON = 5  # what notes quote
+    PATH = 6
 
 
 _KINDS = tuple(Kind)

@@ -13,6 +13,7 @@ from functools import cached_property
 from prov.privacy import context_parts
 from prov.query.engine import Engine
 from prov.query.search.changes import CommittedCode, staged_edit
+from prov.reasons.titles import title
 from prov.store import conversations, search_sources
 from prov.store.conversations import ConversationTurn
 from prov.store.note import Call, Turn
@@ -40,6 +41,7 @@ class _Draft:
 
     def add_turn(self) -> None:
         turn = self.document.turn
+        self.add(Kind.TITLE, title(turn))
         for text in (turn.prompt or "", *turn.also):
             self.add(Kind.PERSON, text)
 
@@ -63,6 +65,7 @@ class _Draft:
     def add_code(self, path: str, code: str) -> None:
         if path not in self.document.paths:
             self.document.paths.append(path)
+            self.add(Kind.PATH, path)
         self.add(Kind.CODE, f"{path}\n{code}", path)
 
 
@@ -150,6 +153,7 @@ class Reader:
             if draft is None:
                 agent = search_sources.staged_agent(self._staging, turn.session)
                 draft = drafts[turn.id] = _Draft(Turn(turn.id, agent, turn.session, turn.time, turn.prompt), "recorded")
+                draft.add_turn()
             draft.add_talk(turn)
 
     def _add_committed(self, drafts: list[_Draft]) -> set[tuple[str, str]]:

@@ -55,7 +55,7 @@ def best(documents: Mapping[int, Document], words: Sequence[str], worth: Mapping
 
 def _passages(document: Document) -> Iterator[Text]:
     for kind, text, path in sorted(document.texts, key=lambda text: text.kind):
-        if kind is Kind.REASON:
+        if kind > Kind.CODE:  # it repeats another
             continue
         for paragraph in _PARAGRAPH_END.split(text):
             for piece in _PIECE.findall(paragraph):
