@@ -10,7 +10,7 @@ from prov.capture.shell import Command, edits_in_place
 from prov.match.text import split
 
 # A line's number, `$`, or a text between slashes that may be tied to either end of the line.
-_ADDRESS = r"\d{1,9}|\$|/\^?(?:[^/\\\[\]*^$]|\\[./*\[\]])+\$?/"
+_ADDRESS = r"\d{1,9}|\$|/(?!/)\^?(?:[^/\\\[\]*^$]|\\[./*\[\]])*\$?/"
 _DELETION = re.compile(rf"\s*({_ADDRESS})(?:,({_ADDRESS}))?\s*d\s*")
 _FLAGS = ("-i", "-i.bak", "--in-place", "-e", "")  # with others, a pattern may mean something else
 

@@ -14,6 +14,7 @@ SIZE_LIMIT = 8 << 20  # bytes; a blob that a host refuses would block every late
 LINES_LIMIT = 2_000_000  # that one note may name, so that a hostile one cannot take all the memory
 SHORT_ID = 12  # digits that are kept of a blob's or a parent's id
 EVIDENCE = ("imported", "backfilled", "recorded")  # how a call is known, weakest first
+_BRIEF_QUOTES = 4  # deleted lines are asked about a run at a time, so they need fewer to choose from
 
 
 class BadNote(ValueError):
@@ -78,6 +79,9 @@ class Call(NamedTuple):
     def reworded(self, change: Callable[[str], str]) -> "Call":
         quotes = tuple(quote._replace(text=change(quote.text)) for quote in self.quotes)
         return self._replace(reasoning=self.reasoning and change(self.reasoning), quotes=quotes)
+
+    def in_brief(self) -> "Call":
+        return self._replace(reasoning="", quotes=self.quotes[:_BRIEF_QUOTES])
 
     def without_words(self) -> "Call":
         return self._replace(reasoning="", quotes=())
@@ -183,10 +187,15 @@ class Note(NamedTuple):
         return self._replace(turns=turns, calls=calls, files=files, unknown="").pruned()
 
     def pruned(self) -> "Note":
-        """Without the calls and turns that no line refers to, unless an unknown field may."""
+        """Without the calls and turns that no line refers to, unless an unknown field may.
+
+        A call that only deleted lines is kept in brief.
+        """
         if self.unknown_parts():
             return self._replace(calls=dict(sorted(self.calls.items())))
+        writers = set(_writing_calls(self.files))
         calls = {name: self.calls[name] for name in sorted(set(named_calls(self.files)))}
+        calls |= {name: call.in_brief() for name, call in calls.items() if name not in writers}
         turns = {call.turn: self.turns[call.turn] for call in calls.values()}
         return self._replace(calls=calls, turns=turns)
 
@@ -203,11 +212,16 @@ class Note(NamedTuple):
 
 def named_calls(files: Mapping[str, File]) -> Iterator[str]:
     """The id of each call that some line refers to, or that deleted lines. One may come many times."""
+    yield from _writing_calls(files)
+    for file in files.values():
+        yield from (removal.call for removal in file.removals)
+
+
+def _writing_calls(files: Mapping[str, File]) -> Iterator[str]:
     for file in files.values():
         for run in file.runs:
             if run.origin.by_agent:
                 yield from (run.origin.call, *run.origin.earlier)
-        yield from (removal.call for removal in file.removals)
 
 
 def pack(prints: tuple[int, ...]) -> bytes:

@@ -16,7 +16,7 @@ from prov.match.text import Text, runs, runs_of, weight
 from prov.store.note import Removal
 from prov.tuning import COMMON, MOST_GIT_VERSIONS
 
-_FINGERPRINTS = 1 << 32
+_FINGERPRINTS = 1 << 24  # enough, since the lines must also be as many, and be deleted
 
 
 class DeletedLines:
@@ -31,7 +31,7 @@ class DeletedLines:
 
     @cached_property
     def numbers(self) -> set[int]:
-        return self.change.line_maps[self.path].deleted if self.removed and self.data else set()
+        return self.change.line_maps[self.path].deleted if self.removed else set()
 
     @cached_property
     def data(self) -> bytes:
