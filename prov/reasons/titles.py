@@ -51,7 +51,7 @@ def _opening(text: str) -> str:
     first = " ".join(first.split())
     if len(first) <= _LONGEST:
         return first
-    sentences = re.match(r".{30,}[.?!](?= )|.{10,}[。\uff1f\uff01]", first[:_LONGEST])
+    sentences = re.match(r".{30,}(?<! \d)[.?!](?= )|.{10,}[。\uff1f\uff01]", first[:_LONGEST])
     if sentences:
         return sentences[0]
     start, _, _ = first[:_LONGEST].rpartition(" ")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from prov.match.text import runs
 from prov.query.answers import OriginJson, RemovalJson
 from prov.query.reason_words import overall
 
@@ -45,15 +46,19 @@ def _turn(own: Sequence[tuple[OriginJson, RemovalJson]]) -> DeletingTurn:
 
 
 def _file(removals: Sequence[RemovalJson]) -> DeletedFile:
+    numbers = {number for removal in removals for number in _numbers(removal)}
     return DeletedFile(
         path=removals[0]["path"],
         lines=sum(removal["lines"] for removal in removals),
-        ranges=sorted(ends for removal in removals for ends in removal["ranges"]),
+        ranges=[[run[0], run[-1]] for run in runs(numbers)],
         whole_file=any(removal["whole_file"] for removal in removals),
         code=sorted(line for removal in removals for line in _numbered(removal)),
     )
 
 
+def _numbers(removal: RemovalJson) -> Iterable[int]:
+    return (number for first, last in removal["ranges"] for number in range(first, last + 1))
+
+
 def _numbered(removal: RemovalJson) -> Iterable[tuple[int, str]]:
-    numbers = (number for first, last in removal["ranges"] for number in range(first, last + 1))
-    return zip(numbers, removal["text"], strict=False)  # a long removal has the text of its first lines only
+    return zip(_numbers(removal), removal["text"], strict=False)  # a long removal has the text of its first lines only

@@ -40,6 +40,13 @@ class _Room(NamedTuple):
     files: int
 
 
+class _Listed(NamedTuple):
+    """The prompts that a comment has listed for what they wrote."""
+
+    numbers: Mapping[str, int]  # by turn
+    text: str
+
+
 _LEAST_ROOM = _Room(prompt=3, context=2, reasons=1, files=1)
 _ROOMS = (
     _Room(prompt=8, context=6, reasons=3, files=8),
@@ -106,9 +113,10 @@ def _blocks(
         yield "No shared prompt wrote any of these lines."
     own = [entry for entry in timeline["prompts"] if not entry["earlier"]]
     earlier = [entry for entry in timeline["prompts"] if entry["earlier"]]
-    yield from _own_prompts(own, kept, room, timeline["blob_url"])
-    numbers = {entry["turn"]: number for number, entry in enumerate(own, 1)}
-    yield from _deletions([turn for name, turn in deleting.items() if name in kept], numbers, room)
+    own_blocks = list(_own_prompts(own, kept, room, timeline["blob_url"]))
+    yield from own_blocks
+    listed = _Listed({entry["turn"]: number for number, entry in enumerate(own, 1)}, html.unescape("".join(own_blocks)))
+    yield from _deletions([turn for name, turn in deleting.items() if name in kept], listed, room)
     yield from _other_prompts(timeline["superseded"], kept, "that later work superseded")
     yield from _other_prompts(earlier, kept, "from before this change, which moves or edits those lines")
     yield from _messages(timeline["unrecorded"], room)
@@ -154,24 +162,24 @@ def _folded(summary: str, blocks: list[str]) -> list[str]:
     return [f"<details><summary>{summary}</summary>", *blocks, "</details>"]
 
 
-def _deletions(turns: list[DeletingTurn], numbers: Mapping[str, int], room: _Room) -> Iterator[str]:
-    """Those that deleted most come first. `numbers` has the turns that are listed already, for what they wrote."""
+def _deletions(turns: list[DeletingTurn], listed: _Listed, room: _Room) -> Iterator[str]:
+    """Those that deleted most come first."""
     if not turns:
         return
     largest_first = sorted(turns, key=lambda turn: -turn.lines)
     in_view = _OPEN_DELETIONS if len(turns) >= _OPEN_DELETIONS + _FEWEST_FOLDED else len(turns)
     yield "### Deleted"
     for turn in largest_first[:in_view]:
-        yield _deletion(turn, numbers.get(turn.origin["turn"]), room)
-    smaller = [_deletion(turn, numbers.get(turn.origin["turn"]), _LEAST_ROOM) for turn in largest_first[in_view:]]
+        yield _deletion(turn, listed, room)
+    smaller = [_deletion(turn, listed, _LEAST_ROOM) for turn in largest_first[in_view:]]
     yield from _folded(count(len(smaller), "smaller deletion"), smaller)
 
 
-def _deletion(turn: DeletingTurn, number: int | None, room: _Room) -> str:
+def _deletion(turn: DeletingTurn, listed: _Listed, room: _Room) -> str:
     origin = turn.origin
     size = f"**{count(turn.lines, 'line')}**"
-    if number:
-        reasons = reason_words.not_in(origin["title"] or "", origin["reasons"])[: min(room.reasons, _DELETION_REASONS)]
+    if number := listed.numbers.get(origin["turn"]):
+        reasons = reason_words.not_in(listed.text, origin["reasons"])[: min(room.reasons, _DELETION_REASONS)]
         blocks = [f"{size} by prompt {number}, {inert.code(reason_words.title_of(origin), _TITLE_LENGTH)}"]
         blocks += _reasons(reasons, origin["turn"])
     else:
