@@ -105,12 +105,12 @@ class Shareable:
 
     def _is_pushed(self, quoting: Turn, quote: Quote) -> bool:
         """A turn that no note names may be about the work just before it, or just after."""
+        source = self.index.turn(quote.turn)
+        if source:  # after a fork, notes may have it under another session
+            return any(each.pushed for each in self._noted(source.session) if each.id == source.id)
         noted = self._noted(quoting.session)
         if all(each.id != quoting.id for each in noted):  # uncommitted work, which only a local agent is shown
             noted = sorted([*noted, _Noted(quoting.id, quoting.time, pushed=True)], key=lambda each: each.time)
-        for each in noted:
-            if each.id == quote.turn:
-                return each.pushed
         earlier = [each for each in noted if each.time < quote.time]
         if quote.is_other_work or (earlier and not earlier[-1].pushed):
             return False

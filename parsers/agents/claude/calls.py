@@ -97,6 +97,7 @@ def _end(position: ReadingPosition, row: Json, block: Json, result: Json) -> Ite
     if approved_plan and not string(arguments, "plan"):  # some releases leave it out of the request
         yield position.event("say", row, approved_plan)
     if tool == "Bash":
+        event.call.failed = bool(block.get("is_error"))
         if _has_run(row, block):
             yield _shell_end(event, arguments, result)
     elif block.get("is_error"):

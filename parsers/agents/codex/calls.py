@@ -43,7 +43,7 @@ def finished(scene: Scene, item: Json, cursor: Json) -> Iterator[Event]:
         case "CommandExecution" | "exec_command_end" if item.get("source") != "user_shell":
             call = scene.call("Bash", {"command": item.get("command"), "workdir": _folder(item)}, call_id)
             _take_shell_patch(call, string(item, "aggregated_output"))
-            yield from _finish(scene, call, cursor, ok=True)
+            yield from _finish(scene, call, cursor, ok=not item.get("exit_code"))
         case "McpToolCall":
             tool = f"{string(item, 'server')}.{string(item, 'tool')}"
             call = scene.call(tool, item.get("arguments"), string(item, "id"))
