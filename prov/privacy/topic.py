@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 
 from prov.privacy import approval
@@ -51,6 +51,12 @@ _CORRESPONDENCE = re.compile(
     r"|尊敬的|亲爱的|封信|拝啓|手紙",
     re.I,
 )
+# How people speak of their own lives.
+_PERSONAL = re.compile(
+    r"\b(?:my|myself|should i|i(?:['\u2019]m| am| was| feel| felt| can['\u2019]?t| cannot| got| had)"
+    r"|mein\w{0,2}|mon|ma|mes|mis?|meu|minha|mi[oa]|мой|моя|моё|мои|моей|меня)\b|我|私|僕",
+    re.I,
+)
 _UNTELLING = frozenset(_COMMON.split()) | approval.VOCABULARY
 
 
@@ -95,6 +101,13 @@ def is_software(passage: str) -> bool:
 def is_correspondence(passage: str) -> bool:
     """Whether it asks for or holds a letter, which may well speak of software and still be no part of the work."""
     return bool(_CORRESPONDENCE.search(passage))
+
+
+def is_personal(prompt: str, replies: Iterable[str]) -> bool:
+    """Whether someone speaks of their own life, and nobody of software. Code has everyday words too: sleep, salary."""
+    if not _PERSONAL.search(prompt):
+        return False
+    return not any(is_software(text) or names(text) for text in (prompt, *replies))
 
 
 def names(passage: str) -> set[str]:

@@ -81,6 +81,11 @@ class Talk:
     def is_correspondence(self) -> bool:
         return any(topic.is_correspondence(message.text) for message in self.messages if message.kind != "think")
 
+    @cached_property
+    def is_personal(self) -> bool:
+        said = [message.text for message in self.messages if message.kind != "think"]
+        return bool(said) and not self.paths and topic.is_personal(said[0], said[1:])
+
 
 class _Candidate(NamedTuple):
     passage: Passage
@@ -200,7 +205,7 @@ class Quoter:
         shared = len(words & candidate.terms.words)
         if is_own and candidate.quote.speaker == "person":
             return shared > 0 or len(self._own.messages[candidate.message].text) < _LONGEST_TYPED
-        if candidate.talk.is_correspondence:
+        if candidate.talk.is_correspondence or (candidate.talk.is_personal and not is_own):
             return False
         if is_own:
             return shared > 1 or (shared > 0 and candidate.has_cue)

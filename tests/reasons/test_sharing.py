@@ -102,6 +102,17 @@ def test_a_teammate_gets_the_same_reasons_and_the_dry_run_shows_them(w):
     assert not r.git_holds("landlord")
 
 
+def test_personal_talk_stays_though_the_code_has_its_words(w):
+    r = w.repo()
+    a = r.agent()
+    talk(a, "I can't sleep, and this is my third attempt to quit", closing="Sleep helps, since each attempt is hard.")
+    talk(a, "The supplier bans a fetch attempt that comes without a pause", closing="Understood.")
+    talk(a, PROMPT, "client.py")
+    r.commit()
+    assert reasons(r) == ["The supplier bans a fetch attempt that comes without a pause"]
+    assert not r.git_holds("quit") and not r.git_holds("is hard")
+
+
 def test_a_quote_of_unpushed_work_goes_once_that_is_pushed(w):
     r = w.team(*SHARE)
     a = r.agent()
@@ -117,7 +128,7 @@ def test_a_quote_of_unpushed_work_goes_once_that_is_pushed(w):
     r.prov("pr", "HEAD~..HEAD", "--html", str(w.root / "site"))
     site = "".join(page.read_text() for page in (w.root / "site").rglob("*.html"))
     for shown in (as_agent, site, r.prov("pr", "HEAD~..HEAD")):
-        assert PROMPT in shown and WORD not in shown
+        assert "Make fetch try again" in shown and WORD not in shown
     assert r.run("git", "push", "--mirror", "origin", check=False).returncode and not bare(w).git_holds(WORD)
     r.git("push", "-q", "origin", "experiment")
     quiet(r)
@@ -380,6 +391,7 @@ class Story:
     KINDS = ("work", "work", "unpushed", "unpushed", "advice", "unrelated", "private", "marked", "redacted")
     CHAT = (
         "My landlord {} raised the rent, because the street is popular. What should I do?",
+        "I can't sleep, {} says, and this is my third attempt to quit smoking",
         "Write a letter to Dr {}. Dear doctor, I cannot sleep, since I worry about every attempt at the exam.",
     )
 
