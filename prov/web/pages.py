@@ -10,7 +10,7 @@ from prov.errors import ProvError
 from prov.git import history
 from prov.query.engine import Engine
 from prov.query.resume import resume_command
-from prov.query.search import search
+from prov.query.search import question, search
 from prov.review.commit import summary
 from prov.store import index_queries
 from prov.web import conversation
@@ -115,8 +115,9 @@ class Pages:
             hits = search(self.engine, " ".join(words), limit=_HITS)
         except ProvError as error:
             problem = str(error)
+        marks = question.telling_words(" ".join(words))
         return self._render(
-            "search", words=words, paths=paths, tracked=files.modes, hits=hits, problem=problem, most=_HITS
+            "search", words=words, marks=marks, paths=paths, tracked=files.modes, hits=hits, problem=problem, most=_HITS
         )
 
     def _commit(self, revision: str, _: Query) -> str:

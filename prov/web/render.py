@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cache
 from importlib.resources import files
@@ -13,6 +14,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from prov.query import commit_messages, reason_words, wording
+from prov.query.answers import HitLinesJson
 from prov.query.wording import clip, count, plain
 
 ASSETS = {"prov.css": "text/css", "prov.js": "text/javascript", "prov.svg": "image/svg+xml"}
@@ -64,8 +66,18 @@ def _is_long(text: str, columns: int) -> bool:
     return len(text) / columns + text.count("\n") * 0.75 > _UNFOLDED_ROWS
 
 
+def _longest_runs(places: Iterable[HitLinesJson]) -> list[HitLinesJson]:
+    """One for each file. A turn's first lines in a file are often only its imports."""
+    by_path: dict[str, list[HitLinesJson]] = {}
+    for place in places:
+        by_path.setdefault(place["path"], []).append(place)
+    return [max(runs, key=lambda run: run["end"] - run["start"]) for runs in by_path.values()]
+
+
 def _marked(text: str, words: list[str]) -> Markup:
     """The text with each of the words highlighted."""
+    if not words:
+        return Markup.escape(plain(text))
     any_word = "|".join(map(re.escape, words))
     parts = re.split(f"({any_word})", plain(text), flags=re.I)  # every second part is one of the words
     parts[1::2] = [Markup("<mark>%s</mark>") % word for word in parts[1::2]]
@@ -90,6 +102,7 @@ def _environment() -> Environment:
         "label": reason_words.title_of,
         "number": "{:,}".format,
     }
+    environment.filters["longest_runs"] = _longest_runs
     environment.tests["long"] = _is_long
     environment.globals |= {
         "url": url,

@@ -548,3 +548,13 @@ def test_the_overview_of_a_large_repository_starts_with_the_recent_commits(w, se
     assert '<b class="badge">Last 10 commits' in served.get("/")[1]
     expect(tab(served.address()).locator(".tiles")).to_contain_text("1 line")
     assert "for the last 10 commits only" in served.text("/?span=all")
+
+
+def test_a_question_finds_a_turn_and_leads_to_its_lines(repo, serve, tab):
+    page = tab(serve(repo).address("/search?q=why do we round to even?"))
+    hit = page.locator("article").first
+    expect(hit.locator(".prompt")).to_have_text("Round the invoice totals")
+    expect(hit.locator(".reason")).to_have_text("Bankers round to even. agent")
+    expect(hit.locator("mark")).to_have_text(["Round", "round", "even"])
+    hit.get_by_role("link", name="app.py:").click()
+    expect(page.locator(".picked")).to_contain_text("def rounding(")

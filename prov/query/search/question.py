@@ -50,6 +50,12 @@ def parse(text: str) -> Question:
     return Question(phrases, terms[:_MOST_TERMS], hints[:_MOST_TERMS])
 
 
+def telling_words(text: str) -> list[str]:
+    """Those of the typed words that are worth marking in a hit."""
+    words = re.findall(r"\w+", _CONTRACTION.sub("", text))
+    return [word for word in words if word.lower() not in _SMALL_WORDS] or words
+
+
 def _words_in(typed: str) -> list[list[str]]:
     """The tokens of each word. In a script without spaces, any two neighbouring characters may be one."""
     words: list[list[str]] = []
