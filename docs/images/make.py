@@ -19,7 +19,7 @@ from rich.console import Console
 from rich.terminal_theme import MONOKAI
 from rich.text import Text
 
-HERE, PROV, COLUMNS = Path(__file__).parent, Path(sys.executable).parent / "prov", 92
+HERE, PROV, COLUMNS = Path(__file__).parent, Path(sys.executable).parent / "prov", 88
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 WINDOW = """<meta charset="utf-8"><pre style="display: inline-block; margin: 0; padding: 20px 24px; border-radius: 10px;
 background: #14161c; color: #e0e4ed; font: 14px/21px 'JetBrains Mono', monospace; font-variant-ligatures: none"
@@ -48,14 +48,14 @@ def main() -> None:
         env = {"HOME": scratch, "PATH": os.environ["PATH"], "LANG": "C.UTF-8", "TERM": "xterm", "GIT_PAGER": "cat"}
         subprocess.run([PROV, "demo", "--keep", repo], env=env, check=True, stdout=subprocess.DEVNULL)
         lines = (repo / "client.py").read_text().splitlines()
-        check, timeout = (next(n for n, line in enumerate(lines, 1) if s in line) for s in ("error.code", "timeout="))
+        limit = lines.index("MAX_ATTEMPTS = 4") + 1
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         page = browser.new_page(viewport={"width": 1320, "height": 600}, device_scale_factor=1.25)
 
-        page.set_content(on_terminal(["log", f"client.py:{check}"], repo, env))
+        page.set_content(on_terminal(["why", f"client.py:{limit}"], repo, env))
         page.locator("pre").screenshot(path=HERE / "log.png", omit_background=True)
 
-        serve = [PROV, "serve", "--port", "0", f"client.py:{timeout}"]
+        serve = [PROV, "serve", "--port", "0", f"client.py:{limit}"]
         with subprocess.Popen(serve, cwd=repo, env=env, stdout=subprocess.PIPE, text=True) as server:
             try:
                 page.goto(server.stdout.readline().split()[2])

@@ -122,6 +122,9 @@ class ScriptedAgent:
 
         self._call(self.dialect.shell, {"command": command}, act)
 
+    def delete_transcript(self) -> None:
+        self._transcript.unlink()
+
     def _call(self, tool: str, arguments: Json, act: Callable[[], Json]) -> None:
         """Play one tool call. `act` does its work, and returns its result."""
         call_id = f"toolu_{uuid.uuid4().hex[:24]}"

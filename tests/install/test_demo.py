@@ -17,9 +17,16 @@ def test_the_demo_leaves_a_repository_in_which_every_origin_is_right(w):
     retry, timeout = line("error.code"), line("timeout=10")
     assert "Make fetch retry" in retry["origin"]["prompt"] and "5xx" in retry["origin"]["reasoning"]
     assert timeout["origin"]["prompt"] == "yes" and "10-second timeout" in timeout["origin"]["context"]
-    assert [line(words)["status"] for words in ("1.5", "Download", "API =")] == ["edited", "human", "human"]
+    assert [line(words)["status"] for words in ("1.5", "Download", "# The client")] == ["edited", "human", "human"]
     assert "rebase" in r.git("reflog") and retry["commit"] == r.git("rev-parse", "HEAD")
-    assert retry["commit"][:7] in said and "struggling server" in said.partition("$ prov log")[2]
+
+    _, limit, deleted, question, blame, conversation = said.split("$ prov ")
+    [reason] = line("MAX_ATTEMPTS = 4")["origin"]["reasons"]
+    assert reason["turn"] != retry["origin"]["turn"] and f"(person, in turn {reason['turn'][:8]}) The billing" in limit
+    assert "def cached_report" in deleted and "Never bring it back" in deleted
+    assert "never returns" in question
+    assert retry["commit"][:8] in blame and "9 of 9 lines" in conversation
+    assert "Resume" not in said
 
 
 def test_the_demo_touches_nothing_of_the_users(w):
@@ -28,7 +35,7 @@ def test_the_demo_touches_nothing_of_the_users(w):
     (w.root / "tmp").mkdir()
     before = sorted(w.root.rglob("*"))
     env = {"TMPDIR": str(w.root / "tmp"), "PROV_RECORD": "0", "GIT_DIR": str(r.path / ".git")}
-    assert "Make fetch retry" in " ".join(r.run("prov", "demo", **env).stdout.partition("$ prov log")[2].split())
+    assert "Make fetch retry" in " ".join(r.run("prov", "demo", **env).stdout.partition("$ prov why")[2].split())
     assert sorted(w.root.rglob("*")) == before
 
 

@@ -29,8 +29,7 @@ def command(keep: str | None) -> None:
         raise ProvError(f"{keep} is not empty; name a new folder")
     with tempfile.TemporaryDirectory(prefix="prov-demo-", ignore_cleanup_errors=True) as scratch:
         stage = Stage(keep or scratch)
-        demo.play(stage, _narrate)
-        for query in demo.queries(stage):
+        for query in demo.play(stage, _narrate):
             print("\n" + output.paint(f"$ prov {shlex.join(query)}", "bold"), flush=True)
             stage.prov(*query, show=True)
     if keep:
@@ -40,6 +39,6 @@ def command(keep: str | None) -> None:
 
 
 def _narrate(who: str, what: str) -> None:
-    rows = textwrap.wrap(what, output.width() - _NAME_WIDTH)
+    rows = textwrap.wrap(" ".join(what.split()), output.width() - _NAME_WIDTH)
     name = output.paint(f"{who:{_NAME_WIDTH}}", _STYLES.get(who, "dim"))
     print(name + output.hanging(rows, _NAME_WIDTH), flush=True)
