@@ -48,7 +48,7 @@ def _removal(removal: RemovalJson, text: str, *, full: bool) -> Iterator[str]:
     if origin and origin["evidence"] in wording.EVIDENCE:
         yield from field("Status", wording.EVIDENCE[origin["evidence"]])
     if origin and origin["turn"]:
-        yield from field("More", f"prov show {short(origin['turn'])}", style="cyan")
+        yield from field("More", f"prov show {wording.short_turn(origin['turn'])}", style="cyan")
 
 
 def _first_shown(lines: list[str], text: str) -> int:

@@ -11,5 +11,5 @@ from prov.cli import blame, options
 @options.rev
 @options.as_json
 def command(place: str, ranges: tuple[str, ...], rev: str | None, as_json: bool) -> None:
-    """Show a file with each line's prompt in the gutter."""
+    """Show a file with each line's commit, and the title of its prompt, in the gutter."""
     blame.show(place, ranges, rev, as_json=as_json)

@@ -12,7 +12,7 @@ from prov.cli import log, options
 @click.option("--deleted", is_flag=True, help="List what was deleted from the file, or only what had TEXT.")
 @click.option("--history", is_flag=True, help="List every prompt and person that shaped the line.")
 @click.option("--explain", is_flag=True, help="Say which evidence was weighed, and which rule decided the line.")
-@click.option("--full", is_flag=True, help="Cut nothing, and show the conversation.")
+@click.option("--full", is_flag=True, help="Cut nothing, and show the whole turn.")
 @options.as_json
 def command(
     place: str,
@@ -24,7 +24,11 @@ def command(
     full: bool,
     as_json: bool,
 ) -> None:
-    """Show the prompt and reasoning behind a line, a definition or a file."""
+    """Say why a line, a definition or a file is there, or is gone.
+
+    It gives the prompt, and the passages of the conversation that explain the code. `prov why` and `prov log` are the
+    same command.
+    """
     if text is not None and not deleted:
         raise click.UsageError("give one file; a TEXT after it goes with --deleted")
     if deleted and (history or explain):

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from prov.query.engine import Engine
-from prov.query.worktree import Worktree
 from prov.reasons import titles
 from prov.store import conversation_queries, index_queries
 from prov.store import db as staging
@@ -51,6 +50,8 @@ class Conversation:
         self._db = staging.connect(engine.repo)
         staged_agent = conversation_queries.staged_sessions(self._db, session).get(session)
         if staged_agent is not None:
+            from prov.query.worktree import Worktree  # slow to load, and needed only for this clone's own work
+
             engine.read_staged_turns(Worktree(engine.index, engine.head, {}))
 
         self.turns: dict[str, KnownTurn] = {}

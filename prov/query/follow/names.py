@@ -68,7 +68,8 @@ def find(engine: Engine, name: str) -> Match:
 
 def rival(engine: Engine, name: str) -> Match | None:
     """For a name that git does take for a commit: a turn with lines, or a conversation, that starts the same."""
-    name = well_formed(name)
+    if len(name) >= wording.SHORT_TURN or not re.fullmatch(_DIGEST, name):
+        return None
     return next(iter(_matches(engine, name, _indexed(engine, name))), None)
 
 

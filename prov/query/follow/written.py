@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from prov.git import history, working_tree
 from prov.model import Origin
-from prov.query import deleted
 from prov.query.engine import Engine
 from prov.query.follow.answers import Reach
 from prov.query.tally import AgentLines, Tally
@@ -79,6 +78,8 @@ def _uncommitted_deletions(engine: Engine, paths: set[str]) -> Counter[tuple[str
     counts: Counter[tuple[str, str]] = Counter()
     if not paths or not engine.head:
         return counts
+    from prov.query import deleted  # slow to load, and needed only for this clone's own work
+
     _, dirty = working_tree.dirty(engine.repo, seconds=None)
     for path in paths.intersection(dirty):
         if file := deleted.uncommitted(engine, engine.head, path):
