@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 
 from prov.cli import log_words, output
 from prov.cli.output import field, paint, short
@@ -74,7 +73,7 @@ def session(answer: SessionAnswerJson, *, full: bool) -> Iterator[str]:
     if full:
         yield from output.separated(map(_whole_turn, turns))
     else:
-        yield from chain.from_iterable(map(_turn_in_brief, turns))
+        yield from _turns_in_brief(turns)
     yield ""
     yield from _outcome(answer, full=full)
     yield ""
@@ -112,8 +111,16 @@ def _whole_turn(turn: TurnJson) -> Iterator[str]:
         yield from field("Outcome", outcome)
 
 
-def _turn_in_brief(turn: TurnJson) -> Iterator[str]:
-    title = turn["title"] or wording.prompt_of(turn)
+def _turns_in_brief(turns: Iterable[TurnJson]) -> Iterator[str]:
+    """A "yes" has the title of the request that it follows, which a list need not repeat."""
+    previous_title = None
+    for turn in turns:
+        repeats = turn["prompt"] and turn["title"] == previous_title
+        yield from _turn_in_brief(turn, wording.prompt_of(turn) if repeats else reason_words.title_of(turn))
+        previous_title = turn["title"]
+
+
+def _turn_in_brief(turn: TurnJson, title: str) -> Iterator[str]:
     if _is_only_quoted(turn):
         title = f"(quoted) {title}"
     style = "bold" if turn["files"] else ""

@@ -47,8 +47,8 @@ def _removal(removal: RemovalJson, text: str, *, full: bool) -> Iterator[str]:
     yield from _commit(removal, full=full)
     if origin and origin["evidence"] in wording.EVIDENCE:
         yield from field("Status", wording.EVIDENCE[origin["evidence"]])
-    if origin and origin["turn"]:
-        yield from field("More", f"prov show {wording.short_turn(origin['turn'])}", style="cyan")
+    if origin:
+        yield from log_words.more(origin["turn"])
 
 
 def _first_shown(lines: list[str], text: str) -> int:

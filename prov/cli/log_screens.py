@@ -265,8 +265,7 @@ def _explanation(decisions: Sequence[DecisionJson]) -> Iterator[str]:
 
 
 def _follow(engine: Engine, origin: OriginJson) -> Iterator[str]:
-    if origin["turn"]:
-        yield from field("More", f"prov show {wording.short_turn(origin['turn'])}", style="cyan")
+    yield from log_words.more(origin["turn"])
     yield from output.command_field("Resume", resume_command(engine, origin["agent"], origin["session"], os.getcwd()))
 
 

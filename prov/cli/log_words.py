@@ -5,6 +5,7 @@ Each function takes the origins of one turn's calls. What is on the screen alrea
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -72,6 +73,13 @@ def _why(origins: Sequence[WordsJson], reasons: Iterable[ReasonJson]) -> Iterato
     if not _reasons(origins):
         return field("Why", reason_words.lack(origins[0]), 2, "dim")
     return output.labelled_once("Why", [spoken(reason, origins[0]["turn"]) for reason in reasons])
+
+
+def more(turn: str) -> Iterator[str]:
+    """The command that opens a turn."""
+    name = wording.short_turn(turn)
+    is_one_word = re.fullmatch(r"\w[\w@.-]*", name)  # a teammate's note may hold any id, and this gets pasted
+    return output.command_field("More", f"prov show {name}" if is_one_word else None)
 
 
 def message(kind: str, text: str) -> Iterator[str]:

@@ -76,6 +76,7 @@ def _own_prompt(entry: PromptJson, deleting: DeletingTurn | None, *, full: bool)
         yield from _deleted(deleting, full=full)
         untold = reason_words.not_in("".join(words), deleting.origin["reasons"])
         yield from _why(untold if full else untold[:_LATER_REASONS], entry["turn"])
+    yield from log_words.more(entry["turn"])
 
 
 def _deleting_prompt(turn: DeletingTurn, *, full: bool) -> Iterator[str]:
@@ -85,6 +86,7 @@ def _deleting_prompt(turn: DeletingTurn, *, full: bool) -> Iterator[str]:
     evidence = wording.unusual_evidence(origin["evidence"])
     yield from field("Agent", wording.dotted(origin["agent"], origin["model"], when, evidence))
     yield from _deleted(turn, full=full)
+    yield from log_words.more(origin["turn"])
 
 
 def _written(entry: PromptJson, *, full: bool) -> Iterator[str]:

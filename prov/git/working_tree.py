@@ -132,6 +132,11 @@ def dirty(repo: Repo, seconds: float | None = 3) -> tuple[str, list[str]]:
     return head, paths
 
 
+def is_inside(path: str) -> bool:
+    """Whether a path is one that git could list. A teammate's note may name anything."""
+    return "\0" not in path and {"", ".", ".."}.isdisjoint(path.split("/"))
+
+
 def tracked(repo: Repo) -> list[str]:
     """The files in the index."""
     return repo.git("ls-files", "-z").split("\0")[:-1]
@@ -195,8 +200,7 @@ def submodules(repo: Repo) -> list[str]:
         if name.strip().lower() != b"path":
             continue
         path = os.path.normpath(os.fsdecode(value.strip().strip(b'"')))
-        is_inside = not path.startswith(("/", "../")) and path not in (".", "..")
-        if is_inside:
+        if is_inside(path):
             paths.append(path)
     return paths
 

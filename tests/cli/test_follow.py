@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+from world import Repo
 
 from prov.git.repo import Repo as GitRepo
 from prov.store import db as staging
@@ -51,6 +52,7 @@ def test_a_turn_is_followed_from_the_id_that_log_prints(w):
     agent = discussed(r)
     commit = r.commit()
     name = r.prov("log", "pay.py:1").partition("prov show ")[2].split()[0]
+    assert f"prov show {name}" in r.prov("show")
     answer = show(r, name)
     assert (answer["kind"], answer["session"], answer["partial"]) == ("turn", agent.id, False)
     assert (answer["prompt"], answer["reply"]) == (
@@ -258,6 +260,57 @@ def test_an_agent_is_shown_no_private_turn(w, is_committed):
     told = json.dumps([whole, *(show(r, turn["turn"], CLAUDECODE="1") for turn in whole["turns"])])
     assert not any(text in told for text in (SECRET, private, "greet.py"))
     assert SECRET not in json.dumps(sessions(r, CLAUDECODE="1"))
+
+
+def test_a_teammate_reads_a_shared_conversation_until_it_is_taken_back(w):
+    r = w.team("--enable-push", "origin")
+    r.git("config", "prov.shareConversations", "true")
+    agent = discussed(r)
+    r.commit()
+    r.git("push", "-q")
+    r.prov("push")
+    mate = w.clone("mate")
+    mate.git("config", "prov.shareConversations", "true")
+    mate.prov("fetch")
+    first, second = show(mate, agent.id)["turns"]
+    assert show(mate, first["turn"][:8])["reply"] == "Understood." and not second["partial"]
+
+    r.prov("redact-history", "-F", "three times a minute")
+    r.prov("push")
+    mate.prov("fetch")
+    for repo in (r, mate):
+        assert "three times" not in json.dumps(show(repo, agent.id))
+
+    r.prov("mark-private", "HEAD")
+    r.prov("push")
+    mate.prov("fetch")
+    assert "no turn or conversation" in refusal(mate, second["turn"]) and sessions(mate) == []
+    assert show(r, second["turn"])["private"]
+
+
+def test_a_turn_without_recorded_words_in_a_repository_without_commits(w):
+    r = Repo(w, w.root / "new")
+    r.path.mkdir()
+    r.git("init", "-q")
+    r.install()
+    w.env["PROV_RECORD_PROMPTS"] = "0"
+    agent = discussed(r)
+    [turn] = show(r, agent.id)["turns"]
+    assert (turn["prompt"], turn["partial"], alive(turn)) == (None, False, {"pay.py": [[1, 3]]})
+    assert "not recorded" in r.prov("show", turn["turn"]) and "gateway" not in r.prov("show", agent.id, "--full")
+
+
+def test_a_note_that_names_files_outside_or_an_odd_id_does_no_harm(w):
+    r = w.repo()
+    discussed(r)
+    r.commit()
+    turn = origin(r, "pay.py:1")["turn"]
+    copy = r.refs_only()
+    note = json.loads(copy.git("notes", "--ref=prompts", "show").replace(turn, "$(ls) and more"))
+    note["files"] |= dict.fromkeys(("../format.py", str(w.root / "format.py"), ""), note["files"]["pay.py"])
+    copy.git("notes", "--ref=prompts", "add", "-fm", json.dumps(note))
+    assert alive(show(copy, "$(ls)")) == {"pay.py": [[1, 3]]}
+    assert "prov show" not in copy.prov("log", "pay.py:1")
 
 
 def rename_sessions(repo, names):

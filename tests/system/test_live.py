@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import live
 import pytest
+from world import Repo
 
 import parsers
 import prov
@@ -232,3 +234,17 @@ def test_codex_patches_that_rename_go_through_the_shell_or_fail_midway(w):
     for file, text in (written | {"limiter.py": RECENT}).items():
         assert_written(repo, file, text, agent, SECOND, "Patch it.")
     assert origins(repo, "limiter.py")["def allow(attempts):"] is None
+
+
+@each_agent
+def test_the_resume_command_that_is_offered_works_from_a_subfolder(w, name):
+    repo, agent = installed(w, name)
+    agent.ask(FIRST, {"calls": [agent.write("limiter.py", LIMITER)]})
+    (repo.path / "src").mkdir()
+    screen = Repo(w, repo.path / "src").prov("log", "../limiter.py:1")
+    moving, _, command = screen.partition("\nResume")[2].strip().rpartition(" && ")
+    folder = shlex.split(moving)[1] if moving else "src"
+
+    agent.resume = False
+    outcome = agent.ask(SECOND, flags=shlex.split(command)[1:], cwd=folder)
+    assert FIRST in json.dumps(outcome.requests)

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from prov.git import working_tree
 from prov.query.engine import Engine
 from prov.reasons import titles
 from prov.store import conversation_queries, index_queries
@@ -73,7 +74,9 @@ class Conversation:
     def _add_changes(self) -> None:
         for use in self._uses():
             if use.turn not in self.turns:
-                self.turns[use.turn] = KnownTurn(self._engine.turn(use.call))
+                turn = self._engine.turn(use.call)
+                removed = turn.removed or self._engine.markers().removed(turn)  # only a note says so itself
+                self.turns[use.turn] = KnownTurn(turn._replace(removed=removed))
             self.turns[use.turn].uses.append(use)
         if self._engine.shared:
             hides = self._engine.shareable().hides
@@ -81,7 +84,7 @@ class Conversation:
 
     def _uses(self) -> Iterator[Use]:
         noted = conversation_queries.noted_uses(self._engine.index, self.session)
-        yield from noted
+        yield from (use for use in noted if working_tree.is_inside(use.path))
         noted_turns = {use.call: use.turn for use in noted}
         for use in conversation_queries.staged_uses(self._db, self.session):
             # A hook may have named another turn than the call's own, which the note or the transcript knows.
