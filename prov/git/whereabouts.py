@@ -18,8 +18,24 @@ class Occurrence(NamedTuple):
 
 def renames(repo: Repo, commit: str) -> dict[str, str]:
     """The present name of each file that git takes to have been renamed."""
-    fields = repo.git("diff-index", "-M", "--diff-filter=R", "--name-status", "-z", commit, "--").split("\0")
+    return _renames(repo, "diff-index", commit)
+
+
+def renames_in(repo: Repo, commit: str) -> dict[str, str]:
+    """The new name of each file that one commit renamed."""
+    return _renames(repo, "diff-tree", "-r", "--no-commit-id", commit)
+
+
+def _renames(repo: Repo, command: str, *args: str) -> dict[str, str]:
+    fields = repo.git(command, "-M", "--diff-filter=R", "--name-status", "-z", *args, "--").split("\0")
     return dict(zip(fields[1::3], fields[2::3], strict=True))
+
+
+def deleting_commit(repo: Repo, path: str, since: str, tip: str) -> str:
+    """The first commit after `since` that took a path away, by deleting or renaming the file. Empty if none did."""
+    options = ("--ignore-missing", "--full-history", "--no-merges", "--no-renames", "--no-follow", "--diff-filter=D")
+    found = repo.git("log", "--no-show-signature", "-s", "--format=%H", *options, tip, f"^{since}", "--", path).split()
+    return found[-1] if found else ""
 
 
 def occurrences(repo: Repo, texts: Collection[bytes]) -> Iterator[Occurrence]:

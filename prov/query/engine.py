@@ -256,8 +256,11 @@ class Engine:
     def markers(self) -> Markers:
         """Those in the notes, and those that have not reached them yet."""
         if self._markers is None:
-            db = self._staged_turns.db if self._staged_turns else staging.connect(self.repo)
-            self._markers = self.index.markers() | Markers.staged(db)
+            self._markers = self.index.markers()
+            if self._staged_turns:
+                self._markers |= Markers.staged(self._staged_turns.db)
+            elif staging.exists(self.repo):
+                self._markers |= Markers.staged(staging.connect(self.repo))
         return self._markers
 
     def pushed_tips(self) -> set[str]:

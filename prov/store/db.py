@@ -70,13 +70,18 @@ def set_aside(repo: Repo) -> None:
         pass  # another process has found the same
 
 
+def exists(repo: Repo) -> bool:
+    """If not, `connect` would load sqlite-utils to make an empty one, which takes longer than most queries."""
+    return os.access(path(repo), os.R_OK)
+
+
 def connect(repo: Repo, wait: float = 20) -> sqlite3.Connection:
     """The staging database; a copy in memory where it cannot be written, and an empty one where it cannot be read."""
     state.tighten(repo)
     existed = bool(state.read(repo, "staged"))  # first, since another hook may be making the database right now
     writable = state.writable(repo)
     recording = writable and bool(state.since(repo))
-    use_file = recording or os.access(path(repo), os.R_OK)
+    use_file = recording or exists(repo)
     try:
         db = open_file(path(repo) if use_file else ":memory:", wait)
         version = schema.version_of(db)  # before the copy, which would wait for ever

@@ -18,7 +18,7 @@ from prov.store.search import StagedEdit
 from prov.store.search_sources import StagedChange, Use
 
 _MOST_LINES = 1000  # of one file in one change; more are generated
-_LONGEST_LINE = 200  # bytes
+_LONGEST_LINE = 1000  # bytes; likewise
 _LONGEST_MESSAGE = 4000  # characters; a longer one lists many changes, and says little of any one
 _TRAILERS = re.compile(r"\n\n(?:[\w-]+: .*\n)+\Z")
 
@@ -34,7 +34,7 @@ class CommittedCode:
             by_commit[use.commit].append(use)
         commits = history.commits(index.repo, by_commit)
         messages = merges.messages(index.repo, list(commits))
-        self.messages = {oid: _TRAILERS.sub("", text[:_LONGEST_MESSAGE]) for oid, text in messages.items()}
+        self.messages = {oid: _gist(text) for oid, text in messages.items()}
 
         batch = [commit._replace(parents=commit.parents[:1]) for commit in commits.values() if commit.id in recent]
         paths = {use.path for use in uses}
@@ -54,7 +54,7 @@ class CommittedCode:
         added = diff.added()
         removed = diff.removed() if removals else {}
         lines = [added.get(number) for run in written for number in range(run.start, run.start + run.size)]
-        lines += [removed.get(number) for run in removals for number in range(run.start, run.start + run.size)]
+        lines += [removed.get(number) for removal in removals for number in removal.numbers]
         return _as_text(lines)
 
 
@@ -71,5 +71,13 @@ def staged_edit(db: sqlite3.Connection, change: StagedChange) -> tuple[StagedEdi
 
 
 def _as_text(lines: Iterable[bytes | None]) -> str:
-    distinct = dict.fromkeys(line.strip()[:_LONGEST_LINE] for line in lines if line)
-    return decode(b"\n".join(list(distinct)[:_MOST_LINES]))
+    """No line is cut short, since redaction might not know half a secret."""
+    kept = [line.strip() for line in lines if line and len(line) <= _LONGEST_LINE]
+    return decode(b"\n".join(kept[:_MOST_LINES]))
+
+
+def _gist(message: str) -> str:
+    """A commit's message without its trailers. Of a long one, the first lines."""
+    if len(message) > _LONGEST_MESSAGE:
+        return message[:_LONGEST_MESSAGE].rpartition("\n")[0]
+    return _TRAILERS.sub("", message)

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
 
-from prov.git import renames, working_tree
+from prov.git import partial_clone, whereabouts, working_tree
 from prov.match.text import key, runs, split, weight
 from prov.query.engine import Engine
 from prov.tuning import DISTINCTIVE
@@ -39,7 +39,9 @@ class Finder:
 
     def find(self, path: str, prints: Prints, commit: str | None) -> tuple[str, set[int]]:
         """The file's present name, and the present numbers of lines that a commit or an uncommitted edit left in it."""
-        name = self._present_name(path, commit)
+        name = path
+        with partial_clone.skip_if_missing():
+            name = self._present_name(path, commit)
         return name, _present_numbers(prints, self._file(name))
 
     def _read(self, path: str) -> _File:
@@ -64,16 +66,16 @@ class Finder:
         index = self._engine.index
         if cached := index.cached(_CACHE_KIND, path, since):
             return cached[0], cached[1]
-        commit = renames.deleting_commit(self._repo, path, since, self._engine.head or since)
+        commit = whereabouts.deleting_commit(self._repo, path, since, self._engine.head or since)
         if not commit:
             return "", ""
-        name = renames.of_commit(self._repo, commit).get(path, "")
+        name = whereabouts.renames_in(self._repo, commit).get(path, "")
         index.cache([(_CACHE_KIND, path, since, None, [commit, name])], None)
         return commit, name
 
     @cached_property
     def _uncommitted_renames(self) -> dict[str, str]:
-        return renames.uncommitted(self._repo, self._engine.head) if self._engine.head else {}
+        return whereabouts.renames(self._repo, self._engine.head) if self._engine.head else {}
 
 
 def _present_numbers(prints: Prints, file: _File) -> set[int]:

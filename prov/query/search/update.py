@@ -5,7 +5,6 @@ Each store that words come from gives every conversation a stamp, which changes 
 
 from __future__ import annotations
 
-import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
@@ -26,18 +25,17 @@ def update(engine: Engine, search: SearchIndex, announce: Callable[[int], None])
     """`announce` is told how many conversations are about to be read."""
     if engine.shared:
         _follow_redaction_rules(engine, search)
-    with closing(staging.connect(engine.repo)) as db:
-        while True:
-            _Changes(engine, search, db).find()
-            stale = search.stale()
-            if not stale:
-                return
-            announce(len(stale))
-            _read(engine, search, db, stale)
-            markers = engine.markers().all
-            engine.shareable(afresh=True)
-            if engine.markers().all == markers:  # or else a turn has been marked private while it was being read
-                return
+    while True:
+        _Changes(engine, search).find()
+        stale = search.stale()
+        if not stale:
+            return
+        announce(len(stale))
+        _read(engine, search, stale)
+        markers = engine.markers().all
+        engine.shareable(afresh=True)
+        if engine.markers().all == markers:  # or else a turn has been marked private while it was being read
+            return
 
 
 def _follow_redaction_rules(engine: Engine, search: SearchIndex) -> None:
@@ -48,15 +46,16 @@ def _follow_redaction_rules(engine: Engine, search: SearchIndex) -> None:
             search.set_meta("redaction", rules)
 
 
-def _read(engine: Engine, search: SearchIndex, db: sqlite3.Connection, sessions: list[str]) -> None:
+def _read(engine: Engine, search: SearchIndex, sessions: list[str]) -> None:
     from prov.query.search.documents import Reader  # a search that finds nothing new needs none of it
 
-    reader = Reader(engine, db)
-    for start in range(0, len(sessions), _BATCH):
-        batch = sessions[start : start + _BATCH]
-        documents, missing = reader.read(batch)
-        with search.writing():
-            search.replace(batch, documents, missing)
+    with closing(staging.connect(engine.repo)) as db:
+        reader = Reader(engine, db)
+        for start in range(0, len(sessions), _BATCH):
+            batch = sessions[start : start + _BATCH]
+            documents, missing = reader.read(batch)
+            with search.writing():
+                search.replace(batch, documents, missing)
     if search.meta("purge"):
         with search.writing():
             search.purge()
@@ -64,12 +63,11 @@ def _read(engine: Engine, search: SearchIndex, db: sqlite3.Connection, sessions:
 
 
 class _Changes:
-    def __init__(self, engine: Engine, search: SearchIndex, db: sqlite3.Connection) -> None:
+    def __init__(self, engine: Engine, search: SearchIndex) -> None:
         self._engine = engine
         self._index = engine.index
         self._repo = engine.repo
         self._search = search
-        self._db = db
         self._versions: dict[str, str] = {}  # by source, those that are new
         self._stamps: dict[str, dict[str, str | None]] = {}  # likewise
 
@@ -77,7 +75,7 @@ class _Changes:
         """Record which conversations are stale."""
         index = self._index
         generation = str(index.meta("generation"))
-        staged = search_sources.staged_stamps(self._db)
+        staged = self._staged_stamps()
         marked = self._changed("markers", self._marker_stamps())
         restaged = self._changed("staged", staged)
         sessions = marked | restaged | self._arrived()
@@ -113,6 +111,12 @@ class _Changes:
         changed = {name for name, _ in seen.items() ^ stamps.items()}
         self._stamps[source] = {name: stamps.get(name) for name in changed}
         return changed
+
+    def _staged_stamps(self) -> Stamps:
+        if not staging.exists(self._repo):
+            return {}
+        with closing(staging.connect(self._repo)) as db:
+            return search_sources.staged_stamps(db)
 
     def _marker_stamps(self) -> Stamps:
         return _stamps((marker.session, str(marker)) for marker in self._engine.markers())
