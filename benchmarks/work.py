@@ -155,8 +155,24 @@ def queries(tool):
                 line = line_of(tool, "asked")
                 costs.append(ask())
             yield f"{row}, after a commit", median(costs)
-    for row, word in {"common": VOCABULARY[0], "rare": VOCABULARY[1000]}.items() if tool.search else ():
-        yield f"search, a {row} word", repeat(lambda word=word: saying(tool, tool.search(word), ASKED))
+    if tool.search:
+        yield from _searches(tool)
+
+
+def _searches(tool):
+    def search(words):
+        return saying(tool, tool.search(words), ASKED)
+
+    if tool.name == "prov":
+        yield "search, the first", search(VOCABULARY[1000])
+    for row, word in {"common": VOCABULARY[0], "rare": VOCABULARY[1000]}.items():
+        yield f"search, a {row} word", repeat(lambda word=word: search(word))
+    if tool.name == "prov":
+        question = "why does the {} of a {} need {} and {}".format(*(VOCABULARY[rank] for rank in (0, 10, 100, 1000)))
+        yield "search, a question", repeat(lambda: search(question))
+        TimedAgent(tool).adds("searched", before="asked")
+        committed(tool)
+        yield "search, after a commit", search(VOCABULARY[1000])
 
 
 def note_size(tool):

@@ -48,8 +48,8 @@ def _dispatch(args: list[str]) -> int:
         settle.run(args[2])
         return 0
     words = [arg for arg in args if arg != "--json"]
-    if len(words) == 2 and words[0] in ("log", "why", "blame") and not words[1].startswith("-"):
-        _query_and_exit(words[0], words[1], as_json="--json" in args)
+    if _is_plain_query(words):
+        _query_and_exit(words[0], " ".join(words[1:]), as_json="--json" in args)
     from prov.cli.main import run
 
     return run(args)
@@ -58,6 +58,12 @@ def _dispatch(args: list[str]) -> int:
 def _is_hook(args: list[str]) -> bool:
     asks_for_help = "-h" in args or "--help" in args
     return len(args) > 1 and args[0] == "hook" and not asks_for_help
+
+
+def _is_plain_query(words: list[str]) -> bool:
+    if len(words) < 2 or any(word.startswith("-") for word in words):
+        return False
+    return words[0] == "search" or (words[0] in ("log", "why", "blame") and len(words) == 2)
 
 
 def _prepare_interpreter() -> None:
@@ -69,15 +75,19 @@ def _prepare_interpreter() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
 
 
-def _query_and_exit(command: str, place: str, *, as_json: bool) -> None:
+def _query_and_exit(command: str, subject: str, *, as_json: bool) -> None:
     if command == "blame":
         from prov.cli import blame
 
-        blame.show(place, as_json=as_json)
+        blame.show(subject, as_json=as_json)
+    elif command == "search":
+        from prov.cli import output, search
+
+        search.show(output.open_engine(), subject, as_json=as_json)
     else:
         from prov.cli import log
 
-        log.show(place, as_json=as_json)
+        log.show(subject, as_json=as_json)
     sys.stdout.flush()
     os._exit(0)  # spares the time of tidying up
 

@@ -187,3 +187,24 @@ def test_a_read_only_repository_is_searched_in_memory(w, monkeypatch):
     assert len(hits(repo, "payments")) == 2 and file.read_bytes() == before
     shutil.rmtree(file.parent)
     assert len(hits(repo, "payments")) == 2 and not file.parent.exists()
+
+
+def test_a_turn_that_only_deleted_is_found_by_its_words_and_by_the_code(w):
+    repo = w.repo()
+    repo.write("cache.py", "import os\n\n\ndef remember_token(customer):\n    return os.environ[customer]\n")
+    repo.commit()
+    agent = repo.agent()
+    agent.say("Drop that helper: it leaked between customers")
+    agent.edit(repo.path / "cache.py", "def remember_token(customer):\n    return os.environ[customer]\n", "")
+    agent.stop()
+
+    def check(searched):
+        for words in ("what leaked", "rememberToken"):
+            [hit] = hits(searched, words)
+            assert (hit["lines"], hit["removed"]) == ([], [{"path": "cache.py", "count": 2}])
+
+    check(repo)
+    repo.commit()
+    check(repo)
+    check(repo.refs_only())
+    assert "Deleted    2 lines of cache.py" in repo.prov("search", "leaked")

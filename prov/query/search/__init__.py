@@ -19,15 +19,16 @@ from prov.git import history
 from prov.match.text import runs
 from prov.query.answers import HitJson, HitLinesJson, HitRemovalJson, timestamp
 from prov.query.engine import Engine
-from prov.query.search import question, ranking
+from prov.query.search import question, ranking, update
 from prov.query.search.lines import Finder, Prints
 from prov.query.search.ranking import Ranked
-from prov.query.search.update import update
 from prov.reasons.titles import title
 from prov.store import search_sources
 from prov.store.lock import searching
 from prov.store.search import Filter, SearchIndex
 from prov.store.search_sources import Use
+
+USUAL_LIMIT = 10
 
 
 def search(
@@ -36,7 +37,7 @@ def search(
     path: str = "",
     agent: str = "",
     since: float = 0,
-    limit: int = 10,
+    limit: int = USUAL_LIMIT,
     announce: Callable[[int], None] = lambda _: None,
 ) -> list[HitJson]:
     """The best turns first. Quotes ask for a phrase, and nothing else that is typed is syntax.
@@ -45,7 +46,7 @@ def search(
     """
     asked = question.parse(words)
     with searching(engine.repo), closing(SearchIndex(engine.repo, shared=engine.shared)) as index:
-        update(engine, index, announce)
+        update.run(engine, index, announce)
         ranked = ranking.rank(index, asked, Filter(path, agent, since, asked.phrases), limit)
     uses = _live_uses(engine, [each.document.turn.id for each in ranked])
     finder = Finder(engine)

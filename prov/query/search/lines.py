@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from prov.git import partial_clone, whereabouts, working_tree
 from prov.match.text import key, runs, split, weight
@@ -20,6 +21,15 @@ _FILES_KEPT = 100
 _MOST_RENAMES = 20  # of one file
 
 Prints = Mapping[int, int]  # by line number
+
+
+class _Fate(NamedTuple):
+    """What history says of a path that the working tree lacks."""
+
+    commit: str = ""  # that took it away
+    name: str = ""  # that this gave the file, unless it deleted it
+    head: str = ""  # up to which no commit did
+    is_in_head: bool = False
 
 
 class _File:
@@ -52,26 +62,31 @@ class Finder:
         return working_tree.signature(self._repo, path) != working_tree.NO_FILE
 
     def _present_name(self, path: str, commit: str | None) -> str:
+        head = self._engine.head
         for _ in range(_MOST_RENAMES):
-            if self._exists(path):
-                return path
-            commit, name = self._renamed(path, commit) if commit else (None, "")
-            if not name:
+            if self._exists(path) or not head:
                 break
-            path = name
-        return path if commit else self._uncommitted_renames.get(path, path)
+            fate = self._fate(path, commit or head, head)
+            if fate.is_in_head:
+                return self._uncommitted_renames.get(path, path)
+            if not fate.name:
+                break
+            path = fate.name
+            commit = fate.commit
+        return path
 
-    def _renamed(self, path: str, since: str) -> tuple[str, str]:
-        """The commit that took a path away, if any did, and the name that it gave the file, if any."""
+    def _fate(self, path: str, since: str, head: str) -> _Fate:
+        """That a commit took the path away stays true. That none did holds only for this HEAD."""
         index = self._engine.index
-        if cached := index.cached(_CACHE_KIND, path, since):
-            return cached[0], cached[1]
-        commit = whereabouts.deleting_commit(self._repo, path, since, self._engine.head or since)
-        if not commit:
-            return "", ""
-        name = whereabouts.renames_in(self._repo, commit).get(path, "")
-        index.cache([(_CACHE_KIND, path, since, None, [commit, name])], None)
-        return commit, name
+        cached = index.cached(_CACHE_KIND, path, since)
+        if cached and _Fate(*cached).head in ("", head):
+            return _Fate(*cached)
+        if commit := whereabouts.deleting_commit(self._repo, path, since, head):
+            fate = _Fate(commit=commit, name=whereabouts.renames_in(self._repo, commit).get(path, ""))
+        else:
+            fate = _Fate(head=head, is_in_head=bool(self._engine.blob(head, path)))
+        index.cache([(_CACHE_KIND, path, since, None, fate)], None)
+        return fate
 
     @cached_property
     def _uncommitted_renames(self) -> dict[str, str]:

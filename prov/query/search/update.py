@@ -21,7 +21,7 @@ _BATCH = 200  # conversations in one transaction; an update that is stopped goes
 Stamps = Mapping[str, str]
 
 
-def update(engine: Engine, search: SearchIndex, announce: Callable[[int], None]) -> None:
+def run(engine: Engine, search: SearchIndex, announce: Callable[[int], None]) -> None:
     """`announce` is told how many conversations are about to be read."""
     if engine.shared:
         _follow_redaction_rules(engine, search)
