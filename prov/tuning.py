@@ -67,6 +67,7 @@ MOST_OTHER_CHANGES = 2000  # searched for a call's own lines, which may have mov
 LATEST_OTHER_CHANGES = 30  # searched for any line
 LATEST_OTHER_BYTES = 1 << 20
 MOST_OTHER_FILES = 30  # of a commit, that are checked for its lines
+MOST_DESTINATIONS = 6  # changes of other files, to which the lines that a call removed may have moved
 MOST_NOTES = 300  # tried for one file
 MOST_PATHS = 300  # searched for the notes that vouch for others
 MOST_BRANCH_COMMITS = 10  # of a branch that is too slight to be known by its fingerprints

@@ -51,7 +51,7 @@ class SourceReader:
         if blob and unusable and (rev or not local_changes.is_changed(self._repo, path)):
             data = blob.data
         if data is None:
-            where = f"in {rev}, or it is over {_LIMIT_MB} MB" if rev else "here; for a deleted file, pass --rev"
+            where = f"in {rev}, or it is over {_LIMIT_MB} MB" if rev else "here; check its name, or pass --rev"
             raise NotFound(f"there is no file {path} {where}")
         _check_traceable(path, data)
         if blob and _is_checkout_of(data, blob):

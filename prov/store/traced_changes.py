@@ -117,10 +117,11 @@ class TracedChanges:
         return self._select(where, change.id - count, change.id - 1, change.turn, change.worktree)
 
     def elsewhere_in_turn(self, change: StagedChange, count: int) -> list[StagedChange]:
-        """Its call's changes to other files, and its turn's that came within `count` changes of it."""
-        where = "(call = ? OR changes.id BETWEEN ? AND ?) AND turn = ? AND worktree = ? AND path != ?"
-        near = (change.id - count, change.id + count)
-        return self._select(where, change.call, *near, change.turn, change.worktree, os.fsencode(change.path))
+        """Its turn's changes to other files within `count` changes of it, and the one by which its call renamed it."""
+        where = "changes.id BETWEEN ? AND ? AND turn = ? AND worktree = ? AND path != ?"
+        values = (change.id - count, change.id + count, change.turn, change.worktree, os.fsencode(change.path))
+        renamed = self._select("call = ? AND after = ?", change.call, change.before)
+        return list(dict.fromkeys(renamed + self._select(where, *values)))
 
     def git_commands_after(self, change: StagedChange, until: float) -> list[str]:
         """The later commands in its worktree that mention git."""

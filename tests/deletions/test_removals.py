@@ -166,6 +166,38 @@ def test_a_move_that_is_committed_in_halves_is_no_calls_deletion(w):
     assert who(r) == [None]
 
 
+def test_a_person_deletes_from_one_of_many_files_that_an_agent_moved(w):
+    r = w.repo()
+    for number in range(50):
+        r.write(f"old/{number}.py", w.function(f"first{number}") + w.function(f"second{number}") + w.function("last"))
+    r.commit()
+    agent_runs(r, "mv old new")
+    person_deletes(r, "first0", "new/0.py")
+    r.commit()
+    assert who(r, "first0", "new/0.py") == [None]
+
+
+def test_deletions_from_a_file_with_crlf_line_ends(w):
+    r = w.repo()
+    r.write("app.py", r.read("app.py").replace("\n", "\r\n"))
+    r.commit()
+    agent_runs(r, "sed -i.bak 10,18d app.py && rm app.py.bak")
+    r.commit()
+    assert who(r) == [WHY]
+
+
+def test_a_rebase_keeps_a_deletion_of_lines_that_were_altered_upstream(w):
+    r = w.repo()
+    r.git("switch", "-qc", "topic")
+    agent_deletes(r)
+    r.commit()
+    r.git("switch", "-q", "main")
+    r.person_changes("price")
+    r.commit()
+    r.git("rebase", "-q", "-X", "theirs", "main", "topic")
+    assert [(each["lines"], each["origin"]["prompt"]) for each in deleted(r)] == [(9, WHY)]
+
+
 def test_a_person_deletes_from_a_file_that_an_agent_renamed(w):
     r = w.repo()
     agent_runs(r, "mv app.py main.py")

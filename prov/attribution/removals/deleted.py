@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate
 
@@ -51,13 +51,21 @@ class DeletedLines:
 
     def find(self, removal: Removal) -> range:
         """The lines with a removal's fingerprint, where the most of them are deleted. Empty if none is."""
-        starts = range(1, self.text.numbers.stop - removal.size + 1) if removal.fingerprint else ()
-        places = (range(start, start + removal.size) for start in starts if self._has_fingerprint(start, removal))
-        best = max(places, key=lambda place: len(self.numbers.intersection(place)), default=range(0))
-        return range(0) if self.numbers.isdisjoint(best) else best
+        size = removal.size
+        starts = self._starts_near_deleted(size) if removal.fingerprint else ()
+        places = [range(at, at + size) for at in starts if self._fingerprint(at, size) == removal.fingerprint]
+        return max(places, key=lambda place: len(self.numbers.intersection(place)), default=range(0))
 
-    def _has_fingerprint(self, start: int, removal: Removal) -> bool:
-        return self._fingerprint(start, removal.size) == removal.fingerprint
+    def _starts_near_deleted(self, size: int) -> Iterator[int]:
+        """Each line from which so many lines hold a deleted one."""
+        reached = 1
+        for run in self._runs:
+            yield from range(max(reached, run.start - size + 1), min(run.stop, self.text.numbers.stop - size + 1))
+            reached = run.stop
+
+    @cached_property
+    def _runs(self) -> list[range]:
+        return runs(self.numbers)
 
     def _fingerprint(self, start: int, size: int) -> int:
         return (self._key_sums[start + size - 1] - self._key_sums[start - 1]) % _FINGERPRINTS

@@ -61,8 +61,7 @@ class NotedRemovals:
         if not deleted.unexplained():
             return
         for noted in self._unlinked(deleted):
-            by_fingerprint = _by_fingerprint(deleted, noted)
-            may_be_here = self._older.is_same_work(noted) or self._is_mostly_here(deleted, noted, by_fingerprint)
+            may_be_here = self._older.is_same_work(noted) or self._is_mostly_here(deleted, noted)
             if may_be_here and not self._is_in_history(noted):
                 for removal, numbers in locate(deleted, noted).items():
                     self._give_unless_undone(deleted, removal.call, numbers)
@@ -90,10 +89,12 @@ class NotedRemovals:
         """What an ancestor deleted can be deleted again only after it has been brought back."""
         return bool(history.ancestors(self.index.repo, [noted.header.commit], self.change.first_parent))
 
-    def _is_mostly_here(self, deleted: DeletedLines, noted: NotedFile, located: Located) -> bool:
+    def _is_mostly_here(self, deleted: DeletedLines, noted: NotedFile) -> bool:
         """Whether this change does most of what a note's commit did, and enough to rule out chance."""
-        found = [number for numbers in located.values() for number in numbers if number in deleted.numbers]
         size = sum(removal.size for removal in noted.file.removals)
+        if len(deleted.numbers) < MOST_OF_A_NOTE * size:
+            return False
+        found = deleted.numbers & {number for removal in noted.file.removals for number in deleted.find(removal)}
         if len(found) < MOST_OF_A_NOTE * size or deleted.text.weigh(found) < DISTINCTIVE:
             return False
         files = self.index.files(noted.header.id)

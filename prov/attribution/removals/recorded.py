@@ -7,8 +7,9 @@ of what it wrote in their place. Nor those that a note gives it already, which i
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from prov.attribution.candidates import LazyText
 from prov.attribution.records import Scope
@@ -22,7 +23,7 @@ from prov.match.follow import follow
 from prov.match.text import key, runs, weight
 from prov.store import index_queries
 from prov.store.traced_changes import StagedChange
-from prov.tuning import COMMON, MOST_VERSIONS, MOVE_LOOK_BACK
+from prov.tuning import COMMON, MOST_DESTINATIONS, MOST_VERSIONS, MOVE_LOOK_BACK
 
 
 class RecordedRemovals:
@@ -38,6 +39,8 @@ class RecordedRemovals:
         self._index = staged.index
         self._notes = notes
         self._scope = scope
+        self._discards = cache(lambda command, path: Command(command).discards(path))
+        self._keys_after = cache(self._read_keys_after)
 
     @cached_property
     def _changes(self) -> list[StagedChange]:
@@ -76,7 +79,7 @@ class RecordedRemovals:
         if claimed.isdisjoint(deleted.unexplained()):
             return
         written = {key(line) for line in diff.added().values() if weight(line) >= COMMON} - set(deleted.text.keys)
-        surviving = written & self._keys_added()
+        surviving = written & self._keys_added
         if not surviving and self._is_undone(change, written):
             return
         later_versions = self._later_versions(change, surviving)
@@ -90,8 +93,9 @@ class RecordedRemovals:
         """The lines of its earlier text that a call deleted, and that its turn did not move to another file."""
         removed = set(self._records.touched(change).removed)
         nearby = self._records.changes.elsewhere_in_turn(change, MOVE_LOOK_BACK)
-        others = [self._diff(other) for other in nearby if not removed.isdisjoint(self._records.touched(other).added)]
-        rows = follow([diff, *others], parent=None)[0].deleted
+        shared = Counter({other: len(removed.intersection(self._records.touched(other).added)) for other in nearby})
+        destinations = [self._diff(other) for other, count in shared.most_common(MOST_DESTINATIONS) if count]
+        rows = follow([diff, *destinations], parent=None)[0].deleted
         if change.earned is None:
             return rows
         # Someone else may have been at the file, so the call gets only what its own lines took the place of.
@@ -113,6 +117,7 @@ class RecordedRemovals:
         place = (change.worktree, change.branch)
         return [other for other in self._changes if other.id > change.id and (other.worktree, other.branch) == place]
 
+    @cached_property
     def _keys_added(self) -> set[int]:
         commit = self._deleted.change
         return {each for path in commit.diffs for each in commit.added_weights(path)}
@@ -122,7 +127,7 @@ class RecordedRemovals:
         if written and not self._is_replaced(change, written):
             return True
         commands = self._records.changes.git_commands_after(change, self._scope.until)
-        return any(Command(text).discards(change.path) for text in commands)
+        return any(self._discards(command, change.path) for command in commands)
 
     def _is_replaced(self, change: StagedChange, written: set[int]) -> bool:
         """Whether the lines that a call wrote are missing because they were changed again, and not undone."""
@@ -134,8 +139,16 @@ class RecordedRemovals:
 
     def _later_versions(self, change: StagedChange, surviving: set[int]) -> list[frozenset[int]]:
         """The keys of the texts that later calls left. One without the call's `surviving` lines saw them stashed."""
-        versions = [self._records.keys(later.after) for later in self._later(change)]
+        versions = [self._keys_after(later) for later in self._later(change)]
         return [keys for keys in versions if not surviving or not surviving.isdisjoint(keys)]
+
+    def _read_keys_after(self, change: StagedChange) -> frozenset[int]:
+        """Those of the lines that are removed or added here, which a change's later text has."""
+        return self._records.keys(change.after) & self._keys_changed
+
+    @cached_property
+    def _keys_changed(self) -> set[int]:
+        return self._keys_added | set(map(key, self._deleted.removed.values()))
 
     def _noted(self, change: StagedChange) -> set[int]:
         """The lines that other commits' notes give to this call. A reset makes a commit's work pending again."""
