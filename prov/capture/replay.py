@@ -81,21 +81,48 @@ class _Replayer:
                     self._queue.save_as_change(edit)
                 self._queue.delete(edit)
             return
-        texts = self._reconstruct(edit)
+        texts = None if self._is_rm(edit) else self._reconstruct(edit)
         if texts and not texts.after:
             self._deleting_call = edit.call
             self._deleted_text = texts.before
         change = PackedChange(edit.path, texts.before, texts.after, texts.credited) if texts else None
-        removed_within = self._removed_within(edit) if edit.call_text and texts and not texts.after else []
+        inferred = [] if texts else self._inferred_deletions(edit)
         with staging.begin(self._db):
-            for each in filter(None, [*removed_within, change]):
-                self._changes.save(edit.call, each)
+            if change:
+                self._changes.save(edit.call, change)
+            for each in inferred:
+                self._changes.save_inferred(edit.call, each)
             self._queue.delete(edit)
 
-    def _removed_within(self, edit: QueuedEdit) -> list[PackedChange]:
-        """What a command has removed, as commits show it. The path that it gave may be a folder or a pattern."""
+    def _is_rm(self, edit: QueuedEdit) -> bool:
+        """Whether a command left no text, and the transcript does not say what was there."""
+        return bool(edit.call_text) and not edit.before_id and self._queue.text(edit.after_id) == b""
+
+    def _inferred_deletions(self, edit: QueuedEdit) -> list[PackedChange]:
+        return self._removed(edit) if self._is_rm(edit) else self._deleted_by_sed(edit)
+
+    def _removed(self, edit: QueuedEdit) -> list[PackedChange]:
+        """What `rm` took, as the commits after it show. The path that it was given may be a folder or a pattern."""
         texts = self._versions.deleted_within(edit.path, edit.time)
+        if not texts:
+            texts[edit.path] = self._versions.earlier(edit.path, edit.time, b"")[0]
+        for path in texts:
+            for change in self._changes.latest(path, edit.time, 1, since=edit.time - _LOOK_BACK):
+                texts[path] = change.after()
         return [PackedChange(path, text, b"") for path, text in texts.items()]
+
+    def _deleted_by_sed(self, edit: QueuedEdit) -> list[PackedChange]:
+        """From the likeliest text of which a plain `sed` deletes lines that a later version lacks."""
+        if sed_deletions.after(edit.call_text, edit.path, b"") is None:
+            return []
+        edited = [change.after() for change in self._changes.latest(edit.path, edit.time, 1)]
+        for old, new in self._versions.later(edit.path, edit.time):
+            for before in (*edited, old):
+                after = sed_deletions.after(edit.call_text, edit.path, before) or b""
+                deleted = _keys(before) - _keys(after)
+                if deleted and deleted.isdisjoint(_keys(new)):
+                    return [PackedChange(edit.path, before, after)]
+        return []
 
     def _reconstruct(self, edit: QueuedEdit) -> _Texts | None:
         before = self._queue.text(edit.before_id)
@@ -111,24 +138,11 @@ class _Replayer:
             moved = [self._deleted_text] if self._deleting_call == edit.call else []
             texts = self._edited(edit, moved + latest)
         elif edit.call_text:
-            later = self._versions.later(edit.path, edit.time)
-            return _written_by_command(edit.call_text, latest, later) or self._deleted_by_sed(edit, latest)
+            return _written_by_command(edit.call_text, latest, self._versions.later(edit.path, edit.time))
         else:
             return None
         is_deletion = edit.call_text and sed_deletions.after(edit.call_text, edit.path, texts.before) == texts.after
         return texts if is_deletion else _only_explained(texts, edit.call_text)
-
-    def _deleted_by_sed(self, edit: QueuedEdit, latest: list[bytes]) -> _Texts | None:
-        """From the likeliest text of which the command deletes lines that a later version lacks."""
-        if sed_deletions.after(edit.call_text, edit.path, b"") is None:
-            return None
-        for old, new in self._versions.later(edit.path, edit.time):
-            for before in (*latest[:1], old):
-                after = sed_deletions.after(edit.call_text, edit.path, before) or b""
-                deleted = _keys(before) - _keys(after)
-                if deleted and deleted.isdisjoint(_keys(new)):
-                    return _Texts(before, after)
-        return None
 
     def _edited(self, edit: QueuedEdit, known: list[bytes]) -> _Texts:
         """Whole texts in which the replacements fit, `known` ones before git's; or else the replacements alone."""

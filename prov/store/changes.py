@@ -65,6 +65,13 @@ class ChangeTable:
         values = (call, os.fsencode(change.path), change.before_id, change.after_id, credited, change.excerpt)
         self._db.execute(query, values)
 
+    def save_inferred(self, call: str, change: PackedChange) -> None:
+        """Save a deletion that is only inferred from a command. It says nothing of who wrote any line."""
+        if change.texts:
+            self.save(call, change)
+            query = "UPDATE changes SET inferred = 1, traced = '' WHERE call = ? AND path = ?"
+            self._db.execute(query, (call, os.fsencode(change.path)))
+
     def is_saved(self, call: str, change: PackedChange) -> bool:
         if not change.texts:
             return True
@@ -87,11 +94,11 @@ class ChangeTable:
             WHERE path = ? AND call != ? AND worktree = ? AND started <= ? AND ended > ?"""
         return self._select(source, os.fsencode(path), call.id, worktree, until, call.started)
 
-    def latest(self, path: str, until: float, count: int) -> list[SavedChange]:
+    def latest(self, path: str, until: float, count: int, since: float = 0) -> list[SavedChange]:
         """The last few changes to a file by calls that had started by then, latest first."""
-        source = """changes JOIN calls ON calls.id = call WHERE path = ? AND started <= ?
+        source = """changes JOIN calls ON calls.id = call WHERE path = ? AND started BETWEEN ? AND ? AND NOT inferred
             ORDER BY changes.id DESC LIMIT ?"""
-        return self._select(source, os.fsencode(path), until, count)
+        return self._select(source, os.fsencode(path), since, until, count)
 
     def any_left(self, path: str, text: bytes) -> bool:
         """Whether a change left the file with this text."""

@@ -170,6 +170,12 @@ def count_late_messages(db: Database) -> None:
     """)
 
 
+@migration
+def mark_inferred_deletions(db: Database) -> None:
+    """Whether a change is only what a transcript's `rm` or `sed` must have done; see `store.changes`."""
+    db.execute("ALTER TABLE changes ADD COLUMN inferred INTEGER NOT NULL DEFAULT 0")
+
+
 def create_index(connection: sqlite3.Connection, index_version: int) -> None:
     """Make the tables of an empty index. It has no migrations, since it can be made anew from the notes."""
     db = _database(connection)

@@ -65,8 +65,8 @@ class TracedChanges:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
 
-    def _select(self, where: str, *values: object) -> list[StagedChange]:
-        rows = self.db.execute(f"{_SELECT} WHERE {where}", values)
+    def _select(self, where: str, *values: object, inferred: bool = False) -> list[StagedChange]:
+        rows = self.db.execute(f"{_SELECT} WHERE inferred = ? AND {where}", (inferred, *values))
         return [StagedChange(number, call, os.fsdecode(path), *rest) for number, call, path, *rest in rows]
 
     def _within(self, window: Window, most: int, where: str, *values: object) -> list[StagedChange]:
@@ -91,6 +91,11 @@ class TracedChanges:
     def of_file(self, path: str, old_path: str, window: Window, most: int) -> list[StagedChange]:
         return self._within(window, most, "path IN (?, ?)", os.fsencode(path), os.fsencode(old_path))
 
+    def inferred_deletions(self, path: str, old_path: str, window: Window) -> list[StagedChange]:
+        """No other method gives these, and they are never traced."""
+        where = "path IN (?, ?) AND started BETWEEN ? AND ?"
+        return self._select(where, os.fsencode(path), os.fsencode(old_path), window.since, window.until, inferred=True)
+
     def excerpts_of_file(self, path: str, old_path: str, window: Window, most: int) -> list[StagedChange]:
         return self._within(window, most, "path IN (?, ?) AND excerpt", os.fsencode(path), os.fsencode(old_path))
 
@@ -105,7 +110,7 @@ class TracedChanges:
         return self._select("traced IS NULL ORDER BY changes.id LIMIT ?", most)
 
     def last_traced(self) -> int:
-        (number,) = self.db.execute("SELECT ifnull(max(id), 0) FROM changes WHERE traced NOTNULL").fetchone()
+        (number,) = self.db.execute("SELECT ifnull(max(id), 0) FROM changes WHERE traced != ''").fetchone()
         return int(number)
 
     def just_before(self, change: StagedChange, count: int) -> list[StagedChange]:
@@ -157,7 +162,7 @@ class TracedChanges:
 
     def latest_added(self, until: float, most: int) -> list[AddedKeys]:
         query = """SELECT changes.id, path, born FROM changes JOIN calls ON calls.id = call
-            WHERE traced IS NOT NULL AND started < ? ORDER BY changes.id DESC LIMIT ?"""
+            WHERE born NOTNULL AND started < ? ORDER BY changes.id DESC LIMIT ?"""
         rows = self.db.execute(query, (until, most))
         return [AddedKeys(number, os.fsdecode(path), unpack(keys)) for number, path, keys in rows]
 

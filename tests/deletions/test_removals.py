@@ -112,6 +112,15 @@ def test_another_sed_is_not_followed(arguments):
     assert sed_deletions.after(f"sed -i {arguments}", "f.py", b"a\n") is None
 
 
+def test_backfill_gives_lines_to_the_edit_that_deleted_them_before_their_file_went(w):
+    r = w.repo(install=False)
+    agent_deletes(r)
+    agent_runs(r, "rm app.py", "Drop the app")
+    r.commit()
+    r.prov("backfill", "--yes")
+    assert (who(r), who(r, "load")) == ([WHY], ["Drop the app"])
+
+
 def test_backfill_notes_an_edit_that_only_deletes(w):
     r = w.repo(install=False)
     agent_deletes(r)
@@ -249,6 +258,7 @@ def test_a_squash_of_a_deletion_its_revert_and_a_persons_deletion(w):
     r.commit()
     person_deletes(r)
     r.commit()
+    assert who(r) == [None, WHY]
     r.git("rebase", "-qi", "HEAD~3", GIT_SEQUENCE_EDITOR="sed -i '2,3s/^pick/fixup/'")
     assert who(r) == [None]
 

@@ -22,7 +22,7 @@ from prov.match.diff import Diff, between
 from prov.match.follow import follow
 from prov.match.text import key, runs, weight
 from prov.store import index_queries
-from prov.store.traced_changes import StagedChange
+from prov.store.traced_changes import StagedChange, TouchedKeys
 from prov.tuning import COMMON, MOST_DESTINATIONS, MOST_VERSIONS, MOVE_LOOK_BACK
 
 
@@ -40,12 +40,22 @@ class RecordedRemovals:
         self._notes = notes
         self._scope = scope
         self._discards = cache(lambda command, path: Command(command).discards(path))
+        self._touched = cache(self._read_touched)
         self._keys_after = cache(self._read_keys_after)
 
     @cached_property
     def _changes(self) -> list[StagedChange]:
         window = self._records.window(self._scope)
-        return self._records.changes.of_file(self._deleted.path, self._deleted.diff.old_path, window, MOST_VERSIONS)
+        names = (self._deleted.path, self._deleted.diff.old_path)
+        changes = self._records.changes.of_file(*names, window, MOST_VERSIONS)
+        changes += self._records.changes.inferred_deletions(*names, window)
+        return sorted(changes, key=lambda change: (change.worktree != window.worktree, -change.id))
+
+    def _read_touched(self, change: StagedChange) -> TouchedKeys:
+        touched = self._records.touched(change)
+        if touched.added or touched.removed:
+            return touched
+        return TouchedKeys(removed=tuple(map(key, self._diff(change).removed().values())))  # it is only inferred
 
     def give(self) -> None:
         """Give lines to the calls that deleted them: this worktree's first, and the latest first."""
@@ -61,7 +71,7 @@ class RecordedRemovals:
         sought = {key(self._deleted.removed[number]) for number in self._deleted.unexplained()}
         found = set()
         for change in sorted(self._changes):
-            touched = self._records.touched(change)
+            touched = self._touched(change)
             if not sought.isdisjoint(touched.removed):
                 found.add(change)
                 sought.update(touched.added)
@@ -91,7 +101,7 @@ class RecordedRemovals:
 
     def _deleted_rows(self, change: StagedChange, diff: Diff) -> set[int]:
         """The lines of its earlier text that a call deleted, and that its turn did not move to another file."""
-        removed = set(self._records.touched(change).removed)
+        removed = set(self._touched(change).removed)
         nearby = self._records.changes.elsewhere_in_turn(change, MOVE_LOOK_BACK)
         shared = Counter({other: len(removed.intersection(self._records.touched(other).added)) for other in nearby})
         destinations = [self._diff(other) for other, count in shared.most_common(MOST_DESTINATIONS) if count]
@@ -108,7 +118,7 @@ class RecordedRemovals:
         deleted = self._deleted
         if deleted.is_mostly_removed(stretch):
             return True
-        rewritten = {each for later in self._later(change) for each in self._records.touched(later).added}
+        rewritten = {each for later in self._later(change) for each in self._touched(later).added}
         rest = [number for number in telling(deleted.text, stretch) if deleted.text.keys[number] not in rewritten]
         return deleted.is_mostly_removed(rest)
 
@@ -131,7 +141,7 @@ class RecordedRemovals:
 
     def _is_replaced(self, change: StagedChange, written: set[int]) -> bool:
         """Whether the lines that a call wrote are missing because they were changed again, and not undone."""
-        if any(not written.isdisjoint(self._records.touched(later).removed) for later in self._later(change)):
+        if any(not written.isdisjoint(self._touched(later).removed) for later in self._later(change)):
             return True
         since = between(change.path, self._records.data(change.after), b"\n".join(self._text().lines[1:]))
         predecessors = follow([since])[0].predecessors.values()
