@@ -25,7 +25,7 @@ from prov.query.wording import count, short_turn
 _PROMPT_ROWS = 12
 _REPLY_ROWS = 12
 _ITEMS = 8  # commits or files
-_RANGES = 4  # of one file
+_RANGES = 8  # of one file, if they fit on a row
 _COMMITS_IN_BRIEF = 2
 _SHORTEST_SUBJECT = 30  # columns
 
@@ -190,7 +190,10 @@ def _alive(totals: LineCountsJson, commits: Iterable[TurnCommitJson]) -> str:
 
 def _place(file: AliveFileJson, *, full: bool) -> str:
     ranges = [wording.line_range(first, last) for first, last in file["ranges"]]
-    return f"{file['path']}:{wording.some(ranges, len(ranges) if full else _RANGES)}"
+    shown = len(ranges) if full else _RANGES
+    while not full and shown > 1 and len(file["path"]) + len(wording.some(ranges, shown)) >= output.field_width():
+        shown -= 1
+    return f"{file['path']}:{wording.some(ranges, shown)}"
 
 
 def _neighbour(label: str, turn: TurnHeadingJson | None) -> Iterator[str]:

@@ -107,10 +107,22 @@ def _wrapped(text: str) -> list[str]:
     from textwrap import wrap
 
     room = field_width()
-    rows = []
+    rows: list[str] = []
     for paragraph in plain(text).expandtabs(4).strip().split("\n"):
-        rows += wrap(paragraph, room, break_on_hyphens=False) or [""]
+        if _size(paragraph) > len(paragraph):  # `wrap` takes each character for one column
+            rows += _wrapped_by_size(paragraph, room)
+        else:
+            rows += wrap(paragraph, room, break_on_hyphens=False) or [""]
     return rows
+
+
+def _wrapped_by_size(line: str, room: int) -> Iterator[str]:
+    start = 0
+    while start < len(line):
+        row = first_row(line[start : start + room + 1], room) or line[start]
+        yield row.rstrip()
+        start += len(row)
+        start += line.startswith(" ", start)
 
 
 def _first_rows(text: str, most: int) -> list[str]:
@@ -120,7 +132,7 @@ def _first_rows(text: str, most: int) -> list[str]:
         return rows
     *whole, last = rows[:most]
     room = field_width() - len(_CUT_NOTICE) - 1
-    return [*whole, clip(last, room).rstrip(" …") + _CUT_NOTICE]
+    return [*whole, cut(last, room).rstrip(" …") + _CUT_NOTICE]
 
 
 def labelled_once(label: str, texts: Iterable[str], most: int | None = None) -> Iterator[str]:

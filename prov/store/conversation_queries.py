@@ -18,7 +18,8 @@ class Use(NamedTuple):
     call: str
     path: str
     commit: str = ""
-    removed: int = 0  # lines
+    lines: int = 0
+    removed: int = 0
     time: float = 0  # the turn's, in a note
 
 
@@ -53,7 +54,7 @@ def latest_noted(index: Index, path: str = "") -> list[str]:
 
 def noted_uses(index: Index, session: str) -> list[Use]:
     """Oldest commit first."""
-    query = """SELECT turn, call, path, oid, removed, time
+    query = """SELECT turn, call, path, oid, lines, removed, time
         FROM turns JOIN uses ON turn = turns.id JOIN notes ON notes.id = note
         WHERE session = ? ORDER BY authored, notes.id, time"""
     rows = index.db.execute(query, (session,))

@@ -52,3 +52,10 @@ def test_a_first_row_fits_and_takes_something(text, room):
     row = output.first_row(text, room)
     assert row and text.startswith(row) and size(row) <= room
     assert (row == text) == (size(text) <= room)
+
+
+@given(st.lists(st.text("ab語語", min_size=1, max_size=50), min_size=1, max_size=12).map(" ".join))
+def test_a_field_of_wide_characters_fits_and_loses_nothing(text):
+    rows = list(output.field("", text))
+    assert max(map(size, rows)) <= 80
+    assert "".join(rows).replace(" ", "") == text.replace(" ", "")

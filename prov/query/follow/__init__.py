@@ -9,6 +9,8 @@ outcome       those two, as JSON
 
 from __future__ import annotations
 
+from collections import Counter
+
 from prov.query.answers import ReasonJson, timestamp
 from prov.query.describe import reason_json
 from prov.query.engine import Engine
@@ -22,10 +24,10 @@ from prov.query.follow.answers import (
 )
 from prov.query.follow.conversation import Conversation, KnownTurn
 from prov.query.follow.outcome import Outcomes
-from prov.query.reason_words import MOST_REASONS, merged
+from prov.query.reason_words import overall
 from prov.query.resume import resume_command
 
-_MOST_CALLS = 20  # of a turn, whose reasons are weighed
+_MOST_CALLS = 20  # the largest of a turn, whose reasons are weighed
 
 
 def turn_answer(engine: Engine, conversation: Conversation, turn: str, here: str = "") -> TurnAnswerJson:
@@ -95,7 +97,10 @@ def _turn(engine: Engine, known: KnownTurn, outcome: OutcomeJson) -> TurnJson:
 def _reasons(engine: Engine, known: KnownTurn) -> list[ReasonJson]:
     if known.quotes:
         return [reason_json(quote) for quote in known.quotes]
-    return merged(engine.reasons(call) for call in known.calls[:_MOST_CALLS])[:MOST_REASONS]
+    sizes: Counter[str] = Counter()
+    for use in known.uses:
+        sizes[use.call] = max(sizes[use.call], use.lines + use.removed, 1)  # an uncommitted change is not counted
+    return overall((engine.reasons(call), size) for call, size in sizes.most_common(_MOST_CALLS))
 
 
 def _heading(known: KnownTurn | None) -> TurnHeadingJson | None:

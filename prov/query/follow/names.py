@@ -8,7 +8,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
-from itertools import chain
 from typing import NamedTuple
 
 from prov.encoding import well_formed
@@ -19,6 +18,8 @@ from prov.query.engine import Engine
 from prov.query.follow.conversation import Conversation
 from prov.store import conversation_queries, conversations
 from prov.store import db as staging
+from prov.store.conversations import ConversationTurn
+from prov.store.index import Index
 
 _SHORTEST = 4  # characters of a prefix, as in git
 _MOST_LISTED = 4  # of the things that an ambiguous prefix names
@@ -49,11 +50,7 @@ class Match(NamedTuple):
 def find(engine: Engine, name: str) -> Match:
     """For a name that git does not take for one commit. Raises ProvError unless it names exactly one thing."""
     name = well_formed(name)
-    ids = _indexed(engine, name)
-    is_digest = re.fullmatch(_DIGEST, name.removeprefix("~"))
-    if is_digest and not (ids and len(name) >= wording.SHORT_TURN):
-        ids |= set(_turns_without_lines(engine, name))
-    matches = _matches(engine, name, ids)
+    matches = _search(engine, name)
     commits = history.commits_starting(engine.repo, name) if re.fullmatch(_DIGEST, name) else []
     if len(matches) == 1 and not commits:
         return matches[0]
@@ -71,6 +68,23 @@ def rival(engine: Engine, name: str) -> Match | None:
     if len(name) >= wording.SHORT_TURN or not re.fullmatch(_DIGEST, name):
         return None
     return next(iter(_matches(engine, name, _indexed(engine, name))), None)
+
+
+def _search(engine: Engine, name: str) -> list[Match]:
+    """Turns without lines have no index. Their sources are read, the quickest first, until the answer is sure."""
+    ids = _indexed(engine, name)
+    matches = _matches(engine, name, ids)
+    if not re.fullmatch(_DIGEST, name.removeprefix("~")):
+        return matches
+    index = engine.index
+    starts = tuple(mark + name for mark in _MARKS)
+    for source in (_quoted(index, name), _stored(conversations.own(index)), _stored(conversations.fetched(index))):
+        if matches and len(name) >= wording.SHORT_TURN:
+            break
+        if new := {each for each in source if each.turn.startswith(starts)} - ids:
+            ids |= new
+            matches = _matches(engine, name, ids)
+    return matches
 
 
 def _matches(engine: Engine, name: str, ids: Iterable[_Id]) -> list[Match]:
@@ -110,18 +124,15 @@ def _indexed(engine: Engine, prefix: str) -> set[_Id]:
     return {*map(_Id, sessions), *(_Id(session, turn) for turn, session in turns.items())}
 
 
-def _turns_without_lines(engine: Engine, prefix: str) -> Iterator[_Id]:
-    """Nothing indexes these, so this reads all the stored conversations and quotes."""
-    index = engine.index
-    starts = tuple(mark + prefix for mark in _MARKS)
-    for said in chain(conversations.own(index), conversations.fetched(index)):
-        if said.id.startswith(starts):
-            yield _Id(said.session, said.id)
-    for call in filter(None, map(index.call, conversation_queries.calls_mentioning(index, prefix))):
-        turn = index.turn(call.turn)
-        for quote in call.quotes:
-            if turn and quote.turn.startswith(starts):
-                yield _Id(turn.session, quote.turn)
+def _quoted(index: Index, text: str) -> Iterator[_Id]:
+    """The turns quoted by calls that have a text in them."""
+    for call in filter(None, map(index.call, conversation_queries.calls_mentioning(index, text))):
+        if turn := index.turn(call.turn):
+            yield from (_Id(turn.session, quote.turn) for quote in call.quotes)
+
+
+def _stored(turns: Iterable[ConversationTurn]) -> Iterator[_Id]:
+    return (_Id(turn.session, turn.id) for turn in turns)
 
 
 def _title(match: Match) -> str:
