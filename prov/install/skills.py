@@ -14,7 +14,8 @@ AGENTS_MD = """\
 prov records the prompt behind each line that an agent wrote.
 - Before you change code whose purpose is unclear, run `prov log FILE:LINE`
   (or `FILE:START-END`, `FILE::NAME`, `FILE`; add `--history` for one line).
-  To find where something was decided, run `prov search WORDS`.
+  To find where something was decided, run `prov search WORDS`, or give it
+  a question. Before you bring code back, run `prov log FILE --deleted`.
 - `edited`: a person changed the line since, and that outranks the prompt.
   `backfilled`: matched afterwards. `unknown`: no record, so do not guess.
 - On an issue, run `prov claim N` and `prov context`, and at the end

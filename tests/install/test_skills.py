@@ -33,7 +33,7 @@ def refresh(token):
 PROMPT, OTHER = "Renew a token before its expiry", "Make a renewed token last a day"
 SHARED_CACHE = "shared_cache = dict(cache, scope='everyone')\n"
 DELETE = "Drop what all users have in common"
-PLACEHOLDERS = {"FILE:LINE": "src/auth.py:12", "WORDS": "token", " N": " 42"}
+PLACEHOLDERS = {"FILE:LINE": "src/auth.py:12", "FILE --": "src/auth.py --", "WORDS": "token", " N": " 42"}
 
 
 def shown(files):
