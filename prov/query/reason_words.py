@@ -20,7 +20,7 @@ MOST_REASONS = 5  # for one turn
 _NO_REASON = "Nothing else that was said explains this."
 _VOICES = {"think": "agent, thinking", "task": "agent, to a subagent"}
 _EVENNESS = 2  # a part's second reason counts two thirds as much as its first
-_STYLE_OR_SPACE = re.compile(r"\x1b\[[\d;]*m|\s")
+_STYLE_OR_SIGN = re.compile(r"\x1b\[[\d;]*m|\W")
 
 
 def title_of(answer: Mapping[str, object]) -> str:
@@ -99,4 +99,5 @@ def spoken(reason: ReasonJson, turn: str) -> str:
 
 
 def _bare(text: str) -> str:
-    return _STYLE_OR_SPACE.sub("", text)
+    """Its letters and digits, which no wrapping, colour or replaced control character changes."""
+    return _STYLE_OR_SIGN.sub("", text)

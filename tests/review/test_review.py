@@ -8,7 +8,7 @@ from collections import Counter
 from html.parser import HTMLParser
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -312,6 +312,7 @@ PIECES += ["](", "\\", "|", "    ", "# ", "&lt;", "/close", "www.example.com", "
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=12))
+@example(["\x1b"])
 def test_no_words_change_a_comments_shape(pieces):
     text = markdown.render(timeline_of(["".join(pieces[:1]) + "x" + "".join(pieces[1:])]))
     assert Outline(text).parts == Outline(markdown.render(timeline_of(["x"]))).parts
