@@ -30,6 +30,7 @@ _COMMITS_IN_BRIEF = 2
 _SHORTEST_SUBJECT = 30  # columns
 
 _REACH = {"head": "", "branch": "on another branch", "none": "on no branch"}
+_SHALLOW = "This clone is shallow, so more may be alive: run `git fetch --unshallow`."
 _PARTIAL_TURN = "Only what notes hold of this turn is here, and not the conversation."
 _PARTIAL_SESSION = "Only what notes hold is here: the turns behind commits, and passages that they quote from others."
 
@@ -152,6 +153,8 @@ def _outcome(outcome: OutcomeJson, *, full: bool) -> Iterator[str]:
         yield from field("Alive", _alive(outcome["totals"], outcome["commits"]))
         most_first = sorted(outcome["alive"], key=lambda file: -file["lines"])
         yield from _listed("", [_place(file, full=full) for file in most_first], "file", full=full, style="cyan")
+    if outcome["shallow"]:
+        yield from field("", _SHALLOW, style="dim")
 
 
 def _listed(label: str, items: Sequence[str], noun: str, *, full: bool, style: str = "") -> Iterator[str]:

@@ -225,6 +225,19 @@ def test_a_teammate_follows_it_from_notes_alone(w):
     assert [len(sessions(mate, *args)) for args in (["--live"], ["--path=app.py"], ["--path=pay.py"])] == [0, 0, 1]
 
 
+def test_a_shallow_clone_says_that_it_cannot_tell_what_is_alive(w):
+    r = w.repo()
+    agent = discussed(r)
+    r.commit()
+    for _ in range(2):
+        r.commit("--allow-empty")
+    assert not show(r, agent.id)["shallow"]
+    r.git("clone", "-q", "--depth=2", f"file://{r.path}", "../cut")
+    cut = Repo(w, w.root / "cut")
+    cut.git("fetch", "-q", "origin", "refs/notes/prompts:refs/notes/prompts")
+    assert show(cut, agent.id)["shallow"] and "--unshallow" in cut.prov("show", agent.id)
+
+
 def test_backfilled_conversations_are_listed_among_the_others(w):
     r = w.repo(install=False)
     old = discussed(r)

@@ -79,6 +79,7 @@ def test_another_account_gets_answers_from_the_notes(w):
     r.agent().adds("pending")
     with another_account(r):
         assert said(r, "noted") == noted and said(r, "pending") == UNKNOWN
+        assert "Partial" in r.prov("show", w.agents[0].id)
         assert "noted" in r.prov("search", "noted")
         for command in ("status", "show", "stats", "sessions", "context", "log app.py:20"):
             r.prov(*command.split())

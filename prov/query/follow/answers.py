@@ -48,6 +48,7 @@ class OutcomeJson(TypedDict):
     files: list[ChangedFileJson]
     alive: list[AliveFileJson]
     totals: LineCountsJson
+    shallow: bool  # the clone is, and lacks some of the history, so more lines may be alive
 
 
 class MessageJson(TypedDict):

@@ -27,6 +27,8 @@ class Outcomes:
                 self._alive.setdefault(line.origin.call, []).append((path, line))
         blamed = {line.commit for lines in self._alive.values() for _, line in lines if line.commit}
         self._commits = history.commits(engine.repo, blamed | self._written.reach.keys())
+        boundary = history.shallow(engine.repo)
+        self._cut_off = self._written.reach.keys() - (self._commits.keys() - boundary) if boundary else set()
 
     def of(self, uses: Sequence[Use]) -> OutcomeJson:
         calls = dict.fromkeys(use.call for use in uses)
@@ -44,6 +46,7 @@ class Outcomes:
                 "edited": sum(line.origin.edited for line in lines),
                 "uncommitted": sum(line.commit is None for line in lines),
             },
+            "shallow": any(use.commit in self._cut_off for use in uses),
         }
 
     def _files(self, uses: Sequence[Use], places: Iterable[tuple[str, Line]]) -> list[ChangedFileJson]:

@@ -55,8 +55,7 @@ class Finder:
         return name, _present_numbers(prints, self._file(name))
 
     def _read(self, path: str) -> _File:
-        is_inside = not path.startswith("/") and ".." not in path.split("/")  # a teammate's note may name anything
-        return _File((is_inside and working_tree.read(self._repo, path)) or b"")
+        return _File((working_tree.is_inside(path) and working_tree.read(self._repo, path)) or b"")
 
     def _exists(self, path: str) -> bool:
         return working_tree.signature(self._repo, path) != working_tree.NO_FILE
