@@ -12,7 +12,7 @@ from prov.query.search import USUAL_LIMIT, search
 
 _SPEAKERS = {"person": "Person", "agent": "Agent", "commit": "Commit", "code": "Code"}
 _FILES_SHOWN = 3
-_RANGES_SHOWN = 3  # of a file
+_LINES_SHOWN = 4  # of a passage; more are run together
 _COMMITS_SHOWN = 2
 _QUICKLY_INDEXED = 100  # conversations
 
@@ -44,7 +44,9 @@ def _announce(conversations: int) -> None:
 def _hit(hit: HitJson) -> Iterator[str]:
     title = hit["title"] or wording.prompt_of({"prompt": None})
     yield output.paint(title, "bold")
-    excerpt = " ".join(hit["excerpt"].split())
+    excerpt = hit["excerpt"]
+    if excerpt.count("\n") >= _LINES_SHOWN:
+        excerpt = " ".join(excerpt.split())
     if excerpt != title:
         yield from field(_SPEAKERS[hit["speaker"]], excerpt)
     yield from _places(hit)
@@ -60,15 +62,22 @@ def _places(hit: HitJson) -> Iterator[str]:
     ranges: dict[str, list[str]] = {}
     for lines in hit["lines"]:
         ranges.setdefault(lines["path"], []).append(wording.line_range(lines["start"], lines["end"]))
-    rows = []
-    for path, own in ranges.items():
-        more = ", …" if len(own) > _RANGES_SHOWN else ""
-        rows.append(f"{path}:{', '.join(own[:_RANGES_SHOWN])}{more}")
+    rows = [_place(path, own) for path, own in ranges.items()]
     yield from _some_files("Lines", rows)
     removed = [f"{wording.count(each['count'], 'line')} of {each['path']}" for each in hit["removed"]]
     yield from _some_files("Deleted", removed)
     if not rows and not removed:
         yield from _some_files("Was in", hit["files"])
+
+
+def _place(path: str, ranges: list[str]) -> str:
+    """With the first range, and as many more as fit."""
+    row = f"{path}:{ranges[0]}"
+    for more in ranges[1:]:
+        if len(f"{row}, {more}, …") > output.field_width():
+            return row + ", …"
+        row += f", {more}"
+    return row
 
 
 def _some_files(label: str, rows: list[str]) -> Iterator[str]:

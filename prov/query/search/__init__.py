@@ -43,6 +43,7 @@ def search(
     """The best turns first. Quotes ask for a phrase, and nothing else that is typed is syntax.
 
     `announce` is told how many conversations have to be indexed first, if any do.
+    A shared engine searches what a local agent may read, which includes unpushed work, so the hits are not to publish.
     """
     asked = question.parse(words)
     with searching(engine.repo), closing(SearchIndex(engine.repo, shared=engine.shared)) as index:

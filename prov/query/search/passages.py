@@ -13,7 +13,7 @@ from prov.store.search import Document, Kind, Text, matching_texts
 _LONGEST = 280  # characters; four rows of a terminal
 _PARAGRAPH_END = re.compile(r"\n\s*\n")
 _FITS = f".{{{_LONGEST // 3},{_LONGEST}}}"
-_SENTENCE_END = "(?:(?<=[.?!]) |[\n\u3002\uff01\uff1f])"
+_SENTENCE_END = r"(?:(?<=\D[.?!]) |[\n\u3002\uff01\uff1f])"
 # All that is left; or as much as fits, up to the end of a sentence or a line, or else of a word.
 _PIECE = re.compile(rf"\S(?:.{{0,{_LONGEST}}}\Z|{_FITS}{_SENTENCE_END}|{_FITS}\s|{_FITS})", re.S)
 
