@@ -202,15 +202,18 @@ class Quoter:
             return True
         if not candidate.terms.names.isdisjoint(change.terms.names):
             return True
-        shared = len(words & candidate.terms.words)
+        shared = words & candidate.terms.words
         if is_own and candidate.quote.speaker == "person":
-            return shared > 0 or len(self._own.messages[candidate.message].text) < _LONGEST_TYPED
+            return bool(shared) or len(self._own.messages[candidate.message].text) < _LONGEST_TYPED
         if candidate.talk.is_correspondence or (candidate.talk.is_personal and not is_own):
             return False
         if is_own:
-            return shared > 1 or (shared > 0 and candidate.has_cue)
-        is_about_work = topic.is_software(candidate.passage.text) or 4 * shared >= len(candidate.terms.words)
-        return shared > 1 and is_about_work
+            return len(shared) > 1 or (bool(shared) and candidate.has_cue)
+        if len(shared) < 2:
+            return False
+        has_literal = any(map(str.isdigit, shared)) and not all(map(str.isdigit, shared))
+        is_dense = 4 * len(shared) >= len(candidate.terms.words)
+        return has_literal or is_dense or topic.is_software(candidate.passage.text)
 
     def _is_accepted(self, candidate: _Candidate) -> bool:
         """Whether it is of the proposal that the prompt accepts, or of the request behind that."""

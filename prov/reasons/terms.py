@@ -26,8 +26,8 @@ _STOP_WORDS = frozenset(_UNTELLING.split())
 
 
 class Terms(NamedTuple):
-    words: frozenset[str]  # stems, and the parts of names: `retryLimit` gives "retr" and "limit"
-    names: frozenset[str]  # whole names of several parts, which no prose holds by chance, and numbers
+    words: frozenset[str]  # stems, and the parts of names: `retryLimit` gives "retr" and "limit"; and numbers
+    names: frozenset[str]  # whole names of several parts, which no prose holds by chance
 
     @classmethod
     def of(cls, text: str) -> Terms:

@@ -64,6 +64,16 @@ def test_an_earlier_turn_explains_and_other_talk_stays_out_of_the_note(w):
     assert not r.git_holds("landlord") and not r.git_holds("worry")
 
 
+def test_an_earlier_turn_in_everyday_words_explains_a_number(w):
+    r = w.repo()
+    a = r.agent()
+    rule = "Billing locks our key after 5 failed attempts, so we must never make more than 4."
+    chat(a, f"The nightly export died again. Have a look, but change nothing yet. {rule}", "Understood.")
+    write(r, a, "Make it try again", "MAX_ATTEMPTS = 4\n")
+    r.commit()
+    assert rule in reasons(r, "client.py:1")[0]
+
+
 def test_each_part_of_a_large_write_has_its_own_reason(w):
     r = w.repo()
     cache = "The `tenant_cache` is keyed by tenant, because a shared one leaked tokens between customers."
