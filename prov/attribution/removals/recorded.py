@@ -40,8 +40,7 @@ class RecordedRemovals:
         self._notes = notes
         self._scope = scope
         self._discards = cache(lambda command, path: Command(command).discards(path))
-        self._touched = cache(self._read_touched)
-        self._keys_after = cache(self._read_keys_after)
+        self._kept: dict[StagedChange, frozenset[int]] = {}
 
     @cached_property
     def _changes(self) -> list[StagedChange]:
@@ -50,6 +49,10 @@ class RecordedRemovals:
         changes = self._records.changes.of_file(*names, window, MOST_VERSIONS)
         changes += self._records.changes.inferred_deletions(*names, window)
         return sorted(changes, key=lambda change: (change.worktree != window.worktree, -change.id))
+
+    @cached_property
+    def _touched(self) -> dict[StagedChange, TouchedKeys]:
+        return {change: self._read_touched(change) for change in self._changes}
 
     def _read_touched(self, change: StagedChange) -> TouchedKeys:
         touched = self._records.touched(change)
@@ -61,27 +64,27 @@ class RecordedRemovals:
         """Give lines to the calls that deleted them: this worktree's first, and the latest first."""
         if not self._deleted.unexplained():
             return
-        relevant = self._relevant()
-        for change in self._changes:
-            if change in relevant and self._deleted.unexplained():
-                self._give_to(change)
+        for change, keys in self._relevant().items():
+            if self._deleted.unexplained():
+                self._give_to(change, keys)
 
-    def _relevant(self) -> set[StagedChange]:
-        """The changes that removed an unexplained line, or a line that such a change had made of one."""
+    def _relevant(self) -> dict[StagedChange, set[int]]:
+        """The changes that removed an unexplained line, or what an earlier one made of it; with those lines' keys."""
         sought = {key(self._deleted.removed[number]) for number in self._deleted.unexplained()}
-        found = set()
+        found = {}
         for change in sorted(self._changes):
-            touched = self._touched(change)
-            if not sought.isdisjoint(touched.removed):
-                found.add(change)
+            touched = self._touched[change]
+            if keys := sought.intersection(touched.removed):
+                found[change] = keys
                 sought.update(touched.added)
-        return found
+        return {change: found[change] for change in self._changes if change in found}
 
-    def _give_to(self, change: StagedChange) -> None:
+    def _give_to(self, change: StagedChange, keys: set[int]) -> None:
         deleted = self._deleted
         diff = self._diff(change)
         rows = self._deleted_rows(change, diff)
-        if not rows:
+        removed = diff.removed()
+        if keys.isdisjoint(key(removed[row]) for row in rows):
             return
         numbers = deleted.numbers_of(self._records.data(change.before))
         stretches = [[numbers[row] for row in run if row in numbers] for run in runs(rows)]
@@ -101,7 +104,7 @@ class RecordedRemovals:
 
     def _deleted_rows(self, change: StagedChange, diff: Diff) -> set[int]:
         """The lines of its earlier text that a call deleted, and that its turn did not move to another file."""
-        removed = set(self._touched(change).removed)
+        removed = set(self._touched[change].removed)
         nearby = self._records.changes.elsewhere_in_turn(change, MOVE_LOOK_BACK)
         shared = Counter({other: len(removed.intersection(self._records.touched(other).added)) for other in nearby})
         destinations = [self._diff(other) for other, count in shared.most_common(MOST_DESTINATIONS) if count]
@@ -118,7 +121,7 @@ class RecordedRemovals:
         deleted = self._deleted
         if deleted.is_mostly_removed(stretch):
             return True
-        rewritten = {each for later in self._later(change) for each in self._touched(later).added}
+        rewritten = {each for later in self._later(change) for each in self._touched[later].added}
         rest = [number for number in telling(deleted.text, stretch) if deleted.text.keys[number] not in rewritten]
         return deleted.is_mostly_removed(rest)
 
@@ -141,7 +144,7 @@ class RecordedRemovals:
 
     def _is_replaced(self, change: StagedChange, written: set[int]) -> bool:
         """Whether the lines that a call wrote are missing because they were changed again, and not undone."""
-        if any(not written.isdisjoint(self._touched(later).removed) for later in self._later(change)):
+        if any(not written.isdisjoint(self._touched[later].removed) for later in self._later(change)):
             return True
         since = between(change.path, self._records.data(change.after), b"\n".join(self._text().lines[1:]))
         predecessors = follow([since])[0].predecessors.values()
@@ -152,9 +155,11 @@ class RecordedRemovals:
         versions = [self._keys_after(later) for later in self._later(change)]
         return [keys for keys in versions if not surviving or not surviving.isdisjoint(keys)]
 
-    def _read_keys_after(self, change: StagedChange) -> frozenset[int]:
+    def _keys_after(self, change: StagedChange) -> frozenset[int]:
         """Those of the lines that are removed or added here, which a change's later text has."""
-        return self._records.keys(change.after) & self._keys_changed
+        if change not in self._kept:
+            self._kept[change] = self._records.keys(change.after) & self._keys_changed
+        return self._kept[change]
 
     @cached_property
     def _keys_changed(self) -> set[int]:
