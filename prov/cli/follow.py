@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from prov.cli import log_words, output
 from prov.cli.output import field, paint, short
 from prov.query import reason_words, wording
+from prov.query.follow import words
 from prov.query.follow.answers import (
     AliveFileJson,
     ChangedFileJson,
-    LineCountsJson,
     OutcomeJson,
     SessionAnswerJson,
     TurnAnswerJson,
@@ -29,11 +29,6 @@ _RANGES = 8  # of one file, if they fit on a row
 _COMMITS_IN_BRIEF = 2
 _SHORTEST_SUBJECT = 30  # columns
 
-_REACH = {"head": "", "branch": "on another branch", "none": "on no branch"}
-_SHALLOW = "This clone is shallow, so more may be alive: run `git fetch --unshallow`."
-_PARTIAL_TURN = "Only what notes hold of this turn is here, and not the conversation."
-_PARTIAL_SESSION = "Only what notes hold is here: the turns behind commits, and passages that they quote from others."
-
 
 def turn(answer: TurnAnswerJson, *, full: bool) -> Iterator[str]:
     """Its words, what came of it, and the way on."""
@@ -45,7 +40,7 @@ def turn(answer: TurnAnswerJson, *, full: bool) -> Iterator[str]:
     if answer["private"]:
         yield from field("Private", "This turn stays on this machine.", style="red")
     if answer["partial"]:
-        yield from field("Partial", _PARTIAL_TURN, style="dim")
+        yield from field("Partial", words.PARTIAL_TURN, style="dim")
     yield ""
     yield from _words(answer, full=full)
     yield ""
@@ -69,7 +64,7 @@ def session(answer: SessionAnswerJson, *, full: bool) -> Iterator[str]:
     span = wording.time_span(turns[0]["timestamp"], turns[-1]["timestamp"])
     yield from field("Turns", f"{len(turns):,}, {span}" if span else f"{len(turns):,}")
     if answer["partial"]:
-        yield from field("Partial", _PARTIAL_SESSION, style="dim")
+        yield from field("Partial", words.PARTIAL_SESSION, style="dim")
     yield ""
     if full:
         yield from output.separated(map(_whole_turn, turns))
@@ -84,12 +79,13 @@ def session(answer: SessionAnswerJson, *, full: bool) -> Iterator[str]:
 
 def _words(turn: TurnJson, *, full: bool) -> Iterator[str]:
     """A turn that changed nothing has nothing to explain, so it gets no row that says "Why"."""
-    if _is_only_quoted(turn):
+    if words.is_only_quoted(turn):
         yield from output.labelled_once("Quoted", [reason_words.spoken(each, turn["turn"]) for each in turn["reasons"]])
     elif full:
         yield from log_words.whole_fields([turn], ()) if turn["files"] else log_words.asked(turn, None)
         for message in turn["messages"]:
-            yield from log_words.message(message["kind"], message["text"])
+            whose = f"(subagent {message['subagent']}) " if message["subagent"] else ""
+            yield from log_words.message(message["kind"], whose + message["text"])
     else:
         reply = list(field("Reply", turn["reply"], _REPLY_ROWS)) if turn["reply"] else []
         if turn["files"]:
@@ -97,10 +93,6 @@ def _words(turn: TurnJson, *, full: bool) -> Iterator[str]:
         else:
             yield from log_words.asked(turn, _PROMPT_ROWS)
         yield from reply
-
-
-def _is_only_quoted(turn: TurnJson) -> bool:
-    return turn["partial"] and turn["evidence"] is None
 
 
 def _whole_turn(turn: TurnJson) -> Iterator[str]:
@@ -122,7 +114,7 @@ def _turns_in_brief(turns: Iterable[TurnJson]) -> Iterator[str]:
 
 
 def _turn_in_brief(turn: TurnJson, title: str) -> Iterator[str]:
-    if _is_only_quoted(turn):
+    if words.is_only_quoted(turn):
         title = f"(quoted) {title}"
     style = "bold" if turn["files"] else ""
     name = paint(f"{short_turn(turn['turn']):{output.LABEL - 1}} ", "yellow")
@@ -133,12 +125,8 @@ def _turn_in_brief(turn: TurnJson, title: str) -> Iterator[str]:
 
 def _outcome_in_brief(turn: TurnJson) -> str:
     """Such as `wrote 40 lines, 31 alive · deleted 3 lines · 4f2a91c0`."""
-    totals = turn["totals"]
-    wrote = f"wrote {count(totals['written'], 'line')}, {totals['alive']:,} alive" if totals["written"] else ""
-    deleted = f"deleted {count(totals['deleted'], 'line')}" if totals["deleted"] else ""
-    changed = f"changed {count(len(turn['files']), 'file')}" if turn["files"] else ""
     commits = wording.some([short(commit["id"]) for commit in turn["commits"]], _COMMITS_IN_BRIEF)
-    return wording.dotted("private" if turn["private"] else "", wording.dotted(wrote, deleted) or changed, commits)
+    return wording.dotted("private" if turn["private"] else "", words.work(turn), commits)
 
 
 def _outcome(outcome: OutcomeJson, *, full: bool) -> Iterator[str]:
@@ -150,11 +138,11 @@ def _outcome(outcome: OutcomeJson, *, full: bool) -> Iterator[str]:
     largest_first = sorted(outcome["files"], key=lambda file: -file["written"] - file["deleted"])
     yield from _listed("Changed", [_changed(file) for file in largest_first], "file", full=full)
     if outcome["totals"]["written"]:
-        yield from field("Alive", _alive(outcome["totals"], outcome["commits"]))
+        yield from field("Alive", words.alive(outcome["totals"], outcome["commits"]))
         most_first = sorted(outcome["alive"], key=lambda file: -file["lines"])
         yield from _listed("", [_place(file, full=full) for file in most_first], "file", full=full, style="cyan")
     if outcome["shallow"]:
-        yield from field("", _SHALLOW, style="dim")
+        yield from field("", words.SHALLOW, style="dim")
 
 
 def _listed(label: str, items: Sequence[str], noun: str, *, full: bool, style: str = "") -> Iterator[str]:
@@ -168,7 +156,7 @@ def _listed(label: str, items: Sequence[str], noun: str, *, full: bool, style: s
 
 
 def _commit(commit: TurnCommitJson, *, full: bool) -> str:
-    about = ", ".join(filter(None, [commit["author"], _REACH[commit["reach"]]]))
+    about = ", ".join(filter(None, [commit["author"], words.REACH[commit["reach"]]]))
     name = short(commit["id"])
     room = max(output.field_width() - len(f"{name}  ({about})"), _SHORTEST_SUBJECT)
     return f"{name} {commit['subject'] if full else output.cut(commit['subject'], room)} ({about})"
@@ -177,18 +165,6 @@ def _commit(commit: TurnCommitJson, *, full: bool) -> str:
 def _changed(file: ChangedFileJson) -> str:
     counts = [f"{sign}{lines:,}" for sign, lines in (("+", file["written"]), ("-", file["deleted"])) if lines]
     return " ".join([file["path"], *counts])
-
-
-def _alive(totals: LineCountsJson, commits: Iterable[TurnCommitJson]) -> str:
-    """Such as `31 of 40 lines, 2 edited since`."""
-    facts = [f"{totals['alive']:,} of {count(totals['written'], 'line')}"]
-    if any(commit["reach"] == "branch" for commit in commits):
-        facts[0] += " on this branch"
-    if totals["edited"]:
-        facts.append(f"{totals['edited']:,} edited since")
-    if totals["uncommitted"]:
-        facts.append(f"{totals['uncommitted']:,} not committed yet")
-    return ", ".join(facts)
 
 
 def _place(file: AliveFileJson, *, full: bool) -> str:

@@ -158,6 +158,10 @@ class Engine:
             self._staged_turns = staged_turns
             self._forget_words()  # the transcripts have just been read, and may have brought a marker
 
+    @property
+    def knows_staged_turns(self) -> bool:
+        return self._staged_turns is not None
+
     def may_show(self, origin: Origin) -> bool:
         """Whether this engine may tell that a line has this origin. A shared one keeps private turns to itself."""
         return not (self.shared and origin.by_agent) or self._is_visible(origin.call)
@@ -262,6 +266,10 @@ class Engine:
             elif staging.exists(self.repo):
                 self._markers |= Markers.staged(staging.connect(self.repo))
         return self._markers
+
+    def is_private(self, turn: str, session: str) -> bool:
+        """Whether a turn stays on this machine."""
+        return self.markers().private(Turn(turn, "", session, 0))
 
     def pushed_tips(self) -> set[str]:
         """The commits that count as pushed, with their ancestors."""

@@ -52,6 +52,11 @@ def latest_noted(index: Index, path: str = "") -> list[str]:
     return [session for (session,) in index.db.execute(query, bounds)]
 
 
+def last_noted_times(index: Index) -> dict[str, float]:
+    """By session, the time of its last turn."""
+    return dict(index.db.execute("SELECT session, max(time) FROM turns WHERE session != '' GROUP BY session"))
+
+
 def noted_uses(index: Index, session: str) -> list[Use]:
     """Oldest commit first."""
     query = """SELECT turn, call, path, oid, lines, removed, time

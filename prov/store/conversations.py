@@ -35,6 +35,7 @@ _ROUNDING = 0.001  # seconds; notes store times to the millisecond
 class Message(NamedTuple):
     kind: str  # steer (the person's), say, think, task or tool
     text: str
+    subagent: int = 0  # whose it is, or whose task, counting from 1 in each turn; 0 outside any, or if not known
 
 
 class ConversationTurn(NamedTuple):
@@ -61,7 +62,7 @@ class ConversationTurn(NamedTuple):
         return [self.prompt or "", *(message.text for message in self.messages)]
 
     def reworded(self, change: Callable[[str], str]) -> ConversationTurn:
-        messages = tuple(Message(kind, change(text)) for kind, text in self.messages)
+        messages = tuple(message._replace(text=change(message.text)) for message in self.messages)
         return self._replace(prompt=self.prompt and change(self.prompt), messages=messages)
 
     def local(self, markers: Markers) -> ConversationTurn | None:
@@ -90,7 +91,7 @@ def folder(session: str) -> str:
 
 def encode(turn: ConversationTurn) -> bytes:
     """The turn's file. If that is too large, messages are left out."""
-    rows = [[message.kind, message.text, time] for message, time in zip(turn.messages, turn.times, strict=True)]
+    rows = list(zip(turn.messages, turn.times, strict=True))
     while True:
         body = {
             "version": VERSION,
@@ -99,8 +100,10 @@ def encode(turn: ConversationTurn) -> bytes:
             "time": turn.time,
             "revision": turn.revision,
             "prompt": turn.prompt,
-            "messages": rows,
+            "messages": [[message.kind, message.text, time] for message, time in rows],
         }
+        if any(message.subagent for message, _ in rows):  # apart, since prov 0.1.0 takes rows of three only
+            body["subagents"] = [message.subagent for message, _ in rows]
         data = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
         if len(data) <= SIZE_LIMIT or not rows:
             return data
@@ -114,11 +117,15 @@ def decode(data: bytes | None) -> ConversationTurn | None:
         if body["version"] != VERSION:
             return None
         rows = body["messages"]
+        subagents = body.get("subagents", [0] * len(rows))
         return ConversationTurn(
             id=checked_text(body["turn"]),
             time=checked(body["time"], float),
             prompt=None if body["prompt"] is None else checked_text(body["prompt"]),
-            messages=tuple(Message(checked_text(kind), checked_text(text)) for kind, text, _ in rows),
+            messages=tuple(
+                Message(checked_text(kind), checked_text(text), checked(subagent, int))
+                for (kind, text, _), subagent in zip(rows, subagents, strict=True)
+            ),
             times=tuple(checked(time, float) for _, _, time in rows),
             session=checked_text(body["session"]),
             revision=checked(body["revision"], int),
@@ -129,8 +136,11 @@ def decode(data: bytes | None) -> ConversationTurn | None:
 
 def fullest(versions: Iterable[ConversationTurn | None]) -> ConversationTurn | None:
     """The latest revision, then the one that says most, then the first."""
-    present = [turn for turn in versions if turn]
-    return max(present, key=lambda turn: (turn.revision, bool(turn.prompt), len(turn.messages)), default=None)
+    return max(filter(None, versions), key=_fullness, default=None)
+
+
+def _fullness(turn: ConversationTurn) -> tuple[int, ...]:
+    return turn.revision, bool(turn.prompt), len(turn.messages), any(message.subagent for message in turn.messages)
 
 
 def own(index: Index, sessions: Iterable[str] | None = None) -> Iterator[ConversationTurn]:
@@ -174,9 +184,12 @@ def staged(db: sqlite3.Connection, turn: str) -> ConversationTurn:
     query = """SELECT time, prompt, session, (SELECT revision FROM markers WHERE turn = ?1 AND kind = 'redacted')
         FROM turns WHERE id = ?1"""
     started, prompt, session, revision = db.execute(query, (turn,)).fetchone()
-    rows = db.execute("SELECT kind, text, time FROM messages WHERE turn = ? ORDER BY time, rowid", (turn,)).fetchall()
-    messages = tuple(Message(kind, text) for kind, text, _ in rows)
-    times = tuple(round(time, 3) for _, _, time in rows)
+    query = "SELECT kind, text, subagent, time FROM messages WHERE turn = ? ORDER BY time, rowid"
+    rows = db.execute(query, (turn,)).fetchall()
+    subagents = dict.fromkeys(subagent for _, _, subagent, _ in rows if subagent)
+    numbers = {subagent: number for number, subagent in enumerate(subagents, 1)}
+    messages = tuple(Message(kind, text, numbers.get(subagent, 0)) for kind, text, subagent, _ in rows)
+    times = tuple(round(time, 3) for *_, time in rows)
     return ConversationTurn(turn, started, prompt, messages, times, session, revision or 0)
 
 
@@ -186,16 +199,17 @@ def read(index: Index, session: str, shared_only: bool = False) -> list[Conversa
 
 
 def read_several(index: Index, sessions: Collection[str], shared_only: bool) -> list[ConversationTurn]:
-    """As `read`, for the turns of many conversations."""
+    """As `read`, for the turns of many conversations. One that a fork repeats comes once for each."""
     db = staging.connect(index.repo)
     markers = index.markers() | Markers.staged(db)
-    versions: dict[str, list[ConversationTurn | None]] = defaultdict(list)
+    versions: dict[tuple[str, str], list[ConversationTurn | None]] = defaultdict(list)
     for turn in own(index, sessions):
-        versions[turn.id].append(turn)
+        versions[turn.session, turn.id].append(turn)
     for turn in fetched(index, sessions):
-        versions[turn.id].append(turn.shared(markers))
-    for (name,) in db.execute(f"SELECT id FROM turns WHERE session IN {EACH}", (each(sessions),)).fetchall():
-        versions[name].append(staged(db, name))
+        versions[turn.session, turn.id].append(turn.shared(markers))
+    query = f"SELECT session, id FROM turns WHERE session IN {EACH}"
+    for session, name in db.execute(query, (each(sessions),)).fetchall():
+        versions[session, name].append(staged(db, name))
     db.close()
 
     turns = []

@@ -68,4 +68,4 @@ def turn_texts(turn: ConversationTurn | None) -> list[tuple[str, str]]:
     """(place, text) for all the words of a turn."""
     if not turn:
         return []
-    return [("prompt", turn.prompt or ""), *turn.messages]
+    return [("prompt", turn.prompt or ""), *((message.kind, message.text) for message in turn.messages)]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sqlite3
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -13,13 +12,12 @@ import parsers
 from prov.git import branches, history
 from prov.query.answers import timestamp
 from prov.query.engine import Engine
-from prov.query.follow.conversation import first_noted_turn
-from prov.reasons import titles
+from prov.query.follow.openings import openings
 from prov.store import activity, conversation_queries, index_queries
 from prov.store import db as staging
 from prov.store.activity import Session
 from prov.store.conversation_queries import Use
-from prov.store.note import Call, Turn
+from prov.store.note import Turn
 from prov.work import claim
 from prov.work.answers import SessionJson, SessionState
 
@@ -35,6 +33,7 @@ def sessions(engine: Engine, live: bool = False, path: str = "", limit: int = 20
     else:
         every = merge(listing.staged(listing.all), listing.noted(), key=_last_activity, reverse=True)
     found = list(islice(every, limit))
+    _add_openings(engine, found)
     _add_commits(engine, found)
     return found
 
@@ -44,7 +43,7 @@ def _last_activity(session: SessionJson) -> str:
 
 
 class _Listing:
-    """The conversations as they are at one moment. Their commits are left for `_add_commits`, which asks git once."""
+    """The conversations as they are at one moment. Their titles and commits are added later, for all at once."""
 
     def __init__(self, engine: Engine, path: str) -> None:
         self._engine = engine
@@ -82,12 +81,9 @@ class _Listing:
 
     def _describe_staged(self, session: Session, files: list[str]) -> SessionJson:
         overlap = [file for file in self._files_of(session) if self._live_sessions_in[file] > 1]
-        prompt = _first_prompt(self._engine, self._db, session.id)
-        noted = first_noted_turn(self._engine, session.id)
-        title = titles.title(noted) if noted else titles.of_prompt(prompt)
         return {
             "session": session.id,
-            "title": title or None,
+            "title": None,
             "agent": session.agent,
             "model": session.model or None,
             "source": "local",
@@ -99,7 +95,7 @@ class _Listing:
             "issue": claim.issue_of(self._engine.repo, session.branch) or None,
             "started": timestamp(session.started),
             "last_activity": timestamp(session.seen),
-            "prompt": prompt[:_PROMPT_LENGTH] or None,
+            "prompt": None,
             "files": files,
             "overlap": overlap if self._is_live(session) else [],
             "last_commit": None,
@@ -111,10 +107,9 @@ class _Listing:
         engine = self._engine
         latest = max(uses, key=lambda use: use.time)
         last_turn, last_call = engine.shareable().words(*engine.words(latest.call))
-        first = first_noted_turn(engine, session)
         return {
             "session": session,
-            "title": titles.title(first) if first else None,
+            "title": None,
             "agent": last_turn.agent,
             "model": last_call.model or None,
             "source": last_call.evidence,
@@ -126,7 +121,7 @@ class _Listing:
             "issue": last_turn.issue or None,
             "started": timestamp(min(use.time for use in uses)),
             "last_activity": timestamp(latest.time),
-            "prompt": first.prompt[:_PROMPT_LENGTH] if first and first.prompt else None,
+            "prompt": None,
             "files": _files(uses),
             "overlap": [],
             "last_commit": None,
@@ -159,16 +154,12 @@ def _distinct(paths: list[str]) -> list[str]:
     return list(dict.fromkeys(paths))
 
 
-def _first_prompt(engine: Engine, db: sqlite3.Connection, session: str) -> str:
-    """The first that may be passed on, to say what the conversation is about."""
-    for prompt in activity.prompts(db, session):
-        if prompt.text is None:
-            continue
-        stored = Turn(prompt.turn, "", session, prompt.time, prompt.text)
-        turn, _ = engine.shareable().words(stored, Call("", prompt.turn, prompt.time))
-        if turn.prompt:
-            return turn.prompt
-    return ""
+def _add_openings(engine: Engine, found: list[SessionJson]) -> None:
+    began = openings(engine, [each["session"] for each in found], shareable=True)
+    for each in found:
+        if opening := began.get(each["session"]):
+            each["title"] = opening.title or None
+            each["prompt"] = opening.prompt[:_PROMPT_LENGTH]
 
 
 def _add_commits(engine: Engine, found: list[SessionJson]) -> None:

@@ -221,7 +221,7 @@ def test_a_teammate_follows_it_from_notes_alone(w):
     [listed] = sessions(mate)
     assert (listed["session"], listed["source"], listed["author"]) == (agent.id, "recorded", "Dev")
     assert (listed["title"], listed["files"]) == (own["title"], ["pay.py"])
-    assert listed.keys() == sessions(r)[0].keys() and listed["title"] == sessions(r)[0]["title"]
+    assert listed.keys() == sessions(r)[0].keys() and sessions(r)[0]["title"] == show(r, agent.id)["turns"][0]["title"]
     assert [len(sessions(mate, *args)) for args in (["--live"], ["--path=app.py"], ["--path=pay.py"])] == [0, 0, 1]
 
 

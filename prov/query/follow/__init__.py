@@ -2,9 +2,12 @@
 
 names         from an id, or the start of one, to a turn or a conversation
 conversation  the turns and their words, from wherever those are kept
+openings      how conversations began
 written       what they wrote and deleted
 alive         which lines of the working tree are theirs
 outcome       those two, as JSON
+listing       all conversations, for a list
+words         how screens and pages put the answers
 """
 
 from __future__ import annotations
@@ -67,13 +70,17 @@ def _messages(known: KnownTurn) -> list[MessageJson]:
     if not known.said:
         return []
     timed = zip(known.said.messages, known.said.times, strict=True)
-    return [{"kind": message.kind, "text": message.text, "timestamp": timestamp(time)} for message, time in timed]
+    return [
+        {"kind": kind, "text": text, "subagent": subagent or None, "timestamp": timestamp(time)}
+        for (kind, text, subagent), time in timed
+    ]
 
 
 def _turn(engine: Engine, known: KnownTurn, outcome: OutcomeJson) -> TurnJson:
     turn = known.turn
     calls = [engine.call(call) for call in known.calls]
-    replies = [message.text for message in known.said.messages if message.kind == "say"] if known.said else []
+    messages = _messages(known)
+    replies = [message["text"] for message in messages if message["kind"] == "say" and not message["subagent"]]
     return {
         "turn": turn.id,
         "title": known.title or None,
@@ -86,7 +93,7 @@ def _turn(engine: Engine, known: KnownTurn, outcome: OutcomeJson) -> TurnJson:
         "context": turn.context or None,
         "reasons": _reasons(engine, known),
         "reply": replies[-1] if replies else None,
-        "messages": _messages(known),
+        "messages": messages,
         "removed": turn.removed or None,
         "private": engine.markers().private(turn),
         "partial": known.is_partial,

@@ -54,6 +54,7 @@ class OutcomeJson(TypedDict):
 class MessageJson(TypedDict):
     kind: str  # steer (the person's), say, think, task or tool
     text: str
+    subagent: int | None  # whose it is, or whose task, counting from 1 in each turn
     timestamp: str | None
 
 

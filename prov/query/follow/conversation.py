@@ -10,12 +10,13 @@ from dataclasses import dataclass, field
 
 from prov.git import working_tree
 from prov.query.engine import Engine
+from prov.query.follow.openings import openings
 from prov.reasons import titles
-from prov.store import conversation_queries, index_queries
+from prov.store import conversation_queries
 from prov.store import db as staging
 from prov.store.conversation_queries import Use
 from prov.store.conversations import ConversationTurn
-from prov.store.note import Call, Quote, Turn
+from prov.store.note import Quote, Turn
 
 
 @dataclass
@@ -50,7 +51,7 @@ class Conversation:
         self._engine = engine
         self._db = staging.connect(engine.repo)
         staged_agent = conversation_queries.staged_sessions(self._db, session).get(session)
-        if staged_agent is not None:
+        if staged_agent is not None and not engine.knows_staged_turns:
             from prov.query.worktree import Worktree  # slow to load, and needed only for this clone's own work
 
             engine.read_staged_turns(Worktree(engine.index, engine.head, {}))
@@ -66,9 +67,9 @@ class Conversation:
 
     @property
     def title(self) -> str:
-        noted = first_noted_turn(self._engine, self.session)
-        if noted:
-            return titles.title(noted)
+        opening = openings(self._engine, [self.session]).get(self.session)
+        if opening:
+            return opening.title
         return next(filter(None, (known.title for known in self.turns.values())), "")
 
     def _add_changes(self) -> None:
@@ -106,14 +107,3 @@ class Conversation:
             if quote.turn not in self.turns:
                 self.turns[quote.turn] = KnownTurn(Turn(quote.turn, self.agent, self.session, quote.time))
             self.turns[quote.turn].quotes.append(quote)
-
-
-def first_noted_turn(engine: Engine, session: str) -> Turn | None:
-    """The first of those in notes whose prompt may be passed on. It titles a conversation for the whole team."""
-    for name in dict.fromkeys(use.turn for use in index_queries.uses_of_sessions(engine.index, [session])):
-        stored = engine.index.turn(name)
-        assert stored is not None
-        turn, _ = engine.shareable().words(stored, Call("", name, stored.time))
-        if turn.prompt:
-            return turn
-    return None

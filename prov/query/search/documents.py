@@ -47,7 +47,7 @@ class _Draft:
 
     def add_talk(self, turn: ConversationTurn) -> None:
         self.add(Kind.PERSON, turn.prompt or "")
-        for kind, text in turn.messages:
+        for kind, text, _ in turn.messages:
             if kind != "tool":
                 self.add(_kind_of(kind), text)
 
