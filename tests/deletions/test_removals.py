@@ -257,6 +257,7 @@ def test_a_squash_of_a_deletion_its_revert_and_a_persons_deletion(w):
     r.git("checkout", "HEAD~", "app.py")
     r.commit()
     person_deletes(r)
+    r.person_adds("third", file="third.py")  # or else a squash within the second is the first commit over again
     r.commit()
     assert who(r) == [None, WHY]
     r.git("rebase", "-qi", "HEAD~3", GIT_SEQUENCE_EDITOR="sed -i '2,3s/^pick/fixup/'")

@@ -48,13 +48,24 @@ class NotedRemovals:
                 yield NotedFile(header, path, file)
 
     def _later_versions(self, noted: NotedFile) -> list[set[int]]:
-        """The file's keys in the commits that came after this one, and were squashed with it."""
+        """The file's keys in the commits that came after this one, and have gone into the change with it."""
+        later = self._squashed_after(noted.header) | self._amended_from(noted.header)
+        return [set(text.keys) for text in self._git.texts([f"{commit}:{noted.path}" for commit in later])]
+
+    def _squashed_after(self, header: Header) -> set[str]:
         sources = self.change.source_ids
         if len(sources) < 2:
-            return []
-        descendants = history.ids(self.index.repo, [*sources, "^" + noted.header.commit], "--ancestry-path")
-        later = [f"{commit}:{noted.path}" for commit in descendants if commit in sources]
-        return [set(text.keys) for text in self._git.texts(later)]
+            return set()
+        return set(history.ids(self.index.repo, [*sources, "^" + header.commit], "--ancestry-path")) & set(sources)
+
+    def _amended_from(self, header: Header) -> set[str]:
+        """Where no hook has named the sources, each version of the original commit is among them."""
+        alike = {
+            other.commit
+            for other in self.change.unannounced_sources
+            if other.id > header.id and other.parent == header.parent
+        }
+        return alike - history.ancestors(self.index.repo, alike, self.change.first_parent)
 
     def from_unlinked(self, deleted: DeletedLines) -> None:
         """Take what a branch had deleted, if a host has squashed or rebased it into this change."""
@@ -81,7 +92,7 @@ class NotedRemovals:
     def is_rewritten(self, header: Header) -> bool:
         """Whether a note's commit is known to be an earlier version of this one, however many amends ago."""
         change = self.change
-        if header.commit in change.source_ids:
+        if header in self._sources:
             return True
         return bool(change.sources) and header.authored == change.commit.authored
 
