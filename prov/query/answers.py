@@ -69,6 +69,38 @@ class OriginJson(BriefOriginJson):
     removed: str | None  # the kind of marker that took the turn's words
 
 
+class TokensJson(TypedDict):
+    input: int  # all that was not read from the cache, so with what was written to it
+    cached: int  # read from the cache
+    output: int  # with the reasoning
+
+
+class AmountJson(TypedDict):
+    """Each is None where it is not known."""
+
+    tokens: TokensJson | None
+    cost: float | None  # in US dollars, as the agent reports it or by the user's prices
+
+
+class ModelAmountJson(AmountJson):
+    model: str | None
+
+
+class UsageDetailJson(TypedDict):
+    turns: int
+    uncounted: int  # of `turns`, those whose tokens are not known, or only in part
+    partial: bool  # `tokens` leaves some out
+    cost_partial: bool  # `cost` does
+    models: list[ModelAmountJson]  # the one with the most tokens first
+    lead_up: AmountJson | None  # not included: the turns just before these that changed no file
+
+
+class UsageJson(AmountJson):
+    """What some turns cost, from `usage.total`. `usage.words` words any answer that has these fields."""
+
+    usage: UsageDetailJson
+
+
 class LinkJson(TypedDict):
     """A pull request or an issue."""
 

@@ -31,6 +31,7 @@ from prov.store.note import Call, Removal, Turn
 
 if TYPE_CHECKING:
     from prov.query.answers import BriefOriginJson, DeletedJson, OriginJson, ReasonJson
+    from prov.query.prices import Prices
     from prov.query.worktree import Worktree
     from prov.reasons.terms import Code
     from prov.settle.turn_lookup import TurnLookup
@@ -83,6 +84,7 @@ class Engine:
     def _forget(self) -> None:
         """Drop all that earlier queries have left."""
         self.origins = SharedOrigins(self.index, self._is_visible) if self.shared else Origins(self.index)
+        self._prices: Prices | None = None
         self._staged_turns: TurnLookup | None = None  # set once uncommitted lines have been asked about
         self._as_if_pushed = {self.head} if self.head else set()
         self._forget_words()
@@ -232,6 +234,13 @@ class Engine:
 
         turns = conversations.read(self.index, session, self.shared)
         return self.shareable().conversation(turns) if self.shared else turns
+
+    def prices(self) -> Prices:
+        from prov.query.prices import Prices
+
+        if self._prices is None:
+            self._prices = Prices(self.repo)
+        return self._prices
 
     # What may be shared
 

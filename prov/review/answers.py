@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import TypedDict
 
 from prov.model import Origin
-from prov.query.answers import LinksJson, ReasonJson, RemovalJson, Status
+from prov.query.answers import LinksJson, ReasonJson, RemovalJson, Status, UsageJson
 
 
 class TotalsJson(TypedDict):
@@ -34,7 +34,7 @@ class PromptFileJson(TypedDict):
     reasons: list[ReasonJson]  # for these lines
 
 
-class PromptJson(TypedDict):
+class PromptJson(UsageJson):
     """A turn, with the lines that it wrote. Its words are as in an `OriginJson`."""
 
     turn: str
@@ -80,7 +80,7 @@ class UnrecordedJson(TypedDict):
     lines: int
 
 
-class SummaryJson(LinksJson):
+class SummaryJson(LinksJson, UsageJson):
     """The lines that one commit adds. Line numbers count in that commit."""
 
     commit: str
@@ -95,7 +95,7 @@ class SummaryJson(LinksJson):
     removals: list[RemovalJson]  # those that agents made, oldest first
 
 
-class TimelineJson(TypedDict):
+class TimelineJson(UsageJson):
     """The lines that a branch adds. Line numbers count in `head`."""
 
     base: str | None  # the merge base
@@ -152,7 +152,7 @@ class GeneratedJson(TypedDict):
     lines: int
 
 
-class StatsJson(TypedDict):
+class StatsJson(UsageJson):
     base: str | None
     head: str
     commits: int

@@ -58,6 +58,11 @@ def commit_range(repo: Repo, base: str | None, head: str) -> CommitRange:
     return CommitRange(merge_base, head_id, history.log(repo, revisions, "--topo-order", "--reverse"))
 
 
+def alone(commit: Commit) -> CommitRange:
+    """The range of one commit."""
+    return CommitRange(commit.parents[0] if commit.parents else None, commit.id, [commit])
+
+
 def ends(text: str | None) -> tuple[str | None, str]:
     """The base and head of `A..B`, `A...B` or `A..`. A lone commit has no base."""
     if text is None or ".." not in text:

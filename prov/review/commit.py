@@ -7,7 +7,7 @@ from prov.git.history import Commit
 from prov.model import Origin
 from prov.query import commit_messages, links
 from prov.query.engine import Engine
-from prov.review import changes, removals
+from prov.review import changes, removals, spending
 from prov.review.answers import CommitPromptJson, SummaryJson, totals
 from prov.review.prompts import commit_json, prompts, texts_at
 
@@ -36,11 +36,11 @@ def summary(engine: Engine, revision: str) -> SummaryJson:
         "files": [{"path": path, **totals(file.values())} for path, file in sorted(lines.items())],
         "prompts": sorted(entries, key=lambda entry: entry["earlier"]),
         "removals": removals.of_commit(engine, commit),
+        **spending.total(engine, changes.alone(commit), {call: [commit.id] for call in own_calls}),
     }
 
 
 def _own_calls(engine: Engine, commit: Commit, origins: list[Origin]) -> set[str]:
     """The calls behind these origins, less those whose lines the commit only moved or edited."""
     calls = {origin.call for origin in origins if origin.by_agent}
-    parent = commit.parents[0] if commit.parents else None
-    return calls - changes.older_calls(engine, changes.CommitRange(parent, commit.id, [commit]), calls)
+    return calls - changes.older_calls(engine, changes.alone(commit), calls)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from prov.git.history import Commit
 from prov.match.text import runs, split
 from prov.model import Origin
-from prov.query import commit_messages
+from prov.query import commit_messages, usage
 from prov.query.answers import ReasonJson, timestamp
 from prov.query.code import code_at
 from prov.query.engine import Engine
@@ -79,6 +79,7 @@ def _prompt(engine: Engine, origins: list[Origin], places: dict[Origin, _Numbers
         "lines": _count(own),
         "edited": _count(edited),
         "files": files,
+        **usage.total(engine, [engine.turn(origins[0].call)]),
     }
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from prov.git import history
 from prov.model import Origin
 from prov.query.engine import Engine
-from prov.review import changes
+from prov.review import changes, spending
 from prov.review.answers import GroupJson, MakerJson, Period, StatsJson, SurvivalJson, totals
 from prov.review.written import written
 
@@ -80,6 +80,7 @@ def stats(engine: Engine, revisions: str | None = None, depth: int = 1) -> Stats
         "folders": _largest_first(counts.by_folder),
         "period": period,
         "periods": periods,
+        **spending.total(engine, commits, wrote.commits),
     }
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 from prov.query import links
 from prov.query.engine import Engine
-from prov.review import changes, removals
+from prov.review import changes, removals, spending
 from prov.review.answers import TimelineJson, TimelinePromptJson, totals
 from prov.review.changes import CommitRange, LineOrigins
 from prov.review.prompts import commit_json, prompts, texts_at, unrecorded
@@ -42,6 +42,7 @@ def timeline(engine: Engine, base: str, head: str = "HEAD") -> TimelineJson:
         "superseded": [entry for entry in entries if not entry["lines"]],
         "unrecorded": unrecorded(engine, without_prompt),
         "removals": removals.of_branch(engine, branch),
+        **spending.total(engine, branch, wrote.commits),
     }
 
 

@@ -20,7 +20,7 @@ from prov.store.markers import Markers
 from prov.store.note import Call, File, Note, Turn, pack
 from prov.store.private import PrivateStore
 
-VERSION = 11
+VERSION = 12
 ANY_TIME = 1 << 62  # later than every commit
 _TABLES = ("meta", "entries", "flags", "notes", "files", "turns", "sessions", "calls", "uses", "kept", "cache")
 _CACHE_ROWS = 50_000

@@ -37,6 +37,15 @@ def turns_of_commits(index: Index, commits: list[str]) -> set[str]:
     return {turn for (turn,) in index.db.execute(query, (each(commits),))}
 
 
+def calls_of_commits(index: Index, commits: list[str]) -> dict[str, set[str]]:
+    """The calls that each commit's note names, where it names any."""
+    found: dict[str, set[str]] = {}
+    query = f"SELECT DISTINCT oid, call FROM notes JOIN uses ON notes.id = note WHERE oid IN {EACH}"
+    for commit, call in index.db.execute(query, (each(commits),)):
+        found.setdefault(commit, set()).add(call)
+    return found
+
+
 def count_turns(index: Index, commits: list[str]) -> dict[str, int]:
     """How many turns wrote lines of each commit, where any did."""
     query = f"""SELECT oid, count(DISTINCT turn) FROM notes JOIN uses ON notes.id = note

@@ -6,11 +6,13 @@ import _sqlite3 as sqlite3  # see `store.db`
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from prov.model import Origin
 from prov.store.note import SHORT_ID, Call, File, Note, Quote, Removal, Run, Turn, pack, unpack
 from prov.store.note_merge import fuller_call, fuller_turn
+from prov.store.usage import Usage
 
 AWAITED = 1 << 36  # stands for the time of a commit that is not here, and that another tool has noted
 EACH = "(SELECT value FROM json_each(?))"  # after `IN`, for a list of any length; its parameter is made by `each`
@@ -38,8 +40,14 @@ def read_turn(db: sqlite3.Connection, name: str) -> Turn | None:
 
 
 def unpack_turn(data: str) -> Turn:
-    turn = Turn(*json.loads(data))
-    return turn._replace(also=tuple(turn.also))
+    return turn_from_json(json.loads(data))
+
+
+def turn_from_json(fields: Sequence[Any]) -> Turn:
+    turn = Turn(*fields)
+    return turn._replace(
+        also=tuple(turn.also), usage=Usage.from_json(turn.usage), lead_up=Usage.from_json(turn.lead_up)
+    )
 
 
 def unpack_file(prints: bytes | None, data: str) -> File:

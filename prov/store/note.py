@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from prov.model import Origin
+from prov.store.usage import Usage
 
 VERSION = 2
 SIZE_LIMIT = 8 << 20  # bytes; a blob that a host refuses would block every later push
@@ -36,6 +37,8 @@ class Turn(NamedTuple):
     revision: int = 0  # rises with each redaction
     removed: str = ""  # the kind of marker that took its words
     unknown: str = ""  # see `unknown_fields`
+    usage: Usage = Usage()
+    lead_up: Usage = Usage()  # that of the turns just before it which changed no file
 
     def reworded(self, change: Callable[[str], str]) -> "Turn":
         return self._replace(

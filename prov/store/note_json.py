@@ -90,7 +90,7 @@ def _object(fields: Mapping[str, Any], unknown: str) -> _Object:
 
 def _turn_json(turn: Turn) -> _Object:
     fields = turn._asdict()
-    del fields["unknown"]
+    del fields["unknown"], fields["usage"], fields["lead_up"]
     return _object(fields, turn.unknown)
 
 

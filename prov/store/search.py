@@ -17,7 +17,7 @@ from typing import NamedTuple
 from prov.git.repo import Repo
 from prov.store import db as database
 from prov.store import state
-from prov.store.index_rows import EACH, each, to_json
+from prov.store.index_rows import EACH, each, to_json, turn_from_json
 from prov.store.note import Turn
 from prov.store.search_text import TOKENIZER, indexed
 
@@ -247,6 +247,5 @@ def _rows(number: int, document: Document) -> Iterator[tuple[int, str]]:
 
 def _unpack(data: bytes) -> Document:
     turn_fields, evidence, texts, paths, staged = json.loads(zlib.decompress(data))
-    turn = Turn(*turn_fields)
     texts = [Text(Kind(kind), text, path) for kind, text, path in texts]
-    return Document(turn._replace(also=tuple(turn.also)), evidence, texts, paths, list(map(StagedEdit._make, staged)))
+    return Document(turn_from_json(turn_fields), evidence, texts, paths, list(map(StagedEdit._make, staged)))

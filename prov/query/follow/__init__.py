@@ -14,6 +14,7 @@ from __future__ import annotations
 
 from collections import Counter
 
+from prov.query import usage
 from prov.query.answers import ReasonJson, timestamp
 from prov.query.describe import reason_json
 from prov.query.engine import Engine
@@ -62,6 +63,7 @@ def session_answer(engine: Engine, conversation: Conversation, here: str = "") -
         "partial": any(known.is_partial for known in turns),
         "turns": [_turn(engine, known, outcomes.of(known.uses)) for known in turns],
         **outcomes.of(uses),
+        **conversation.usage(),
         "resume": resume_command(engine, conversation.agent, conversation.session, here),
     }
 
@@ -98,6 +100,7 @@ def _turn(engine: Engine, known: KnownTurn, outcome: OutcomeJson) -> TurnJson:
         "private": engine.markers().private(turn),
         "partial": known.is_partial,
         **outcome,
+        **usage.total(engine, [turn]),
     }
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict
 
-from prov.query.answers import WordsJson
+from prov.query.answers import UsageJson, WordsJson
 
 Reach = Literal["head", "branch", "none"]  # HEAD has a commit, only another branch or a tag has, or nothing has
 
@@ -64,7 +64,7 @@ class TurnHeadingJson(TypedDict):
     timestamp: str | None
 
 
-class TurnJson(WordsJson, OutcomeJson):
+class TurnJson(WordsJson, OutcomeJson, UsageJson):
     """A turn of which notes have only quotes has those as its `reasons`, and no `prompt`."""
 
     timestamp: str | None
@@ -89,7 +89,7 @@ class TurnAnswerJson(TurnJson, _ConversationJson):
     next: TurnHeadingJson | None
 
 
-class SessionAnswerJson(OutcomeJson, _ConversationJson):
+class SessionAnswerJson(OutcomeJson, UsageJson, _ConversationJson):
     kind: Literal["session"]
     title: str | None
     partial: bool  # some turn is

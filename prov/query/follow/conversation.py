@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from prov.git import working_tree
+from prov.query import usage
+from prov.query.answers import UsageJson
 from prov.query.engine import Engine
 from prov.query.follow.openings import openings
 from prov.reasons import titles
@@ -71,6 +73,10 @@ class Conversation:
         if opening:
             return opening.title
         return next(filter(None, (known.title for known in self.turns.values())), "")
+
+    def usage(self) -> UsageJson:
+        """What all its turns cost."""
+        return usage.total(self._engine, (known.turn for known in self.turns.values()))
 
     def _add_changes(self) -> None:
         for use in self._uses():
