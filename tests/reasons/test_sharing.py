@@ -6,7 +6,7 @@ import random
 import pytest
 from faults import quiet
 from test_sync import SHARE, add_note, bare, note, note_on, publish
-from world import Repo
+from world import WORDS, Repo
 
 CODE = "def fetch(url):\n    for attempt in range(2):\n        time.sleep(SUPPLIER_PAUSE)\n"
 WORD = "Quillfeather"
@@ -386,9 +386,9 @@ def test_a_redaction_goes_while_what_backfill_added_waits(w, released):
 
 
 class Story:
-    """One conversation, in which each turn has a word of its own and talks of the same constant, or of nothing."""
+    """One conversation. Each turn has a word of its own, and most give the reason for a constant that the next uses."""
 
-    KINDS = ("work", "work", "unpushed", "unpushed", "advice", "unrelated", "private", "marked", "redacted")
+    KINDS = ("work", "work", "unpushed", "advice", "unrelated", "private", "marked", "redacted")
     CHAT = (
         "My landlord {} raised the rent, because the street is popular. What should I do?",
         "I can't sleep, {} says, and this is my third attempt to quit smoking",
@@ -400,14 +400,16 @@ class Story:
         self.repo = w.team(*SHARE)
         self.agent = self.repo.agent()
         self.words = {kind: [] for kind in self.KINDS}
+        self.constants = []
         self.afterwards = []
 
-    def play(self, number):
-        kinds = self.KINDS if number > 2 else ("work", "unpushed", "advice", "unrelated")
-        kind = self.random.choice(kinds)
-        word = "Zq" + "".join(self.random.choices("bcdfghklmnprst", k=3)) + "ania"
+    def play(self, kind):
+        word = "Zq" + "".join(self.random.choices("bcdfghklmnprst", k=4)) + "ia"
+        constant = "_".join(self.random.sample(WORDS, 2)).upper()
         self.words[kind].append(word)
-        reason = f"SUPPLIER_PAUSE must stay high, because {word} bans fast keys."
+        self.constants.append(constant)
+        cause = " ".join(self.random.sample(WORDS, 5))  # or each reason would be left out as a repeat of the last
+        reason = f"{constant} must be kept, because {word} fails at the {cause}."
         if kind == "unrelated":
             talk(self.agent, self.random.choice(self.CHAT).format(word), closing=f"Be kind to {word}, since it helps.")
         elif kind == "advice":
@@ -415,14 +417,18 @@ class Story:
         elif kind == "private":
             talk(self.agent, f"{reason} # prov:private", closing=reason)
         else:
-            self.commit(number, kind, word, reason)
+            self.commit(kind, word, reason)
 
-    def commit(self, number, kind, word, reason):
+    def commit(self, kind, word, reason):
         r = self.repo
+        name = self.constants[-1].lower()
         if kind == "unpushed":
-            r.git("switch", "-qc", f"side{number}")
-        prompt, closing = self.random.choice([(reason, "Done."), (f"Add client {number}", reason)])
-        talk(self.agent, prompt, f"client{number}.py", CODE.replace("fetch", f"fetch_{'x' * number}"), closing)
+            r.git("switch", "-qc", name)
+        self.agent.say(self.random.choice([reason, "Add one more client"]))
+        for constant in self.constants[-3:]:
+            code = f"for attempt in {name}:\n    time.sleep({constant})\n"
+            self.agent.write(r.path / name / f"{constant.lower()}.py", code)
+        self.agent.stop(reason)
         commit = r.commit()
         r.git("switch", "-q", "main")
         if kind == "marked":
@@ -437,11 +443,9 @@ class Story:
 def test_no_word_that_must_stay_leaves_in_any_conversation(w, seed):
     story = Story(w, seed)
     r = story.repo
-    story.commit(0, "work", "", "SUPPLIER_PAUSE is for the first client, because it has no queue.")
-    for number in range(1, 8):
-        story.play(number)
-    talk(story.agent, PROMPT, "client.py")
-    r.commit()
+    opening = story.random.sample(["unpushed", "unrelated"], 2)
+    for kind in [*opening, "work", *story.random.choices(story.KINDS, k=4), "work"]:
+        story.play(kind)
     for command in story.afterwards:
         r.prov(*command)
     r.prov("backfill", "--yes")
@@ -450,4 +454,5 @@ def test_no_word_that_must_stay_leaves_in_any_conversation(w, seed):
     in_no_object = [word for kind in ("unrelated", "private", "marked", "redacted") for word in story.words[kind]]
     assert [word for word in in_no_object if r.git_holds(word)] == []
     assert [word for word in in_no_object + story.words["unpushed"] if bare(w).git_holds(word)] == []
-    assert PROMPT in present_notes(bare(w)) and "it has no queue" in present_notes(bare(w))
+    assert story.words["work"][0] in present_notes(bare(w))
+    assert story.words["unpushed"][0] in r.git("log", "--notes=prompts", "main"), "no note had a quote to hold back"
