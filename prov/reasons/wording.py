@@ -24,7 +24,7 @@ _MUSING = re.compile(
 _NARRATION = re.compile(
     r"(?:\W{0,4}(?:ok(?:ay)?|good|great|perfect|excellent|done|next|first|then|also|finally|alright|right)\b){0,3}"
     r"\W{0,4}(?:let me|let's|i(?:'ll|'m going to| will| need to| also need to| should)"
-    r"|now\b|all (?:\w+ ){0,2}tests|tests pass)"
+    r"|now\b|all (?:\w+ ){0,2}tests|(?:the )?(?:tests?|build|lint\w*) (?:\w+ )?(?:pass|succeed))"
 )
 _FILLER = re.compile(
     r"(?:(?:now|first|but|so),? )?let me (?:also |first |now )?(?:check|look|read|see|verify|search|find|run)\b"
@@ -42,7 +42,12 @@ def is_narration(sentence: str) -> bool:
     text = _plain(sentence)
     if _FILLER.match(text) or text.startswith(_OFFERS):
         return True
-    return bool(_NARRATION.match(text)) and not (_CAUSE.search(text) or _TROUBLE.search(text))
+    is_lead_in = text.rstrip().endswith(":") and len(text) < _USUAL_LENGTH // 2  # "This means I need to:"
+    return is_lead_in or (bool(_NARRATION.match(text)) and not _has_cue(text))
+
+
+def _has_cue(text: str) -> bool:
+    return bool(_CAUSE.search(text) or _TROUBLE.search(text))
 
 
 def _plain(text: str) -> str:

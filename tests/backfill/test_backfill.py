@@ -75,7 +75,7 @@ def test_past_commits_get_exact_notes_once(repo):
     assert backfill(repo)["commits"] == [first, second]
     assert {origin["evidence"] for origin in origins(repo)} == {"backfilled"}
     before = refs(repo)
-    assert "Conversation" in repo.prov("log", "lib/new.py:1", "--full")
+    assert "Its conversation" in repo.prov("log", "lib/new.py:1", "--full")
     assert not list((repo.path / ".git/prov").glob("backfill.*"))
     assert backfill(repo)["commits"] == []
     os.utime(agent.transcript)

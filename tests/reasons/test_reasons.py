@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from prov.reasons import passages, titles
+from prov.reasons import passages, titles, wording
 from prov.store.note import Turn
 
 LOOP = "def fetch(url):\n    for attempt in range(2):\n        time.sleep(7)\n"
@@ -184,3 +184,11 @@ def test_a_passage_is_a_short_part_of_its_message_word_for_word(message):
     for passage in passages.split(message):
         assert len(passage.text) <= 281 and " ".join(passage.text.split()) in " ".join(message.split())
     assert len(titles.of_prompt(message)) <= 68
+
+
+@pytest.mark.parametrize(
+    "narration", ["Let me check that it doesn't fail.", "The build passes.", "This means I need to:", "You're right."]
+)
+def test_narration_is_cut_from_a_reason(narration):
+    for message in (f"{BAN} {narration}", f"{narration}\n{BAN}"):
+        assert [passage.text for passage in passages.split(message, wording.is_narration)] == [BAN]
