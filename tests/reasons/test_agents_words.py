@@ -7,6 +7,8 @@ import pytest
 from faults import quiet
 from other_agents import Codex, Copilot, Cursor, Gemini, VSCode
 
+pytestmark = pytest.mark.slow
+
 CODE = "def fetch(url):\n    for attempt in range(2):\n        time.sleep(SUPPLIER_PAUSE)\n"
 PROMPT = "Make fetch try again"
 REASON = "Sleep for SUPPLIER_PAUSE between attempts, because the supplier bans fast keys."

@@ -227,6 +227,7 @@ def test_a_removal_takes_the_turns_quotes_from_every_note_and_clone(w, how):
     assert WORD not in mate.prov("log", "client.py:3", "--json") + mate.prov("search", "supplier pause", "--json")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["mark-private", "redact-history"])
 def test_after_the_remote_is_replaced_no_object_holds_the_quote(w, how):
     r, _, first, _ = quoted_work(w)
