@@ -54,6 +54,15 @@ def lived_in(old):
     return r
 
 
+def conversation(r, place):
+    """The release prints all of a line's conversation at `log --full`. Now `show` has its other turns."""
+    shown = r.prov("log", place, "--full")
+    if "Its conversation" in shown:
+        session = json.loads(r.prov("log", place, "--json"))["lines"][0]["origin"]["session"]
+        shown += r.prov("show", session, "--full")
+    return " ".join(shown.split())
+
+
 def everything(r):
     """All that a user can ask: who wrote each line, at whose words, and the conversations."""
     found = {}
@@ -63,7 +72,7 @@ def everything(r):
             found[file, row["line"]] = row["status"], origin.get("prompt"), origin.get("tool_use_id")
     retry = r.read("app.py").partition("def retry(")[0].count("\n") + 1
     for place, words in ((f"app.py:{retry}", "the damp has returned"), ("hidden.py:1", f"Working for {WORD}.")):
-        found[place] = words in " ".join(r.prov("log", place, "--full").split())
+        found[place] = words in conversation(r, place)
     return found
 
 
@@ -168,7 +177,7 @@ def test_an_old_and_a_new_clone_sync_without_losing_a_line(old):
         commit = author.commit()
         publish(author)
         reader.git("pull", "-q")
-        assert "A helper would suit it." in reader.prov("log", f"{file}:1", "--full")
+        assert "A helper would suit it." in conversation(reader, f"{file}:1")
         author.prov("mark-private", commit)
         author.prov("push")
         reader.prov("fetch")

@@ -331,7 +331,7 @@ def test_conversations_are_a_separate_opt_in_and_stop_at_unpushed_work(w):
     assert not bare(w).holds(hidden) and not bare(w).holds("something risky")
     mate = w.clone("mate")
     mate.git("fetch", "-q")
-    shown = mate.prov("log", "retry.py:1", "--full")
+    shown = mate.prov("show", a.id, "--full")
     assert "Which library" in shown and "overkill" in shown and "Write retry.py" in shown
     assert len(conversations.read(Index(Opened.open(str(r.path))), a.id)) == 4
 
