@@ -22,7 +22,7 @@ class Passage(NamedTuple):
     opens_item: bool = False
 
 
-def split(message: str, is_filler: Callable[[str], bool] = lambda _: False) -> list[Passage]:
+def split(message: str, is_filler: Callable[[str], bool]) -> list[Passage]:
     """Code blocks are left out, and so are the sentences that are filler."""
     passages = []
     heading = ""

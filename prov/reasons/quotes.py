@@ -20,7 +20,7 @@ from prov.reasons.change import Change, file_names
 from prov.reasons.passages import Passage
 from prov.reasons.score import Pool
 from prov.reasons.terms import Terms
-from prov.reasons.wording import Wording, is_narration
+from prov.reasons.wording import Wording, is_boilerplate, is_narration
 from prov.store.note import Call, Quote, Turn
 
 _FOR_EACH_PART = 5  # quotes
@@ -62,7 +62,7 @@ class Talk:
         is_typed = not is_agents and len(message.text) < _LONGEST_TYPED
         prior = weights.START + weights.TYPED * is_typed + weights.THINKING * (message.kind == "think")
 
-        found = passages.split(message.text, is_narration) if is_agents else passages.split(message.text)
+        found = passages.split(message.text, is_narration if is_agents else is_boilerplate)
         worded = ((passage, Wording(passage, is_agents)) for passage in found)
         for before, (passage, wording) in enumerate(each for each in worded if not each[1].says_nothing):
             yield _Candidate(

@@ -46,6 +46,11 @@ def is_narration(sentence: str) -> bool:
     return is_lead_in or (bool(_NARRATION.match(text)) and not _has_cue(text))
 
 
+def is_boilerplate(sentence: str) -> bool:
+    """Whether a sentence of a prompt is one that an agent adds when it hands on its plan."""
+    return sentence.startswith("If you need specific details from before")
+
+
 def _has_cue(text: str) -> bool:
     return bool(_CAUSE.search(text) or _TROUBLE.search(text))
 

@@ -181,7 +181,7 @@ PIECES = [
 @settings(derandomize=True)
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
 def test_a_passage_is_a_short_part_of_its_message_word_for_word(message):
-    for passage in passages.split(message):
+    for passage in passages.split(message, wording.is_narration):
         assert len(passage.text) <= 281 and " ".join(passage.text.split()) in " ".join(message.split())
     assert len(titles.of_prompt(message)) <= 68
 
