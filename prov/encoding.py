@@ -13,6 +13,11 @@ def decode_line(line: bytes) -> str:
     return decode(line.removesuffix(b"\r"))
 
 
+def is_utf8(data: bytes) -> bool:
+    """Whether `decode` has nothing to replace."""
+    return encode(decode(data)) == data
+
+
 def encode(text: str) -> bytes:
     return text.encode(errors="replace")
 

@@ -20,6 +20,7 @@ READ_LIMIT = 64 << 20  # bytes for each snapshot
 FILES_LIMIT = 5000  # that one call changes
 OVER_LIMITS = f"over {FILE_LIMIT >> 20} MB, or too many lines"
 
+_MOST_PATHSPECS = 500  # on one command line
 _BINARY_TEST_SIZE = 8000  # git calls a file binary if this many bytes at its start hold a NUL
 _STATUS_OPTIONS = (
     "--porcelain=v2",
@@ -142,9 +143,11 @@ def tracked(repo: Repo) -> list[str]:
     return repo.git("ls-files", "-z").split("\0")[:-1]
 
 
-def untracked(repo: Repo) -> list[str]:
-    """The files that are neither in the index nor ignored."""
-    return repo.git("ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
+def untracked(repo: Repo, among: list[str] | None = None) -> list[str]:
+    """The files that are neither in the index nor ignored: all, or those `among` some."""
+    pathspecs = among if among and len(among) <= _MOST_PATHSPECS else []
+    found = repo.git("ls-files", "-z", "--others", "--exclude-standard", "--", *pathspecs).split("\0")[:-1]
+    return found if among is None else sorted(set(found).intersection(among))
 
 
 def ignored(repo: Repo, paths: list[str]) -> set[str]:

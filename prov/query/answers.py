@@ -215,6 +215,12 @@ class HitLinesJson(TypedDict):
     end: int  # the last line
 
 
+class FormerLinesJson(HitLinesJson):
+    """Consecutive lines that a turn wrote, as a commit has them."""
+
+    commit: str
+
+
 class HitRemovalJson(TypedDict):
     """How many lines a turn deleted from a file."""
 
@@ -245,6 +251,7 @@ class HitJson(TypedDict):
     commits: list[str]  # newest first; none for uncommitted work
     files: list[str]  # as they were named then
     lines: list[HitLinesJson]  # the file that matches best first
+    former_lines: list[FormerLinesJson]  # for each file that has none of `lines`, the longest run
     removed: list[HitRemovalJson]
 
 

@@ -90,7 +90,7 @@ def check_size(path: str, size: int) -> None:
 
 def _check_traceable(path: str, data: bytes) -> None:
     if _is_binary(data):
-        raise ProvError(f"{path} is not a text file, so it has no lines to trace")
+        raise ProvError(f"{path} is not a text file, or is in an encoding such as UTF-16, so it has no lines to trace")
     if _has_too_many_lines(data):
         raise ProvError(f"{path} has over {LINES_LIMIT:,} lines, the most that prov traces")
 

@@ -104,8 +104,8 @@ def time_span(first: str | None, last: str | None) -> str:
 
 
 def day(timestamp: str | None) -> str:
-    """The date of an answer's `timestamp`; empty if it has none."""
-    return (timestamp or "").partition("T")[0]
+    """The local date of an answer's `timestamp`; empty if it has none."""
+    return local_timestamp(timestamp).partition(" ")[0]
 
 
 def line_range(first: int, last: int) -> str:

@@ -18,11 +18,11 @@ def summary(engine: Engine, revision: str) -> SummaryJson:
     engine.ask_about(commit.id)
     lines = changes.added_by(engine, commit)
     origins = changes.every_origin(lines)
-    own_calls = _own_calls(engine, commit, origins)
-    own_turns = {engine.turn(call).id for call in own_calls}
+    own = own_calls(engine, commit, origins)
+    own_turns = {engine.turn(call).id for call in own}
     found = prompts(engine, lines, texts_at(engine, commit.id, lines))
     entries: list[CommitPromptJson] = [{**prompt, "earlier": prompt["turn"] not in own_turns} for prompt in found]
-    any_own_turn = engine.turn(min(own_calls)) if own_calls else None
+    any_own_turn = engine.turn(min(own)) if own else None
     header = commit_json(engine, commit)
     return {
         "commit": commit.id,
@@ -36,11 +36,11 @@ def summary(engine: Engine, revision: str) -> SummaryJson:
         "files": [{"path": path, **totals(file.values())} for path, file in sorted(lines.items())],
         "prompts": sorted(entries, key=lambda entry: entry["earlier"]),
         "removals": removals.of_commit(engine, commit),
-        **spending.total(engine, changes.alone(commit), {call: [commit.id] for call in own_calls}),
+        **spending.total(engine, changes.alone(commit), {call: [commit.id] for call in own}),
     }
 
 
-def _own_calls(engine: Engine, commit: Commit, origins: list[Origin]) -> set[str]:
+def own_calls(engine: Engine, commit: Commit, origins: list[Origin]) -> set[str]:
     """The calls behind these origins, less those whose lines the commit only moved or edited."""
     calls = {origin.call for origin in origins if origin.by_agent}
     return calls - changes.older_calls(engine, changes.alone(commit), calls)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
+from datetime import date, timedelta
 
 from prov.git import history
 from prov.model import Origin
@@ -124,7 +124,8 @@ def _fitting_period(times: Iterable[int]) -> Period:
 
 
 def _period_name(seconds: int, period: Period) -> str:
-    """The date of the day or of the week's Monday, or the month."""
+    """The date of the day or of the week's Monday, or the month; in local time, as every screen's dates are."""
+    day = date.fromtimestamp(seconds)
     if period is Period.WEEK:
-        seconds -= time.gmtime(seconds).tm_wday * _DAY
-    return time.strftime("%Y-%m" if period is Period.MONTH else "%Y-%m-%d", time.gmtime(seconds))
+        day -= timedelta(days=day.weekday())
+    return day.strftime("%Y-%m" if period is Period.MONTH else "%Y-%m-%d")

@@ -53,15 +53,15 @@ def _agent_lines(engine: Engine, commits: Sequence[Commit]) -> dict[str, list[Ag
     index = engine.index
     generation = index.meta("generation")
     oldest_note = index.oldest()
-    view = _view(engine)
-    commits = [commit for commit in commits if _time(commit) >= oldest_note]
+    view = cache_view(engine)
+    commits = [commit for commit in commits if cache_time(commit) >= oldest_note]
     rows = {commit.id: index.cached(_CACHE_KIND, view, commit.id) for commit in commits}
     uncached = [commit for commit in commits if rows[commit.id] is None]
     fresh = []
     for added in changes.added(engine, uncached, follow=False):
         commit = added.commit
         rows[commit.id] = _by_origin(added)
-        fresh.append((_CACHE_KIND, view, commit.id, _time(commit), rows[commit.id]))
+        fresh.append((_CACHE_KIND, view, commit.id, cache_time(commit), rows[commit.id]))
     if fresh:
         index.cache(fresh, generation)
     return {
@@ -70,11 +70,12 @@ def _agent_lines(engine: Engine, commits: Sequence[Commit]) -> dict[str, list[Ag
     }
 
 
-def _time(commit: Commit) -> int:
+def cache_time(commit: Commit) -> int:
+    """What is cached under this time is dropped when a note changes that may bear on the commit."""
     return max(commit.authored, commit.committed)
 
 
-def _view(engine: Engine) -> str:
+def cache_view(engine: Engine) -> str:
     """A name for what else the origins depend on: where a shallow clone ends, and which turns are hidden."""
     boundary = sorted(history.shallow(engine.repo))
     hidden = engine.shared and engine.markers().encode()

@@ -30,6 +30,12 @@ class StagedMessage(NamedTuple):
     time: float
 
 
+class ChangedFile(NamedTuple):
+    path: str
+    turn: str
+    session: str
+
+
 _SESSIONS = "SELECT id, agent, model, worktree, branch, started, seen, ended, turn FROM sessions"
 
 
@@ -70,6 +76,13 @@ def files_of_session(db: sqlite3.Connection, session: str) -> list[str]:
     query = """SELECT path FROM calls JOIN changes ON call = calls.id WHERE session = ? AND earned IS NOT ''
         GROUP BY path ORDER BY max(changes.id) DESC"""
     return [os.fsdecode(path) for (path,) in db.execute(query, (session,))]
+
+
+def changed_files(db: sqlite3.Connection, worktree: str) -> list[ChangedFile]:
+    """Those in a worktree in which calls are credited with a change, once for each turn."""
+    query = """SELECT DISTINCT path, turn, session FROM calls JOIN changes ON call = calls.id
+        WHERE worktree = ? AND earned IS NOT ''"""
+    return [ChangedFile(os.fsdecode(path), turn, session) for path, turn, session in db.execute(query, (worktree,))]
 
 
 def files_of_turn(db: sqlite3.Connection, session: str, turn: str) -> set[str]:

@@ -27,11 +27,6 @@ class CallUse(NamedTuple):
     path: str
 
 
-class ConversationStart(NamedTuple):
-    first_turn: str
-    turns: int  # how many the notes have
-
-
 def turns_of_commits(index: Index, commits: list[str]) -> set[str]:
     query = f"SELECT turn FROM uses JOIN notes ON notes.id = note WHERE oid IN {EACH}"
     return {turn for (turn,) in index.db.execute(query, (each(commits),))}
@@ -46,31 +41,14 @@ def calls_of_commits(index: Index, commits: list[str]) -> dict[str, set[str]]:
     return found
 
 
-def count_turns(index: Index, commits: list[str]) -> dict[str, int]:
-    """How many turns wrote lines of each commit, where any did."""
-    query = f"""SELECT oid, count(DISTINCT turn) FROM notes JOIN uses ON notes.id = note
-        WHERE oid IN {EACH} AND lines > 0 GROUP BY oid"""
-    return dict(index.db.execute(query, (each(commits),)))
-
-
 def turns_mentioning(index: Index, text: str) -> set[str]:
     """Those with this text in any field. It is a quick first sieve, which unpacks no turn."""
     return {turn for (turn,) in index.db.execute("SELECT id FROM turns WHERE instr(data, ?)", (text.encode(),))}
 
 
-def turns_of_session(index: Index, session: str) -> list[str]:
-    return [turn for (turn,) in index.db.execute("SELECT id FROM turns WHERE session = ?", (session,))]
-
-
 def uses_of_turn(index: Index, turn: str) -> list[CallUse]:
     rows = index.db.execute("SELECT DISTINCT call, path FROM uses WHERE turn = ?", (turn,))
     return [CallUse(call, os.fsdecode(path)) for call, path in rows]
-
-
-def commits_of_turn(index: Index, turn: str) -> list[str]:
-    """Oldest first."""
-    query = "SELECT DISTINCT oid FROM uses JOIN notes ON notes.id = note WHERE turn = ? ORDER BY authored"
-    return [commit for (commit,) in index.db.execute(query, (turn,))]
 
 
 def commits_of_sessions(index: Index, sessions: Collection[str]) -> dict[str, list[str]]:
@@ -145,14 +123,6 @@ def latest_times(index: Index, turns: Iterable[str]) -> dict[str, float]:
     """By session, the time of the latest of these turns that a note names."""
     query = f"SELECT session, max(time) FROM turns WHERE id IN {EACH} GROUP BY session"
     return dict(index.db.execute(query, (each(turns),)))
-
-
-def conversations(index: Index, skip: int, most: int) -> list[ConversationStart]:
-    """Newest first."""
-    # With min(), SQLite takes the other columns from the row that has the minimum.
-    query = """SELECT id, min(time) AS start, count(*) FROM turns WHERE session != ''
-        GROUP BY session ORDER BY start DESC LIMIT ? OFFSET ?"""
-    return [ConversationStart(turn, count) for turn, _, count in index.db.execute(query, (most, skip))]
 
 
 def has_agent_lines(index: Index, path: str) -> bool:

@@ -32,6 +32,10 @@ class Excerpt(NamedTuple):
     code: list[tuple[int, Markup]]  # the first of them, each with its number
     reasons: Sequence[ReasonJson] = ()
 
+    @property
+    def has_replacements(self) -> bool:
+        return any("\ufffd" in html for _, html in self.code)
+
 
 class Card(NamedTuple):
     prompt: PromptJson

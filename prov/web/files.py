@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from prov.encoding import is_utf8
 from prov.errors import ProvError
 from prov.git import history, listing
 from prov.git.history import Commit
+from prov.query import commit_messages, text_versions
 from prov.query.answers import LogLineJson, Status
 from prov.query.engine import Engine, Line, Source
 from prov.query.why import why
@@ -47,6 +49,7 @@ class PagePrompt:
     """A turn that wrote some of a page's lines."""
 
     turn: str
+    session: str
     agent: str
     timestamp: str | None
     label: str
@@ -80,6 +83,7 @@ class FilePage(NamedTuple):
     runs: list[PageRun]
     prompts: list[PagePrompt]
     counts: Counter[Status]
+    is_utf8: bool
     per_page: int = LINES
 
 
@@ -87,7 +91,9 @@ class Story(LogLineJson):
     """All that `prov log --history` says of one line."""
 
     made: Commit | None
+    message: str  # that commit's, whoever wrote the line
     declaration: str
+    held: set[str]  # those of the commits in its history that have a page
 
 
 @lru_cache(maxsize=32)
@@ -97,16 +103,17 @@ def _committed(engine: Engine, commit: str, path: str, numbers: range, version: 
 
 
 class Files:
-    """The files of one commit, or with None the tracked files of the working tree."""
+    """The files of one commit, or with None those of the working tree."""
 
     def __init__(self, engine: Engine, commit: str | None) -> None:
         self.engine = engine
         self.commit = commit
-        self.tree = tree.tracked(engine.repo, commit)
+        self.tree = tree.tracked(engine.repo, commit) if commit else tree.working(engine)
 
     def prompted(self, path: str) -> bool:
         """Whether an agent ever wrote in this file or folder."""
-        return index_queries.has_agent_lines(self.engine.index, path)
+        is_new = any(f"{new}/".startswith(f"{path}/") for new in self.tree.new)
+        return is_new or index_queries.has_agent_lines(self.engine.index, path)
 
     def side(self, folder: str, current: str = "") -> SideFolder:
         """A folder, opened down to the path `current`."""
@@ -123,13 +130,17 @@ class Files:
         """The one way in which the server reads a file."""
         mode = self.tree.modes.get(path)
         if mode is None:
-            raise ProvError(f"git tracks no file {path} here, and prov serves only tracked files")
+            raise ProvError(f"git tracks no file {path} here; prov serves only tracked files, and agents' new ones")
         if mode == listing.SUBMODULE:
             raise ProvError(f"{path} is a submodule; run `prov serve` inside it")
         full_path = os.path.join(self.engine.repo.root, path)
         if mode == listing.SYMLINK or (not self.commit and os.path.realpath(full_path) != full_path):
             raise ProvError(f"{path} is a symbolic link, or is behind one, and prov serve follows none")
         return self.engine.source(path, self.commit)
+
+    def version(self, source: Source) -> str:
+        """What the address of a line needs in order to outlast a change to the file. A commit's files never change."""
+        return "" if self.commit else text_versions.remember(self.engine, source)
 
     def page(self, source: Source, number: int) -> FilePage:
         """The page that holds line `number`, or the nearest one."""
@@ -150,7 +161,8 @@ class Files:
                 prompts[turn].lines += len(run)
             shown = [PageLine(line.number, line.origin.edited, html[line.number - first]) for line in run]
             runs.append(PageRun(prompts.get(turn), is_human, shown))
-        return FilePage(first, last, total, runs, list(prompts.values()), Counter(line.status for line in lines))
+        counts = Counter(line.status for line in lines)
+        return FilePage(first, last, total, runs, list(prompts.values()), counts, is_utf8(source.data))
 
     def _blame(self, source: Source, numbers: range) -> list[Line]:
         if not source.commit:
@@ -168,11 +180,21 @@ class Files:
     def _prompt(self, first: Line, index: int) -> PagePrompt:
         origin = self.engine.describe_briefly(first.origin)
         title = self.engine.title(first.origin.call)
-        return PagePrompt(origin["turn"], origin["agent"], origin["timestamp"], title, index, first.number)
+        return PagePrompt(
+            origin["turn"], origin["session"], origin["agent"], origin["timestamp"], title, index, first.number
+        )
 
     def story(self, source: Source, number: int) -> Story:
         answer = why(self.engine, source, [number], history=True)
         [row] = answer.json["lines"]
         commit = self.engine.commits(answer.lines).get(row["commit"] or "")
         declared = row.get("declared")
-        return {**row, "made": commit, "declaration": declaration(declared) if declared else ""}
+        own = {commit.id} if commit else set()
+        others = {version["commit"] for version in row["history"] if version["commit"]} - own
+        return {
+            **row,
+            "made": commit,
+            "message": commit_messages.of_commits(self.engine, own)[commit.id] if commit else "",
+            "declaration": declaration(declared) if declared else "",
+            "held": own | history.reachable(self.engine.repo, others),
+        }

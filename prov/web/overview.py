@@ -6,18 +6,23 @@ import json
 import subprocess
 import sys
 import tempfile
+import time
+from bisect import bisect_right
+from functools import lru_cache
 from typing import NamedTuple
 
 from prov.encoding import decode
 from prov.errors import ProvError
-from prov.git import history, listing
+from prov.git import config, history, listing
+from prov.git.repo import Repo
 from prov.query.engine import Engine
+from prov.query.prices import SETTING as PRICE_SETTING
+from prov.query.wording import count
 from prov.review.answers import StatsJson
 from prov.web import charts
 from prov.web.tree import tracked
 
-SPANS = {"all": "All lines", "1000": "Last 1,000 commits", "100": "Last 100 commits", "10": "Last 10 commits"}
-_LONGEST_SPAN = 1000
+_SPANS = (1000, 100, 10)  # commits
 _QUICK_FILES = 400  # each costs a `git blame`
 _DEPTH = 6  # levels of folders that a chart can open
 _CACHE_KIND = "overview"
@@ -32,11 +37,40 @@ class OverviewPage(NamedTuple):
     error: str
 
 
+class _Span(NamedTuple):
+    label: str
+    revisions: str
+
+
+@lru_cache(maxsize=1)
+def _spans(repo: Repo, head: str, shallow: frozenset[str]) -> dict[str, _Span]:
+    """Those that the history is long enough for, widest first. `shallow` only keys the cache.
+
+    A merge comes with all of its branch. So a span is as wide as fits in its number, and its label has the true one.
+    """
+    _, *bases = history.ids(repo, [head], "--first-parent", f"--max-count={max(_SPANS) + 2}")
+
+    def commits_since(base: str) -> int:
+        return len(history.ids(repo, [head, f"^{base}"]))
+
+    spans = {"all": _Span("All lines", head)}
+    for most in _SPANS:
+        fitting = bisect_right(bases, most, hi=min(most + 1, len(bases)), key=commits_since)
+        if not bases or (fitting == len(bases) and commits_since(bases[-1]) < most):
+            continue
+        base = bases[max(fitting - 1, 0)]
+        span = _Span(f"Last {count(commits_since(base), 'commit')}", f"{base}..{head}")
+        if span not in spans.values():
+            spans[str(most)] = span
+    return spans
+
+
 class _Subject(NamedTuple):
     """What a count is of."""
 
     revisions: str
     generation: object  # of the notes
+    settings: str = ""  # all else that it depends on
 
 
 class _Count(NamedTuple):
@@ -74,16 +108,17 @@ class _Counter:
 
 
 class Overview:
-    """One count runs at a time. The last of each span is kept in the index, to show while the next one runs."""
+    """Each span has a counter of its own. Its last count is kept in the index, to show while the next one runs."""
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
-        self._counter: _Counter | None = None
+        self._counters: dict[str, _Counter] = {}  # by span
         self._counts: dict[str, _Count] = {}  # by span, for when the index cannot be written
 
     def page(self, head: str, span: str) -> OverviewPage:
-        revisions = self._revisions(head)
-        labels = {name: SPANS[name] for name in revisions}
+        spans = _spans(self.engine.repo, head, frozenset(history.shallow(self.engine.repo)))
+        revisions = {name: each.revisions for name, each in spans.items()}
+        labels = {name: each.label for name, each in spans.items()}
         if span not in revisions:
             span = self._widest_quick(revisions)
         if not span:
@@ -100,23 +135,16 @@ class Overview:
                 pending = True
         except ProvError as failure:
             error = str(failure)
-        count = self._last(shown)
-        return OverviewPage(labels, span, shown, count.stats if count else None, pending, error)
+        last = self._last(shown)
+        return OverviewPage(labels, span, shown, last.stats if last else None, pending, error)
 
     def close(self) -> None:
-        counter = self._counter
-        self._counter = None
-        if counter:
-            counter.close()
+        for span in list(self._counters):
+            self._stop(span)
 
-    def _revisions(self, head: str) -> dict[str, str]:
-        """Those of each span that the history is long enough for, widest first."""
-        commits = history.ids(self.engine.repo, [head], "--first-parent", f"--max-count={_LONGEST_SPAN + 1}")
-        revisions = {"all": head}
-        for span in filter(str.isdigit, SPANS):
-            if int(span) < len(commits):
-                revisions[span] = f"{commits[int(span)]}..{head}"
-        return revisions
+    def _stop(self, span: str) -> None:
+        if counter := self._counters.pop(span, None):
+            counter.close()
 
     def _widest_quick(self, revisions: dict[str, str]) -> str:
         """The widest span that takes seconds to count, or "" if none does."""
@@ -136,27 +164,33 @@ class Overview:
         subject, stats = cached
         return _Count(_Subject(*subject), stats)
 
+    def _settings(self) -> str:
+        """The time zone, the prices, and whether private turns count."""
+        prices = [value for name, value in config.entries(self.engine.repo) if name == PRICE_SETTING]
+        return repr((time.strftime("%z"), prices, self.engine.shared))
+
     def _update(self, span: str, revisions: str) -> bool:
         """Whether the span's count is up to date. If not, it is being made."""
-        subject = _Subject(revisions, self.engine.index.meta("generation"))
+        subject = _Subject(revisions, self.engine.index.meta("generation"), self._settings())
         last = self._last(span)
         if last and last.subject == subject:
             return True
-        stats = self._count(subject)
+        stats = self._count(span, subject)
         if not stats:
             return False
         self._counts[span] = _Count(subject, stats)
         self.engine.index.cache([(_CACHE_KIND, "", span, None, self._counts[span])], None)
         return True
 
-    def _count(self, subject: _Subject) -> StatsJson | None:
+    def _count(self, span: str, subject: _Subject) -> StatsJson | None:
         """None until `prov stats` has finished."""
-        if not self._counter or self._counter.subject != subject:
-            self.close()
-            self._counter = _Counter(self.engine.repo.root, subject)
-        if self._counter.is_running():
+        counter = self._counters.get(span)
+        if not counter or counter.subject != subject:
+            self._stop(span)
+            counter = self._counters[span] = _Counter(self.engine.repo.root, subject)
+        if counter.is_running():
             return None
         try:
-            return self._counter.result()
+            return counter.result()
         finally:
-            self.close()
+            self._stop(span)

@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 from datetime import datetime
 from functools import cache
 from importlib.resources import files
 from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from prov.query import commit_messages, reason_words, wording
-from prov.query.answers import HitLinesJson
+from prov.query import commit_messages, reason_words, usage, wording
+from prov.query.follow import words as turn_words
 from prov.query.wording import clip, count, plain
+from prov.web import conversation
+from prov.web.prose import passage, prose
 
 ASSETS = {"prov.css": "text/css", "prov.js": "text/javascript", "prov.svg": "image/svg+xml"}
-_MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True, "maxNesting": 20})
-_MARKDOWN.disable(["link", "image", "autolink", "reference", "entity", "lheading"])
-_CODE_SPANS = MarkdownIt("zero").enable("backticks")
 _UNFOLDED_ROWS = 9
 
 
@@ -44,34 +41,10 @@ def _when(moment: str | float | None) -> str:
     return wording.local_time(seconds) if seconds else ""
 
 
-def _prose(text: str) -> Markup:
-    """An agent's Markdown, with no HTML, link or image, so that it can run, load and disguise nothing."""
-    tokens = _MARKDOWN.parse(plain(text))
-    for token in tokens:
-        token.attrs.pop("style", None)  # a table's alignment, which the security policy would refuse
-        if token.type.startswith("heading"):
-            token.tag = "h4"
-    return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
-
-
-def _passage(text: str, speaker: str) -> Markup | str:
-    """A reason on one line. Of an agent's Markdown only code spans are formatted, since it is a quote."""
-    line = " ".join(plain(text).split())
-    return line if speaker == "person" else Markup(_CODE_SPANS.renderInline(line))
-
-
 def _is_long(text: str, columns: int) -> bool:
     """Whether a text takes so many rows that it is folded. A line break costs what is left of its row."""
     text = text.strip()
     return len(text) / columns + text.count("\n") * 0.75 > _UNFOLDED_ROWS
-
-
-def _longest_runs(places: Iterable[HitLinesJson]) -> list[HitLinesJson]:
-    """One for each file. A turn's first lines in a file are often only its imports."""
-    by_path: dict[str, list[HitLinesJson]] = {}
-    for place in places:
-        by_path.setdefault(place["path"], []).append(place)
-    return [max(runs, key=lambda run: run["end"] - run["start"]) for runs in by_path.values()]
 
 
 def _marked(text: str, words: list[str]) -> Markup:
@@ -95,18 +68,25 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: plain(value) if type(value) is str else value,
     )
-    environment.filters |= {"clip": clip, "count": count, "when": _when, "prose": _prose, "marked": _marked}
+    environment.filters |= {"clip": clip, "count": count, "when": _when, "prose": prose, "marked": _marked}
     environment.filters |= {
         "prompt": wording.prompt_of,
-        "passage": _passage,
+        "passage": passage,
         "label": reason_words.title_of,
         "number": "{:,}".format,
     }
-    environment.filters["longest_runs"] = _longest_runs
+    environment.filters |= {
+        "anchor": conversation.anchor,
+        "blocks": conversation.blocks,
+        "speaker": conversation.speaker,
+        "short_turn": wording.short_turn,
+    }
     environment.tests["long"] = _is_long
     environment.globals |= {
         "url": url,
-        "line_range": wording.line_range,
+        "time_span": wording.time_span,
+        "usage": usage,
+        "turn_words": turn_words,
         "reason_words": reason_words,
         "commit_messages": commit_messages,
         "NOBODY": wording.NOBODY,

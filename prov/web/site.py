@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from prov.errors import ProvError
 from prov.query.engine import Engine
+from prov.query.follow import session_answer, words
+from prov.query.follow.answers import TurnJson
+from prov.query.follow.conversation import Conversation
 from prov.review.answers import TimelineJson
 from prov.review.shared import shared
 from prov.web import conversation, render
-from prov.web.conversation import PageTurn
 from prov.web.excerpts import Card, cards, deletions
 
 _SIGNATURE = "Written by prov, which replaces or removes this file when it writes the site again."
@@ -23,7 +25,8 @@ class Page(NamedTuple):
 
     name: str
     session: str
-    turns: list[PageTurn]
+    agent: str
+    turns: list[TurnJson]
 
 
 def write(engine: Engine, timeline: TimelineJson, directory: str, conversations: bool = False) -> list[Page]:
@@ -64,33 +67,38 @@ def _conversations(engine: Engine, timeline: TimelineJson) -> list[Page]:
     commits = {commit["id"] for commit in timeline["commits"]}
     pages = []
     for session in dict.fromkeys(filter(None, sessions.values())):
-        turns = _published_turns(engine, session, set(sessions), commits)
+        whole = Conversation(engine, session)
+        turns = _published_turns(engine, whole, set(sessions), commits)
         if turns:
-            pages.append(Page(f"conversation-{conversation.anchor(session)}.html", session, turns))
+            pages.append(Page(f"conversation-{conversation.anchor(session)}.html", session, whole.agent, turns))
     return pages
 
 
-def _published_turns(engine: Engine, session: str, own_turns: set[str], commits: set[str]) -> list[PageTurn]:
-    """Up to the last of `own_turns`. Each names only those of its commits that are among `commits`."""
+def _published_turns(engine: Engine, whole: Conversation, own_turns: set[str], commits: set[str]) -> list[TurnJson]:
+    """Up to the last of `own_turns`. Each names only those of its commits that are among `commits`.
+
+    A turn that is known only from quotes is left out, since the work that quotes it may not be this change.
+    """
     turns = []
-    for turn in conversation.turns(engine, session):
-        if engine.shareable().led_to_pushed_work(session, turn["time"]):
-            turn["commits"] = [commit for commit in turn["commits"] if commit.id in commits]
+    for turn in session_answer(engine, whole)["turns"]:
+        time = whole.turns[turn["turn"]].turn.time
+        if not words.is_only_quoted(turn) and engine.shareable().led_to_pushed_work(whole.session, time):
+            turn["commits"] = [commit for commit in turn["commits"] if commit["id"] in commits]
             turns.append(turn)
-    while turns and turns[-1]["id"] not in own_turns:
+    while turns and turns[-1]["turn"] not in own_turns:
         turns.pop()
     return turns
 
 
 def _files(engine: Engine, timeline: TimelineJson, pages: list[Page]) -> dict[str, str]:
-    names = {page.session: page.name for page in pages}
+    names = {(page.session, turn["turn"]): page.name for page in pages for turn in page.turns}
 
     def talk(session: str, turn: str) -> str:
-        """The address of a turn, or nothing if its conversation has no page."""
-        return f"{names[session]}#{conversation.anchor(turn)}" if session in names else ""
+        """The address of a turn, or nothing if no page has it."""
+        return f"{names[session, turn]}#{conversation.anchor(turn)}" if (session, turn) in names else ""
 
     project = engine.shareable().redacted(os.path.basename(engine.repo.root))
-    frame = {"live": False, "project": project, "talk": talk}
+    frame = {"live": False, "project": project, "talk": talk, "is_private": engine.is_private}
     files = {name: render.asset(name) for name in render.ASSETS}
     files["index.html"] = render.render(
         "timeline",
@@ -102,5 +110,12 @@ def _files(engine: Engine, timeline: TimelineJson, pages: list[Page]) -> dict[st
         blob_url=timeline["blob_url"],
     )
     for page in pages:
-        files[page.name] = render.render("conversation", **frame, session=page.session, turns=page.turns)
+        published = {
+            "session": page.session,
+            "agent": page.agent,
+            "title": page.turns[0]["title"],
+            "partial": any(turn["partial"] for turn in page.turns),
+            "turns": page.turns,
+        }
+        files[page.name] = render.render("conversation", **frame, conversation=published)
     return files

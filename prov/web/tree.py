@@ -1,4 +1,4 @@
-"""The files that git tracks, which are all that the server may read."""
+"""The files that git tracks and those that agents have just made, which are all that the server may read."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from prov.git import listing
 from prov.git.repo import Repo
+from prov.query.engine import Engine
+from prov.query.new_files import new_files
 
 _PAST = "0"  # the character after "/"
 
@@ -22,8 +24,9 @@ class FolderItem(NamedTuple):
 class Tree:
     """A sorted list, so that opening a folder costs its own entries, not the repository's."""
 
-    def __init__(self, modes: dict[str, str]) -> None:
-        self.modes = modes  # by path
+    def __init__(self, modes: dict[str, str], new: frozenset[str] = frozenset()) -> None:
+        self.modes = modes | dict.fromkeys(new, "")  # by path
+        self.new = new  # not tracked, and so without a mode
         self.paths = sorted(self.modes)
         self.entries = lru_cache(maxsize=64)(self._entries)
 
@@ -38,6 +41,10 @@ class Tree:
             found.append(FolderItem(name, prefix + name, files))
             at += files or 1
         return sorted(found, key=lambda entry: (not entry.files, entry.name.casefold()))
+
+    def has(self, path: str) -> bool:
+        """Whether there is such a file or folder."""
+        return not path or path in self.modes or bool(self.entries(path))
 
     def matching(self, words: list[str]) -> list[str]:
         """The paths that hold every word, those with the last word in their name first."""
@@ -55,6 +62,18 @@ def tracked(repo: Repo, commit: str | None = None) -> Tree:
         return _read(repo, commit, version=None)
     status = os.stat(index)
     return _read(repo, None, version=(status.st_ino, status.st_mtime_ns, status.st_size))
+
+
+def working(engine: Engine) -> Tree:
+    """The files of the working tree."""
+    tree = tracked(engine.repo)
+    new = new_files(engine, tree.modes)
+    return _with_new(tree, new) if new else tree
+
+
+@lru_cache(maxsize=1)
+def _with_new(tree: Tree, new: frozenset[str]) -> Tree:
+    return Tree(tree.modes, new)
 
 
 @lru_cache(maxsize=3)

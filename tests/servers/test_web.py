@@ -151,7 +151,7 @@ def test_pick_a_line_read_its_story_and_follow_its_links(repo, serve, tab):
     expect(why.locator(".history")).to_contain_text("claude-code wrote it")
     expect(why.get_by_role("link", name="#12")).to_have_attribute("href", "https://github.com/acme/billing/pull/12")
     expect(why.get_by_role("link", name="#7")).to_have_attribute("href", "https://github.com/acme/billing/issues/7")
-    assert page.url == f"{served.url}/file/app.py?line={line}#L{line}"
+    assert page.url == f"{served.url}/file/app.py?seen={repo.git('rev-parse', 'HEAD')[:12]}&line={line}#L{line}"
 
     why.locator(".facts").get_by_role("link", name=repo.git("rev-parse", "HEAD")[:8]).click()
     expect(page.locator("h1")).to_have_text("Round totals (#12)")
@@ -254,8 +254,6 @@ def test_pages_follow_the_repository_as_it_changes(w, serve):
     repo = w.repo()
     served = serve(repo)
     turn(repo.agent(), "Write the exporter", "export", "new.py")
-    assert "only tracked files" in served.text("/file/new.py", 404)
-    repo.git("add", "new.py")
     assert "Not committed yet" in served.text("/why/new.py?line=1")
     written = repo.commit()
     repo.person_changes("export", "new.py")

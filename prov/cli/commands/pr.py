@@ -93,7 +93,7 @@ def _listing(pages: list[Page]) -> Iterator[str]:
         for turn in page.turns:
             remark = "" if turn["commits"] else "  (wrote no line of this change)"
             prompt = wording.clip(wording.prompt_of(turn), _PROMPT_LENGTH)
-            yield f"  {wording.local_time(turn['time'])}  {prompt}{remark}"
+            yield f"  {wording.local_timestamp(turn['timestamp'])}  {prompt}{remark}"
 
 
 def _usual_base(repo: Repo) -> str:

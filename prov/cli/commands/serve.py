@@ -24,7 +24,7 @@ def command(place: str | None, port: int | None, no_open: bool) -> None:
     """Browse the code and the prompts behind it in a local page.
 
     It listens on 127.0.0.1, answers only a browser that has opened the address that it prints, and serves only tracked
-    files. Press Ctrl-C to stop it.
+    files and those that agents have just made. Press Ctrl-C to stop it.
     """
     from prov.web import access
     from prov.web.render import url

@@ -17,7 +17,7 @@ from contextlib import closing
 
 from prov.git import history
 from prov.match.text import runs
-from prov.query.answers import HitJson, HitLinesJson, HitRemovalJson, timestamp
+from prov.query.answers import FormerLinesJson, HitJson, HitLinesJson, HitRemovalJson, timestamp
 from prov.query.engine import Engine
 from prov.query.search import question, ranking, update
 from prov.query.search.lines import Finder, Prints
@@ -67,6 +67,7 @@ def _live_uses(engine: Engine, turns: Sequence[str]) -> dict[str, list[Use]]:
 def _hit(engine: Engine, finder: Finder, ranked: Ranked, uses: list[Use]) -> HitJson:
     document, best = ranked
     turn = document.turn
+    lines, former_lines = _lines(engine, finder, ranked, uses)
     return {
         "turn": turn.id,
         "agent": turn.agent,
@@ -80,19 +81,33 @@ def _hit(engine: Engine, finder: Finder, ranked: Ranked, uses: list[Use]) -> Hit
         "evidence": document.evidence,
         "commits": list(dict.fromkeys(use.commit for use in uses)),
         "files": sorted(document.paths),
-        "lines": _lines(engine, finder, ranked, uses),
+        "lines": lines,
+        "former_lines": former_lines,
         "removed": _removed(ranked, uses),
     }
 
 
-def _lines(engine: Engine, finder: Finder, ranked: Ranked, uses: list[Use]) -> list[HitLinesJson]:
+def _lines(
+    engine: Engine, finder: Finder, ranked: Ranked, uses: list[Use]
+) -> tuple[list[HitLinesJson], list[FormerLinesJson]]:
+    """Where a turn's lines are now; and where they were, in the files that have none of them left."""
     written = sorted(_written(engine, ranked, uses), key=lambda each: -ranked.best.paths.get(each[0], 0))
-    numbers: dict[str, set[int]] = defaultdict(set)
+    numbers: dict[str, set[int]] = defaultdict(set)  # both are by the file's present name
+    committed: dict[str, list[FormerLinesJson]] = defaultdict(list)
     for path, prints, commit in written:
-        if prints:
-            name, found = finder.find(path, prints, commit)
-            numbers[name] |= found
-    return [{"path": path, "start": run[0], "end": run[-1]} for path, own in numbers.items() for run in runs(own)]
+        if not prints:
+            continue
+        name, found = finder.find(path, prints, commit)
+        numbers[name] |= found
+        if commit:
+            longest = max(runs(prints), key=len)
+            committed[name].append({"commit": commit, "path": path, "start": longest[0], "end": longest[-1]})
+
+    present: list[HitLinesJson] = [
+        {"path": path, "start": run[0], "end": run[-1]} for path, own in numbers.items() for run in runs(own)
+    ]
+    gone = (own for name, own in committed.items() if not numbers[name])
+    return present, [max(own, key=lambda run: run["end"] - run["start"]) for own in gone]
 
 
 def _written(engine: Engine, ranked: Ranked, uses: list[Use]) -> Iterator[tuple[str, Prints, str | None]]:

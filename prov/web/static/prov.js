@@ -4,6 +4,7 @@
 const root = document.documentElement;
 const one = (selector, within = document) => within.querySelector(selector);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const RUN_START = "[data-turn] .line:first-child";
 
 root.classList.add("js");
 try {
@@ -56,7 +57,7 @@ function pick(line, block = "nearest") {
   mark(line);
   const url = new URL(line ? one("a", line).href : location.href);
   if (!line) {
-    ["line", "turn"].forEach((name) => url.searchParams.delete(name));
+    ["line", "seen"].forEach((name) => url.searchParams.delete(name));
     url.hash = "";
   }
   history.replaceState(null, "", url);
@@ -74,8 +75,18 @@ function move(step, byPrompt) {
   const at = lines.indexOf(one(".picked"));
   const start = at < 0 ? lines.findIndex((line) => line.getBoundingClientRect().top > 90) : at + step;
   for (let n = start; lines[n]; n += step) {
-    if (!byPrompt || lines[n].matches("[data-turn] .line:first-child")) return pick(lines[n]);
+    if (!byPrompt || lines[n].matches(RUN_START)) return pick(lines[n]);
   }
+  turnPage(step, byPrompt);
+}
+
+// A long file has several pages. The next one is told if it has to go on looking for a prompt's lines.
+function turnPage(step, byPrompt) {
+  const link = one(step > 0 ? "main [rel=next]" : "main [rel=prev]");
+  if (!link) return;
+  const url = new URL(link.href);
+  if (byPrompt) url.searchParams.set("seek", step);
+  location.replace(url);
 }
 
 async function toggleFolder(link) {
@@ -87,17 +98,24 @@ async function toggleFolder(link) {
   }
 }
 
+function focusTree() {
+  const tree = one("#tree");
+  if (!tree) return;
+  if (!tree.checkVisibility()) tree.showPopover();
+  (one("[aria-current]", tree) ?? one("a", tree))?.focus();
+}
+
 const KEYS = {
   j: () => move(1),
   k: () => move(-1),
   n: () => move(1, true),
   p: () => move(-1, true),
   w: () => one(".picking #why a, #prompts a")?.focus(),
-  f: () => (one("#tree [aria-current]") ?? one("#tree a"))?.focus(),
+  f: focusTree,
   t: switchTheme,
   "/": () => one("#q")?.select(),
   "?": () => one("#keys").togglePopover(),
-  Escape: () => one(".picked") && pick(null),
+  Escape: () => one(".picked") && !one(":popover-open") && pick(null),
 };
 
 document.addEventListener("keydown", (event) => {
@@ -105,7 +123,7 @@ document.addEventListener("keydown", (event) => {
   if (event.target.matches("input")) return event.key === "Escape" && event.target.blur();
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (step && event.target.closest("#tree")) {
-    const links = all("#tree a").filter((link) => link.offsetParent);
+    const links = all("#tree a").filter((link) => link.checkVisibility());
     links[links.indexOf(event.target) + step]?.focus();
   } else if (step && one(".picked") && !event.target.closest("aside")) move(step);
   else if (KEYS[event.key]) KEYS[event.key]();
@@ -127,11 +145,24 @@ document.addEventListener("click", (event) => {
 });
 
 function followAddress() {
-  const line = /^#L\d+$/.test(location.hash) ? one(`#source ${location.hash}`) : one(".picked");
-  if (line?.matches(".picked")) {
-    mark(line);
-    line.scrollIntoView({ block: "center" });
-  } else if (line) pick(line, "center");
+  const url = new URL(location.href);
+  const number = /^#L(\d{1,9})$/.exec(url.hash)?.[1];
+  if (!one("#source")) return;
+  if (!number || number === url.searchParams.get("line")) return showPicked(Number(url.searchParams.get("seek")));
+  const line = one(`#source #L${number}`);
+  if (line) return pick(line, "center");
+  url.searchParams.set("line", number); // it is on another page of the file
+  location.replace(url);
+}
+
+// The server has picked the line, which has another number than the address gives if the file has changed.
+function showPicked(seek) {
+  const line = one(".picked");
+  if (!line) return;
+  mark(line);
+  history.replaceState(null, "", one("a", line).href);
+  line.scrollIntoView({ block: "center" });
+  if (Math.abs(seek) === 1 && !line.matches(RUN_START)) move(seek, true);
 }
 
 async function awaitOverview() {
