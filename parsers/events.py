@@ -13,8 +13,9 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
     Kind = Literal[
-        "start", "prompt", "steer", "wake", "spawn", "task", "detach", "say", "think", "begin", "end", "stop", "close"
-    ]
+        "start", "prompt", "steer", "wake", "spawn", "task", "detach", "say", "think", "begin", "end", "stop", "close",
+        "usage", "bill",
+    ]  # fmt: skip
     # The line where the old text starts (0 if that is unknown), the old text, and the new text.
     # It is a plain tuple because its `repr` goes into ids that are stored.
     Part = tuple[int, str, str]
@@ -90,6 +91,24 @@ class ToolCall:
         return is_derived(self.id)
 
 
+class Response:
+    """The tokens of one answer of a model. If its `id` comes again, the larger count stands; an empty one never does.
+
+    `input` is all that was not read from the cache, so it includes what was written there. `output` includes reasoning.
+    """
+
+    def __init__(
+        self, id: str, *, input: int = 0, cached: int = 0, output: int = 0, cost: float = 0, weight: float = 0
+    ) -> None:
+        self.id = _storable(id)
+        self.input = max(input, 0)
+        self.cached = cached
+        self.output = output
+        self.cost = cost  # in US dollars; 0 if the agent does not say
+        self.weight = weight  # its claim on a later `bill`
+        self.partial = False  # the count is known to be short
+
+
 class Context:
     """Where and when events take place. Those of one hook call, or of one row of a transcript, share it."""
 
@@ -133,7 +152,10 @@ class Event:
     | end        | `call` has run. It needs no `begin` if its edits have their `before`.                        |
     | stop       | The turn is over; `text` is the agent's last message.                                        |
     | close      | The session is over; `text` says why.                                                        |
+    | usage      | A model has answered, with `response`. Without one: `subagent` has worked, so some are due.  |
+    | bill       | `model` has cost `response.cost` since the last bill, for `response.weight` in all.          |
 
+    A hook's `say` or `stop` may have a `response` too, which spares it a second event.
     On `begin` and `end`, `text` is the text that the call says it writes, which tells overlapping calls apart.
     `detail` is what a slash command expands to on a `prompt`, and a one-line summary of the arguments on a `begin`.
     A `wake` that names no task and no call stands for a prompt that is lost, and its `text` is what is left of that.
@@ -148,12 +170,14 @@ class Event:
         detail: str = "",
         task: str = "",
         call: ToolCall | None = None,
+        response: Response | None = None,
     ) -> None:
         self.kind = kind
         self.text = text
         self.detail = detail
         self.task = _storable(task)
         self.call = call or ToolCall()
+        self.response = response
 
         self.session = _storable(context.session)
         self.turn = _storable(context.turn)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from parsers import patches, unfamiliar
-from parsers.events import Context, Edit, Event, ToolCall, derived_id
+from parsers.events import Context, Edit, Event, Response, ToolCall, derived_id
 from parsers.jsonl import dumps
 from parsers.values import absolute, at, first, items, mapping, string
 
@@ -212,6 +212,9 @@ class Scene(Context):
         """The event for a message; none if it is blank."""
         text = text.strip()
         return [self.event(kind, text=text)] if text else []
+
+    def usage(self, response: Response) -> Event:
+        return Event("usage", self, response=response)
 
     def call(self, tool: str, args: Any, id: str = "") -> ParsedCall:
         call = ParsedCall(tool, args, self.cwd)

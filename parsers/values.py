@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
     from parsers.events import Json
 
+_LARGEST = 1 << 45  # past any count, sum of money or time in milliseconds, and safe to add up in SQLite
+
 
 def at(value: Any, *keys: str) -> Any:
     """`value[keys[0]][keys[1]]...`; None if any step is missing."""
@@ -21,6 +23,16 @@ def at(value: Any, *keys: str) -> Any:
 def string(value: Any, *keys: str) -> str:
     found = at(value, *keys)
     return found if isinstance(found, str) else ""
+
+
+def amount(value: Any, *keys: str) -> float:
+    """0 for anything but a positive number of a credible size."""
+    found = at(value, *keys)
+    return found if type(found) in (int, float) and 0 < found < _LARGEST else 0
+
+
+def number(value: Any, *keys: str) -> int:
+    return int(amount(value, *keys))
 
 
 def mapping(value: Any, *keys: str) -> Json:

@@ -23,6 +23,7 @@ class NotedCalls:
         self._index = transcribed.index
         self._db = transcribed.db
         self._transcript_calls: dict[str, str] = {}  # by the id in notes
+        self._transcript_turns: dict[str, str] = {}  # likewise
         self._noted_calls: dict[str, str] = {}  # by the id in transcripts
         self._noted_turns: dict[str, str] = {}  # likewise, where the two differ
         uses = index_queries.uses_of_sessions(self._index, staged_turns.sessions_with_turns(self._db))
@@ -46,18 +47,26 @@ class NotedCalls:
         its_turn = staged_turns.turn(self._db, call.turn)
         if its_turn and not self._index.turn(call.turn) and abs(its_turn.time - turn.time) < SAME_MOMENT:
             self._noted_turns[call.turn] = turn.id
+        if self._noted_turns.get(call.turn, call.turn) == turn.id:
+            self._transcript_turns[turn.id] = call.turn
 
     def with_reasons(self, commits: Iterable[str]) -> Iterator[tuple[str, Note]]:
-        """The notes of these commits in which a call without quotes gains some. Nothing else in them changes."""
+        """The notes of these commits in which a call without quotes gains some, or a turn gains tokens, and no more."""
         markers = self._index.markers()
         for commit, note in notes.load(self._index, commits):
             if not note:
                 continue
             note = markers.local(note)
             calls = {name: self._with_quotes(note.turns[call.turn], call) for name, call in note.calls.items()}
-            quoted = markers.local(note._replace(calls=calls))
+            quoted = markers.local(note._replace(calls=calls, turns=self._with_usage(note)))
             if quoted != note:
                 yield commit, quoted
+
+    def _with_usage(self, note: Note) -> dict[str, Turn]:
+        turns = dict(note.turns)
+        for name in turns.keys() & self._transcript_turns.keys():
+            turns[name] = turns[name].with_usage_of(self._transcribed.counted(self._transcript_turns[name]))
+        return turns
 
     def _with_quotes(self, turn: Turn, call: Call) -> Call:
         has_all_its_words = turn.prompt is not None and not turn.revision

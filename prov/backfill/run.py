@@ -33,7 +33,7 @@ from prov.store.changes import ChangeTable
 from prov.store.index import Index
 from prov.store.markers import Markers
 
-_EDITION = 2  # raise it when a backfill finds more than before, so that one is not skipped as a repeat
+_EDITION = 3  # raise it when a backfill finds more than before, so that one is not skipped as a repeat
 
 
 def backfill(repo: Repo, paths: Sequence[str], progress: Progress, *, cross_author: bool, dry_run: bool) -> Report:

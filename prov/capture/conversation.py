@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from parsers.events import DERIVED, digest
+from parsers.events import DERIVED, Response, digest
 from parsers.ids import looks_random
 from prov import encoding
 from prov.capture.ids import turn_id
@@ -61,6 +61,7 @@ class Conversation:
 
     def __init__(self, repo: Repo, db: sqlite3.Connection, running: str = "") -> None:
         self.repo = repo
+        self._db = db
         self.turns = TurnTracker(db, running)
         self._prompts = TurnTable(db)
         self._messages = MessageTable(db)
@@ -121,7 +122,22 @@ class Conversation:
             self._add_prompt(event, turn, prompt if keeps_words else None)
         elif keeps_words:
             self._add_words(event, turn, live=live)
+        if (event.response or event.kind in ("spawn", "usage")) and not self._markers.is_off(turn):
+            self._add_response(event, turn)
         return turn
+
+    def _add_response(self, event: Event, turn: str) -> None:
+        """A random id is the same in a fork's copy. Any other is unique only within its turn."""
+        from prov.store.responses import ResponseTable  # most hooks are spared the import
+
+        response = event.response or Response("subagent")
+        if event.kind == "bill":
+            ResponseTable(self._db).add_bill(event, response)
+            return
+        name = response.id
+        if not looks_random(name):
+            name = digest("\0".join((turn, event.subagent, name or repr(event.time))).encode())
+        ResponseTable(self._db).add(name, event, turn, response)
 
     def _mark_if_private(self, event: Event, turn: str) -> None:
         if event.kind not in ("prompt", "steer", "wake"):

@@ -140,7 +140,7 @@ class _Recorder:
         turn = self._conversation.add(event, live=False, unwatched=unwatched)
         position.session = event.session
         position.turn = turns.running
-        if event.kind not in ("wake", "spawn"):
+        if event.kind not in ("wake", "spawn", "usage", "bill"):
             position.has_events = True
         if self._each:
             self._each(event, turn)

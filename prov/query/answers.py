@@ -86,13 +86,17 @@ class ModelAmountJson(AmountJson):
     model: str | None
 
 
+class LeadUpJson(AmountJson):
+    partial: bool
+
+
 class UsageDetailJson(TypedDict):
     turns: int
     uncounted: int  # of `turns`, those whose tokens are not known, or only in part
     partial: bool  # `tokens` leaves some out
     cost_partial: bool  # `cost` does
     models: list[ModelAmountJson]  # the one with the most tokens first
-    lead_up: AmountJson | None  # not included: the turns just before these that changed no file
+    lead_up: LeadUpJson | None  # not included: the turns just before these that changed no file
 
 
 class UsageJson(AmountJson):

@@ -28,6 +28,7 @@ def total(engine: Engine, turns: Iterable[Turn]) -> UsageJson:
     own = [_priced(engine, tokens) for turn in distinct.values() for tokens in turn.usage.models]
     lead_up = [_priced(engine, tokens) for turn in distinct.values() for tokens in turn.lead_up.models]
     is_known = [bool(turn.usage.models) and not turn.usage.partial for turn in distinct.values()]
+    is_lead_up_partial = any(turn.lead_up.partial for turn in distinct.values())
     priced = [each for each in own if each.cost is not None]
     return {
         **_amount(own),
@@ -37,7 +38,7 @@ def total(engine: Engine, turns: Iterable[Turn]) -> UsageJson:
             "partial": bool(own) and not all(is_known),
             "cost_partial": bool(priced) and (len(priced) < len(own) or not all(is_known)),
             "models": _models(own),
-            "lead_up": _amount(lead_up) if lead_up else None,
+            "lead_up": {**_amount(lead_up), "partial": is_lead_up_partial} if lead_up else None,
         },
     }
 
@@ -75,7 +76,7 @@ def _models(parts: Iterable[_Priced]) -> list[ModelAmountJson]:
 
 
 def words(answer: UsageJson) -> str:
-    """Such as `12k input, 1.4M cached, 9.1k output · $2.10 (partial: 2 of 9 turns lack counts)`.
+    """Such as `12k input, 1.4M cached, 9.1k output · $2.10 (partial: 2 of 9 turns not fully counted)`.
 
     Empty if nothing is known. It holds no user's text.
     """
@@ -85,14 +86,15 @@ def words(answer: UsageJson) -> str:
         return text
     if usage["turns"] == 1:
         return f"{text} (partial)"
-    verb = "lacks" if usage["uncounted"] == 1 else "lack"
-    return f"{text} (partial: {usage['uncounted']:,} of {count(usage['turns'], 'turn')} {verb} counts)"
+    return f"{text} (partial: {usage['uncounted']:,} of {count(usage['turns'], 'turn')} not fully counted)"
 
 
 def lead_up_words(answer: UsageJson) -> str:
     """What to add to `words`, if anything."""
     lead_up = answer["usage"]["lead_up"]
-    return f"and {amount_words(lead_up)} in the talk before" if lead_up else ""
+    if not lead_up:
+        return ""
+    return f"and {'at least ' if lead_up['partial'] else ''}{amount_words(lead_up)} in the talk before"
 
 
 def amount_words(amount: AmountJson, *, at_least: bool = False) -> str:

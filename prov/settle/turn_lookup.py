@@ -12,7 +12,7 @@ from prov.privacy.context import EARLIER_TURNS, Exchange
 from prov.privacy.topic import ChangedCode
 from prov.settle.quoting import StagedQuotes
 from prov.store import db as staging
-from prov.store import issues, staged_turns
+from prov.store import issues, staged_turns, staged_usage, usage
 from prov.store.index import Index
 from prov.store.note import Call, Turn
 from prov.store.note_merge import fuller_call, fuller_turn
@@ -20,6 +20,7 @@ from prov.store.staged_turns import CallMessage, StagedCall
 
 _REASONING_LIMIT = 2000  # characters; the end is kept, since it is nearest to the call
 _CHANGES_READ = 20  # of a turn, to learn what its change is about
+_LONGEST_LEAD_UP = 500  # turns
 
 
 class TurnLookup:
@@ -32,6 +33,7 @@ class TurnLookup:
         self.transcribed: set[str] = set()  # of the calls looked up, those that the transcript has caught up with
         self._quotes = StagedQuotes(db)
         self._contexts: dict[str, str] = {}
+        self._counted: dict[str, Turn] = {}
 
     def of(self, names: Iterable[str]) -> tuple[dict[str, Turn], dict[str, Call]]:
         """The turns and the calls, by id, for a note that names these calls."""
@@ -54,11 +56,12 @@ class TurnLookup:
             return staged or noted
         staged_turn, staged_call = staged
         noted_turn, noted_call = noted
+        is_same_turn = noted_turn.id == staged_turn.id
         is_redacted = noted_turn.revision > 0
         has_better_evidence = noted_call.evidence == "recorded" and staged_call.evidence != "recorded"
         if is_redacted or has_better_evidence:
-            return noted
-        if noted_turn.id != staged_turn.id:
+            return noted_turn.with_usage_of(staged_turn) if is_same_turn else noted_turn, noted_call
+        if not is_same_turn:
             return staged
         return fuller_turn(noted_turn, staged_turn), fuller_call(noted_call, staged_call)
 
@@ -85,7 +88,7 @@ class TurnLookup:
             before = staged_turns.messages_before(self.db, turn, call.subagent, call.started, float("inf"))
         time = round(call.started, 3)
         heading = Turn(turn, call.agent or "", call.session, time, branch=call.branch)
-        worded = self._with_words(heading)
+        worded = self._with_words(heading).with_usage_of(self.counted(turn))
         found = Call(name, turn, time, model, call.tool, _reasoning(before), self.evidence)
         return worded, found._replace(quotes=self._quotes.of(worded, found))
 
@@ -118,6 +121,24 @@ class TurnLookup:
         if not staged.prompt:
             return turn
         return turn._replace(context=self._context(turn, staged.expansion))
+
+    def counted(self, turn: str) -> Turn:
+        """A staged turn with nothing but its tokens, and those of its lead-up."""
+        if turn not in self._counted:
+            own = staged_usage.of_turn(self.db, turn)
+            lead_up = usage.summed([staged_usage.of_turn(self.db, name) for name in self._lead_up(turn)])
+            self._counted[turn] = Turn(turn, "", "", 0, usage=own, lead_up=lead_up)
+        return self._counted[turn]
+
+    def _lead_up(self, turn: str) -> Iterator[str]:
+        """The turns just before one that changed no file. A note may be all that is left of a turn's changes."""
+        staged = staged_turns.turn(self.db, turn)
+        if not staged:
+            return
+        for name in staged_turns.turns_before(self.db, staged.session, turn, _LONGEST_LEAD_UP):
+            if self.index.turn(name) or self._paths(staged.session, name):
+                return
+            yield name
 
     def _context(self, turn: Turn, expansion: str) -> str:
         if turn.id not in self._contexts:

@@ -9,6 +9,7 @@ import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import reduce
 from itertools import groupby, islice
 from operator import itemgetter
 from typing import NamedTuple
@@ -16,13 +17,14 @@ from typing import NamedTuple
 from parsers.events import digest
 from prov.git import refs
 from prov.store import db as staging
-from prov.store import index_queries
+from prov.store import index_queries, staged_usage
 from prov.store.index import Index
 from prov.store.index_rows import EACH, each
 from prov.store.lock import locked
 from prov.store.markers import Markers
 from prov.store.note import SIZE_LIMIT, VERSION, BadNote, Turn
-from prov.store.note_json import checked, checked_text
+from prov.store.note_json import checked, checked_text, read_usage, usage_json
+from prov.store.usage import Usage, fuller
 
 SHARED = "refs/prov/conversations"  # on the remote
 REMOTE = "refs/prov/remote/conversations"  # the team's, as prov last fetched them
@@ -48,6 +50,7 @@ class ConversationTurn(NamedTuple):
     times: tuple[float, ...]  # one for each message
     session: str
     revision: int = 0
+    usage: Usage = Usage()
 
     @property
     def path(self) -> str:
@@ -104,6 +107,8 @@ def encode(turn: ConversationTurn) -> bytes:
         }
         if any(message.subagent for message, _ in rows):  # apart, since prov 0.1.0 takes rows of three only
             body["subagents"] = [message.subagent for message, _ in rows]
+        if turn.usage.models:
+            body["tokens"] = usage_json(turn.usage)
         data = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
         if len(data) <= SIZE_LIMIT or not rows:
             return data
@@ -129,14 +134,18 @@ def decode(data: bytes | None) -> ConversationTurn | None:
             times=tuple(checked(time, float) for _, _, time in rows),
             session=checked_text(body["session"]),
             revision=checked(body["revision"], int),
+            usage=read_usage(body.get("tokens", [])),
         )
     except (BadNote, ValueError, TypeError, LookupError, RecursionError):
         return None
 
 
 def fullest(versions: Iterable[ConversationTurn | None]) -> ConversationTurn | None:
-    """The latest revision, then the one that says most, then the first."""
-    return max(filter(None, versions), key=_fullness, default=None)
+    """The latest revision, then the one that says most, then the first. It gets the fullest count of tokens."""
+    present = [turn for turn in versions if turn]
+    if not present:
+        return None
+    return max(present, key=_fullness)._replace(usage=reduce(fuller, (turn.usage for turn in present)))
 
 
 def _fullness(turn: ConversationTurn) -> tuple[int, ...]:
@@ -190,7 +199,9 @@ def staged(db: sqlite3.Connection, turn: str) -> ConversationTurn:
     numbers = {subagent: number for number, subagent in enumerate(subagents, 1)}
     messages = tuple(Message(kind, text, numbers.get(subagent, 0)) for kind, text, subagent, _ in rows)
     times = tuple(round(time, 3) for *_, time in rows)
-    return ConversationTurn(turn, started, prompt, messages, times, session, revision or 0)
+    return ConversationTurn(
+        turn, started, prompt, messages, times, session, revision or 0, staged_usage.of_turn(db, turn)
+    )
 
 
 def read(index: Index, session: str, shared_only: bool = False) -> list[ConversationTurn]:
@@ -227,13 +238,14 @@ def write(index: Index, db: sqlite3.Connection) -> list[str]:
     """
     rows = db.execute("SELECT id, session, time FROM turns").fetchall()
     last_noted = index_queries.latest_times(index, [name for name, _, _ in rows])
-    # By session and turn, how many messages it had when it was last written.
+    # By session and turn, a number that grows with its messages, tokens and cost, as it was when last written.
     sizes = {session: json.loads(index.meta("conversation " + session, "{}")) for session in last_noted}
     grown: dict[str, str] = {}  # each turn's session
     for name, session, time in rows:
         if session not in last_noted or time > last_noted[session] + _ROUNDING:
             continue
         (size,) = db.execute("SELECT count(*) FROM messages WHERE turn = ?", (name,)).fetchone()
+        size += sum(tokens.total + tokens.cost for tokens in staged_usage.of_turn(db, name).models)
         if sizes[session].get(name) != size:
             sizes[session][name] = size
             grown[name] = session

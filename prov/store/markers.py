@@ -20,6 +20,7 @@ from prov.model import UNKNOWN
 from prov.store import unknown_fields
 from prov.store.note import VERSION, BadNote, Call, File, Mark, Note, Quote, Turn
 from prov.store.note_json import checked, documents
+from prov.store.usage import Usage
 
 
 class Marker(NamedTuple):
@@ -46,9 +47,14 @@ class Markers:
 
         self._local_sessions = {marker.session for marker in self if marker.kind == "session"}
         self._first_private_time: dict[str, float] = {}  # by session
+        self._first_hidden_time: dict[
+            str, float
+        ] = {}  # likewise, of a turn that is hidden whole, and not only its words
         for marker in sorted(self, key=lambda marker: marker.time):
             if marker.kind != "redacted":
                 self._first_private_time.setdefault(marker.session, marker.time)
+            if marker.kind not in ("redacted", "quiet"):
+                self._first_hidden_time.setdefault(marker.session, marker.time)
 
     def __iter__(self) -> Iterator[Marker]:
         return iter(self.all.values())
@@ -137,6 +143,7 @@ class Markers:
 
     def shared_words(self, turn: Turn, call: Call) -> tuple[Turn, Call]:
         """A turn and one of its calls, with only the words that may be passed on."""
+        turn = self._with_shared_usage(turn)
         removed = self.removed(turn)
         if not removed and self.private(turn):
             removed = "private"
@@ -148,6 +155,14 @@ class Markers:
             return turn, self._keeping_quotes(turn, call, self._may_share)
         turn = turn._replace(branch="", issue="")  # agents name branches
         return turn, call.without_words()
+
+    def _with_shared_usage(self, turn: Turn) -> Turn:
+        """A hidden turn's tokens are not shared: neither its own, nor as part of a later turn's lead-up."""
+        if self.private(turn) or self.removed(turn) == "off":
+            return turn._replace(usage=Usage(), lead_up=Usage())
+        if turn.time >= self._first_hidden_time.get(turn.session, float("inf")):
+            return turn._replace(lead_up=Usage())
+        return turn
 
     def _keeping_quotes(self, turn: Turn, call: Call, allows: Callable[[Turn], bool]) -> Call:
         """The call with the quotes whose source is allowed. That is the turn that said it, at the time that it did."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from prov.model import Origin
-from prov.store.usage import Usage
+from prov.store.usage import Usage, fuller
 
 VERSION = 2
 SIZE_LIMIT = 8 << 20  # bytes; a blob that a host refuses would block every later push
@@ -48,6 +48,10 @@ class Turn(NamedTuple):
             branch=self.branch and change(self.branch),
             issue=self.issue and change(self.issue),
         )
+
+    def with_usage_of(self, other: "Turn") -> "Turn":
+        """With the fuller counts of two versions of the turn."""
+        return self._replace(usage=fuller(self.usage, other.usage), lead_up=fuller(self.lead_up, other.lead_up))
 
 
 class Quote(NamedTuple):

@@ -31,17 +31,33 @@ from prov.store.note import (
     pack,
     unpack,
 )
+from prov.store.usage import Tokens, Usage, by_model
 
 _T = TypeVar("_T")
 _Object = dict[str, Any]
 
 _NOTE_FIELDS = {"version", "authored", "parent", "complete", "sources", "turns", "said", "quotes", "calls", "files"}
-_TURN_FIELDS = {"id", "agent", "session", "time", "prompt", "also", "context", "branch", "issue", "revision", "removed"}
+_PLAIN_TURN_FIELDS = (
+    "id",
+    "agent",
+    "session",
+    "time",
+    "prompt",
+    "also",
+    "context",
+    "branch",
+    "issue",
+    "revision",
+    "removed",
+)
+_TURN_FIELDS = {*_PLAIN_TURN_FIELDS, "tokens", "lead"}
 _CALL_FIELDS = {"id", "turn", "time", "model", "tool", "said", "quotes", "evidence"}
 _FILE_FIELDS = {"runs", "prints", "blob", "from", "removed"}
 _POSITION_FIELDS = ("turn", "said")  # they hold a position in a list, where 0 is not "empty"
 _REQUIRED_IN_QUOTE = 4  # words, kind, turn and time
 _REQUIRED_IN_RUN = 3  # start, size and who
+_REQUIRED_IN_TOKENS = 3  # input, cached and output
+_PARTIAL = "p"
 
 _WITHOUT_CALL = {origin.call: origin for origin in (HUMAN, UNKNOWN, CARRIED)}
 _NUMBER_LIMIT = 1 << 37  # far past any time or line number, and safe to add up in SQLite
@@ -62,13 +78,14 @@ def encode(note: Note) -> bytes:
     turns = [note.turns[name] for name in turn_numbers]
     quoted = spans.find(note, spans.texts(turns, reasoning_numbers))
     calls = [_call_json(call, turn_numbers, reasoning_numbers, quote_numbers) for call in note.calls.values()]
+    models = [call.model for call in note.calls.values()]
     body = {
         "version": VERSION,
         "authored": note.authored,
         "parent": note.parent[:SHORT_ID],
         "complete": note.complete,
         "sources": note.sources,
-        "turns": [_turn_json(turn) for turn in turns],
+        "turns": [_turn_json(turn, models) for turn in turns],
         "said": list(reasoning_numbers),
         "quotes": [_quote_json(quote, turn_numbers, quoted) for quote in quote_numbers],
         "calls": calls,
@@ -88,10 +105,24 @@ def _object(fields: Mapping[str, Any], unknown: str) -> _Object:
     return filled | unknown_fields.as_json(unknown)
 
 
-def _turn_json(turn: Turn) -> _Object:
-    fields = turn._asdict()
-    del fields["unknown"], fields["usage"], fields["lead_up"]
+def _turn_json(turn: Turn, models: Sequence[str]) -> _Object:
+    fields = {name: getattr(turn, name) for name in _PLAIN_TURN_FIELDS}
+    fields["tokens"] = usage_json(turn.usage, models)
+    fields["lead"] = usage_json(turn.lead_up, models)
     return _object(fields, turn.unknown)
+
+
+def usage_json(usage: Usage, models: Sequence[str] = ()) -> list[Any]:
+    """A row `[input, cached, output, model, cost]` for each model. One of the `models` is named by its place there."""
+    rows: list[Any] = []
+    for tokens in usage.models:
+        fresh, cached, output, cost = (min(number, _NUMBER_LIMIT - 1) for number in tokens[1:])
+        model = models.index(tokens.model) if tokens.model in models else tokens.model
+        row = [fresh, cached, output, model, cost]
+        while len(row) > _REQUIRED_IN_TOKENS and row[-1] == 0:
+            row.pop()
+        rows.append(row)
+    return [*rows, _PARTIAL] if usage.partial else rows
 
 
 def _unweighed(quote: Quote) -> Quote:
@@ -212,7 +243,8 @@ def checked_text(value: object) -> str:
 def _read_note(body: _Object) -> Note:
     if body["version"] != VERSION:
         raise BadNote(f"its version is {checked(body['version'], int)}; upgrade prov to read it")
-    turns = [_read_turn(row) for row in body.get("turns", ())]
+    models = [row.get("model", "") for row in body.get("calls", ())]
+    turns = [_read_turn(row, models) for row in body.get("turns", ())]
     reasonings = [checked_text(text) for text in body.get("said", ())]
     held = spans.texts(turns, reasonings)
     quotes = [_read_quote(turns, held, *_as_row(row)) for row in body.get("quotes", ())]
@@ -239,7 +271,7 @@ def _check_line_count(files: Mapping[str, File]) -> None:
         raise BadNote(f"it names more than {LINES_LIMIT:,} lines")
 
 
-def _read_turn(row: _Object) -> Turn:
+def _read_turn(row: _Object, models: Sequence[object]) -> Turn:
     return Turn(
         id=checked_text(row["id"]),
         agent=checked_text(row.get("agent", "")),
@@ -253,7 +285,22 @@ def _read_turn(row: _Object) -> Turn:
         revision=checked(row.get("revision", 0), int),
         removed=checked_text(row.get("removed", "")),
         unknown=unknown_fields.of(row, _TURN_FIELDS),
+        usage=read_usage(row.get("tokens", []), models),
+        lead_up=read_usage(row.get("lead", []), models),
     )
+
+
+def read_usage(rows: Any, models: Sequence[object] = ()) -> Usage:
+    """What `usage_json` has written."""
+    parts = by_model(_read_tokens(models, *checked(row, list)) for row in checked(rows, list) if row != _PARTIAL)
+    return Usage(parts, partial=bool(parts) and _PARTIAL in rows)
+
+
+def _read_tokens(
+    models: Sequence[object], fresh: int, cached: int, output: int, model: int | str = 0, cost: int = 0
+) -> Tokens:
+    name = checked_text(models[checked(model, int)] if isinstance(model, int) else model)
+    return Tokens(name, checked(fresh, int), checked(cached, int), checked(output, int), checked(cost, int))
 
 
 def _as_row(row: Any) -> Any:

@@ -15,12 +15,12 @@ _WITHOUT_CALL = (CARRIED, HUMAN, UNKNOWN)  # a later one wins
 
 
 def fuller_turn(one: Turn, other: Turn) -> Turn:
-    """The later revision, then the one that says more."""
+    """The later revision, then the one that says more. It gets the fuller counts of tokens."""
 
     def fullness(turn: Turn) -> tuple[object, ...]:
         return turn.revision, bool(turn.prompt), len(turn.context), len(turn.also), turn.issue, repr(turn)
 
-    return max(one, other, key=fullness)
+    return max(one, other, key=fullness).with_usage_of(one).with_usage_of(other)
 
 
 def fuller_call(one: Call, other: Call) -> Call:

@@ -52,7 +52,7 @@ def delete(db: sqlite3.Connection, old: Iterable[ChangeRow], cutoff: float, unfi
         db.executemany("DELETE FROM changes WHERE id = ?", [(edit.id,) for edit in old])
         db.execute("DELETE FROM calls WHERE started < ? AND id NOT IN (SELECT call FROM changes)", (cutoff,))
         db.execute("DELETE FROM sessions WHERE seen < ? AND id NOT IN (SELECT session FROM calls)", (cutoff,))
-        for table in ("turns", "messages", "bindings", "transcripts"):
+        for table in ("turns", "messages", "bindings", "transcripts", "responses", "rates"):
             db.execute(f"DELETE FROM {table} WHERE session NOT IN (SELECT id FROM sessions)")
         doubts.expire(db, unfinished_paths, cutoff)
         db.execute("DELETE FROM told WHERE call NOT IN (SELECT id FROM calls)")

@@ -176,6 +176,22 @@ def mark_inferred_deletions(db: Database) -> None:
     db.execute("ALTER TABLE changes ADD COLUMN inferred INTEGER NOT NULL DEFAULT 0")
 
 
+@migration
+def count_tokens(db: Database) -> None:
+    """See `store.responses`. A change in either table adds to `turns.unquoted`, as a message does."""
+    db.executescript("""
+    CREATE TABLE responses (
+        id TEXT PRIMARY KEY, session TEXT, turn TEXT, subagent TEXT, time REAL, model TEXT,
+        input INTEGER, cached INTEGER, output INTEGER, cost REAL, weight REAL, partial INTEGER
+    ) WITHOUT ROWID;
+    CREATE INDEX responses_turn ON responses (turn);
+    -- dollars for a unit of a response's `weight`, in the turns that began up to a time
+    CREATE TABLE rates (
+        session TEXT, model TEXT, until REAL, rate REAL, PRIMARY KEY (session, model, until)
+    ) WITHOUT ROWID;
+    """)
+
+
 def create_index(connection: sqlite3.Connection, index_version: int) -> None:
     """Make the tables of an empty index. It has no migrations, since it can be made anew from the notes."""
     db = _database(connection)

@@ -55,6 +55,10 @@ def _sum(model: str, parts: list[Tokens]) -> Tokens:
     )
 
 
+def summed(usages: Sequence[Usage]) -> Usage:
+    return Usage(by_model(tokens for usage in usages for tokens in usage.models), any(each.partial for each in usages))
+
+
 def fuller(one: Usage, other: Usage) -> Usage:
     """Of two counts of one turn, the later: a count only grows, and its cost comes last."""
 

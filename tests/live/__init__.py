@@ -31,6 +31,7 @@ class Outcome:
     output: str  # stdout and stderr
     unused: list  # steps that the program never asked for
     requests: list  # all that it sent to the model
+    tokens: list  # of each answer but those that give a title, as `input`, `cached` and `output`
 
 
 def tool(name, /, **arguments):

@@ -8,6 +8,7 @@ import contextlib
 import fcntl
 import json
 import os
+import random
 import signal
 import socket
 import struct
@@ -17,17 +18,45 @@ import tempfile
 import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
 
 PORT = 8787  # always free: the namespace is new
 URL = f"http://127.0.0.1:{PORT}"
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
 
 
+class Counts(NamedTuple):
+    """The tokens of one answer. No two kinds overlap."""
+
+    fresh: int
+    cache_write: int
+    cache_read: int
+    visible: int
+    reasoning: int
+
+    @classmethod
+    def of(cls, number):
+        """Those of a run's answer with this number. A count that is lost or doubled changes any total."""
+        generator = random.Random(number)
+        return cls(*(generator.randrange(100, 1000) for _ in cls._fields))
+
+    @property
+    def prompt(self):
+        return self.fresh + self.cache_write + self.cache_read
+
+    @property
+    def completion(self):
+        return self.visible + self.reasoning
+
+    def as_prov_means_them(self):
+        return {"input": self.fresh + self.cache_write, "cached": self.cache_read, "output": self.completion}
+
+
 def new_id(prefix):
     return f"{prefix}_{uuid.uuid4().hex[:20]}"
 
 
-def anthropic(body, step):
+def anthropic(body, step, counts):
     blocks = []
     if "think" in step:
         deltas = [
@@ -40,9 +69,14 @@ def anthropic(body, step):
     for call in step.get("calls", []):
         head = {"type": "tool_use", "id": new_id("toolu"), "name": call["name"], "input": {}}
         blocks.append((head, [{"type": "input_json_delta", "partial_json": json.dumps(call["input"])}]))
-    usage = {"input_tokens": 100, "output_tokens": 20}
+    usage = {
+        "input_tokens": counts.fresh,
+        "cache_creation_input_tokens": counts.cache_write,
+        "cache_read_input_tokens": counts.cache_read,
+        "output_tokens": counts.completion,
+    }
     message = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": body["model"], "content": []}
-    yield {"type": "message_start", "message": message | {"usage": usage}}
+    yield {"type": "message_start", "message": message | {"usage": usage | {"output_tokens": 1}}}
     for index, (head, deltas) in enumerate(blocks):
         yield {"type": "content_block_start", "index": index, "content_block": head}
         yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
@@ -52,7 +86,7 @@ def anthropic(body, step):
     yield {"type": "message_stop"}
 
 
-def responses(body, step):
+def responses(body, step, counts):
     items = []
     if "think" in step:
         summary = [{"type": "summary_text", "text": step["think"]}]
@@ -67,32 +101,50 @@ def responses(body, step):
             item.update(type="function_call", arguments=json.dumps(item.pop("input")))
         items.append(item)
     head = {"id": new_id("resp"), "object": "response", "created_at": 0, "model": body["model"]}
-    usage = {"input_tokens": 100, "output_tokens": 20, "total_tokens": 120}
+    usage = {
+        "input_tokens": counts.prompt,
+        "input_tokens_details": {"cached_tokens": counts.cache_read, "cache_write_tokens": counts.cache_write},
+        "output_tokens": counts.completion,
+        "output_tokens_details": {"reasoning_tokens": counts.reasoning},
+        "total_tokens": counts.prompt + counts.completion,
+    }
     yield {"type": "response.created", "response": head | {"status": "in_progress", "output": []}}
     yield from ({"type": "response.output_item.done", "output_index": n, "item": item} for n, item in enumerate(items))
     yield {"type": "response.completed", "response": head | {"status": "completed", "output": items, "usage": usage}}
 
 
-def chat(body, step):
+def chat(body, step, counts):
     delta = {"role": "assistant", "content": step.get("say"), "reasoning_content": step.get("think")}
     for index, call in enumerate(step.get("calls", [])):
         function = {"name": call["name"], "arguments": json.dumps(call["input"])}
         entry = {"index": index, "id": new_id("call"), "type": "function", "function": function}
         delta.setdefault("tool_calls", []).append(entry)
     head = {"id": new_id("chat"), "object": "chat.completion.chunk", "created": 0, "model": body["model"]}
-    usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
+    usage = {
+        "prompt_tokens": counts.prompt,
+        "prompt_tokens_details": {"cached_tokens": counts.cache_read, "cache_write_tokens": counts.cache_write},
+        "completion_tokens": counts.completion,
+        "completion_tokens_details": {"reasoning_tokens": counts.reasoning},
+        "total_tokens": counts.prompt + counts.completion,
+    }
     finish = "tool_calls" if step.get("calls") else "stop"
     yield head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
     yield head | {"choices": [{"index": 0, "delta": {}, "finish_reason": finish}], "usage": usage}
     yield "[DONE]"
 
 
-def gemini(body, step):
+def gemini(body, step, counts):
     parts = [{"thought": True, "text": step["think"]}] if "think" in step else []
     parts += [{"text": step["say"]}] if "say" in step else []
     for call in step.get("calls", []):
         parts.append({"functionCall": {"name": call["name"], "args": call["input"]}, "thoughtSignature": "eA=="})
-    usage = {"promptTokenCount": 100, "candidatesTokenCount": 20, "totalTokenCount": 120}
+    usage = {
+        "promptTokenCount": counts.prompt,
+        "cachedContentTokenCount": counts.cache_read,
+        "candidatesTokenCount": counts.visible,
+        "thoughtsTokenCount": counts.reasoning,
+        "totalTokenCount": counts.prompt + counts.completion,
+    }
     yield {
         "candidates": [{"finishReason": "STOP", "content": {"role": "model", "parts": parts}}],
         "usageMetadata": usage,
@@ -111,6 +163,11 @@ def asked(body):
             yield from (block.get("text") or block.get("encrypted_content") or "" for block in blocks)
 
 
+def has_tools(body):
+    """A request with no tools only wants a title."""
+    return body.get("tools") or any("tools" in item for item in body.get("input", []))
+
+
 class Model(BaseHTTPRequestHandler):
     def log_message(self, *args):
         pass
@@ -122,7 +179,10 @@ class Model(BaseHTTPRequestHandler):
         if not api:
             return self.send_error(404)
         frames = ""
-        for event in api(body, self.step(body)):
+        counts = Counts.of(len(self.server.requests))
+        if has_tools(body):
+            self.server.tokens.append(counts.as_prov_means_them())
+        for event in api(body, self.step(body), counts):
             name = f"event: {event['type']}\n" if "type" in event else ""
             frames += f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n"
         self.send_response(200)
@@ -132,8 +192,8 @@ class Model(BaseHTTPRequestHandler):
         self.wfile.write(frames.encode())
 
     def step(self, body):
-        """The next step for the newest message that has a script. A request with no tools only wants a title."""
-        if body.get("tools") or any("tools" in item for item in body.get("input", [])):
+        """The next step for the newest message that has a script."""
+        if has_tools(body):
             for text in reversed(list(asked(body))):
                 for message, steps in self.server.scripts.items():
                     if message in text:
@@ -149,6 +209,7 @@ def main():
         fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
     server = ThreadingHTTPServer(("127.0.0.1", PORT), Model)
     server.scripts, server.requests = job["scripts"], []
+    server.tokens = []
     threading.Thread(target=server.serve_forever, daemon=True).start()
     with tempfile.TemporaryFile("w+", errors="replace") as output:
         streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
@@ -160,7 +221,8 @@ def main():
         code = child.wait()
         output.seek(0)
         unused = [step for steps in server.scripts.values() for step in steps]
-        json.dump({"code": code, "output": output.read(), "unused": unused, "requests": server.requests}, sys.stdout)
+        outcome = {"code": code, "output": output.read(), "unused": unused}
+        json.dump(outcome | {"requests": server.requests, "tokens": server.tokens}, sys.stdout)
 
 
 if __name__ == "__main__":

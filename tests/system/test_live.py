@@ -106,6 +106,49 @@ def test_a_subagents_lines_belong_to_the_prompt_that_launched_it(w, name):
     assert_written(repo, "limiter.py", LIMITER, agent, FIRST, "A constant will do.")
 
 
+def tokens_of(*outcomes):
+    """What the scripted model says that these runs used."""
+    answers = [answer for outcome in outcomes for answer in outcome.tokens]
+    return {kind: sum(answer[kind] for answer in answers) for kind in ("input", "cached", "output")}
+
+
+@each_agent
+def test_tokens_equal_the_models_own_counts(w, name):
+    """Each turn but the first resumes the conversation, in a new process."""
+    repo, agent = installed(w, name)
+    if name == "codex":
+        agent.allow_commits()
+    talk = agent.ask("How should a login form be protected?")
+    task = "Worker, write the file limiter.py"
+    steps = [{"think": "A constant will do.", "calls": [agent.write("limiter.py", LIMITER)]}, agent.report()]
+    first = agent.ask(FIRST, *agent.delegate(task), tasks={task: steps})
+    second = agent.ask(
+        SECOND,
+        {"think": "The window is a setting.", "say": "Adding it.", "calls": [agent.write("window.py", WINDOW)]},
+        {"calls": [agent.shell("git add limiter.py window.py && git commit -qm Limit")]},
+    )
+    assert len(first.tokens) >= 4, "the subagent did not ask the model"
+
+    def check(copy):
+        shown = json.loads(copy.prov("show", "HEAD", "--json"))
+        assert [prompt["tokens"] for prompt in shown["prompts"]] == [tokens_of(first), tokens_of(second)]
+        assert shown["tokens"] == tokens_of(first, second)
+        assert [each["model"] for each in shown["usage"]["models"]] == [agent.model]
+        assert not shown["usage"]["partial"]
+        assert shown["usage"]["lead_up"]["tokens"] == tokens_of(talk)
+        session = json.loads(copy.prov("show", shown["prompts"][0]["session"], "--json"))
+        return session["tokens"]
+
+    assert check(repo) == tokens_of(talk, first, second)
+    check(repo.refs_only())
+
+    repo.git("update-ref", "-d", "refs/notes/prompts")
+    shutil.rmtree(repo.path / ".git/prov")
+    (repo.path / ".git/prov.db").unlink()
+    repo.prov("backfill", "--yes")
+    assert check(repo) == tokens_of(talk, first, second)
+
+
 def test_more_work_for_a_codex_subagent_belongs_to_the_later_prompt(w):
     repo, agent = installed(w, "codex")
     task, more = "Worker, write the file limiter.py", "Worker, also write window.py"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from parsers import unfamiliar
-from parsers.agents.claude import edits
+from parsers.agents.claude import edits, usage
 from parsers.agents.claude.position import ReadingPosition
 from parsers.agents.claude.rows import blocks_of, implied_use, launched_task, results_of, subagent_of, summary
 from parsers.agents.claude.vocabulary import EDIT_TOOLS, typed
@@ -91,6 +91,8 @@ def _end(position: ReadingPosition, row: Json, block: Json, result: Json) -> Ite
         context = position.context(row)
         context.turn = event.turn
         yield Event("detach", context, task=task)
+        if tool in _SUBAGENT_TOOLS:
+            yield usage.of_launch(context, task)
 
     arguments = mapping(use, "input")
     approved_plan = string(result, "plan") if tool == _PLAN_TOOL else ""

@@ -14,6 +14,8 @@ words, so it keeps the offsets of those rows, and they are read again when neede
     tasks, agents the turn of each call that launched a subagent, and of each subagent
     queue         the offsets of queued messages; `delivered` has those that were reported as they left it
     dequeued      whether the next prompt comes from the queue
+    response      the id and counts that were last reported; `answered` is their time
+    costs         each model's sums in the last `cost-state` row
 """
 
 from __future__ import annotations

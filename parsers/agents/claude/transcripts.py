@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from parsers import torn
-from parsers.agents.claude import calls, queued
+from parsers.agents.claude import calls, queued, usage
 from parsers.agents.claude.files import files_in
 from parsers.agents.claude.position import ReadingPosition
 from parsers.agents.claude.rows import (
@@ -76,6 +76,8 @@ class Reader:
                 return queued.attachment(self.position, row)
             case "system" if not subagent_of(row):
                 return self._system(row)
+            case "cost-state":
+                return usage.of_cost_state(self.position, row)
         return iter(())
 
     def _system(self, row: Json) -> Iterator[Event]:
@@ -184,6 +186,7 @@ class Reader:
                     yield self.position.event("say", row, text)
                 case "tool_use" if string(block, "id"):
                     yield from calls.begin(self.position, row, block, index)
+        yield from usage.of_response(self.position, row)
 
     # Rows in the person's role
 

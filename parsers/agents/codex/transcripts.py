@@ -10,6 +10,8 @@ Beside `offset`, a cursor holds:
     turn             the turn that events belong to
     plan             the offset of a plan that is not reported yet
     pending          the calls that await their results
+    answered         whether the model has answered in this thread
+    records, total   whether each response has a row with its tokens, and the thread's input so far
 """
 
 from __future__ import annotations
@@ -20,7 +22,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from parsers import formats, torn
-from parsers.agents.codex import calls
+from parsers.agents.codex import calls, usage
 from parsers.agents.codex.hooks import DELEGATED, INJECTED, NOTIFICATION, typed
 from parsers.events import IMAGE, PLAN_HEADING, Event
 from parsers.jsonl import Torn
@@ -161,7 +163,10 @@ def _row(scene: Scene, row: Json, place: int, cursor: Json) -> Iterator[Event]:
         yield scene.event("spawn")  # newer rollouts name the turn when the task starts
     elif row.get("type") == "event_msg":
         yield from _shown(scene, mapping(data, "item") or data, cursor)
+    elif row.get("type") == "token_usage_record":
+        yield from usage.recorded(scene, data, cursor)
     elif row.get("type") == "response_item":
+        usage.track_answer(data, cursor)
         yield from calls.exchanged(scene, data, place, cursor)
 
 
@@ -197,6 +202,8 @@ def _shown(scene: Scene, item: Json, cursor: Json) -> Iterator[Event]:
             yield from scene.words("say", _text(item))
         case "Reasoning" | "agent_reasoning" | "agent_reasoning_raw_content":
             yield from scene.words("think", prose(item.get("summary_text") or item.get("raw_content") or item))
+        case "token_count":
+            yield from usage.counted(scene, mapping(item, "info"), cursor)
         case _:
             yield from calls.finished(scene, item, cursor)
 

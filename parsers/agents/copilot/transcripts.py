@@ -18,12 +18,13 @@ from typing import TYPE_CHECKING
 
 from parsers import formats, patches, torn
 from parsers.agents.copilot.hooks import arguments, sessions_folder, typed
-from parsers.events import Edit, Event, derived_id
+from parsers.events import Edit, Event, Response, derived_id
+from parsers.ids import looks_random
 from parsers.jsonl import Torn
 from parsers.log_files import logs, placed_rows, row_at
 from parsers.pending import Pending
 from parsers.tools import ParsedCall, Scene
-from parsers.values import mapping, moment, string
+from parsers.values import mapping, moment, number, string
 
 if TYPE_CHECKING:
     from parsers.events import Json
@@ -96,6 +97,19 @@ def _row(scene: Scene, row: Json, place: int, cursor: Json) -> Iterator[Event]:
             yield from _begin(scene, data, place, cursor)
         case "tool.execution_complete":
             yield from _end(scene, data, cursor)
+        case "session.usage_record":
+            yield _usage(scene, mapping(data, "usage"))
+
+
+def _usage(scene: Scene, usage: Json) -> Event:
+    """Its input includes the cache, and its output the reasoning. Its `cost` has no known unit."""
+    scene.model = string(usage, "model") or scene.model
+    name = string(usage, "accounting", "usageId")
+    if not looks_random(name):
+        name = derived_id(name, str(number(usage, "accounting", "sequence")), repr(scene.time))
+    cached = number(usage, "cacheReadTokens")
+    fresh = number(usage, "inputTokens") - cached
+    return scene.usage(Response(name, input=fresh, cached=cached, output=number(usage, "outputTokens")))
 
 
 def _torn(scene: Scene, row: Torn, cursor: Json) -> Iterator[Event]:

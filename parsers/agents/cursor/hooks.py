@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import os
 
+from parsers.events import Event, Response
 from parsers.jsonl import dumps
 from parsers.tools import ParsedCall, Scene
-from parsers.values import items, required, string
+from parsers.values import items, number, required, string
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from parsers.events import Event, Json
+    from parsers.events import Json
 
 # See `Scene.hooked_call`.
 UNWATCHED_TOOLS = frozenset(
@@ -53,12 +54,23 @@ def events(payload: Json) -> list[Event]:
         case "afterAgentThought":
             return scene.words("think", string(payload, "text"))
         case "afterAgentResponse":
-            return scene.words("say", string(payload, "text"))
+            text = string(payload, "text").strip()
+            return [Event("say", scene, text=text, response=_response(payload))] if text else []
         case "stop":
-            return [scene.event("stop")]
+            return [Event("stop", scene, response=_response(payload))]
         case "sessionEnd":
             return [scene.event("close", text=string(payload, "reason"))]
     return []
+
+
+def _response(payload: Json) -> Response | None:
+    """The whole turn's tokens, if they are given. They come with its reply, and again at its end."""
+    if not number(payload, "input_tokens"):
+        return None
+    cached = number(payload, "cache_read_tokens")
+    fresh = number(payload, "input_tokens") - cached
+    name = string(payload, "generation_id") or "turn"
+    return Response(name, input=fresh, cached=cached, output=number(payload, "output_tokens"))
 
 
 def _scene(payload: Json) -> Scene:

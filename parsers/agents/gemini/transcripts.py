@@ -19,12 +19,12 @@ from typing import TYPE_CHECKING, Any
 
 from parsers import formats, torn
 from parsers.agents.gemini.hooks import exact_edit, take_proposal, typed
-from parsers.events import Event, derived_id
+from parsers.events import Event, Response, derived_id
 from parsers.ids import looks_random
 from parsers.jsonl import DOCUMENT_LIMIT, Torn, loads, rows
 from parsers.log_files import files, home, logs, remember, within
 from parsers.tools import ParsedCall, Scene
-from parsers.values import at, items, moment, prose, string
+from parsers.values import at, items, mapping, moment, number, prose, string
 
 if TYPE_CHECKING:
     from parsers.events import Json
@@ -189,13 +189,28 @@ def _answer(scene: Scene, message: Json, cursor: Json) -> Iterator[Event]:
     if text and _first_sight(cursor, message, "say", text):
         yield from scene.words("say", text)
     yield from _tool_calls(scene, message, cursor)
+    if mapping(message, "tokens"):
+        yield scene.usage(_response(message))
+
+
+def _response(message: Json) -> Response:
+    """Gemini's input includes the cache, and not the results of its own tools. Its output leaves out the thoughts."""
+    tokens = mapping(message, "tokens")
+    name = string(message, "id")
+    cached = number(tokens, "cached")
+    return Response(
+        name if looks_random(name) else derived_id(name, string(message, "timestamp")),
+        input=number(tokens, "input") - cached + number(tokens, "tool"),
+        cached=cached,
+        output=number(tokens, "output") + number(tokens, "thoughts"),
+    )
 
 
 def _tool_calls(scene: Scene, message: Json, cursor: Json) -> Iterator[Event]:
-    for number, use in enumerate(items(message, "toolCalls")):
+    for position, use in enumerate(items(message, "toolCalls")):
         call = scene.call(string(use, "name"), at(use, "args"))
         take_proposal(call)
-        which = f"{number} {string(use, 'id')}"
+        which = f"{position} {string(use, 'id')}"
         if _first_sight(cursor, message, f"begin {which}", call.id):
             yield from scene.words("say", call.message())
             yield scene.begin(call)

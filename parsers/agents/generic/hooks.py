@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from parsers.events import Context, Edit, Event, ToolCall, derived_id
-from parsers.values import absolute
+from parsers.events import Context, Edit, Event, Response, ToolCall, derived_id
+from parsers.values import absolute, amount, number
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,12 +13,13 @@ if TYPE_CHECKING:
 
     from parsers.events import Json, Kind
 
-_KINDS: tuple[Kind, ...] = ("prompt", "think", "say", "begin", "end", "stop")
+_KINDS: tuple[Kind, ...] = ("prompt", "think", "say", "begin", "end", "stop", "usage")
 _TEXT_FIELDS = ("agent", "event", "session", "cwd", "turn", "model", "text", "call", "tool", "command")
+_TOKEN_FIELDS = ("input", "cached", "output")
 
 
 def events(payload: Json) -> list[Event]:
-    fields = _texts(payload, _TEXT_FIELDS, "the event", also="files")
+    fields = _texts(payload, _TEXT_FIELDS, "the event", also=("files", "tokens", "cost"))
     for name in ("agent", "session", "event"):
         if not fields[name]:
             raise ValueError(f'the event needs "{name}"')
@@ -31,7 +32,21 @@ def events(payload: Json) -> list[Event]:
     if kind in ("begin", "end"):
         _check_call(kind, call)
         call.id = call.id or _derived_call_id(context.session, call)
-    return [Event(kind, context, text=fields["text"], call=call)]
+    return [Event(kind, context, text=fields["text"], call=call, response=_response(kind, payload))]
+
+
+def _response(kind: Kind, payload: Json) -> Response | None:
+    tokens = payload.get("tokens")
+    if tokens is None and kind != "usage" and payload.get("cost") is None:
+        return None
+    if not isinstance(tokens, dict) or not tokens or not tokens.keys() <= set(_TOKEN_FIELDS):
+        raise ValueError(f'"tokens" must be an object, whose fields are {", ".join(_TOKEN_FIELDS)}')
+    if any(count != number(tokens, name) for name, count in tokens.items()):
+        raise ValueError('each count in "tokens" must be a whole number, 0 or more')
+    cost = amount(payload, "cost")
+    if payload.get("cost") not in (None, cost):
+        raise ValueError('"cost" must be a number of dollars, 0 or more')
+    return Response("", cost=cost, **{name: number(tokens, name) for name in tokens})
 
 
 def _kind(name: str) -> Kind:
@@ -52,13 +67,13 @@ def _derived_call_id(session: str, call: ToolCall) -> str:
     return derived_id(session, call.command, *files)
 
 
-def _texts(value: Json, names: Sequence[str], what: str, also: str = "") -> dict[str, str]:
-    """The text under each name, empty if it is missing. Raises ValueError for any other field, save `also`."""
+def _texts(value: Json, names: Sequence[str], what: str, also: Sequence[str] = ()) -> dict[str, str]:
+    """The text under each name, empty if it is missing. Raises ValueError for any other field, save those in `also`."""
     for name, each in value.items():
-        if name == also:
+        if name in also:
             continue
         if name not in names:
-            raise ValueError(f"{what} has an unknown field {name!r}; the fields are {', '.join(names)} {also}".strip())
+            raise ValueError(f"{what} has an unknown field {name!r}; the fields are {', '.join([*names, *also])}")
         if not isinstance(each, str | None):
             raise ValueError(f'"{name}" must be a string')
     return {name: value.get(name) or "" for name in names}

@@ -11,10 +11,10 @@ from parsers import patches
 from parsers.agents.opencode import sessions
 from parsers.agents.opencode.hooks import current_database, data_folder, typed
 from parsers.agents.opencode.sessions import MessageRow, SessionRow
-from parsers.events import Edit, Event
+from parsers.events import Edit, Event, Response
 from parsers.log_files import files, within
 from parsers.tools import ParsedCall, Scene
-from parsers.values import absolute, at, first, items, mapping, moment, prose, string
+from parsers.values import absolute, amount, at, first, items, mapping, moment, number, prose, string
 
 if TYPE_CHECKING:
     from parsers.events import Json, Part
@@ -60,7 +60,9 @@ def _events(session: SessionRow, transcript: str, cursor: Json) -> Iterator[Even
             if text:
                 turn = session.turn_at(message.created) if scene.subagent else message.id
                 yield from _turn_start(scene.in_turn(turn), text)
-        elif not is_users_command and message.info.get("summary") is not True:
+        elif message.info.get("summary") is True:  # of the conversation so far, which it replaces
+            yield from _usage(scene, message, [])
+        elif not is_users_command:
             yield from _answer(scene, message)
         if _is_complete(message):
             cursor["after"] = [message.created, message.id]
@@ -92,16 +94,38 @@ def _turn_start(scene: Scene, text: str) -> list[Event]:
 
 def _answer(scene: Scene, message: MessageRow) -> Iterator[Event]:
     part_scene = scene  # a part with no time of its own has that of the one before
+    steps = []
     for part in map(mapping, message.parts):
         state = mapping(part, "state")
         span = mapping(state or part, "time")
         part_scene = part_scene.at_time(moment(span.get("start")))
         if part.get("type") == "tool":
             yield from _tool_part(part_scene, part, moment(span.get("end")))
+        elif part.get("type") == "step-finish":
+            steps.append(part)
         elif _is_complete(message) or span.get("end"):
             yield from _text_part(part_scene, part)
+    yield from _usage(scene, message, steps)
     if message.info.get("finish") == "stop" and not scene.subagent:
         yield scene.at_time(moment(at(message.info, "time", "completed"))).event("stop")
+
+
+def _usage(scene: Scene, message: MessageRow, steps: list[Json]) -> Iterator[Event]:
+    """A message has the counts of its last step, which is usually its only one. No two kinds of token overlap."""
+    counts = steps if len(steps) > 1 else [message.info]
+
+    def tokens(*keys: str) -> int:
+        return sum(number(each, "tokens", *keys) for each in counts)
+
+    response = Response(
+        message.id,
+        input=tokens("input") + tokens("cache", "write"),
+        cached=tokens("cache", "read"),
+        output=tokens("output") + tokens("reasoning"),
+        cost=sum(amount(each, "cost") for each in counts),  # 0 for a model whose price it does not know
+    )
+    if response.input or response.output:
+        yield scene.usage(response)
 
 
 def _text_part(scene: Scene, part: Json) -> list[Event]:

@@ -75,7 +75,7 @@ def _outcome(report: "Report", *, dry_run: bool) -> str:
     if report.commits:
         gains.append(f"{_lines(report)} in {count(len(report.commits), 'commit')}")
     if report.reasons:
-        gains.append(f"reasons for {count(len(report.reasons), 'commit')} noted earlier")
+        gains.append(f"reasons or tokens for {count(len(report.reasons), 'commit')} noted earlier")
     if not gains:
         return f"Nothing new to note in {read}."
     gained = ", and ".join(gains)

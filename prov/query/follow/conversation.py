@@ -19,6 +19,7 @@ from prov.store import db as staging
 from prov.store.conversation_queries import Use
 from prov.store.conversations import ConversationTurn
 from prov.store.note import Quote, Turn
+from prov.store.usage import Usage, fuller
 
 
 @dataclass
@@ -75,8 +76,9 @@ class Conversation:
         return next(filter(None, (known.title for known in self.turns.values())), "")
 
     def usage(self) -> UsageJson:
-        """What all its turns cost."""
-        return usage.total(self._engine, (known.turn for known in self.turns.values()))
+        """What all its turns cost. Where the talk before a turn is here, it counts among them, and not as a lead-up."""
+        turns = [known.turn._replace(lead_up=Usage()) if known.said else known.turn for known in self.turns.values()]
+        return usage.total(self._engine, turns)
 
     def _add_changes(self) -> None:
         for use in self._uses():
@@ -102,7 +104,9 @@ class Conversation:
             if said.id not in self.turns:
                 steers = tuple(message.text for message in said.messages if message.kind == "steer")
                 self.turns[said.id] = KnownTurn(Turn(said.id, self.agent, self.session, said.time, said.prompt, steers))
-            self.turns[said.id].said = said
+            known = self.turns[said.id]
+            known.said = said
+            known.turn = known.turn._replace(usage=fuller(known.turn.usage, said.usage))
 
     def _add_quoted(self) -> None:
         """A reason may name a turn that no note does."""
