@@ -101,7 +101,11 @@ def changes(event):
 
 
 def flat(events):
-    return [vars(event) | {"call": vars(event.call) | {"edits": changes(event)}} for event in events]
+    found = []
+    for event in events:
+        call = vars(event.call) | {"edits": changes(event)}
+        found.append(vars(event) | {"call": call, "response": event.response and vars(event.response)})
+    return found
 
 
 def applied(parts, text):
@@ -211,7 +215,7 @@ def test_opencode_rereads_only_what_was_unfinished():
         db.execute("UPDATE message SET data = json_remove(data, '$.time.completed', '$.finish') WHERE id = ?", [last])
         assert flat(opencode.read(transcript, place)) == flat(whole[:-1])
         db.execute("UPDATE message SET data = ? WHERE id = ?", [data, last])
-        assert flat(opencode.read(transcript, place)) == flat(whole[-2:])
+        assert flat(opencode.read(transcript, place)) == flat(whole[-3:])
         assert list(opencode.read(transcript, place)) == []
         db.execute("UPDATE session SET time_created = time_updated + 1")  # as in a fork, which copies the messages
     assert read(opencode, transcript) == []
