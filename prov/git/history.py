@@ -224,6 +224,11 @@ def revisions(repo: Repo, commit: str, path: str, since: int) -> dict[tuple[str,
     return {(oid, name): int(time) for oid, time, name in found}
 
 
+def changing(repo: Repo, tip: str, path: str, since: int) -> list[str]:
+    """The commits up to `tip` that have changed a file since a time, oldest first."""
+    return repo.git("rev-list", "--topo-order", "--reverse", f"--max-age={since}", tip, "--", path).split()
+
+
 def latest(repo: Repo, commit: str, path: str, most: int, since: float) -> list[str]:
     """The object names of a file's latest texts in a commit's first-parent history, newest first."""
     if not commit:

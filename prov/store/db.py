@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 _DROPPED_AT_ONCE = 100  # texts for each transaction, or a twentieth of them, since overwriting them takes time
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
+_blank: sqlite3.Connection | None = None  # see `_empty`; hooks cannot afford to import functools
+
 
 def path(repo: Repo) -> str:
     return os.path.join(repo.common, "prov.db")
@@ -81,9 +83,10 @@ def connect(repo: Repo, wait: float = 20) -> sqlite3.Connection:
     existed = bool(state.read(repo, "staged"))  # first, since another hook may be making the database right now
     writable = state.writable(repo)
     recording = writable and bool(state.since(repo))
-    use_file = recording or exists(repo)
+    if not (recording or exists(repo)):
+        return _empty()
     try:
-        db = open_file(path(repo) if use_file else ":memory:", wait)
+        db = open_file(path(repo), wait)
         version = schema.version_of(db)  # before the copy, which would wait for ever
         if not writable:
             db = scratch_copy(db)
@@ -101,6 +104,18 @@ def connect(repo: Repo, wait: float = 20) -> sqlite3.Connection:
     if recording and not existed:
         state.write(repo, "staged", "1")
     return db
+
+
+def _empty() -> sqlite3.Connection:
+    """An empty staging database in memory. A server asks for many, and copying one is quicker than making it."""
+    global _blank
+    if _blank is None:
+        db = open_file(":memory:", wait=0)
+        schema.upgrade(db)
+        _blank = db
+    copy = open_file(":memory:")
+    _blank.backup(copy)
+    return copy
 
 
 def text_id(data: bytes) -> str:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from prov.errors import ProvError
 from prov.git import history
-from prov.query.answers import HitJson, HitLinesJson
+from prov.query.answers import FormerLinesJson, HitJson, HitLinesJson
+from prov.query.squashes import in_squash
 from prov.query.wording import line_range
 from prov.web.files import Files
 from prov.web.render import url
@@ -44,13 +45,18 @@ def linked(files: Files, hits: Sequence[HitJson]) -> list[PageHit]:
         seen = version(run["path"])
         return Place(_name(run), "", seen and url("file", run["path"], seen=seen, line=run["start"]))
 
+    def former(run: FormerLinesJson, turn: str) -> Place:
+        shown = run if run["commit"] in held else in_squash(files.engine, turn, run["commit"], run["path"])
+        if not shown:
+            return Place(_name(run), run["commit"], "")
+        address = url("file", shown["path"], rev=shown["commit"], line=shown["start"])
+        return Place(_name(shown), shown["commit"], address)
+
     found = []
     for hit in hits:
         runs = _longest_runs(hit["lines"])
         places = [present(run) for run in runs[:_PLACES]]
-        for run in hit["former_lines"][: _PLACES - len(places)]:
-            address = url("file", run["path"], rev=run["commit"], line=run["start"])
-            places.append(Place(_name(run), run["commit"], address if run["commit"] in held else ""))
+        places += [former(run, hit["turn"]) for run in hit["former_lines"][: _PLACES - len(places)]]
         found.append(PageHit(hit, places, len(runs) + len(hit["former_lines"]) - len(places), held))
     return found
 

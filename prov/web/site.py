@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from prov.errors import ProvError
 from prov.query.engine import Engine
-from prov.query.follow import session_answer, words
+from prov.query.follow import turn_words, words
 from prov.query.follow.answers import TurnJson
 from prov.query.follow.conversation import Conversation
-from prov.review.answers import TimelineJson
+from prov.review.answers import CommitJson, TimelineJson
 from prov.review.shared import shared
 from prov.web import conversation, render
 from prov.web.excerpts import Card, cards, deletions
@@ -64,26 +65,31 @@ def _conversations(engine: Engine, timeline: TimelineJson) -> list[Page]:
     deleting = [removal["origin"] for removal in timeline["removals"] if removal["origin"]]
     sessions = {entry["turn"]: entry["session"] for entry in own}
     sessions |= {origin["turn"]: origin["session"] for origin in deleting}
-    commits = {commit["id"] for commit in timeline["commits"]}
     pages = []
     for session in dict.fromkeys(filter(None, sessions.values())):
         whole = Conversation(engine, session)
-        turns = _published_turns(engine, whole, set(sessions), commits)
+        turns = _published_turns(engine, whole, set(sessions), timeline["commits"])
         if turns:
             pages.append(Page(f"conversation-{conversation.anchor(session)}.html", session, whole.agent, turns))
     return pages
 
 
-def _published_turns(engine: Engine, whole: Conversation, own_turns: set[str], commits: set[str]) -> list[TurnJson]:
+def _published_turns(
+    engine: Engine, whole: Conversation, own_turns: set[str], commits: list[CommitJson]
+) -> list[TurnJson]:
     """Up to the last of `own_turns`. Each names only those of its commits that are among `commits`.
 
-    A turn that is known only from quotes is left out, since the work that quotes it may not be this change.
+    Nothing here may ask about the working tree: the engine would then take the checked-out branch for pushed.
     """
     turns = []
-    for turn in session_answer(engine, whole)["turns"]:
-        time = whole.turns[turn["turn"]].turn.time
-        if not words.is_only_quoted(turn) and engine.shareable().led_to_pushed_work(whole.session, time):
-            turn["commits"] = [commit for commit in turn["commits"] if commit["id"] in commits]
+    for known in whole.turns.values():
+        if not engine.shareable().led_to_pushed_work(whole.session, known.turn.time):
+            continue
+        noted = {use.commit for use in known.uses if use.commit}
+        pushed = noted - engine.unpushed(noted)
+        turn = turn_words(engine, replace(known, uses=[use for use in known.uses if use.commit in pushed]))
+        turn["commits"] = [{**commit, "reach": "head"} for commit in commits if commit["id"] in pushed]
+        if not words.is_only_quoted(turn):  # the work that quotes it may not be this change
             turns.append(turn)
     while turns and turns[-1]["turn"] not in own_turns:
         turns.pop()

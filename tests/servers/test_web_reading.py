@@ -4,6 +4,8 @@
 
 import json
 import re
+import sys
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -248,8 +250,8 @@ def test_a_commits_body_is_on_its_page_and_in_its_lines_stories(repo, serve):
 # Conversations
 
 
-@pytest.mark.parametrize("keeps_branch", [True, False])
-def test_a_conversation_leads_to_the_hosts_squash(w, serve, tab, keeps_branch):
+@pytest.mark.parametrize(("keeps_branch", "is_overwritten"), [(True, False), (False, False), (False, True)])
+def test_a_conversation_and_a_hit_lead_to_the_hosts_squash(w, serve, tab, keeps_branch, is_overwritten):
     repo = w.team()
     repo.git("switch", "-qc", "topic")
     agent = repo.agent()
@@ -265,12 +267,35 @@ def test_a_conversation_leads_to_the_hosts_squash(w, serve, tab, keeps_branch):
     repo.git("pull", "-q", "--prune")
     if not keeps_branch:
         repo.git("branch", "-qD", "topic")
+    if is_overwritten:
+        drop(repo, "discount")
+        drop(repo, "coupon")
+        repo.commit()
 
-    page = tab(serve(repo).address(f"/conversation/{agent.id}"))
+    served = serve(repo)
+    page = tab(served.address(f"/conversation/{agent.id}"))
     expect(page.locator("article").first.locator(".facts a")).to_have_count(1 + keeps_branch)
     page.locator("article").first.locator("dd", has_text="Offers (#5)").get_by_role("link").click()
     expect(page.locator("h1")).to_have_text("Offers (#5)")
     expect(page.locator("article .prompt")).to_have_text(["Add the discount", "Add the coupon"])
+    page.goto(f"{served.url}/search?q=coupon")
+    page.locator("article").first.get_by_role("link", name="app.py:").click()
+    expect(page.locator(".picked")).to_contain_text("def coupon(")
+
+
+def test_the_site_holds_no_turn_of_the_branch_that_is_checked_out(w, tmp_path):
+    repo = w.repo()
+    agent = repo.agent()
+    repo.git("branch", "other")
+    repo.git("switch", "-qc", "topic")
+    for branch, name in (("topic", "discount"), ("other", "quillfeather"), ("topic", "coupon")):
+        repo.git("switch", "-q", branch)
+        turn(agent, f"Add the {name}", name)
+        repo.commit()
+    repo.git("switch", "-q", "other")
+    repo.prov("pr", "main..topic", "--html", str(tmp_path / "site"), "--conversations")
+    [page] = (file.read_text() for file in tmp_path.glob("site/conversation-*"))
+    assert "Add the discount" in page and "Add the coupon" in page and "quillfeather" not in page
 
 
 def test_a_conversation_is_found_by_how_it_began(repo, serve, tab):
@@ -449,6 +474,36 @@ def test_charts_and_lists_have_the_same_local_days(w, serve, tab):
     expect(page.locator(".columns g title")).to_contain_text("2026-03-02")
     page.get_by_role("link", name="Commits").click()
     expect(page.locator(".rows")).to_contain_text("2026-03-02")
+
+
+# All of it
+
+
+def test_a_crawl_finds_no_page_that_disagrees_and_no_link_that_misses(confided):
+    repo, agent = confided
+    repo.git("switch", "-qc", "topic")
+    agent.say("What is the tax for?")
+    agent.stop("For the invoices.")
+    with agent.as_subagent(agent.spawn("Write the ledger")):
+        agent.insert("ledger", file="lib/ledger.py")
+    agent.say("Drop the price helper")
+    agent.edit(repo.path / "app.py", repo.source("price"), "")
+    agent.stop()
+    repo.commit()
+    repo.git("switch", "-q", "main")
+    repo.git("merge", "-q", "--no-ff", "topic")
+    repo.write("moved.py", repo.source("tax"))
+    drop(repo, "tax")
+    drop(repo, "rounding")
+    repo.person_changes("merger")
+    repo.commit()
+    turn(repo.agent(), "Write the exporter", "export", "new.py")
+
+    crawler = Path(__file__).parents[2] / "benchmarks/crawl.py"
+    report = repo.run(sys.executable, str(crawler), "--old-files=1", "--searches=1", check=False)
+    assert report.returncode == 0, report.stdout + report.stderr
+    for covered in ("5 pages: commit\n", "2 pages: conversation\n", "2 pages: search\n", "pages: old file"):
+        assert covered in report.stdout
 
 
 # Small screens

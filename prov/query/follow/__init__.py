@@ -68,6 +68,11 @@ def session_answer(engine: Engine, conversation: Conversation, here: str = "") -
     }
 
 
+def turn_words(engine: Engine, known: KnownTurn) -> TurnJson:
+    """A turn with nothing of what came of it, which depends on the working tree."""
+    return _turn(engine, known, Outcomes(engine, []).of([]))
+
+
 def _messages(known: KnownTurn) -> list[MessageJson]:
     if not known.said:
         return []

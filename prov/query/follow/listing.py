@@ -16,7 +16,7 @@ class Listed(NamedTuple):
     session: str
     agent: str
     title: str
-    began: float
+    time: float  # of its last turn
     turns: int
     partial: bool  # only notes are here, so it may have more turns
     private: bool  # some turn is
@@ -59,7 +59,7 @@ def listed(engine: Engine, sessions: Sequence[str]) -> Iterator[Listed]:
                 session=session,
                 agent=conversation.agent,
                 title=began[session].title if session in began else conversation.title,
-                began=turns[0].turn.time,
+                time=turns[-1].turn.time,
                 turns=len(turns),
                 partial=any(known.is_partial for known in turns),
                 private=any(engine.is_private(known.turn.id, session) for known in turns),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cache, partial
 
 from prov.git import history
 from prov.match.text import runs
@@ -12,6 +13,7 @@ from prov.query.engine import Engine, Line
 from prov.query.follow.alive import alive
 from prov.query.follow.answers import AliveFileJson, ChangedFileJson, OutcomeJson, TurnCommitJson
 from prov.query.follow.written import Written
+from prov.query.squashes import in_squash
 from prov.store.conversation_queries import Use
 
 
@@ -20,6 +22,7 @@ class Outcomes:
 
     def __init__(self, engine: Engine, uses: Sequence[Use]) -> None:
         self._engine = engine
+        self._in_squash = cache(partial(in_squash, engine))
         self._written = Written(engine, uses)
         self._alive: dict[str, list[tuple[str, Line]]] = {}  # by call, each with its path
         for path, lines in alive(engine, uses, self._written).items():
@@ -81,7 +84,17 @@ class Outcomes:
         noted = [use.commit for use in uses if reach.get(use.commit) == "head"]
         blamed = [line.commit for _, line in self._alive.get(call, ()) if line.commit]
         squashed = min(noted + blamed, key=lambda commit: self._commits[commit].authored, default=None)
+        squashed = squashed or self._overwritten_squash(uses)
         return reached | {squashed} if squashed else reached or own
+
+    def _overwritten_squash(self, uses: Sequence[Use]) -> str | None:
+        largest = max(uses, key=lambda use: use.lines)
+        found = self._in_squash(largest.turn, largest.commit, largest.path) if largest.lines else None
+        if not found:
+            return None
+        if found["commit"] not in self._commits:
+            self._commits |= history.commits(self._engine.repo, [found["commit"]])
+        return found["commit"]
 
     def _commit_json(self, commit: history.Commit) -> TurnCommitJson:
         engine = self._engine

@@ -98,6 +98,11 @@ async function toggleFolder(link) {
   }
 }
 
+function scrollTree() {
+  const current = one("#tree [aria-current]");
+  if (current) one("#tree").scrollTop = current.offsetTop - innerHeight / 2;
+}
+
 function focusTree() {
   const tree = one("#tree");
   if (!tree) return;
@@ -185,8 +190,8 @@ forgetSecret();
 addEventListener("hashchange", followAddress);
 addEventListener("DOMContentLoaded", () => {
   all("#source a").forEach((link) => (link.tabIndex = -1)); // j and k stand in for thousands of tab stops
-  const current = one("#tree [aria-current]");
-  if (current) one("#tree").scrollTop = current.offsetTop - innerHeight / 2;
+  scrollTree();
+  one("#tree")?.addEventListener("toggle", scrollTree);
   followAddress();
   awaitOverview();
 });
