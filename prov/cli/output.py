@@ -97,16 +97,16 @@ def _size(text: str) -> int:
 
 def field(label: str, text: str, most: int | None = None, style: str = "") -> Iterator[str]:
     """A labelled text, wrapped to the terminal and cut after `most` rows."""
-    rows = _first_rows(text, most) if most else _wrapped(text)
+    rows = _first_rows(text, most) if most else wrapped(text, field_width())
     for row in rows:
         yield (paint(f"{label:{LABEL}}", "dim") + paint(row, style)).rstrip()
         label = ""
 
 
-def _wrapped(text: str) -> list[str]:
+def wrapped(text: str, room: int) -> list[str]:
+    """`plain` rows that fit a width on screen."""
     from textwrap import wrap
 
-    room = field_width()
     rows: list[str] = []
     for paragraph in plain(text).expandtabs(4).strip().split("\n"):
         if _size(paragraph) > len(paragraph):  # `wrap` takes each character for one column
@@ -127,7 +127,7 @@ def _wrapped_by_size(line: str, room: int) -> Iterator[str]:
 
 def _first_rows(text: str, most: int) -> list[str]:
     """Without blank rows, and with a notice if some are left out."""
-    rows = [row for row in _wrapped(text[: most * _CHARACTERS_A_ROW]) if row]
+    rows = [row for row in wrapped(text[: most * _CHARACTERS_A_ROW], field_width()) if row]
     if len(rows) <= most:
         return rows
     *whole, last = rows[:most]

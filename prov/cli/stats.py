@@ -8,7 +8,7 @@ from prov.cli.output import pad, paint, short
 from prov.query.answers import Status
 from prov.query.wording import clip, count
 from prov.review.answers import GroupJson, MakerJson, StatsJson, by_status
-from prov.review.markdown import percent
+from prov.review.outline import percent
 
 _Cell = str | int
 

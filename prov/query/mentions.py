@@ -109,12 +109,12 @@ def _mentions(own_message: str, merge_messages: Sequence[str]) -> Mentions:
     """The nearest message that names a pull request gives it. The commit's own issues go before that message's."""
     closed = _closed_issues(own_message)
     for message in (own_message, *merge_messages):
-        if request := _pull_request(message):
+        if request := pull_request(message):
             return Mentions(request, closed or _closed_issues(message))
     return Mentions(None, closed)
 
 
-def _pull_request(message: str) -> PullRequest | None:
+def pull_request(message: str) -> PullRequest | None:
     """From the messages that GitHub and GitLab write for a merge or a squash."""
     subject, _, body = message[:_LONGEST_MESSAGE].strip().partition("\n")
     first_body_line, _, _ = body.strip().partition("\n")

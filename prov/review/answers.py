@@ -95,13 +95,78 @@ class SummaryJson(LinksJson, UsageJson):
     removals: list[RemovalJson]  # those that agents made, oldest first
 
 
+class PlaceJson(TypedDict):
+    """Consecutive lines of a file in one commit."""
+
+    commit: str
+    path: str
+    start: int
+    end: int  # the last line
+    url: str | None
+
+
+class QuoteJson(TypedDict):
+    """Word for word. It ends in `…` if it is cut inside a sentence."""
+
+    text: str
+    speaker: str  # person or agent; plan, for one that the person handed over; or commit, for a commit's message
+
+
+class PointJson(TypedDict):
+    """One line of a branch's brief."""
+
+    turn: str | None  # whose lines it is about
+    quote: QuoteJson | None
+    lines: int
+    place: PlaceJson | None  # the most telling of them
+
+
+class RemovedJson(PointJson):
+    commit: str  # that deleted most of the lines
+    files: list[str]  # that are gone
+    names: list[str]  # of the definitions that are gone from other files
+
+
+class OverwrittenJson(PointJson):
+    title: str | None
+    timestamp: str | None
+
+
+class LookFirstJson(TypedDict):
+    """A file, with the counts that speak for it."""
+
+    place: PlaceJson
+    names: list[str]  # of the definitions with the most new lines
+    added: int
+    removed: int
+    prompts: int
+    unknown: int  # of the added lines
+
+
+class BriefJson(TypedDict):
+    """What a reviewer should know of a branch. Any part may be empty."""
+
+    asked: list[PointJson]
+    decisions: list[PointJson]
+    corrections: list[PointJson]  # one with no quote is of lines that a person changed by hand
+    removed: list[RemovedJson]
+    overwritten: list[OverwrittenJson]
+    look_first: list[LookFirstJson]
+
+
+class TimelineCommitJson(CommitJson):
+    parents: list[str]
+
+
 class TimelineJson(UsageJson):
     """The lines that a branch adds. Line numbers count in `head`."""
 
     base: str | None  # the merge base
     head: str
-    commits: list[CommitJson]  # oldest first
+    commits: list[TimelineCommitJson]  # oldest first
+    summary: BriefJson
     totals: TotalsJson
+    removed_lines: int  # as git counts them
     files: list[FileTotalsJson]
     generated: list[str]  # the paths that are left out
     blob_url: str | None  # `/PATH#L1` can be added to it

@@ -126,17 +126,12 @@ def net(repo: Repo, commits: CommitRange) -> dict[str, Collection[int]]:
     """The numbers of the lines that `git diff BASE HEAD` adds to each file."""
     if commits.base is None:
         return {path: range(1, count + 1) for path, count in listing.line_counts(repo, commits.head).items()}
-    squashed = _as_one_commit(commits.base, commits.head)
-    [by_parent] = history.diffs(repo, [squashed], keep=_every_file)
-    return {path: lines.keys() for path, lines in _new_to_all(by_parent).items()}
+    return {path: lines.keys() for path, lines in _new_to_all([net_diffs(repo, commits.base, commits.head)]).items()}
 
 
-def net_removed(repo: Repo, commits: CommitRange) -> list[bytes]:
-    """The lines that `git diff BASE HEAD` removes."""
-    if commits.base is None:
-        return []
-    [[diffs]] = history.diffs(repo, [_as_one_commit(commits.base, commits.head)], keep=_every_file)
-    return [line for diff in diffs for line in diff.removed().values()]
+def net_diffs(repo: Repo, base: str, head: str) -> list[Diff]:
+    [[diffs]] = history.diffs(repo, [_as_one_commit(base, head)], keep=_every_file)
+    return diffs
 
 
 def _as_one_commit(base: str, head: str) -> Commit:

@@ -1,7 +1,7 @@
 """People's words in a comment on GitHub, where they are never read as Markdown.
 
-They stand, escaped, in `<pre>` or in code spans, where GitHub makes no mention, reference, link or image of them. Bots
-read a comment's source, so `@name` and `/command` are hidden there too.
+Whatever is more than a plain word stands, escaped, in `<pre>` or in a code span, where GitHub makes no mention,
+reference, link or image of it. Bots read a comment's source, so `@name` and `/command` are hidden there too.
 """
 
 import html
@@ -11,13 +11,37 @@ from itertools import islice
 
 _COLUMNS = 100
 _UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_TOKEN = re.compile(r"(?:`[^`]{1,100}`|\S)+")
+_PUNCTUATED = re.compile(r"""([("'“]*)(.*?)([.,;:!?%)"'”…]*)""")
+_ACTIVE = re.compile(
+    r"""[^A-Za-z0-9_.,;?'"()/+=\x80-\U0010ffff-]"""  # any sign that Markdown or a host may read
+    r"|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])"  # emphasis
+    r"|(?i:www\.|(?<![a-z0-9])[0-9a-f]{7,}(?![a-z0-9])|gh-\d)"  # an address, a commit or an issue
+    r"|[A-Z]{2}-?\d|[A-Z]{2}-[A-Za-z]*\d"  # a tracker's key, which a repository may have set up to be a link
+)
+_LONGEST_WORD = 200
 
 
-def wrapped(text: str, most: int, indent: str = "") -> list[str]:
+def prose(text: str) -> str:
+    """For the middle of a line. Words stay as they are, and all else becomes code, as does what was in backticks."""
+    safe = " ".join(_UNSAFE.sub("\ufffd", text.replace("\r", " ")).split())
+    return " ".join(map(_word, _TOKEN.findall(safe)))
+
+
+def _word(token: str) -> str:
+    parts = _PUNCTUATED.fullmatch(token)
+    assert parts
+    before, word, after = parts.groups()
+    if not _ACTIVE.search(word):
+        return token
+    return before + code(re.sub(r"`([^`]+)`", r"\1", word), _LONGEST_WORD) + after
+
+
+def wrapped(text: str, most: int) -> list[str]:
     """Wrapped here, since GitHub does not wrap `<pre>`."""
     start = text[: most * _COLUMNS * 4]  # ample, even if much of it is spaces
     lines = _UNSAFE.sub("\ufffd", start.replace("\r\n", "\n")).expandtabs(4).split("\n")
-    wrapper = textwrap.TextWrapper(_COLUMNS, subsequent_indent=indent, break_on_hyphens=False)
+    wrapper = textwrap.TextWrapper(_COLUMNS, break_on_hyphens=False)
     every_row = (row for line in lines for row in wrapper.wrap(line))
     rows = list(islice(every_row, most + 1))
     is_cut = len(rows) > most or len(start) < len(text)

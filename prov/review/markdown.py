@@ -1,195 +1,191 @@
-"""A timeline as a pull request's comment. Everybody's words go through `inert`."""
+"""A branch as a pull request's comment: its brief in view, and its timeline in a fold.
+
+Everybody's words go through `inert`.
+"""
 
 from __future__ import annotations
 
 import html
-import os
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
-from urllib.parse import quote
 
-from prov.privacy import context_parts
 from prov.query import commit_messages, reason_words
-from prov.query.answers import ReasonJson, WordsJson
-from prov.query.wording import count, day, dotted, line_range, unusual_evidence
-from prov.review import inert
-from prov.review.answers import PromptFileJson, TimelineJson, TimelinePromptJson, TotalsJson, UnrecordedJson, by_status
-from prov.review.deleting_turns import DeletedFile, DeletingTurn, deleting_turns
+from prov.query.wording import clip, count, dotted, line_range
+from prov.review import inert, outline
+from prov.review.answers import PlaceJson, TimelineJson, UnrecordedJson
+from prov.review.outline import Name, Point, Quoted, ShortPaths
+from prov.review.places import place
+from prov.review.steps import Lines, Step, earlier_titles, steps
 
 MARK = "<!-- prov: prompts -->"
 LIMIT = 65_536  # GitHub counts characters; counting bytes is on the safe side of every way to do that
-_SMALLEST_ENTRY = 100  # bytes, roughly, so that no more entries are tried than could ever fit
-_OPEN = 12  # prompts in view; in a longer timeline, those with fewer lines are folded
-_OPEN_DELETIONS = 3
-_FEWEST_FOLDED = 4  # fewer would save no room
-_RANGES = 6  # of one file
-_REASON_ROWS = 4  # more than the longest passage takes
-_DELETION_REASONS = 2  # of a prompt that is listed already
-_TITLE_LENGTH = 100
+_SMALLEST_STEP = 80  # bytes, roughly, so that no more steps are tried than could ever fit
+_QUOTE_LENGTH = 300  # characters; more than the longest passage
+_NAME_LENGTH = 60
 _PATH_LENGTH = 200
+_LONGEST_URL = 1000  # so that the brief fits, whatever the paths
+_EARLIER = 5  # prompts
 _MESSAGES = 10  # of commits
 
 
 class _Room(NamedTuple):
-    """How many rows, reasons or files each part of an entry may take."""
+    """How many rows, reasons, files or ranges each part of a step may take."""
 
     prompt: int
-    context: int
     reasons: int
     files: int
+    ranges: int
 
 
-class _Listed(NamedTuple):
-    """The prompts that a comment has listed for what they wrote."""
-
-    numbers: Mapping[str, int]  # by turn
-    text: str
-
-
-_LEAST_ROOM = _Room(prompt=3, context=2, reasons=1, files=1)
-_ROOMS = (
-    _Room(prompt=8, context=6, reasons=3, files=8),
-    _Room(prompt=6, context=4, reasons=2, files=5),
-    _Room(prompt=4, context=4, reasons=1, files=3),
-    _LEAST_ROOM,
-)
+_LEAST_ROOM = _Room(prompt=2, reasons=1, files=1, ranges=1)
+_ROOMS = (_Room(prompt=6, reasons=3, files=4, ranges=3), _Room(prompt=4, reasons=2, files=3, ranges=1), _LEAST_ROOM)
 
 
 def render(timeline: TimelineJson) -> str:
     """Too long a timeline gives up detail first, and then the prompts with the fewest lines."""
-    deleting = deleting_turns(timeline["removals"])
-    ranked = _ranked(timeline, deleting)
-    for room, most in _ever_shorter(len(ranked)):
-        text = "\n\n".join(_blocks(timeline, deleting, set(ranked[:most]), room, len(ranked) - most)) + "\n"
+    comment = _Comment(timeline)
+    in_view = list(comment.in_view())
+    every_step = steps(timeline)
+    largest_first = sorted(every_step, key=lambda step: -step.size)
+    for room, most in _ever_shorter(len(every_step)):
+        kept = sorted(largest_first[:most], key=lambda step: step.number)
+        folds = [*comment.timeline(kept, len(every_step), room), *_messages(timeline["unrecorded"], room)]
+        text = "\n".join([*in_view, *folds]) + "\n"
         if len(text.encode()) <= LIMIT:
             break
     return text
 
 
-def _ranked(timeline: TimelineJson, deleting: Mapping[str, DeletingTurn]) -> list[str]:
-    """The turns, by how many lines they wrote or deleted. Those from before the change come last."""
-    sizes = Counter({turn: each.lines for turn, each in deleting.items()})
-    earlier = set()
-    for entry in [*timeline["prompts"], *timeline["superseded"]]:
-        sizes[entry["turn"]] += entry["lines"]
-        if entry["earlier"] and entry["turn"] not in deleting:
-            earlier.add(entry["turn"])
-    return sorted(sizes, key=lambda turn: (turn in earlier, -sizes[turn]))
-
-
-def _ever_shorter(entries: int) -> Iterator[tuple[_Room, int]]:
-    """The room for each entry, and how many entries to keep."""
-    kept = min(entries, LIMIT // _SMALLEST_ENTRY)
+def _ever_shorter(total: int) -> Iterator[tuple[_Room, int]]:
+    """The room for each step, and how many steps to keep."""
+    kept = min(total, LIMIT // _SMALLEST_STEP)
     for room in _ROOMS:
         yield room, kept
     while kept:
-        kept = kept * 9 // 10
+        kept = kept * 4 // 5
         yield _LEAST_ROOM, kept
 
 
-def shares(totals: TotalsJson) -> str:
-    counts = by_status(totals).items()
-    return ", ".join(f"{percent(lines, totals['total'])} {status}" for status, lines in counts if lines)
+class _Comment:
+    def __init__(self, timeline: TimelineJson) -> None:
+        self._timeline = timeline
+        paths = [each["path"] for each in timeline["files"]] + [each["path"] for each in timeline["removals"]]
+        self._short = ShortPaths(paths)
+
+    def in_view(self) -> Iterator[str]:
+        """Three rows, and those of the brief. Each of the two folds shows one more."""
+        timeline = self._timeline
+        yield MARK
+        yield "### Prompts behind this change"
+        sentences = [f"{outline.size(timeline)}, as of {timeline['head'][:8]}."]
+        if spent := outline.spent(timeline):
+            sentences.append(f"Tokens: {spent}.")
+        if not timeline["prompts"] and not timeline["removals"]:
+            sentences.append("No shared prompt wrote any of these lines.")
+        yield html.escape(" ".join(sentences))
+        for heading, points in outline.sections(timeline):
+            yield f"#### {heading}"
+            yield from map(self._point, points)
+
+    def _point(self, point: Point) -> str:
+        text = "".join(map(_part, point.parts))
+        return f"- {text} — {self._link(point.place)}" if point.place else f"- {text}"
+
+    def _link(self, where: PlaceJson, *, with_path: bool = True) -> str:
+        """Without an address, the path is given whole."""
+        url = where["url"] if len(where["url"] or "") <= _LONGEST_URL else None
+        label = line_range(where["start"], where["end"])
+        if with_path:
+            path = self._short(where["path"]) if url else where["path"]
+            label = inert.code(f"{path[-_PATH_LENGTH:]}:{label}", 2 * _PATH_LENGTH)
+        return f"[{label}]({url})" if url else label
+
+    def timeline(self, kept: Sequence[Step], total: int, room: _Room) -> list[str]:
+        blocks = [self._step(step, room) for step in kept]
+        if left_out := total - len(kept):
+            blocks.append(f"Left out to fit: the {count(left_out, 'prompt')} with the fewest lines.")
+        blocks += self._earlier()
+        if not blocks:
+            return []
+        blocks.append("<sub>For any one line, run `prov log FILE:LINE`. `prov pr --json` has all of this.</sub>")
+        return _fold(f"Timeline of {count(total, 'prompt')}" if total else "Earlier prompts", blocks)
+
+    def _step(self, step: Step, room: _Room) -> str:
+        makers = " ".join(inert.code(name, 40) for name in step.makers[:3])
+        blocks = [f"**{step.number}.** {dotted(step.facts, makers, step.spent)}", _title(step)]
+        asked = inert.wrapped(step.asked, room.prompt)
+        if asked:
+            blocks.append(inert.pre(asked))
+        items = list(_said(step, "".join(asked), room))
+        if step.wrote:
+            items.append(f"Wrote {self._files(step.wrote, room)}")
+        if step.deleted:
+            items.append(f"Deleted {self._files(step.deleted, room)}")
+        return "\n\n".join(filter(None, [*blocks, "\n".join(f"- {item}" for item in items)]))
+
+    def _files(self, files: Sequence[Lines], room: _Room) -> str:
+        text = "; ".join(self._file(file, room) for file in files[: room.files])
+        more = {file.path for file in files} - {file.path for file in files[: room.files]}
+        return f"{text}; and {count(len(more), 'more file')}" if more else text
+
+    def _file(self, file: Lines, room: _Room) -> str:
+        """Its longest ranges."""
+        ranges = sorted(sorted(file.ranges, key=lambda ends: ends[0] - ends[1])[: room.ranges])
+        places = [place(self._timeline["blob_url"], file.commit, file.path, *ends) for ends in ranges]
+        links = [self._link(each, with_path=each is places[0]) for each in places]
+        if len(file.ranges) > len(ranges):
+            links.append("…")
+        return ", ".join(links) + (", which is gone" if file.is_gone else "")
+
+    def _earlier(self) -> list[str]:
+        earlier = [entry for entry in self._timeline["prompts"] if entry["earlier"]]
+        if not earlier:
+            return []
+        items = []
+        for title, entry in list(earlier_titles(earlier).items())[:_EARLIER]:
+            file = max(entry["files"], key=lambda each: each["lines"])
+            lines = Lines(self._timeline["head"], file["path"], file["ranges"], file["lines"])
+            items.append(f"- {_quote(title)} ({count(entry['lines'], 'line')}) — {self._file(lines, _LEAST_ROOM)}")
+        heading = f"It also moves or edits the lines of {count(len(earlier), 'prompt')} from before this change"
+        ending = "." if not items else ":" if len(items) == len(earlier) else ", such as:"
+        return ["\n".join([heading + ending, *items])]
 
 
-def percent(part: int, whole: int) -> str:
-    """Never 0% of something, nor 100% of less than all."""
-    share = round(100 * part / (whole or 1))
-    if part and share == 0:
-        return "<1%"
-    if part < whole and share == 100:
-        return ">99%"
-    return f"{share}%"
+def _part(part: str | Quoted | Name) -> str:
+    if isinstance(part, Quoted):
+        return f"“{inert.prose(part.text)}”"
+    if isinstance(part, Name):
+        return inert.code(part.text, _NAME_LENGTH)
+    return part
 
 
-def _blocks(
-    timeline: TimelineJson, deleting: Mapping[str, DeletingTurn], kept: set[str], room: _Room, left_out: int
-) -> Iterator[str]:
-    """The comment's paragraphs, with only the `kept` turns."""
-    yield f"{MARK}\n## Prompts behind this change"
-    yield _summary(timeline)
-    if not timeline["prompts"] and not deleting:
-        yield "No shared prompt wrote any of these lines."
-    own = [entry for entry in timeline["prompts"] if not entry["earlier"]]
-    earlier = [entry for entry in timeline["prompts"] if entry["earlier"]]
-    own_blocks = list(_own_prompts(own, kept, room, timeline["blob_url"]))
-    yield from own_blocks
-    listed = _Listed({entry["turn"]: number for number, entry in enumerate(own, 1)}, html.unescape("".join(own_blocks)))
-    yield from _deletions([turn for name, turn in deleting.items() if name in kept], listed, room)
-    yield from _other_prompts(timeline["superseded"], kept, "that later work superseded")
-    yield from _other_prompts(earlier, kept, "from before this change, which moves or edits those lines")
-    yield from _messages(timeline["unrecorded"], room)
-    if left_out:
-        yield f"Left out to fit: the {count(left_out, 'prompt')} with the fewest lines. `prov pr --json` has all."
-    yield f"<sub>As of {timeline['head'][:8]}. For any one line, run `prov log FILE:LINE`.</sub>"
+def _quote(text: str) -> str:
+    return _part(outline.quoted(clip(text, _QUOTE_LENGTH)))
 
 
-def _summary(timeline: TimelineJson) -> str:
-    totals = timeline["totals"]
-    text = f"**{count(totals['total'], 'line')} added** in {count(len(timeline['commits']), 'commit')}"
-    text += f": {html.escape(shares(totals))}." if totals["total"] else "."
-    if timeline["generated"]:
-        text += f" Not counted: {count(len(timeline['generated']), 'generated file')}."
-    return text
+def _title(step: Step) -> str:
+    if step.repeats:
+        return f"The same request as in {step.repeats}."
+    if not step.words["prompt"]:
+        return f"*The prompt was {'redacted' if step.words['removed'] == 'redacted' else 'not recorded'}.*"
+    if not step.title:
+        return ""
+    return f"{'Commit' if step.is_titled_by_commit else 'Plan'}: **{_quote(step.title)}**"
 
 
-def _own_prompts(own: list[TimelinePromptJson], kept: set[str], room: _Room, blob_url: str | None) -> Iterator[str]:
-    """Numbered in the order they were given. Of many, only the largest are in view."""
-    numbered = {number: entry for number, entry in enumerate(own, 1) if entry["turn"] in kept}
-    largest_first = sorted(numbered, key=lambda number: -numbered[number]["lines"])
-    in_view = len(numbered)
-    if in_view >= _OPEN + _FEWEST_FOLDED:
-        in_view = _OPEN
-        yield f"The {in_view} largest of {count(len(own), 'prompt')}, in the order they were given:"
-    for number in sorted(largest_first[:in_view]):
-        yield f"**{number}.** " + _entry(numbered[number], room, blob_url)
-    smaller = [
-        f"**{number}.** " + _entry(numbered[number], _LEAST_ROOM, blob_url)
-        for number in sorted(largest_first[in_view:])
-    ]
-    yield from _folded(count(len(smaller), "smaller prompt"), smaller)
-
-
-def _other_prompts(entries: list[TimelinePromptJson], kept: set[str], description: str) -> list[str]:
-    blocks = [_entry(entry, _LEAST_ROOM, blob_url=None) for entry in entries if entry["turn"] in kept]
-    return _folded(f"{count(len(blocks), 'prompt')} {description}", blocks)
-
-
-def _folded(summary: str, blocks: list[str]) -> list[str]:
-    if not blocks:
-        return []
-    return [f"<details><summary>{summary}</summary>", *blocks, "</details>"]
-
-
-def _deletions(turns: list[DeletingTurn], listed: _Listed, room: _Room) -> Iterator[str]:
-    """Those that deleted most come first."""
-    if not turns:
-        return
-    largest_first = sorted(turns, key=lambda turn: -turn.lines)
-    in_view = _OPEN_DELETIONS if len(turns) >= _OPEN_DELETIONS + _FEWEST_FOLDED else len(turns)
-    yield "### Deleted"
-    for turn in largest_first[:in_view]:
-        yield _deletion(turn, listed, room)
-    smaller = [_deletion(turn, listed, _LEAST_ROOM) for turn in largest_first[in_view:]]
-    yield from _folded(count(len(smaller), "smaller deletion"), smaller)
-
-
-def _deletion(turn: DeletingTurn, listed: _Listed, room: _Room) -> str:
-    origin = turn.origin
-    size = f"**{count(turn.lines, 'line')}**"
-    if number := listed.numbers.get(origin["turn"]):
-        reasons = reason_words.not_in(listed.text, origin["reasons"])[: min(room.reasons, _DELETION_REASONS)]
-        blocks = [f"{size} by prompt {number}, {inert.code(reason_words.title_of(origin), _TITLE_LENGTH)}"]
-        blocks += _reasons(reasons, origin["turn"])
-    else:
-        facts = _made(origin["agent"], [origin["model"] or ""], origin["timestamp"], origin["evidence"])
-        blocks = [dotted(size, facts), *_words(origin, room)]
-    return "\n\n".join([*blocks, _list([_deleted_file(file) for file in turn.files], room.files)])
-
-
-def _deleted_file(file: DeletedFile) -> str:
-    return f"{inert.code(file.path, _PATH_LENGTH)} {'is gone' if file.whole_file else _ranges(file.ranges)}"
+def _said(step: Step, shown: str, room: _Room) -> Iterator[str]:
+    """What the person said besides the request, and the reasons that are not `shown` yet."""
+    reasons = reason_words.not_in(" ".join([shown, step.answer, *step.words["also"]]), step.reasons)[: room.reasons]
+    if step.proposal and not any(reason["text"] in step.proposal for reason in reasons):
+        yield f"The agent proposed: {_quote(step.proposal)}"
+    if step.answer:
+        yield f"The person said: {_quote(step.answer)}"
+    for text in step.words["also"][: room.prompt]:
+        yield f"Then: {_quote(text)}"
+    for reason in reasons:
+        yield f"{_quote(reason['text'])} ({inert.prose(reason_words.voice(reason, step.words['turn']))})"
+    if not step.reasons and (lack := reason_words.lack(step.words)):
+        yield f"*{lack}*"
 
 
 def _messages(unrecorded: Sequence[UnrecordedJson], room: _Room) -> list[str]:
@@ -198,89 +194,10 @@ def _messages(unrecorded: Sequence[UnrecordedJson], room: _Room) -> list[str]:
     blocks = []
     for each in telling:
         message = each["commit_message"]
-        text = f"{commit_messages.subject(message)}\n{commit_messages.explanation(message)}"
-        blocks.append(
-            f"{count(each['lines'], 'line')} in {each['commit'][:8]}\n\n{inert.pre(inert.wrapped(text, room.prompt))}"
-        )
-    return _folded(f"{count(len(blocks), 'commit message')}, for lines that no shared prompt wrote", blocks)
+        rows = inert.wrapped(f"{commit_messages.subject(message)}\n{commit_messages.explanation(message)}", room.prompt)
+        blocks.append(f"{count(each['lines'], 'line')} in {each['commit'][:8]}\n\n{inert.pre(rows)}")
+    return _fold(f"{count(len(blocks), 'commit message')}, for lines that no shared prompt wrote", blocks)
 
 
-def _entry(entry: TimelinePromptJson, room: _Room, blob_url: str | None) -> str:
-    blocks = [_facts(entry), *_words(entry, room)]
-    if entry["files"]:
-        largest_first = sorted(entry["files"], key=lambda file: -file["lines"])
-        blocks.append(_list([_file(file, blob_url) for file in largest_first], room.files))
-    return "\n\n".join(blocks)
-
-
-def _words(words: WordsJson, room: _Room) -> Iterator[str]:
-    """The title, the prompt, the reasons, and what is still untold of the context."""
-    if title := reason_words.extra_title(words):
-        yield f"**{inert.code(title, _TITLE_LENGTH)}**"
-    asked = inert.wrapped("\n\nThen: ".join([words["prompt"] or "", *words["also"]]).strip(), room.prompt)
-    why_missing = "redacted" if words["removed"] == "redacted" else "not recorded"
-    yield inert.pre(asked) if asked else f"*The prompt was {why_missing}.*"
-    reasons = reason_words.not_in("".join(asked), words["reasons"])[: room.reasons]
-    yield from _reasons(reasons, words["turn"])
-    if untold := reason_words.untold_context(words, reasons):
-        yield _context("\n\n".join(untold), room.context)
-    if lack := reason_words.lack(words):
-        yield f"*{lack}*"
-
-
-def _reasons(reasons: Sequence[ReasonJson], turn: str) -> list[str]:
-    texts = [reason_words.spoken(reason, turn) for reason in reasons]
-    rows = [row for text in texts for row in inert.wrapped(text, _REASON_ROWS, indent="  ")]
-    return [f"Why:\n\n{inert.pre(rows)}"] if rows else []
-
-
-def _facts(entry: TimelinePromptJson) -> str:
-    size = _size(entry["lines"], entry["written"])
-    if entry["edited"]:
-        size += f", {entry['edited']:,} edited"
-    return dotted(size, _made(entry["agent"], entry["models"], entry["timestamp"], entry["evidence"]))
-
-
-def _made(agent: str, models: Sequence[str], timestamp: str | None, evidence: str) -> str:
-    makers = [inert.code(name, 40) for name in (agent, *models[:2]) if name.strip()]
-    return dotted(" ".join(makers), day(timestamp), unusual_evidence(evidence))
-
-
-def _size(left: int, written: int) -> str:
-    if not written:
-        return "replaced before a commit"
-    if left == written:
-        return count(left, "line")
-    return f"{left:,} of {count(written, 'line')} left"
-
-
-def _context(context: str, most_rows: int) -> str:
-    """The agent's proposal gets half of the rows, so that a long request cannot crowd it out."""
-    first, *rest = context_parts.parse(context)
-    before, proposal = context_parts.split_at(rest, context_parts.Heading.PROPOSAL)
-    halves = [context_parts.join(half) for half in ([first, *before], proposal) if half]
-    rows = [row for half in halves for row in inert.wrapped(half, most_rows // len(halves))]
-    return f"<blockquote>\n\n{inert.pre(rows)}\n\n</blockquote>"
-
-
-def _list(files: Sequence[str], most: int) -> str:
-    items = [f"- {file}" for file in files[:most]]
-    if len(files) > most:
-        items.append(f"- and {count(len(files) - most, 'more file')}")
-    return "\n".join(items)
-
-
-def _file(file: PromptFileJson, blob_url: str | None) -> str:
-    """Its name, linked to its longest range, and its first ranges."""
-    name = inert.code(file["path"], _PATH_LENGTH)
-    if blob_url:
-        first, last = max(file["ranges"], key=lambda ends: ends[1] - ends[0])
-        name = f"[{name}]({blob_url}/{quote(os.fsencode(file['path']))}#L{first}-L{last})"
-    return f"{name} {_ranges(file['ranges'])}"
-
-
-def _ranges(ranges: Sequence[Sequence[int]]) -> str:
-    shown = [line_range(first, last) for first, last in ranges[:_RANGES]]
-    if len(ranges) > _RANGES:
-        shown.append("…")
-    return ", ".join(shown)
+def _fold(summary: str, blocks: Sequence[str]) -> list[str]:
+    return ["\n\n".join([f"<details><summary>{summary}</summary>", *blocks, "</details>"])] if blocks else []

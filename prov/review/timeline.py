@@ -4,45 +4,50 @@ from __future__ import annotations
 
 from collections import Counter
 
-from prov.query import links
 from prov.query.engine import Engine
-from prov.review import changes, removals, spending
+from prov.review import changes, losses, removals, spending
 from prov.review.answers import TimelineJson, TimelinePromptJson, totals
+from prov.review.branch import Branch, numbers_of
+from prov.review.brief import brief
+from prov.review.brief.work import Work
 from prov.review.changes import CommitRange, LineOrigins
 from prov.review.prompts import commit_json, prompts, texts_at, unrecorded
-from prov.review.shared import shared
+from prov.review.shared import expect_calls, shared
 from prov.review.written import Written, written
 
 
 def timeline(engine: Engine, base: str, head: str = "HEAD") -> TimelineJson:
     """What `git diff BASE...HEAD` adds, as others may see it (see `store.shareable`)."""
-    branch = changes.commit_range(engine.repo, base, head)
-    engine = shared(engine, branch.head)
-    wrote = written(engine, branch)
-    added = changes.net(engine.repo, branch)
-    generated = changes.generated(engine.repo, added)
-    wanted = {path: added[path] for path in sorted(added.keys() - generated)}
+    commits = changes.commit_range(engine.repo, base, head)
+    engine = shared(engine, commits.head)
+    branch = Branch(engine, commits)
+    wrote = written(engine, commits)
+    wanted = {file.path: numbers_of(file.added) for file in branch.files if file.added}
     lines: LineOrigins = {}
     without_prompt: Counter[str] = Counter()  # lines, by commit
     for path, found in changes.blamed(engine, branch.head, wanted):
         lines[path] = {number: line.origin for number, line in found.items()}
         without_prompt.update(line.commit for line in found.values() if not line.origin.by_agent)
 
-    entries = _entries(engine, branch, lines, wrote)
-    forge = links.forge(engine.repo)
+    expect_calls(engine, [*wrote.commits, *(origin.call for origin in changes.every_origin(lines))])
+    entries = _entries(engine, commits, lines, wrote)
+    by_calls = removals.on_branch(branch)
+    removed = removals.described(engine, by_calls)
     return {
-        "base": branch.base,
+        "base": commits.base,
         "head": branch.head,
-        "commits": [commit_json(engine, commit) for commit in branch.commits],
+        "commits": [{**commit_json(engine, commit), "parents": commit.parents} for commit in branch.commits],
+        "summary": brief(Work(branch, lines, entries, removed), losses.of_branch(branch, by_calls)),
         "totals": totals(changes.every_origin(lines)),
+        "removed_lines": sum(file.removed for file in branch.files),
         "files": [{"path": path, **totals(file.values())} for path, file in lines.items()],
-        "generated": sorted(generated),
-        "blob_url": forge.url(f"blob/{branch.head}") if forge else None,
+        "generated": sorted(branch.generated),
+        "blob_url": branch.blob_url,
         "prompts": [entry for entry in entries if entry["lines"]],
         "superseded": [entry for entry in entries if not entry["lines"]],
         "unrecorded": unrecorded(engine, without_prompt),
-        "removals": removals.of_branch(engine, branch),
-        **spending.total(engine, branch, wrote.commits),
+        "removals": removed,
+        **spending.total(engine, commits, wrote.commits),
     }
 
 

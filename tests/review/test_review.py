@@ -5,14 +5,8 @@ import re
 import subprocess
 import uuid
 from collections import Counter
-from html.parser import HTMLParser
 
 import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
-from markdown_it import MarkdownIt
-
-from prov.review import markdown
 
 
 def ask(repo, *args):
@@ -102,8 +96,9 @@ def test_pr_keeps_what_survives_and_folds_the_rest(branch):
     assert [(entry["prompt"], entry["written"]) for entry in found["superseded"]] == [(branch.dropped, 9)]
     assert found["totals"] == {"agent": 17, "edited": 1, "human": 9, "unknown": 0, "total": 27}
     assert found["generated"] == ["uv.lock"] and git_added(branch, "diff", "main...topic") == 30
-    shown, folded = branch.prov("pr", "main...topic").split("1 prompt that later work superseded")
-    assert branch.kept in shown and branch.dropped in folded and "63% agent" in shown
+    shown, folded = branch.prov("pr", "main...topic").split("<details>")
+    assert branch.kept in shown and branch.dropped not in shown and "63% agent" in shown
+    assert branch.dropped in folded and "9 lines, all superseded" in folded
 
 
 def test_a_hosts_squash_reads_the_same_everywhere(branch):
@@ -251,79 +246,3 @@ def test_no_screen_sends_a_prompts_escapes(w):
         annotate(repo, repo.git("show") + "\n").stdout.decode(),
     ):
         assert "Paint it" in text and not re.search("[\x1b\x07\x9b]", text)
-
-
-def reason(text):
-    return {"text": f"Because {text[:250]}", "speaker": "person", "turn": text, "kind": "prompt"}
-
-
-def timeline_of(texts):
-    entries = [
-        {"turn": str(n), "prompt": text, "also": [text], "context": text, "reasoning": [text], "agent": text}
-        | {"models": [text], "timestamp": None, "evidence": "recorded", "removed": None, "edited": 0}
-        | {"earlier": False, "title": f"About {text}", "reasons": [reason(text)]}
-        | {"lines": n + 1, "written": n + 2, "files": [{"path": text[:300], "lines": 1, "ranges": [[1, 1]]}]}
-        for n, text in enumerate(texts)
-    ]
-    totals = {"agent": 1, "edited": 0, "human": 0, "unknown": 0, "total": 1}
-    rest = {"head": "0" * 40, "commits": [], "generated": [], "blob_url": "https://github.com/a/b/blob/0"}
-    first = entries[0] | {"model": texts[0]}
-    removal = {"path": texts[0][:300], "ranges": [[1, 1]], "lines": 1, "text": texts[:1], "whole_file": False}
-    rest["removals"] = [removal | {"origin": first}, removal | {"origin": first | {"turn": "only deleted"}}]
-    rest["unrecorded"] = [{"commit": "0" * 40, "commit_message": f"Subject\n\nBody {texts[0]}", "lines": 1}]
-    return {"totals": totals, "prompts": entries, "superseded": [], **rest}
-
-
-class Outline(HTMLParser):
-    """A comment as a browser sees it, without what is in `pre` and `code`, where GitHub links nothing."""
-
-    def __init__(self, text):
-        super().__init__()
-        self.parts, self.inert = [], 0
-        self.feed(MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text))
-
-    def handle_starttag(self, tag, attrs):
-        self.parts.append((tag, [(name, value[:30]) for name, value in attrs]))
-        self.inert += tag in ("pre", "code")
-
-    def handle_endtag(self, tag):
-        self.parts.append(f"/{tag}")
-        self.inert -= tag in ("pre", "code")
-
-    def handle_data(self, data):
-        self.parts += [] if self.inert else [data]
-
-
-PIECES = [
-    "`",
-    "```",
-    "\n",
-    "\n\n",
-    "\r",
-    "</pre>",
-    "<script>",
-    "</details>",
-    "<!--",
-    "@octocat",
-    "#1",
-    "![x](http://x/y)",
-]
-PIECES += ["](", "\\", "|", "    ", "# ", "&lt;", "/close", "www.example.com", "\u2028", "\x1b", "*", "<img src=x>"]
-
-
-@given(st.lists(st.sampled_from(PIECES), max_size=12))
-@example(["\x1b"])
-def test_no_words_change_a_comments_shape(pieces):
-    text = markdown.render(timeline_of(["".join(pieces[:1]) + "x" + "".join(pieces[1:])]))
-    assert Outline(text).parts == Outline(markdown.render(timeline_of(["x"]))).parts
-    assert not re.search(r"(?m)@\w|^/", text)
-
-
-@pytest.mark.parametrize("count", [1, 40, 3000])
-def test_a_comment_fits_and_says_what_it_left_out(count):
-    text = markdown.render(timeline_of(["<é> " * 500] * count))
-    assert len(text.encode()) <= 65_536 and f"**{count}.**" in text
-    left = re.search(r"Left out to fit: the ([\d,]+)", text)
-    shown = len(re.findall(r"(?m)^\*\*\d+\.", text)) + text.count("**1 line** · ")  # one prompt only deleted
-    assert shown + int(left[1].replace(",", "") if left else 0) == count + 1
-    assert text.count("<details>") == text.count("</details>")

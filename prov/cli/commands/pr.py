@@ -4,23 +4,32 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 import click
 
-from prov.cli import options, output
-from prov.errors import ProvError
+from prov.cli import options, output, pull_request
 from prov.git.repo import Repo
 from prov.query import wording
-from prov.review import changes, markdown
+from prov.review import markdown, pull_requests
 from prov.review.answers import TimelineJson
+from prov.review.pull_requests import Ends
 from prov.review.timeline import timeline
 
 if TYPE_CHECKING:
     from prov.web.site import Page
 
-_USUAL_BASES = ("upstream/HEAD", "origin/HEAD", "origin/main", "origin/master", "main", "master")
 _PROMPT_LENGTH = 80  # characters, in the list of what goes out
+
+
+class Outlet(TypedDict):
+    """The values of the `outputs`."""
+
+    html: str | None
+    conversations: bool
+    comment: int | None
+    full: bool
+    as_json: bool
 
 
 def outputs(function: Callable[..., None]) -> Callable[..., None]:
@@ -33,34 +42,38 @@ def outputs(function: Callable[..., None]) -> Callable[..., None]:
     comment = click.option(
         "--comment", metavar="NUMBER", type=click.IntRange(1), help="Post it on this GitHub pull request, or update it."
     )
-    return html(conversations(comment(options.as_json(function))))
+    full = click.option("--full", is_flag=True, help="On a terminal: cut nothing of the timeline.")
+    return html(conversations(comment(full(options.as_json(function)))))
 
 
 @click.command()
-@click.argument("revisions", metavar="[BASE..HEAD]", required=False)
+@click.argument("revisions", metavar="[BASE..HEAD|NUMBER]", required=False)
 @outputs
-def command(revisions: str | None, html: str | None, conversations: bool, comment: int | None, as_json: bool) -> None:
-    """Show a branch as a timeline of prompts, in Markdown for a pull request.
+def command(revisions: str | None, **outlet: Unpack[Outlet]) -> None:
+    """Sum up a branch or a pull request for its reviewer.
 
-    Each prompt comes with those of its lines that survive. Private turns are left out. BASE is by default the remote's
-    main branch.
+    It gives what was asked, decided, corrected, removed and overwritten, and then each prompt with its lines. Private
+    turns are left out. BASE is by default the remote's main branch. NUMBER is that of a merged or fetched pull request.
+
+    In a pipe it prints Markdown, for a comment.
     """
-    if revisions and ".." in revisions:
-        base, head = changes.ends(revisions)
-    else:
-        base = revisions
-        head = "HEAD"
-    report(base, head, html=html, conversations=conversations, comment=comment, as_json=as_json)
+    report(lambda repo: pull_requests.ends(repo, revisions), **outlet)
 
 
 def report(
-    base: str | None, head: str, *, html: str | None, conversations: bool, comment: int | None, as_json: bool
+    ends: Callable[[Repo], Ends],
+    *,
+    html: str | None,
+    conversations: bool,
+    comment: int | None,
+    full: bool,
+    as_json: bool,
 ) -> None:
-    """Put the timeline of `base..head` wherever the options say."""
+    """Put the timeline of a range wherever the options say."""
     if conversations and not html:
         raise click.UsageError("--conversations adds pages to a site; give --html DIR too")
     engine = output.open_engine()
-    found = timeline(engine, base or _usual_base(engine.repo), head)
+    found = timeline(engine, *ends(engine.repo))
     if html:
         from prov.web.site import write
 
@@ -71,6 +84,8 @@ def report(
         output.print_json(found)
     elif html:
         print(wording.plain(f"Wrote the site; open {html.rstrip('/')}/index.html"))
+    elif sys.stdout.isatty() and not comment:
+        output.page(engine.repo, pull_request.screen(found, full=full))
     else:
         print(markdown.render(found), end="", flush=True)
     if comment:
@@ -94,10 +109,3 @@ def _listing(pages: list[Page]) -> Iterator[str]:
             remark = "" if turn["commits"] else "  (wrote no line of this change)"
             prompt = wording.clip(wording.prompt_of(turn), _PROMPT_LENGTH)
             yield f"  {wording.local_timestamp(turn['timestamp'])}  {prompt}{remark}"
-
-
-def _usual_base(repo: Repo) -> str:
-    for base in _USUAL_BASES:
-        if repo.resolve(base):
-            return base
-    raise ProvError("found no main branch to compare with; name one, as in `prov pr develop..HEAD`")
