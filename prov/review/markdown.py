@@ -6,7 +6,7 @@ Everybody's words go through `inert`.
 from __future__ import annotations
 
 import html
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from prov.query import commit_messages, reason_words
@@ -19,7 +19,7 @@ from prov.review.steps import Lines, Step, earlier_titles, steps
 
 MARK = "<!-- prov: prompts -->"
 LIMIT = 65_536  # GitHub counts characters; counting bytes is on the safe side of every way to do that
-_SMALLEST_STEP = 80  # bytes, roughly, so that no more steps are tried than could ever fit
+_BREAK = "\n\n"
 _QUOTE_LENGTH = 300  # characters; more than the longest passage
 _NAME_LENGTH = 60
 _PATH_LENGTH = 200
@@ -44,26 +44,20 @@ _ROOMS = (_Room(prompt=6, reasons=3, files=4, ranges=3), _Room(prompt=4, reasons
 def render(timeline: TimelineJson) -> str:
     """Too long a timeline gives up detail first, and then the prompts with the fewest lines."""
     comment = _Comment(timeline)
-    in_view = list(comment.in_view())
-    every_step = steps(timeline)
-    largest_first = sorted(every_step, key=lambda step: -step.size)
-    for room, most in _ever_shorter(len(every_step)):
-        kept = sorted(largest_first[:most], key=lambda step: step.number)
-        folds = [*comment.timeline(kept, len(every_step), room), *_messages(timeline["unrecorded"], room)]
-        text = "\n".join([*in_view, *folds]) + "\n"
-        if len(text.encode()) <= LIMIT:
-            break
-    return text
-
-
-def _ever_shorter(total: int) -> Iterator[tuple[_Room, int]]:
-    """The room for each step, and how many steps to keep."""
-    kept = min(total, LIMIT // _SMALLEST_STEP)
+    largest_first = sorted(steps(timeline), key=lambda step: -step.size)
+    total = len(largest_first)
     for room in _ROOMS:
-        yield room, kept
-    while kept:
-        kept = kept * 4 // 5
-        yield _LEAST_ROOM, kept
+        space = LIMIT - len(comment.text({}, total, room).encode())
+        kept = {}
+        for step in largest_first:
+            block = comment.step(step, room)
+            space -= len(block.encode()) + len(_BREAK)
+            if space < 0:
+                break
+            kept[step.number] = block
+        if len(kept) == total:
+            break
+    return comment.text(kept, total, room)
 
 
 class _Comment:
@@ -72,7 +66,12 @@ class _Comment:
         paths = [each["path"] for each in timeline["files"]] + [each["path"] for each in timeline["removals"]]
         self._short = ShortPaths(paths)
 
-    def in_view(self) -> Iterator[str]:
+    def text(self, kept: Mapping[int, str], total: int, room: _Room) -> str:
+        """`kept` has the texts of some of the `total` steps, by number."""
+        folds = [*self._timeline_fold(kept, total), *_messages(self._timeline["unrecorded"], room)]
+        return "\n".join([*self._in_view(), *folds]) + "\n"
+
+    def _in_view(self) -> Iterator[str]:
         """Three rows, and those of the brief. Each of the two folds shows one more."""
         timeline = self._timeline
         yield MARK
@@ -100,8 +99,8 @@ class _Comment:
             label = inert.code(f"{path[-_PATH_LENGTH:]}:{label}", 2 * _PATH_LENGTH)
         return f"[{label}]({url})" if url else label
 
-    def timeline(self, kept: Sequence[Step], total: int, room: _Room) -> list[str]:
-        blocks = [self._step(step, room) for step in kept]
+    def _timeline_fold(self, kept: Mapping[int, str], total: int) -> list[str]:
+        blocks = [kept[number] for number in sorted(kept)]
         if left_out := total - len(kept):
             blocks.append(f"Left out to fit: the {count(left_out, 'prompt')} with the fewest lines.")
         blocks += self._earlier()
@@ -110,7 +109,7 @@ class _Comment:
         blocks.append("<sub>For any one line, run `prov log FILE:LINE`. `prov pr --json` has all of this.</sub>")
         return _fold(f"Timeline of {count(total, 'prompt')}" if total else "Earlier prompts", blocks)
 
-    def _step(self, step: Step, room: _Room) -> str:
+    def step(self, step: Step, room: _Room) -> str:
         makers = " ".join(inert.code(name, 40) for name in step.makers[:3])
         blocks = [f"**{step.number}.** {dotted(step.facts, makers, step.spent)}", _title(step)]
         asked = inert.wrapped(step.asked, room.prompt)
@@ -121,7 +120,7 @@ class _Comment:
             items.append(f"Wrote {self._files(step.wrote, room)}")
         if step.deleted:
             items.append(f"Deleted {self._files(step.deleted, room)}")
-        return "\n\n".join(filter(None, [*blocks, "\n".join(f"- {item}" for item in items)]))
+        return _BREAK.join(filter(None, [*blocks, "\n".join(f"- {item}" for item in items)]))
 
     def _files(self, files: Sequence[Lines], room: _Room) -> str:
         text = "; ".join(self._file(file, room) for file in files[: room.files])
@@ -200,4 +199,4 @@ def _messages(unrecorded: Sequence[UnrecordedJson], room: _Room) -> list[str]:
 
 
 def _fold(summary: str, blocks: Sequence[str]) -> list[str]:
-    return ["\n\n".join([f"<details><summary>{summary}</summary>", *blocks, "</details>"])] if blocks else []
+    return [_BREAK.join([f"<details><summary>{summary}</summary>", *blocks, "</details>"])] if blocks else []

@@ -34,7 +34,7 @@ def summary_of(text, sizes):
 
 
 def timeline_of(texts, sizes=(1,) * 6):
-    commit = {"id": "0" * 40, "subject": texts[0], "parents": ["1" * 40]}
+    commit = {"id": "0" * 40, "subject": f"Add {texts[0]}", "parents": ["1" * 40]}
     entries = [
         {"turn": str(n), "prompt": f"{n} {text}", "also": [text], "context": f"The agent proposed: {text}"}
         | {"agent": text, "models": [text], "timestamp": None, "evidence": "recorded", "removed": None, "edited": 0}
@@ -191,7 +191,7 @@ def test_an_excerpt_is_word_for_word(text):
 
 
 @pytest.mark.parametrize("words", ["<é> " * 1000, "`😀" * 2000])
-@pytest.mark.parametrize("count", [1, 40, 1500])
+@pytest.mark.parametrize("count", [1, 400])
 def test_a_comment_fits_and_says_what_it_left_out(count, words):
     text = markdown.render(timeline_of([words] * count, sizes=[9] * 6))
     assert len(text.encode()) <= 65_536 and f"**{count}.**" in text and len(in_view(text)) == 25

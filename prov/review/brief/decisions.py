@@ -12,6 +12,7 @@ from prov.query.answers import ReasonJson
 from prov.query.reason_words import MOST_REASONS
 from prov.reasons import passages
 from prov.reasons.terms import Terms
+from prov.reasons.wording import is_boilerplate
 from prov.review.answers import PointJson
 from prov.review.branch import numbers_of
 from prov.review.brief.quotes import Said, argues, excerpt, gives_reason, merit
@@ -79,6 +80,6 @@ def _in_plan(work: Work, turn: OwnTurn) -> Iterator[ReasonJson]:
     names: set[str] = set()
     for file in turn.files[:_FILES_READ]:
         names |= terms_at(texts[file.path], numbers_of(file.ranges)).names
-    for passage in passages.split(prompt[:_PLAN_READ]):
+    for passage in passages.split(prompt[:_PLAN_READ], is_boilerplate):
         if argues(passage.text) and not names.isdisjoint(Terms.of(passage.text).names):
             yield {"text": passage.text, "speaker": "plan", "turn": turn.id, "kind": "prompt"}
