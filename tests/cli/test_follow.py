@@ -70,7 +70,8 @@ def test_a_turn_is_followed_from_the_id_that_log_prints(w):
     screen = r.prov("show", name)
     assert all(text in screen for text in ("three attempts", commit[:8], "3 of 3 lines", "pay.py:1-3", agent.id))
     whole = show(r, agent.id[:8])
-    assert (whole["kind"], whole["title"], len(whole["turns"])) == ("session", answer["title"], 2)
+    assert (whole["kind"], whole["title"], len(whole["turns"])) == ("session", before["title"], 2)
+    assert whole["title"].startswith("Before you start") and answer["title"] == answer["prompt"]
     assert (whole["totals"], whole["commits"]) == (answer["totals"], answer["commits"])
     assert "wrote 3 lines, 3 alive" in r.prov("show", agent.id)
     assert "Understood." in r.prov("show", agent.id, "--full")
@@ -247,7 +248,7 @@ def test_backfilled_conversations_are_listed_among_the_others(w):
     new = r.agent().adds("cancel")
     assert [(each["session"], each["source"]) for each in sessions(r)] == [(new.id, "local"), (old.id, "backfilled")]
     assert len(sessions(r, "--limit=1")) == 1
-    assert "Add retry_payment for failed charges" in r.prov("sessions")
+    assert "Title      Before you start: The gateway bans" in r.prov("sessions")
     first, second = sorted(show(r, old.id)["turns"], key=lambda turn: len(turn["files"]))
     assert second["evidence"] == "backfilled" and show(r, first["turn"][:8])["reply"] == "Understood."
 
