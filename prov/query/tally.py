@@ -35,6 +35,13 @@ class Tally:
         for call in {call for group in groups for call in (group.origin.call, *group.origin.earlier)}:
             self.commits.setdefault(call, []).append(commit)
 
+    def keys(self) -> dict[str, list[int]]:
+        """By call, those of its lines, each once."""
+        found: dict[str, list[int]] = {}
+        for call, line_key in self._copies:
+            found.setdefault(call, []).append(line_key)
+        return found
+
     def _count(self, commit: str, group: AgentLines, copies_here: Counter[tuple[str, int]]) -> None:
         call = group.origin.call
         for line_key in group.keys:

@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import TypedDict
 
 from prov.model import Origin
-from prov.query.answers import LinksJson, ReasonJson, RemovalJson, Status, UsageJson
+from prov.query.answers import AmountJson, LinksJson, ReasonJson, RemovalJson, Status, UsageJson
 
 
 class TotalsJson(TypedDict):
@@ -200,16 +200,34 @@ class SurvivalJson(TypedDict):
     rate: float | None  # from 0 to 1
 
 
+class AgedSurvivalJson(SurvivalJson):
+    """Of the lines that are at least so many days old, those that were still there at that age."""
+
+    days: int
+
+
 class GroupJson(TotalsJson):
     """The lines of a folder, a period, an agent or a model."""
 
     name: str
 
 
-class MakerJson(GroupJson):
-    """The lines of an agent or a model."""
+class MakerJson(GroupJson, AmountJson):
+    """The lines and the tokens of an agent or a model."""
 
     survival: SurvivalJson
+    survival_by_age: list[AgedSurvivalJson]
+
+
+class ShareJson(GroupJson, UsageJson):
+    """The lines and the tokens of some commits, such as one author's."""
+
+
+class PullRequestJson(ShareJson):
+    """Its `name` is such as `#12`; or `none`, for the commits of no pull request."""
+
+    number: int | None
+    title: str | None
 
 
 class GeneratedJson(TypedDict):
@@ -220,12 +238,16 @@ class GeneratedJson(TypedDict):
 class StatsJson(UsageJson):
     base: str | None
     head: str
+    since: str | None
     commits: int
     totals: TotalsJson
     generated: GeneratedJson  # left out of the rest
     survival: SurvivalJson
+    survival_by_age: list[AgedSurvivalJson]
     agents: list[MakerJson]
     models: list[MakerJson]
+    authors: list[ShareJson]
+    pull_requests: list[PullRequestJson]
     folders: list[GroupJson]  # "." is the top one
     period: Period
     periods: list[GroupJson]  # oldest first, by when the lines were committed

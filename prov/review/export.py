@@ -12,8 +12,8 @@ from urllib.parse import quote
 
 from prov.match.text import runs
 from prov.model import Origin
-from prov.query import commit_messages
-from prov.query.answers import OriginJson, ReasonJson, Status, timestamp
+from prov.query import commit_messages, usage
+from prov.query.answers import OriginJson, ReasonJson, Status, TokensJson, UsageDetailJson, timestamp
 from prov.query.code import code_at
 from prov.query.engine import Engine
 from prov.query.reason_words import overall
@@ -45,7 +45,18 @@ class _OriginColumns(TypedDict):
     reasoning: str | None
 
 
-class RowJson(_OriginColumns):
+class _UsageColumns(TypedDict):
+    """A turn's, in the first of its rows alone, so that a column's sum counts it once. None in every other row."""
+
+    tokens: TokensJson | None
+    cost: float | None
+    usage: UsageDetailJson | None
+
+
+_NO_USAGE: _UsageColumns = {"tokens": None, "cost": None, "usage": None}
+
+
+class RowJson(_OriginColumns, _UsageColumns):
     commit: str
     author: str
     authored: str | None
@@ -78,14 +89,37 @@ def _by_commit(engine: Engine, revisions: str | None) -> Iterator[list[RowJson]]
     messages = commit_messages.of_commits(engine, [commit.id for commit in commits.commits])
     checked: set[str] = set()
     generated: set[str] = set()
+    spending = _Spending(engine, commits)
     for added in changes.added(engine, commits.commits):
         generated |= changes.generated(engine.repo, added.origins.keys() - checked)
         checked.update(added.origins)
         if added.origins:
-            yield list(_rows(engine, added, generated, messages[added.commit.id]))
+            yield list(_rows(engine, added, generated, messages[added.commit.id], spending))
 
 
-def _rows(engine: Engine, added: changes.AddedLines, generated: set[str], message: str) -> Iterator[RowJson]:
+class _Spending:
+    """Gives each turn's tokens once, unless the range only moves or edits lines that it wrote before."""
+
+    def __init__(self, engine: Engine, commits: changes.CommitRange) -> None:
+        self._engine = engine
+        self._commits = commits
+        self._seen_calls: set[str] = set()
+        self._counted_turns: set[str] = set()
+
+    def columns(self, origin: Origin) -> _UsageColumns:
+        if not origin.by_agent or origin.call in self._seen_calls:
+            return _NO_USAGE
+        self._seen_calls.add(origin.call)
+        turn = self._engine.turn(origin.call)
+        if turn.id in self._counted_turns or changes.older_calls(self._engine, self._commits, [origin.call]):
+            return _NO_USAGE
+        self._counted_turns.add(turn.id)
+        return {**usage.total(self._engine, [turn])}
+
+
+def _rows(
+    engine: Engine, added: changes.AddedLines, generated: set[str], message: str, spending: _Spending
+) -> Iterator[RowJson]:
     commit = added.commit.id
     texts = dict(texts_at(engine, commit, added.origins))
     for path, origins in sorted(added.origins.items()):
@@ -102,6 +136,7 @@ def _rows(engine: Engine, added: changes.AddedLines, generated: set[str], messag
                 "ranges": [{"start": run[0], "end": run[-1]} for run in runs(numbers)],
                 **_origin_columns(described),
                 "commit_message": None if described else message,
+                **spending.columns(origin),
             }
 
 
@@ -173,6 +208,7 @@ def _turns(commit_rows: list[RowJson]) -> dict[str, dict[str, object]]:
 
 def _turn(turn_rows: list[RowJson]) -> dict[str, object]:
     last = turn_rows[-1]
+    counted = next((row for row in turn_rows if row["usage"]), last)
     return {
         "agent": last["agent"],
         "session": last["session"],
@@ -180,6 +216,9 @@ def _turn(turn_rows: list[RowJson]) -> dict[str, object]:
         "prompt": last["prompt"],
         "reasons": overall((row["reasons"] or [], row["lines"]) for row in turn_rows),
         "evidence": last["evidence"],
+        "tokens": counted["tokens"],
+        "cost": counted["cost"],
+        "usage": counted["usage"],
     }
 
 

@@ -20,10 +20,11 @@ _CACHE_KIND = "written"
 
 
 class Written(NamedTuple):
-    """Both by call."""
+    """Each by call."""
 
     lines: Counter[str]
     commits: dict[str, list[str]]  # also for a call that left no line in any commit
+    keys: dict[str, list[int]]  # of its lines
 
 
 def written(engine: Engine, commits: CommitRange) -> Written:
@@ -45,7 +46,7 @@ def written(engine: Engine, commits: CommitRange) -> Written:
     for call in only_generated | changes.older_calls(engine, commits, tally.commits):
         del tally.commits[call]
         del lines[call]
-    return Written(lines, tally.commits)
+    return Written(lines, tally.commits, tally.keys())
 
 
 def _agent_lines(engine: Engine, commits: Sequence[Commit]) -> dict[str, list[AgentLines]]:

@@ -3,9 +3,7 @@
 import click
 
 from prov.cli import options, output, search
-from prov.errors import ProvError
 from prov.git import dates
-from prov.git.repo import Repo
 from prov.query.search import USUAL_LIMIT
 
 
@@ -25,12 +23,5 @@ def command(words: tuple[str, ...], path: str | None, agent: str, since: str | N
     """
     engine = output.open_engine()
     inside = engine.repo.relative(path) if path else ""
-    earliest = _seconds(engine.repo, since) if since else 0
+    earliest = dates.parse(engine.repo, since) if since else 0
     search.show(engine, " ".join(words), as_json=as_json, path=inside, agent=agent, since=earliest, limit=limit)
-
-
-def _seconds(repo: Repo, date: str) -> int:
-    seconds = dates.parse(repo, date)
-    if seconds is None:
-        raise ProvError(f"{date!r} is not a date in the past; give one such as 2026-12-01 or '2 weeks ago'")
-    return seconds
