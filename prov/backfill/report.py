@@ -15,9 +15,7 @@ class Report:
     lines: int = 0
     removed: int = 0  # deleted lines
     commits: list[str] = field(default_factory=list)  # those that gained lines of either kind
-    reasons: list[str] = field(
-        default_factory=list
-    )  # the commits whose notes gained quotes or tokens, for lines that they had
+    reasons: list[str] = field(default_factory=list)  # those whose notes only gained quotes or tokens
     unsent: int = 0  # notes that gained either, and that the remote has: what they gained waits for `prov push`
     other_authors: int = 0  # commits that may match, and were left alone
     warnings: list[str] = field(default_factory=list)

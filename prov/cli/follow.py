@@ -5,10 +5,9 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
-from prov.cli import log_words, output
+from prov.cli import log_words, output, spent
 from prov.cli.output import field, paint, short
-from prov.query import reason_words, usage, wording
-from prov.query.answers import UsageJson
+from prov.query import reason_words, wording
 from prov.query.follow import words
 from prov.query.follow.answers import (
     AliveFileJson,
@@ -46,7 +45,7 @@ def turn(answer: TurnAnswerJson, *, full: bool) -> Iterator[str]:
     yield from _words(answer, full=full)
     yield ""
     yield from _outcome(answer, full=full)
-    yield from _tokens(answer)
+    yield from spent.whole(answer)
     yield ""
     yield from _neighbour("Before", answer["previous"])
     yield from _neighbour("After", answer["next"])
@@ -74,7 +73,7 @@ def session(answer: SessionAnswerJson, *, full: bool) -> Iterator[str]:
         yield from _turns_in_brief(turns)
     yield ""
     yield from _outcome(answer, full=full)
-    yield from _tokens(answer)
+    yield from spent.whole(answer)
     yield ""
     yield paint("`prov show ID` opens a turn or a commit.", "dim")
     yield from output.command_field("Resume", answer["resume"])
@@ -105,20 +104,7 @@ def _whole_turn(turn: TurnJson) -> Iterator[str]:
     yield from _words(turn, full=True)
     if outcome := _outcome_in_brief(turn):
         yield from field("Outcome", outcome)
-    if turn["tokens"]:
-        yield from field("Tokens", usage.words(turn))
-
-
-def _tokens(answer: UsageJson) -> Iterator[str]:
-    if not answer["tokens"]:
-        return
-    yield from field("Tokens", usage.words(answer))
-    models = answer["usage"]["models"]
-    if len(models) > 1:
-        for each in models:
-            yield from field("", f"{each['model'] or 'unknown'}: {usage.amount_words(each)}", style="dim")
-    if lead_up := usage.lead_up_words(answer):
-        yield from field("", lead_up, style="dim")
+    yield from spent.brief(turn)
 
 
 def _turns_in_brief(turns: Iterable[TurnJson]) -> Iterator[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from prov.cli import log_words, output
+from prov.cli import log_words, output, spent
 from prov.cli.output import field, paint, short
 from prov.query import commit_messages, reason_words, wording
 from prov.query.answers import ReasonJson, WordsJson
@@ -33,6 +33,9 @@ def commit(summary: SummaryJson, *, full: bool) -> Iterator[str]:
         if not entry["earlier"]:
             yield ""
             yield from _own_prompt(entry, deleting.pop(entry["turn"], None), full=full)
+            if summary["usage"]["turns"] > 1:
+                yield from spent.brief(entry)
+            yield from log_words.more(entry["turn"])
     for turn in deleting.values():
         yield ""
         yield from _deleting_prompt(turn, full=full)
@@ -56,6 +59,7 @@ def _heading(summary: SummaryJson, *, full: bool) -> Iterator[str]:
     if body := (commit_messages.body if full else commit_messages.explanation)(summary["commit_message"]):
         yield from field("Message", body, None if full else message_rows)
     yield from field("Change", _counts(totals))
+    yield from spent.whole(summary)
     yield from output.link_fields([{"pull_request": summary["pull_request"], "issue": summary["issue"]}])
 
 
@@ -76,7 +80,6 @@ def _own_prompt(entry: PromptJson, deleting: DeletingTurn | None, *, full: bool)
         yield from _deleted(deleting, full=full)
         untold = reason_words.not_in("".join(words), deleting.origin["reasons"])
         yield from _why(untold if full else untold[:_LATER_REASONS], entry["turn"])
-    yield from log_words.more(entry["turn"])
 
 
 def _deleting_prompt(turn: DeletingTurn, *, full: bool) -> Iterator[str]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from prov.cli.output import field, pad, paint, short, width
+from prov.cli import spent
+from prov.cli.output import pad, paint, short, width
 from prov.query import usage
 from prov.query.answers import AmountJson, Status
 from prov.query.wording import count, local_timestamp
@@ -34,7 +35,10 @@ def screen(stats: StatsJson) -> Iterator[str]:
     for status in Status:
         yield _bar(status, totals[status.value], totals["total"])
     yield from _remarks(stats)
-    yield from _spent(stats)
+    if stats["tokens"]:
+        yield ""
+        yield from spent.brief(stats)
+        yield from spent.lead_up(stats)
     yield from _maker_table("Agent", stats["agents"])
     yield from _maker_table("Model", stats["models"])
     yield from _age_table(stats["models"])
@@ -67,15 +71,6 @@ def _remarks(stats: StatsJson) -> Iterator[str]:
     if generated["files"]:
         files = count(generated["files"], "generated file")
         yield paint(f"Not counted: {count(generated['lines'], 'line')} in {files}.", "dim")
-
-
-def _spent(stats: StatsJson) -> Iterator[str]:
-    if not stats["tokens"]:
-        return
-    yield ""
-    yield from field("Tokens", usage.words(stats))
-    if lead_up := usage.lead_up_words(stats):
-        yield from field("", lead_up, style="dim")
 
 
 def _maker_table(title: str, makers: Sequence[MakerJson]) -> Iterator[str]:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 LIVE = ("--exclude=entire/*", "--branches", "--exclude=*/entire/*", "--remotes", "--tags", "HEAD")
 _MOST_PATHS = 500  # on one command line
 _REV_LIST = ("rev-list", "--ignore-missing", "--missing=allow-any", "--stdin")
-_COMMIT_FORMAT = "--format=%H%x00%P%x00%at%x00%ct%x00%an%x00%ae%x00%ce%x00%s"
+_COMMIT_FORMAT = "--format=%H%x00%P%x00%at%x00%ct%x00%aN%x00%ae%x00%ce%x00%s"
 _PATCH_OPTIONS = ("-r", "-p", "-U3", "-M", "--full-index", "--no-ext-diff", "--no-textconv", "--ignore-submodules")
 _DIFF_SETTINGS = (
     *("-c", "core.quotePath=false"),

@@ -47,9 +47,7 @@ class Markers:
 
         self._local_sessions = {marker.session for marker in self if marker.kind == "session"}
         self._first_private_time: dict[str, float] = {}  # by session
-        self._first_hidden_time: dict[
-            str, float
-        ] = {}  # likewise, of a turn that is hidden whole, and not only its words
+        self._first_hidden_time: dict[str, float] = {}  # likewise, where more than the words is hidden
         for marker in sorted(self, key=lambda marker: marker.time):
             if marker.kind != "redacted":
                 self._first_private_time.setdefault(marker.session, marker.time)

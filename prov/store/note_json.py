@@ -247,7 +247,7 @@ def _read_note(body: _Object) -> Note:
     turns = [_read_turn(row, models) for row in body.get("turns", ())]
     reasonings = [checked_text(text) for text in body.get("said", ())]
     held = spans.texts(turns, reasonings)
-    quotes = [_read_quote(turns, held, *_as_row(row)) for row in body.get("quotes", ())]
+    quotes = [_read_quote(turns, held, *checked(row, list)) for row in body.get("quotes", ())]
     calls = [_read_call(row, turns, reasonings, quotes) for row in body.get("calls", ())]
     files = {path: _read_file(path, row, calls) for path, row in body.get("files", {}).items()}
     _check_line_count(files)
@@ -301,12 +301,6 @@ def _read_tokens(
 ) -> Tokens:
     name = checked_text(models[checked(model, int)] if isinstance(model, int) else model)
     return Tokens(name, checked(fresh, int), checked(cached, int), checked(output, int), checked(cost, int))
-
-
-def _as_row(row: Any) -> Any:
-    if not isinstance(row, dict):
-        return row
-    return [row["text"], row["kind"], row["turn"], row["time"], "o" * row.get("other_work", 0), row.get("revision", 0)]
 
 
 def _read_quote(

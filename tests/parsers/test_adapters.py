@@ -465,6 +465,10 @@ def test_context_is_given_only_at_the_start(agent):
         ({"session": 7}, '"session" must be a string'),
         ({"files": "a.py"}, "must be a list"),
         ({"files": [{"before": ""}]}, 'needs a "path"'),
+        ({"event": "usage"}, '"tokens" must be an object'),
+        ({"event": "usage", "tokens": {"prompt": 7}}, "fields are input, cached, output"),
+        ({"event": "usage", "tokens": {"input": -7}}, "must be a whole number"),
+        ({"event": "usage", "tokens": {"input": 7}, "cost": "$1"}, "must be a number of dollars"),
     ],
 )
 def test_the_generic_format_names_what_is_wrong(fields, message):

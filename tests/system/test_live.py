@@ -112,6 +112,12 @@ def tokens_of(*outcomes):
     return {kind: sum(answer[kind] for answer in answers) for kind in ("input", "cached", "output")}
 
 
+def claude_codes_cost(agent):
+    [transcript] = agent.home.glob(".claude/projects/*/*.jsonl")
+    rows = map(json.loads, transcript.read_text().splitlines())
+    return [row["totalCostUSD"] for row in rows if row["type"] == "cost-state"][-1]
+
+
 @each_agent
 def test_tokens_equal_the_models_own_counts(w, name):
     """Each turn but the first resumes the conversation, in a new process."""
@@ -141,6 +147,11 @@ def test_tokens_equal_the_models_own_counts(w, name):
 
     assert check(repo) == tokens_of(talk, first, second)
     check(repo.refs_only())
+    shown = json.loads(repo.prov("show", "HEAD", "--json"))
+    if name == "claude":
+        assert shown["cost"] + shown["usage"]["lead_up"]["cost"] == pytest.approx(claude_codes_cost(agent), abs=1e-5)
+    else:
+        assert shown["cost"] is None
 
     repo.git("update-ref", "-d", "refs/notes/prompts")
     shutil.rmtree(repo.path / ".git/prov")
