@@ -24,7 +24,7 @@ SECTIONS = {
     "Review": {
         "pr": "Show a branch as a timeline of prompts, in Markdown.",
         "pr-timeline": "The same as `prov pr BASE..HEAD`.",
-        "annotate": "Read a diff, and show the prompts behind each hunk.",
+        "annotate": "Read a diff, and show it with its reasons.",
         "stats": "Count lines by agent, model and folder, and what survives.",
         "export": "Print the origins of each commit's lines, as JSON Lines.",
         "install-github-workflow": "Write a workflow that comments on pull requests.",

@@ -1,4 +1,4 @@
-"""The screens of `prov show` and `prov annotate`."""
+"""The screen of `prov show`."""
 
 from __future__ import annotations
 
@@ -8,13 +8,12 @@ from prov.cli import log_words, output, spent
 from prov.cli.output import field, paint, short
 from prov.query import commit_messages, reason_words, wording
 from prov.query.answers import ReasonJson, WordsJson
-from prov.query.wording import clip, count
-from prov.review.answers import HunkJson, PromptJson, SummaryJson, TotalsJson, UnrecordedJson, by_status
+from prov.query.wording import count
+from prov.review.answers import PromptJson, SummaryJson, TotalsJson, by_status
 from prov.review.deleting_turns import DeletingTurn, deleting_turns
 
 # What is shown of each prompt without --full.
 _PROMPT_ROWS = 5
-_HUNK_PROMPT_ROWS = 4
 _MESSAGE_ROWS = 16  # of a commit with lines that nothing else explains
 _OTHER_ROWS = 4
 _RANGE_ROWS = 2
@@ -115,60 +114,6 @@ def _places(places: Sequence[str], style: str, *, full: bool) -> Iterator[str]:
         yield from field("", place, None if full else _RANGE_ROWS, style)
     if hidden := len(places) - len(shown):
         yield from field("", f"… and {count(hidden, 'more file')}", style="dim")
-
-
-def hunks(found: Sequence[HunkJson], *, full: bool) -> Iterator[str]:
-    """Each hunk of a diff with its prompts, under the name of its file."""
-    told: dict[str, str] = {}
-    previous_file = None
-    for hunk in found:
-        file = (hunk["path"], hunk["commit"])
-        if file != previous_file:
-            if previous_file:
-                yield ""
-            where = f"  in {short(hunk['commit'])}" if hunk["commit"] else ""
-            yield paint(hunk["path"], "yellow") + paint(where, "dim")
-        previous_file = file
-        yield from _hunk(hunk, told, full=full)
-
-
-def _hunk(hunk: HunkJson, told: dict[str, str], *, full: bool) -> Iterator[str]:
-    """`told` has what earlier hunks have shown of each turn and commit, which is not said again."""
-    numbers, closing, _ = hunk["header"].partition(" @@")  # git adds the name of a function
-    yield paint(numbers + closing, "cyan") + paint(f"  {_counts(hunk['totals'])}", "dim")
-    if not hunk["found"]:
-        yield from field("", "This repository does not have this version of the file; fetch its branch.")
-    for entry in hunk["prompts"]:
-        turn = entry["turn"]
-        if turn in told:
-            rows = list(_prompt_again(entry, told[turn]))
-        else:
-            rows = [*_words(entry, [], None if full else _HUNK_PROMPT_ROWS), *_agent(entry)]
-        told[turn] = told.get(turn, "") + "".join(rows)
-        yield from rows
-        yield from field("Lines", _ranges(entry["files"][0]["ranges"]), None if full else _RANGE_ROWS)
-    for each in hunk["unrecorded"]:
-        yield from _message(each, is_told=each["commit"] in told, full=full)
-        told[each["commit"]] = each["commit_message"]
-
-
-def _prompt_again(entry: PromptJson, told: str) -> Iterator[str]:
-    """Its title, and those reasons for this hunk that are new."""
-    label = "Title" if reason_words.extra_title(entry) else "Prompt"
-    yield from field(label, clip(reason_words.title_of(entry), output.field_width()))
-    untold = reason_words.not_in(told, entry["reasons"])
-    if untold:
-        yield from _why(untold, entry["turn"])
-    else:
-        yield from field("Why", "As above." if entry["reasons"] else reason_words.lack(entry), 1, "dim")
-
-
-def _message(unrecorded: UnrecordedJson, *, is_told: bool, full: bool) -> Iterator[str]:
-    message = unrecorded["commit_message"]
-    yield from field("Commit", f"{short(unrecorded['commit'])} {commit_messages.subject(message)}", 2)
-    explanation = commit_messages.explanation(message)
-    if explanation and not is_told:
-        yield from field("", explanation, None if full else _MESSAGE_ROWS)
 
 
 def _words(words: WordsJson, reasonings: Sequence[str], prompt_rows: int | None) -> list[str]:

@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import TypedDict
 
 from prov.model import Origin
-from prov.query.answers import AmountJson, LinksJson, ReasonJson, RemovalJson, Status, UsageJson
+from prov.query.answers import AmountJson, LinksJson, OriginJson, ReasonJson, RemovalJson, Status, UsageJson
 
 
 class TotalsJson(TypedDict):
@@ -176,6 +176,16 @@ class TimelineJson(UsageJson):
     removals: list[RemovalJson]  # what agents deleted of `base`, oldest first
 
 
+class HunkDeletionJson(TypedDict):
+    """The lines of a hunk that one call deleted; or, with no `origin`, those that one commit did with no record."""
+
+    ranges: list[list[int]]  # each is [first, last], in the old side
+    lines: int
+    commit: str | None  # None if uncommitted
+    origin: OriginJson | None
+    commit_message: str | None  # where there is no origin
+
+
 class HunkJson(TypedDict):
     path: str
     header: str
@@ -186,6 +196,7 @@ class HunkJson(TypedDict):
     totals: TotalsJson  # of the added lines
     prompts: list[PromptJson]
     unrecorded: list[UnrecordedJson]
+    deleted: list[HunkDeletionJson]  # not the lines that were only altered or moved
 
 
 class Period(StrEnum):

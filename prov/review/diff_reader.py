@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from unidiff.errors import UnidiffParseError
-from unidiff.patch import Hunk, PatchedFile, PatchSet
+from unidiff.patch import Hunk, Line, PatchedFile, PatchSet
 
 from prov.errors import ProvError
 from prov.git.output import unquote
@@ -24,22 +24,33 @@ _GIT_PREFIX = "[abciow12]/"  # `a/` and `b/`, or those of `diff.mnemonicPrefix`
 class FilePatch(NamedTuple):
     paths: list[str]  # what its name may mean, likeliest first
     commit: str  # the one that the patch says it is, if any
-    blob: str  # the start of the new side's id, if given
+    old_blob: str  # the start of the old side's id, if given
+    blob: str  # likewise, of the new side
+    renamed_from: str
+    is_deleted: bool
     hunks: list[Hunk]
+    rows: list[int]  # of the hunks' headers in the whole diff, from 0
 
 
-def read(data: bytes, folder: str) -> list[FilePatch]:
+class WholeDiff(NamedTuple):
+    rows: list[str]
+    files: list[FilePatch]  # those with hunks
+
+
+def read(data: bytes, folder: str) -> WholeDiff:
     """Names may be relative to the repository's root or to `folder`. Raises ProvError if this is no usable diff."""
-    text = _plain_text(data)
+    whole = _plain_text(data)
     # The library misreads names in git's own headers, and `+++` repeats them.
-    text, headers = re.subn(_GIT_HEADER, _FILE_BREAK, text)
+    text, headers = re.subn(_GIT_HEADER, _FILE_BREAK, whole)
     first, *rest = re.split(_COMMIT_HEADER, text)
-    patches = [("", _parse(first))]
-    patches += [(commit, _parse(part)) for commit, part in zip(rest[::2], rest[1::2], strict=True)]
-    files = [_file_patch(file, commit, folder) for commit, patch in patches for file in patch]
+    files = []
+    start = 0
+    for commit, part in [("", first), *zip(rest[::2], rest[1::2], strict=True)]:
+        files += [_file_patch(file, commit, folder, start) for file in _parse(part)]
+        start += part.count("\n") + 1  # and the next commit's header
     if text.strip() and not (files or headers or rest):
         raise ProvError("the input is not a unified diff; try `git diff | prov annotate`")
-    return files
+    return WholeDiff(whole.removesuffix("\n").split("\n") if whole else [], [file for file in files if file.hunks])
 
 
 def _plain_text(data: bytes) -> str:
@@ -69,14 +80,31 @@ def _damaged(reason: str) -> ProvError:
     return ProvError(f"the diff is damaged ({reason}); make it again with `git diff`")
 
 
-def _file_patch(file: PatchedFile, commit: str, folder: str) -> FilePatch:
+def _file_patch(file: PatchedFile, commit: str, folder: str, start: int) -> FilePatch:
+    """`start` is the row at which the text that was parsed begins."""
     own_header = str(file.patch_info).rpartition(_FILE_BREAK)[2]
-    blob = re.search(r"(?m)^index [0-9a-f]+\.\.([0-9a-f]+)", own_header)
-    return FilePatch(_paths(_name(file), folder), commit, blob[1] if blob else "", list(file))
+    blobs = re.search(r"(?m)^index ([0-9a-f]+)\.\.([0-9a-f]+)", own_header)
+    renamed = re.search(r"(?m)^rename from (.+)", own_header)
+    is_deleted = file.target_file == "/dev/null"
+    hunks = [hunk for hunk in file if own_lines(hunk)]
+    return FilePatch(
+        paths=_paths(_name(file.source_file if is_deleted else file.target_file), folder),
+        commit=commit,
+        old_blob=blobs[1] if blobs else "",
+        blob=blobs[2] if blobs else "",
+        renamed_from=_paths(f"a/{_name(renamed[1])}", ".")[0] if renamed else "",
+        is_deleted=is_deleted,
+        hunks=hunks,
+        rows=[start + (hunk[0].diff_line_no or 0) - 2 for hunk in hunks],  # that counts from 1
+    )
 
 
-def _name(file: PatchedFile) -> str:
-    quoted = file.source_file if file.target_file == "/dev/null" else file.target_file
+def own_lines(hunk: Hunk) -> list[Line]:
+    """One for each row of a hunk. The library adds the blank rows and the "No newline" that follow its last."""
+    return [line for line in hunk if line.diff_line_no]
+
+
+def _name(quoted: str) -> str:
     with suppress(UnicodeError):
         name = unquote(os.fsencode(quoted).rstrip())
         if "\0" not in name:

@@ -20,6 +20,7 @@ from prov.capture.credit import explained_lines
 from prov.capture.replay import replay
 from prov.capture.shell import Command
 from prov.capture.transcript_edits import EditStager, in_worktree
+from prov.cli import annotate
 from prov.errors import ProvError
 from prov.git.repo import Repo
 from prov.query.engine import Engine
@@ -252,7 +253,10 @@ def test_annotate(noted, monkeypatch):
     @given(st.data())
     def run(data):
         with suppress(ProvError):
-            json.dumps(patch.annotate(engine, spliced(data, data.draw(st.sampled_from([*seeds, DIFF])))))
+            diff = patch.annotate(engine, spliced(data, data.draw(st.sampled_from([*seeds, DIFF]))))
+            json.dumps([hunk.answer for hunk in diff.hunks])
+            assert all(diff.rows[hunk.row].startswith("@@ ") for hunk in diff.hunks)
+            assert len(list(annotate.screen(diff, full=False))) > len(diff.rows)
 
     run()
 
