@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from prov.query.engine import Engine
 from prov.query.follow import turn_words, words
 from prov.query.follow.answers import TurnJson
 from prov.query.follow.conversation import Conversation
-from prov.review.answers import TimelineCommitJson, TimelineJson
+from prov.review.answers import CommitJson, TimelineJson
 from prov.review.shared import shared
 from prov.web import conversation, render
 from prov.web.excerpts import Card, cards, deletions
@@ -75,7 +76,7 @@ def _conversations(engine: Engine, timeline: TimelineJson) -> list[Page]:
 
 
 def _published_turns(
-    engine: Engine, whole: Conversation, own_turns: set[str], commits: list[TimelineCommitJson]
+    engine: Engine, whole: Conversation, own_turns: set[str], commits: Sequence[CommitJson]
 ) -> list[TurnJson]:
     """Up to the last of `own_turns`. Each names only those of its commits that are among `commits`.
 
