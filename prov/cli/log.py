@@ -31,7 +31,7 @@ def show(
         source = engine.source(path, rev)
         numbers = definition(engine, source, target.symbol) if target.symbol else target.lines
     except NotFound:
-        gone = engine.why_gone(path, rev, target.symbol)
+        gone = engine.why_gone(path, rev, target.symbol, uncut=full)
         if gone is None:
             raise
         _print_deleted(engine, target.file, gone, full=full, as_json=as_json)
@@ -53,7 +53,10 @@ def show_deleted(place: str, text: str, rev: str | None, *, full: bool, as_json:
     if target.lines or target.symbol:
         raise ProvError(f"--deleted takes a whole file, and perhaps a text: prov log {target.file} --deleted [TEXT]")
     engine, path = output.open_file(target.file)
-    answer = engine.deleted(path, rev, text, most=None) if full else engine.deleted(path, rev, text)
+    if full:
+        answer = engine.deleted(path, rev, text, most=None, uncut=True)
+    else:
+        answer = engine.deleted(path, rev, text, uncut=bool(text) and not as_json)  # the screen opens at the text
     _print_deleted(engine, target.file, answer, text, full=full, as_json=as_json)
 
 

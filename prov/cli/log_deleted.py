@@ -34,8 +34,9 @@ def _removal(removal: RemovalJson, text: str, *, full: bool) -> Iterator[str]:
     place = clip(f"{removal['path']}:{wording.ranges(numbers)}", output.width() - len(what))
     yield paint(place, "yellow") + paint(what, "red")
     lines = list(zip(numbers, removal["text"], strict=False))
-    start = 0 if full else _first_shown(removal["text"], text)
-    yield from log_screens.code(lines[start:], removal["lines"], full=full)
+    blanks = 0 if full else next((at for at, line in enumerate(removal["text"]) if line.strip()), 0)
+    start = 0 if full else _first_shown(removal["text"], blanks, text)
+    yield from log_screens.code(lines[start:], removal["lines"] - blanks, full=full)
     yield ""
     origin = removal["origin"]
     if origin:
@@ -51,9 +52,8 @@ def _removal(removal: RemovalJson, text: str, *, full: bool) -> Iterator[str]:
         yield from log_words.more(origin["turn"])
 
 
-def _first_shown(lines: list[str], text: str) -> int:
-    """The first line that is not blank, unless the sought text would then be cut off."""
-    first = next((at for at, line in enumerate(lines) if line.strip()), 0)
+def _first_shown(lines: list[str], first: int, text: str) -> int:
+    """The `first` line that is not blank, unless the sought text would then be cut off."""
     found = next((at for at, line in enumerate(lines) if text.casefold() in line.casefold()), 0)
     return first if found < first + log_screens.CODE_LINES else found
 

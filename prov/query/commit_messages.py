@@ -15,10 +15,7 @@ _TRAILER = re.compile(r"\w+(?:-\w+)+: \S|\(cherry picked from commit ")
 
 def of_commits(engine: Engine, commits: Collection[str]) -> dict[str, str]:
     """By id, each one's subject and body, as far as the engine may show them."""
-    messages = _stored(engine, commits)
-    if not engine.shared:
-        return messages
-    return {commit: engine.shareable().redacted(message) for commit, message in messages.items()}
+    return {commit: engine.redacted(message) for commit, message in _stored(engine, commits).items()}
 
 
 def subject(message: str) -> str:

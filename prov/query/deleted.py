@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from parsers import symbols
 from prov.encoding import decode
@@ -28,18 +28,17 @@ _SHORT_ID = 8
 Wanted = Callable[[bytes], bool]  # says whether a line is of interest
 
 
-def of_file(engine: Engine, path: str, rev: str | None, text: str, most: int | None) -> DeletedJson:
+def of_file(engine: Engine, path: str, rev: str | None, text: str, most: int | None, *, uncut: bool) -> DeletedJson:
     """The latest removals from a file. With a `text`, only the runs of lines that have it, in any case."""
     sought = text.casefold()
 
     def has_text(line: bytes) -> bool:
         return sought in decode(line).casefold()
 
-    found = (
-        removal
-        for file in changes(engine, path, rev, has_text)
-        for removal in file.describe(run for run in _all_runs(file) if any(map(has_text, file.texts(run))))
-    )
+    def with_text(file: FileRemovals) -> list[RemovalJson]:
+        return file.describe((run for run in _all_runs(file) if any(map(has_text, file.texts(run)))), uncut=uncut)
+
+    found = chain.from_iterable(map(with_text, changes(engine, path, rev, has_text)))
     latest = list(islice(found, most))
     if not latest and not _has_been(engine, path, rev):
         raise NotFound(f"there is no file {path}, and there never was; name a file as git has had it")
@@ -52,8 +51,8 @@ def _has_been(engine: Engine, path: str, rev: str | None) -> bool:
     return os.path.isfile(full) or bool(commit and history.latest(engine.repo, commit, path, 1, since=0))
 
 
-def of_gone_file(engine: Engine, path: str, rev: str | None) -> DeletedJson | None:
-    """Why a file went; None if it never was. Raises ProvError if it has only moved."""
+def of_gone_file(engine: Engine, path: str, rev: str | None, *, uncut: bool) -> DeletedJson | None:
+    """Why a file went; None if it never was. Raises ProvError if no line was deleted with it."""
     file = next(changes(engine, path, rev, lambda line: True), None)
     if file is None:
         return None
@@ -63,13 +62,14 @@ def of_gone_file(engine: Engine, path: str, rev: str | None) -> DeletedJson | No
         raise ProvError(f"there is no file {path}; {mover} renamed it to {file.diff.path}")
     if file.diff.blob:
         return None  # a merge dropped it, or it is too large to read
-    found = file.describe(_all_runs(file))
-    if not found and file.lines:
-        raise ProvError(f"there is no file {path}; {mover} moved its lines to other files")
-    return _answer(path, found) if found else None
+    if found := file.describe(_all_runs(file), uncut=uncut):
+        return _answer(path, found)
+    has_code = any(map(weight, file.diff.removed().values()))
+    fate = "moved its lines to other files" if has_code else "deleted it, and it had no line that prov traces"
+    raise ProvError(f"there is no file {path}; {mover} {fate}")
 
 
-def of_gone_symbol(engine: Engine, path: str, rev: str | None, name: str) -> DeletedJson | None:
+def of_gone_symbol(engine: Engine, path: str, rev: str | None, name: str, *, uncut: bool) -> DeletedJson | None:
     """Why a definition went; None unless some change deleted the line that names it."""
     last_part = re.split(r"[.:#]", name)[-1].encode(errors="replace")
 
@@ -82,7 +82,7 @@ def of_gone_symbol(engine: Engine, path: str, rev: str | None, name: str) -> Del
             span = range(symbol.start, min(symbol.end, len(file.lines)) + 1)
             naming = next((number for number in span if has_name(file.lines[number - 1])), 0)
             if any(naming in run for run in runs):
-                return _answer(path, file.describe(_clipped(runs, span)))
+                return _answer(path, file.describe(_clipped(runs, span), uncut=uncut))
     return None
 
 
@@ -133,10 +133,10 @@ def changes(engine: Engine, path: str, rev: str | None, wanted: Wanted) -> Itera
     if not commit:
         return
     engine.ask_about(commit)
-    if not rev and (pending := uncommitted(engine, commit, path)):
+    if not rev and (pending := _uncommitted(engine, commit, path)):
         yield pending
         path = pending.diff.old_path
-    places = iter(history.revisions(engine.repo, commit, path, since=0))
+    places = iter(_revisions(engine, commit, path))
     while batch := list(islice(places, _BATCH)):
         names = {oid: name for oid, name in batch if _may_lose(engine, oid, name, wanted)}
         commits = list(history.commits(engine.repo, names).values())
@@ -145,13 +145,33 @@ def changes(engine: Engine, path: str, rev: str | None, wanted: Wanted) -> Itera
                 yield file
 
 
+def _revisions(engine: Engine, commit: str, path: str) -> list[tuple[str, str]]:
+    """Each commit that changed a file, with the file's name in it. For a folder, git would give those of its files."""
+    places = list(history.revisions(engine.repo, commit, path, since=0))
+    if places and all(name.startswith(path + "/") for _, name in places):
+        raise ProvError(f"{path} was a folder; name a file in it, such as {places[0][1]}")
+    return places
+
+
 def _may_lose(engine: Engine, commit: str, path: str, wanted: Wanted) -> bool:
     """A quick sieve, since following a commit's lines takes all of its diff. A renamed file always passes."""
     old, new = engine.repo.objects([f"{commit}^:{path}", f"{commit}:{path}"], FILE_LIMIT)
     return any(map(wanted, Counter(split(old)) - Counter(split(new or b"")))) if old else True
 
 
-def uncommitted(engine: Engine, head: str, path: str) -> FileRemovals | None:
+def uncommitted_counts(engine: Engine, paths: set[str]) -> Counter[tuple[str, str]]:
+    """By call and path, the number of lines that the working tree has lost."""
+    counts: Counter[tuple[str, str]] = Counter()
+    if not engine.head:
+        return counts
+    _, dirty = working_tree.dirty(engine.repo, seconds=None)
+    for path in paths.intersection(dirty):
+        if file := _uncommitted(engine, engine.head, path):
+            counts.update((call, path) for call in file.calls.values())
+    return counts
+
+
+def _uncommitted(engine: Engine, head: str, path: str) -> FileRemovals | None:
     data = working_tree.read(engine.repo, path)
     diffs = history.worktree_diffs(engine.repo, head, path.__eq__)
     diff = next((each for each in diffs if path in (each.path, each.old_path)), None)

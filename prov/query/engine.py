@@ -169,22 +169,32 @@ class Engine:
         return not (self.shared and origin.by_agent) or self._is_visible(origin.call)
 
     def commits(self, lines: Sequence[Line]) -> dict[str, history.Commit]:
-        """The commits of these lines, by id."""
-        return history.commits(self.repo, {line.commit for line in lines if line.commit})
+        """The commits of these lines, by id, as this engine may show them."""
+        commits = history.commits(self.repo, {line.commit for line in lines if line.commit})
+        return {oid: commit._replace(subject=self.redacted(commit.subject)) for oid, commit in commits.items()}
 
     # Lines that are gone
 
-    def deleted(self, path: str, rev: str | None = None, text: str = "", most: int | None = 20) -> DeletedJson:
-        """What has been deleted from a file, by whom and why, newest first. A `text` picks the runs that have it."""
+    def deleted(
+        self, path: str, rev: str | None = None, text: str = "", most: int | None = 20, *, uncut: bool = False
+    ) -> DeletedJson:
+        """What has been deleted from a file, by whom and why, newest first. A `text` picks the runs that have it.
+
+        With `uncut`, even a long removal has the text of all its lines.
+        """
         from prov.query import deleted
 
-        return deleted.of_file(self, path, rev, text, most)
+        return deleted.of_file(self, path, rev, text, most, uncut=uncut)
 
-    def why_gone(self, path: str, rev: str | None = None, symbol: str = "") -> DeletedJson | None:
+    def why_gone(
+        self, path: str, rev: str | None = None, symbol: str = "", *, uncut: bool = False
+    ) -> DeletedJson | None:
         """For a file or a definition that is `NotFound`, the change that deleted it. None if none did."""
         from prov.query import deleted
 
-        return deleted.of_gone_symbol(self, path, rev, symbol) if symbol else deleted.of_gone_file(self, path, rev)
+        if symbol:
+            return deleted.of_gone_symbol(self, path, rev, symbol, uncut=uncut)
+        return deleted.of_gone_file(self, path, rev, uncut=uncut)
 
     # What was said
 
@@ -265,6 +275,18 @@ class Engine:
         if self._shareable is None:
             self._shareable = Shareable(self.index, self.markers(), self.unpushed)
         return self._shareable
+
+    def redacted(self, text: str) -> str:
+        """A text from git, such as a commit's message, as this engine may show it."""
+        return self.shareable().redacted(text) if self.shared else text
+
+    def redacted_lines(self, lines: list[str]) -> list[str]:
+        """Likewise for code, with each line in its place."""
+        if not self.shared:
+            return lines
+        from prov.privacy.code import redacted_lines
+
+        return redacted_lines(self.shareable().redactor, lines)
 
     def markers(self) -> Markers:
         """Those in the notes, and those that have not reached them yet."""

@@ -174,7 +174,7 @@ class _Linker:
     def _shown(self, title: str) -> str | None:
         if not title:
             return None
-        return self._engine.shareable().redacted(title) if self._engine.shared else title
+        return self._engine.redacted(title)
 
 
 def _github_title(repo: Repo, host: Forge, number: str) -> str:

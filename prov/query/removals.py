@@ -13,7 +13,6 @@ from prov.git import history
 from prov.git.history import Commit
 from prov.match.text import runs, runs_of, split, weight
 from prov.model import Origin
-from prov.privacy.code import redacted_lines
 from prov.query import commit_messages
 from prov.query.answers import RemovalJson, timestamp
 from prov.query.code import code_at
@@ -44,8 +43,7 @@ class FileRemovals:
     @cached_property
     def _shown_lines(self) -> list[str]:
         """Code is often deleted because it held a secret."""
-        lines = [decode_line(line) for line in self.lines]
-        return redacted_lines(self.engine.shareable().redactor, lines) if self.engine.shared else lines
+        return self.engine.redacted_lines([decode_line(line) for line in self.lines])
 
     @cached_property
     def calls(self) -> dict[int, str]:
@@ -67,14 +65,15 @@ class FileRemovals:
     def texts(self, run: range) -> list[bytes]:
         return self.lines[run.start - 1 : run.stop - 1]
 
-    def describe(self, chosen: Iterable[range]) -> list[RemovalJson]:
+    def describe(self, chosen: Iterable[range], *, uncut: bool = False) -> list[RemovalJson]:
         """One for each call that has any of these runs, and one for those with no record; in the file's order."""
         by_call: dict[str | None, list[int]] = {}
         for run in sorted(chosen, key=lambda run: run.start):
             by_call.setdefault(self.calls.get(run.start), []).extend(run)
-        return [self._describe(call, numbers) for call, numbers in by_call.items()]
+        most_texts = None if uncut else _MOST_TEXTS
+        return [self._describe(call, numbers, most_texts) for call, numbers in by_call.items()]
 
-    def _describe(self, call: str | None, numbers: list[int]) -> RemovalJson:
+    def _describe(self, call: str | None, numbers: list[int], most_texts: int | None) -> RemovalJson:
         engine = self.engine
         commit = self.change.commit
         path = self.diff.old_path
@@ -83,10 +82,10 @@ class FileRemovals:
             "path": path,
             "ranges": [[run[0], run[-1]] for run in runs(numbers)],
             "lines": len(numbers),
-            "text": [self._shown_lines[number - 1] for number in numbers[:_MOST_TEXTS]],
+            "text": [self._shown_lines[number - 1] for number in numbers[:most_texts]],
             "whole_file": len(numbers) == len(self.lines) and not self.diff.added(),
             "commit": commit.id or None,
-            "subject": (engine.shareable().redacted(commit.subject) if engine.shared else commit.subject) or None,
+            "subject": engine.redacted(commit.subject) or None,
             "author": commit.author or None,
             "timestamp": timestamp(commit.authored) if commit.id else None,
             "origin": engine.describe_call(Origin(call), code_at(path, self.lines, numbers)) if call else None,

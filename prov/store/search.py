@@ -21,7 +21,7 @@ from prov.store.index_rows import EACH, each, to_json, turn_from_json
 from prov.store.note import Turn
 from prov.store.search_text import TOKENIZER, indexed
 
-VERSION = 1
+VERSION = 2
 _ROWS = 8  # in `words`, a document's row for each kind of text is at `id * _ROWS + kind`
 _NO_LIMIT = -1
 _SCHEMA = f"""
@@ -40,8 +40,8 @@ _SCHEMA = f"""
     PRAGMA user_version = {VERSION};
     COMMIT;
 """
-_IN_PATH = """EXISTS (SELECT 1 FROM paths
-    WHERE paths.id = turns.id AND (path = :path OR path > :below AND path < :past))"""
+_IN_PATH = """EXISTS (SELECT 1 FROM paths WHERE paths.id = turns.id
+    AND (hex(path) IN (SELECT value FROM json_each(:names)) OR path > :below AND path < :past))"""
 
 
 class Kind(IntEnum):
@@ -69,9 +69,9 @@ class Text(NamedTuple):
 class StagedEdit(NamedTuple):
     """An edit that no note has."""
 
+    call: str
     path: str
     prints: list[tuple[int, int]]  # the number and the fingerprint of each line that it wrote
-    removed: int  # lines
 
 
 class Document(NamedTuple):
@@ -89,6 +89,7 @@ class Filter(NamedTuple):
     agent: str = ""  # the start of its name
     since: float = 0
     phrases: Sequence[str] = ()  # expressions that must all match
+    earlier_names: Collection[str] = ()  # of that file
 
 
 class Match(NamedTuple):
@@ -213,7 +214,8 @@ class SearchIndex:
         values = {"match": expression, "since": within.since, "agent": within.agent.lower(), "most": most or _NO_LIMIT}
         if within.path not in ("", "."):
             conditions.append(_IN_PATH)
-            values |= {"path": name, "below": name + b"/", "past": name + b"0"}  # the byte after "/"
+            values["names"] = each([os.fsencode(path).hex().upper() for path in (within.path, *within.earlier_names)])
+            values |= {"below": name + b"/", "past": name + b"0"}  # the byte after "/"
         if among is not None:
             conditions.append(f"words.rowid / {_ROWS} IN (SELECT value FROM json_each(:among))")
             values["among"] = each(among)

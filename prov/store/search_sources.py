@@ -19,8 +19,8 @@ class Use(NamedTuple):
     commit: str
     note: int
     path: str
-    calls: frozenset[str]
-    removed: int  # lines
+    calls: tuple[str, ...]
+    removed: tuple[int, ...]  # the lines that each of those deleted
 
 
 class StagedChange(NamedTuple):
@@ -70,12 +70,13 @@ def noted_calls(index: Index, sessions: Collection[str]) -> Iterator[tuple[Turn,
 
 def uses(index: Index, turns: Collection[str]) -> dict[str, list[Use]]:
     """By turn, newest commit first."""
-    query = f"""SELECT turn, oid, note, path, group_concat(call, char(10)), sum(removed)
+    query = f"""SELECT turn, oid, note, path, group_concat(call, char(10)), group_concat(removed)
         FROM uses JOIN notes ON notes.id = note WHERE turn IN {EACH}
         GROUP BY turn, note, path ORDER BY authored DESC, note DESC"""
     found: dict[str, list[Use]] = {turn: [] for turn in turns}
     for turn, commit, note, path, calls, removed in index.db.execute(query, (each(turns),)):
-        found[turn].append(Use(commit, note, os.fsdecode(path), frozenset(calls.split("\n")), removed))
+        counts = tuple(map(int, removed.split(",")))
+        found[turn].append(Use(commit, note, os.fsdecode(path), tuple(calls.split("\n")), counts))
     return found
 
 

@@ -92,3 +92,42 @@ def test_a_pull_request_lists_only_what_its_base_loses(w):
     r.commit()
     assert who(r, "draft") == ["Drop the draft"]
     assert [each["origin"]["prompt"] for each in json.loads(r.prov("pr", "main..HEAD", "--json"))["removals"]] == [WHY]
+
+
+def test_a_gone_folder_or_binary_file_is_not_said_to_have_moved(w):
+    r = w.repo()
+    r.write("old/report.py", w.function("report"))
+    r.write("logo.png", "\0\1picture")
+    r.commit()
+    agent_runs(r, "git rm -qr old logo.png")
+    commit = r.commit()
+    for args, message in [
+        (["old"], "old was a folder; name a file in it, such as old/report.py"),
+        (["old", "--deleted"], "old was a folder"),
+        (["logo.png"], f"commit {commit[:8]} deleted it"),
+    ]:
+        assert message in r.run("prov", "log", *args, check=False).stderr
+
+
+def test_a_long_deletion_opens_at_the_sought_text_and_full_cuts_nothing(w):
+    r = w.repo()
+    r.write("big.py", "".join(f"setting_{number} = load({number})\n" for number in range(400)))
+    r.commit()
+    agent_runs(r, "git rm -q big.py")
+    r.commit()
+    assert "351 │ setting_350" in screen(r, "big.py", "--deleted", "load(350)")
+    assert "setting_399" in screen(r, "big.py", "--full") and "setting_399" in screen(
+        r, "big.py", "--deleted", "--full"
+    )
+    assert len(deleted(r, "big.py", "load(350)")[0]["text"]) == 200
+
+
+def test_an_agent_reads_commit_subjects_redacted(w):
+    r = w.repo()
+    r.write(".provignore", "Initech\n")
+    agent_deletes(r)
+    r.agent().adds("retry", file="retry.py")
+    r.git("add", "-A")
+    r.git("commit", "-qm", "Work for Initech")
+    for args in (["retry.py:1"], ["app.py", "--deleted"]):
+        assert "Work for [REDACTED:custom]" in r.run("prov", "log", *args, CLAUDECODE="1").stdout

@@ -208,3 +208,40 @@ def test_a_turn_that_only_deleted_is_found_by_its_words_and_by_the_code(w):
     check(repo)
     check(repo.refs_only())
     assert "Deleted    2 lines of cache.py" in repo.prov("search", "leaked")
+
+
+def test_a_hit_counts_only_what_is_deleted_and_counts_it_once(w):
+    repo = w.repo()
+    size = repo.source("price").count("\n")
+    original = repo.read("app.py")
+    agent = repo.agent()
+    agent.say("Try it without the loader")
+    agent.edit(repo.path / "app.py", repo.source("load"), "")
+    agent.stop()
+    repo.write("app.py", original)
+    agent.say("Move the saver")
+    agent.write(repo.path / "saver.py", repo.source("save"))
+    agent.edit(repo.path / "app.py", repo.source("save"), "")
+    agent.say("Drop the discounts")
+    agent.write(repo.path / "app.py", "import warehouse_tariffs\n" + repo.source("load"))
+    agent.stop()
+
+    def check():
+        assert [hit["removed"] for word in ("loader", "saver") for hit in hits(repo, word)] == [[], []]
+        for words in ("discounts", '"def price"'):
+            assert [hit["removed"] for hit in hits(repo, words)] == [[{"path": "app.py", "count": size}]]
+
+    check()
+    repo.commit()
+    check()
+    repo.git("checkout", "-qb", "release", "HEAD~")
+    repo.commit("--allow-empty")
+    repo.git("cherry-pick", "main")
+    check()
+
+
+def test_a_search_in_a_file_follows_its_renames(w):
+    repo = worked(w, "Retry failed payments", "Sort the payments")
+    repo.git("mv", "work0.py", "retry é.py")
+    repo.commit()
+    assert prompts(repo, "payments", path="retry é.py") == ["Retry failed payments"]

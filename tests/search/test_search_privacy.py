@@ -107,3 +107,22 @@ def test_a_shared_search_goes_by_a_quote_only_while_its_source_counts_as_pushed(
     assert finds_the_later_turn()
     repo.git("push", "-q", "origin", ":experiment")
     assert not finds_the_later_turn()
+
+
+def test_a_shared_search_has_no_line_that_only_its_neighbours_show_to_be_secret(w):
+    repo = w.repo()
+    rows = [f"MIIEow{number}" + "Zq81xxPl" * 7 for number in range(20)]
+    repo.write("key.pem", "\n".join(["-----BEGIN RSA PRIVATE KEY-----", *rows, "-----END RSA PRIVATE KEY-----\n"]))
+    repo.write("login.txt", "password:\n  Old7xQ2pLm\n")
+    repo.commit()
+    secrets = [f"{WORD}81xQ", f"{WORD}7" + "Yt5" * 17]
+    agent = repo.agent()
+    agent.say("Rotate them")
+    agent.edit(repo.path / "login.txt", "Old7xQ2pLm", secrets[0])
+    agent.edit(repo.path / "key.pem", rows[10], secrets[1])
+    agent.stop()
+    for _ in ("staged", "committed"):
+        assert hits(repo, "rotate", shared=True) and hits(repo, secrets[0], shared=False)
+        assert hits(repo, " ".join(secrets), shared=True) == []
+        assert "search-shared.db" not in indexes_holding(repo)
+        repo.commit("--allow-empty")

@@ -97,10 +97,9 @@ class Outcomes:
         return found["commit"]
 
     def _commit_json(self, commit: history.Commit) -> TurnCommitJson:
-        engine = self._engine
         return {
             "id": commit.id,
-            "subject": engine.shareable().redacted(commit.subject) if engine.shared else commit.subject,
+            "subject": self._engine.redacted(commit.subject),
             "author": commit.author,
             "timestamp": timestamp(commit.authored),
             "reach": self._written.reach.get(commit.id, "head"),

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from prov.git import history, working_tree
+from prov.git import history
 from prov.model import Origin
+from prov.query.deleted_counts import deleted_counts
 from prov.query.engine import Engine
 from prov.query.follow.answers import Reach
 from prov.query.tally import AgentLines, Tally
@@ -34,10 +34,8 @@ class Written:
         self.files = self._noted_files(noted)
         self._tally = self._count()
         self.lines = self._tally.lines
-        self.deleted: Counter[tuple[str, str]] = Counter()
-        for use in noted:  # a commit's rebased copies repeat its deletions
-            self.deleted[use.call, use.path] = max(self.deleted[use.call, use.path], use.removed)
-        self.deleted += _uncommitted_deletions(engine, {use.path for use in uses if not use.commit})
+        removed = (((use.call, use.path), use.removed) for use in noted)
+        self.deleted = deleted_counts(engine, removed, {use.path for use in uses if not use.commit})
 
     def own_commits(self, uses: Iterable[Use]) -> set[str]:
         """Those that brought these changes in, and their copies; not those that only move or edit the lines."""
@@ -72,19 +70,6 @@ class Written:
         for commit in sorted(groups, key=age):
             tally.add(commit, groups[commit])
         return tally
-
-
-def _uncommitted_deletions(engine: Engine, paths: set[str]) -> Counter[tuple[str, str]]:
-    counts: Counter[tuple[str, str]] = Counter()
-    if not paths or not engine.head:
-        return counts
-    from prov.query import deleted  # slow to load, and needed only for this clone's own work
-
-    _, dirty = working_tree.dirty(engine.repo, seconds=None)
-    for path in paths.intersection(dirty):
-        if file := deleted.uncommitted(engine, engine.head, path):
-            counts.update((call, path) for call in file.calls.values())
-    return counts
 
 
 def _reach(engine: Engine, commits: Iterable[str]) -> dict[str, Reach]:

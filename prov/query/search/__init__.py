@@ -18,6 +18,7 @@ from contextlib import closing
 from prov.git import history
 from prov.match.text import runs
 from prov.query.answers import FormerLinesJson, HitJson, HitLinesJson, HitRemovalJson, timestamp
+from prov.query.deleted_counts import CallAndPath, deleted_counts
 from prov.query.engine import Engine
 from prov.query.search import question, ranking, update
 from prov.query.search.lines import Finder, Prints
@@ -46,12 +47,26 @@ def search(
     A shared engine searches what a local agent may read, which includes unpushed work, so the hits are not to publish.
     """
     asked = question.parse(words)
+    within = Filter(path, agent, since, asked.phrases, _earlier_names(engine, path))
     with searching(engine.repo), closing(SearchIndex(engine.repo, shared=engine.shared)) as index:
         update.run(engine, index, announce)
-        ranked = ranking.rank(index, asked, Filter(path, agent, since, asked.phrases), limit)
+        ranked = ranking.rank(index, asked, within, limit)
     uses = _live_uses(engine, [each.document.turn.id for each in ranked])
     finder = Finder(engine)
-    return [_hit(engine, finder, each, uses[each.document.turn.id]) for each in ranked]
+    deleted = _deleted(engine, ranked, [use for own in uses.values() for use in own])
+    return [_hit(engine, finder, each, uses[each.document.turn.id], deleted) for each in ranked]
+
+
+def _earlier_names(engine: Engine, path: str) -> set[str]:
+    """Those that a file had before it was renamed. A folder has none."""
+    if not path or not engine.head or not engine.blob(engine.head, path):
+        return set()
+    return {name for _, name in history.revisions(engine.repo, engine.head, path, since=0)}
+
+
+def _deleted(engine: Engine, ranked: list[Ranked], uses: list[Use]) -> Counter[CallAndPath]:
+    noted = [((call, use.path), lines) for use in uses for call, lines in zip(use.calls, use.removed, strict=True)]
+    return deleted_counts(engine, noted, {edit.path for each in ranked for edit in each.document.staged})
 
 
 def _live_uses(engine: Engine, turns: Sequence[str]) -> dict[str, list[Use]]:
@@ -64,7 +79,7 @@ def _live_uses(engine: Engine, turns: Sequence[str]) -> dict[str, list[Use]]:
     return uses
 
 
-def _hit(engine: Engine, finder: Finder, ranked: Ranked, uses: list[Use]) -> HitJson:
+def _hit(engine: Engine, finder: Finder, ranked: Ranked, uses: list[Use], deleted: Counter[CallAndPath]) -> HitJson:
     document, best = ranked
     turn = document.turn
     lines, former_lines = _lines(engine, finder, ranked, uses)
@@ -83,7 +98,7 @@ def _hit(engine: Engine, finder: Finder, ranked: Ranked, uses: list[Use]) -> Hit
         "files": sorted(document.paths),
         "lines": lines,
         "former_lines": former_lines,
-        "removed": _removed(ranked, uses),
+        "removed": _removed(ranked, uses, deleted),
     }
 
 
@@ -122,10 +137,10 @@ def _written(engine: Engine, ranked: Ranked, uses: list[Use]) -> Iterator[tuple[
         yield edit.path, dict(edit.prints), None
 
 
-def _removed(ranked: Ranked, uses: list[Use]) -> list[HitRemovalJson]:
+def _removed(ranked: Ranked, uses: list[Use], deleted: Counter[CallAndPath]) -> list[HitRemovalJson]:
+    changes = {(call, use.path) for use in uses for call in use.calls}
+    changes |= {(edit.call, edit.path) for edit in ranked.document.staged}
     counts: Counter[str] = Counter()
-    for use in uses:
-        counts[use.path] += use.removed
-    for edit in ranked.document.staged:
-        counts[edit.path] += edit.removed
+    for call, path in sorted(changes):
+        counts[path] += deleted[call, path]
     return [{"path": path, "count": count} for path, count in counts.most_common() if count]

@@ -113,9 +113,6 @@ class Reader:
             if not shareable.hides(turn):
                 yield shareable.words(turn, call)
 
-    def _redacted(self, text: str) -> str:
-        return self._engine.shareable().redacted(text) if self._engine.shared else text
-
     def _add_staged(self, drafts: dict[str, _Draft], sessions: Collection[str]) -> None:
         """Add the edits that no note has."""
         by_turn: dict[str, list[StagedChange]] = defaultdict(list)
@@ -127,9 +124,9 @@ class Reader:
             if draft is None:
                 continue
             for change in changes:
-                edit, code = staged_edit(self._staging, change)
+                edit, code = staged_edit(self._engine, self._staging, change)
                 draft.document.staged.append(edit)
-                draft.add_code(change.path, self._redacted(code))
+                draft.add_code(change.path, code)
 
     def _staged_draft(self, drafts: dict[str, _Draft], call_id: str) -> _Draft | None:
         """That of a call's turn, unless the asker may not know of it."""
@@ -159,13 +156,13 @@ class Reader:
     def _add_committed(self, drafts: list[_Draft]) -> set[tuple[str, str]]:
         missing = set()
         uses = search_sources.uses(self._index, [draft.document.turn.id for draft in drafts])
-        committed = CommittedCode(self._index, [use for own in uses.values() for use in own], self._recent)
+        committed = CommittedCode(self._engine, [use for own in uses.values() for use in own], self._recent)
         for draft in drafts:
             turn = draft.document.turn
             for use in uses[turn.id]:
-                draft.add_code(use.path, self._redacted(committed.code(use)))
+                draft.add_code(use.path, committed.code(use))
                 if use.commit in committed.messages:
-                    draft.add(Kind.COMMIT, self._redacted(committed.messages[use.commit]))
+                    draft.add(Kind.COMMIT, committed.messages[use.commit])
                 else:
                     missing.add((turn.session, use.commit))
         return missing
