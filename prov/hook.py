@@ -66,6 +66,7 @@ class _Scope:
         from prov.capture import unexplained
 
         state.write(repo, "unchained", "")
+        state.write(repo, "subscribed", "")  # `prov.fetch` is read before any remote is asked
         unexplained.start_recording(repo)
         return True
 
@@ -79,9 +80,15 @@ class _Scope:
 
 
 def _chain(repo: Repo) -> None:
-    """Install the git hooks of a repository that was adopted, at its first recorded edit."""
+    """Install the git hooks of a repository that was adopted, at its first recorded edit, and its refspecs."""
+    from prov.sync import settings
+
     state.remove(repo, "unchained")
     upkeep.keep(repo)
+    try:
+        settings.choose(repo)
+    except ProvError as error:
+        state.log_error(repo, f"`git fetch` was not set up to bring notes: {error}")
 
 
 def _refusal(agent: Agent, payload: Json) -> str:

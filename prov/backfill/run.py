@@ -21,7 +21,7 @@ from prov.backfill.sources import TranscriptSource
 from prov.capture.live import withheld
 from prov.capture.replay import replay
 from prov.errors import ProvError
-from prov.git import history, inventory, refs
+from prov.git import history, inventory
 from prov.git.history import Commit
 from prov.git.repo import Repo
 from prov.privacy.redact import Redactor
@@ -66,7 +66,7 @@ def backfill(repo: Repo, paths: Sequence[str], progress: Progress, *, cross_auth
             matcher.preview(commits)
         else:
             matcher.save(commits)
-        report.unsent = len(_on_remote(repo).intersection(report.commits + report.reasons))
+        report.unsent = len(notes.on_remotes(repo).intersection(report.commits + report.reasons))
         if dry_run:
             return report
 
@@ -140,11 +140,6 @@ def _trace(index: Index, store: BackfillStore, report: Report, progress: Progres
     staged = BackfillHistory(store.db, index)
     staged.advance(lambda done: progress("Tracing lines", done, report.edits))
     return staged
-
-
-def _on_remote(repo: Repo) -> set[str]:
-    """The commits that have a note on the remote, as far as is known without asking it."""
-    return set(notes.differing(repo, None, refs.tip(repo, notes.REMOTE)))
 
 
 def _without_others(repo: Repo, commits: list[str], email: str) -> list[str]:

@@ -38,8 +38,10 @@ def show(place: str, ranges: Sequence[str] = (), rev: str | None = None, *, as_j
     lines = engine.blame(source, _numbers(engine, source, target, ranges))
     if as_json:
         output.print_json({"path": source.path, "lines": _as_json(engine, lines)})
-    else:
-        output.page(engine.repo, _screen(engine, lines))
+        return
+    output.page(engine.repo, _screen(engine, lines))
+    if advice := engine.fetch_advice(lines):
+        output.warn(advice)
 
 
 def _numbers(engine: Engine, source: Source, target: Target, ranges: Sequence[str]) -> list[int] | None:

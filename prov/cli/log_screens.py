@@ -81,6 +81,13 @@ def overview(engine: Engine, file: str, answer: Why) -> Iterator[str]:
     for group in sorted(prompted, key=lambda group: group.call_time(engine), reverse=True):
         yield ""
         yield from _prompt_in_brief(engine, group)
+    yield from _fetch_advice(answer.json.get("fetch_advice", ""))
+
+
+def _fetch_advice(advice: str) -> Iterator[str]:
+    if advice:
+        yield ""
+        yield from field("Missing", advice, style="yellow")
 
 
 def _counts(lines: Sequence[Line]) -> str:
@@ -117,6 +124,7 @@ class Details:
                 yield ""
                 yield paint("─" * output.width(), "dim")
             yield from self._group(group, commits)
+        yield from _fetch_advice(answer.json.get("fetch_advice", ""))
 
     def _group(self, group: _Group, commits: Mapping[str, Commit]) -> Iterator[str]:
         yield self._heading(group)

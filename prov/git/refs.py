@@ -30,6 +30,11 @@ def unchecked_tip(repo: Repo, ref: str) -> str:
     return repo.git("rev-parse", "-q", "--verify", ref, ok=(0, 1))
 
 
+def unchecked_names(repo: Repo, prefix: str) -> list[str]:
+    """The refs below a prefix, even those whose object is missing."""
+    return repo.git("for-each-ref", "--format=%(refname)", prefix).split()
+
+
 def past_tips(repo: Repo, present: Mapping[str, str]) -> set[str]:
     """The present tips of some refs, and those in their reflogs."""
     if not present:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Literal
+import os
+import re
+from typing import Literal, NamedTuple
 
 from prov.git import refs
 from prov.git.repo import Repo
@@ -30,8 +32,21 @@ _FETCH_OPTIONS = (
 _PUSH_OPTIONS = ("-q", "--no-verify", "--no-follow-tags", "--no-recurse-submodules")
 
 
+class FetchedRef(NamedTuple):
+    """A line of FETCH_HEAD."""
+
+    name: str  # a branch's or a tag's is short
+    is_branch: bool
+    for_merge: bool
+
+
 def names(repo: Repo) -> list[str]:
     return repo.git("remote").split()
+
+
+def refspecs(repo: Repo, name: str) -> list[str]:
+    """What a plain `git fetch` of this remote brings."""
+    return repo.git("config", "--local", "--get-all", f"remote.{name}.fetch", ok=(0, 1)).split()
 
 
 def add_refspec(repo: Repo, name: str, refspec: str) -> None:
@@ -63,6 +78,13 @@ class Remote:
             proxy = repo.config(f"remote.{name}.proxy")
             if proxy:
                 self._settings += ["-c", f"http.proxy={proxy}"]
+
+    def refs_in(self, fetch_head: bytes) -> list[FetchedRef]:
+        """Those that came from this remote. Git writes its URL without the user, a last slash and `.git`."""
+        url = re.sub(r"^([\w+.-]+://)?[^/]*@", r"\1", self._url).rstrip("/").removesuffix(".git")
+        line = rf"(?m)^\w+\t(not-for-merge)?\t(?:([\w -]*)'(.*)' of )?{re.escape(url)}$"
+        found = re.findall(line, os.fsdecode(fetch_head))
+        return [FetchedRef(name or "HEAD", kind == "branch ", for_merge=not mark) for mark, kind, name in found]
 
     def tips(self, *wanted: str) -> dict[str, str]:
         """What those of these refs that it has point at."""

@@ -21,6 +21,7 @@ from prov.privacy.redact import Redactor
 from prov.settle import outages
 from prov.store import db, health, state
 from prov.store.private import PrivateStore
+from prov.sync import remotes, standing
 
 _OLDEST_GIT = (2, 38)  # for `cat-file -z`
 
@@ -38,6 +39,7 @@ def checks(repo: Repo) -> Iterator[Check]:
         if os.environ.get(name) == "0":
             yield Check("recording", "note", f"{name}=0 is set in this shell")
     yield from _with_outages(repo, list(_agents(repo)))
+    yield from _fetching(repo)
     yield _redaction(repo)
     yield from _database(repo)
     yield from _private_store(repo)
@@ -210,6 +212,24 @@ def _with_missing_hooks(repo: Repo, agent_checks: list[Check], missing: list[out
             merged = [check for check in merged if check.name != title]
             merged.append(Check(title, "broken", problem))
     return merged
+
+
+# The team's notes
+
+
+def _fetching(repo: Repo) -> Iterator[Check]:
+    """By what is known. No remote is asked."""
+    followed = remotes.followed(repo)
+    for name in remotes.for_fetch(repo):
+        shown = remotes.shown(name)
+        known = standing.of(repo, shown)
+        if known and (known.advice or name in followed):
+            yield Check("fetching", "note" if known.advice else "ok", known.summary)
+        elif name in followed:
+            yield Check("fetching", "ok", f"{shown}: its notes come with `git pull`; `prov fetch` gets them now")
+        else:
+            how = "`prov fetch` gets them, and `prov install --fetch` keeps them coming"
+            yield Check("fetching", "note", f"{shown}'s notes do not come with `git pull`; {how}")
 
 
 # prov's own files

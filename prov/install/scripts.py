@@ -55,8 +55,11 @@ done
 """
 _SETTLE = _ABSENT + _DETACH.replace("@COMMAND@", 'settle --background "$root"')
 # While post-merge runs, MERGE_HEAD exists only if git made a commit: not after a fast-forward or a squash.
-# Where notes are shared, `settle` also brings those that the pull did not.
-_MERGED = f'if [ -f "$git_dir/MERGE_HEAD" ]; then\n{_COMMIT}elif [ ! -f "$common/prov/sharing" ]; then return 0; fi\n'
+# Where notes are fetched, `settle` also brings those that the pull did not.
+_MERGED = f"""\
+if [ -f "$git_dir/MERGE_HEAD" ]; then
+{_COMMIT}elif [ ! -f "$common/prov/subscribed" ] && [ ! -f "$common/prov/sharing" ]; then return 0; fi
+"""
 _GUARDED = " | ".join(ref + "*" if ref.endswith("/") else ref for ref in guard.REFS)
 _WHY = "prov: refusing to push $ref, which holds prompts. Leave it out, and run 'prov push' to share notes."
 _REFUSE = f'case $ref in {_GUARDED}) echo "{_WHY}" >&2; return 1; esac'

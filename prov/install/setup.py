@@ -12,6 +12,7 @@ from parsers.hook_settings import HookSettings
 from prov.capture import unexplained
 from prov.errors import ProvError
 from prov.git import config, guard
+from prov.git import remote as git_remote
 from prov.git.repo import Repo
 from prov.install import agenthooks, githooks, skills, upkeep, wiring
 from prov.install.agents import AGENTS
@@ -21,9 +22,11 @@ from prov.store import db as staging
 from prov.store import erasure, state
 from prov.store.index import Index
 from prov.store.lock import locked, transferring
+from prov.sync import background
 from prov.sync import settings as sharing
 
 _TRANSCRIPTS = "prov.transcripts"
+_FETCH = "prov.fetch"
 
 
 class Installed(NamedTuple):
@@ -72,6 +75,17 @@ def _here() -> Repo | None:
     return Repo.holding(os.getcwd())
 
 
+def adoptable_here() -> Repo | None:
+    """The clone around the current folder, unless user-level hooks are to stay out of it."""
+    repo = _here()
+    if not repo or not state.writable(repo) or os.path.exists(state.path(repo, "off")):
+        return None
+    try:
+        return repo if git_remote.names(repo) else None
+    except ProvError:  # git will not open it, as when it is another account's
+        return None
+
+
 def install(
     repo: Repo,
     names: Sequence[str],
@@ -101,14 +115,18 @@ def install(
     return Installed(changed, wired, githooks.folder(repo), githooks.problems(repo), placed)
 
 
-def install_global(names: Sequence[str], transcripts: bool | None = None, with_skills: bool = False) -> Installed:
+def install_global(
+    names: Sequence[str], transcripts: bool | None = None, fetch: bool | None = None, with_skills: bool = False
+) -> Installed:
     changes = Changes()
     agents = _chosen(names, None)
     wired = [agenthooks.add_global(changes, agent) for agent in agents]
     if not wired:
         raise ProvError("found no agent on this machine; name yours with --agent")
     if transcripts is not None:
-        _consent_everywhere(changes, str(transcripts).lower())
+        _set_everywhere(changes, _TRANSCRIPTS, str(transcripts).lower())
+    if fetch is not None:
+        _set_everywhere(changes, _FETCH, None if fetch else "false")
     placed = skills.add(changes, agents, None) if with_skills else {}
     with _rewiring(_here(), installed=agents):
         return Installed(changes.apply(), wired, git_hooks=None, problems=[], skills=placed)
@@ -121,10 +139,10 @@ def consent(repo: Repo | None) -> str:
     return config.global_value(_TRANSCRIPTS) or ""
 
 
-def _consent_everywhere(changes: Changes, value: str | None) -> None:
-    old = config.global_value(_TRANSCRIPTS)
+def _set_everywhere(changes: Changes, name: str, value: str | None) -> None:
+    old = config.global_value(name)
     if old != value:
-        changes.then(lambda: config.set_global(_TRANSCRIPTS, value), lambda: config.set_global(_TRANSCRIPTS, old))
+        changes.then(lambda: config.set_global(name, value), lambda: config.set_global(name, old))
 
 
 def uninstall(repo: Repo, names: Sequence[str], shared: bool = False) -> tuple[bool, list[str]]:
@@ -140,7 +158,7 @@ def uninstall(repo: Repo, names: Sequence[str], shared: bool = False) -> tuple[b
         with _rewiring(repo, removed=_named(names)):
             return changes.apply(), kept
     skills.remove(changes, _named(["all"]), repo, shared)
-    if repo.config("prov.remote"):
+    if sharing.is_enabled(repo):
         changes.then(lambda: sharing.disable(repo), lambda: None)
     if not os.path.exists(state.path(repo, "off")):
         changes.then(lambda: state.stop(repo), lambda: None)
@@ -164,10 +182,17 @@ def uninstall_global(names: Sequence[str]) -> bool:
     for agent in _named(names or ["all"]):
         agenthooks.remove_global(changes, agent)
     if not names:
-        _consent_everywhere(changes, None)
+        _set_everywhere(changes, _TRANSCRIPTS, None)
+        _set_everywhere(changes, _FETCH, None)
         skills.remove(changes, _named(["all"]), None)
     with _rewiring(_here(), removed=_named(names or ["all"])):
-        return changes.apply()
+        changed = changes.apply()
+    repo = adoptable_here()
+    if repo and not names and state.since(repo) is None and background.is_subscribed(repo):
+        sharing.disable(repo)  # `prov install --global` was run here, and no agent has been since
+        with locked(repo):
+            _withdraw(Changes(), repo)
+    return changed
 
 
 def purge(repo: Repo) -> None:

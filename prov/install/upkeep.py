@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from prov.git.repo import Repo
 
-_FORM = 2  # raise it when the scripts change in a way that installed ones should follow
+_FORM = 3  # raise it when the scripts change in a way that installed ones should follow
 
 
 def records(repo: Repo) -> bool:

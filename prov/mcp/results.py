@@ -50,6 +50,8 @@ def why(engine: Engine, source: Source, numbers: Collection[int] | None) -> Json
         "counts": Counter(line.status.value for line in lines),
         "lines": _run_rows(rows, shown),
     }
+    if advice := engine.fetch_advice(lines):
+        result["fetch_advice"] = advice
     return fitted(result, "lines", omitted=len(groups) - len(shown))
 
 

@@ -209,6 +209,7 @@ class RemovalJson(TypedDict):
 class LogJson(TypedDict):
     path: str
     lines: list[LogLineJson]
+    fetch_advice: NotRequired[str]  # if a remote may have notes that explain `unknown` lines
 
 
 class HitLinesJson(TypedDict):

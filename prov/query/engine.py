@@ -25,6 +25,7 @@ from prov.query.wording import count, prompt_of
 from prov.reasons import titles
 from prov.settle import settle
 from prov.store import db as staging
+from prov.store import notes
 from prov.store.index import Index
 from prov.store.markers import Markers
 from prov.store.note import Call, Removal, Turn
@@ -172,6 +173,16 @@ class Engine:
         """The commits of these lines, by id, as this engine may show them."""
         commits = history.commits(self.repo, {line.commit for line in lines if line.commit})
         return {oid: commit._replace(subject=self.redacted(commit.subject)) for oid, commit in commits.items()}
+
+    def fetch_advice(self, lines: Sequence[Line]) -> str:
+        """How to get notes that may explain the `unknown` ones of these lines; empty if no remote may have any."""
+        commits = {line.commit for line in lines if line.commit and line.status is Status.UNKNOWN}
+        if not commits:
+            return ""
+        from prov.sync import standing
+
+        advice = standing.advice(self.repo, has_notes=notes.SHARED in notes.indexed_tips(self.index))
+        return advice if advice and commits - self.index.headers(commits).keys() else ""
 
     # Lines that are gone
 

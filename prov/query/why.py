@@ -43,7 +43,10 @@ def why(
         _add_commit_messages(engine, rows)
     if explain:
         _add_explanations(engine, source, lines, rows)
-    return Why(lines, {"path": source.path, "lines": rows})
+    answer: LogJson = {"path": source.path, "lines": rows}
+    if advice := engine.fetch_advice(lines):
+        answer["fetch_advice"] = advice
+    return Why(lines, answer)
 
 
 def _rows(engine: Engine, source: Source, lines: Sequence[Line], symbols: Sequence[Symbol]) -> list[LogLineJson]:

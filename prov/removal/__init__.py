@@ -14,7 +14,6 @@ from itertools import chain
 from typing import NamedTuple
 
 from prov.errors import ProvError
-from prov.git import refs
 from prov.privacy import approval
 from prov.removal import in_notes, rewrites, scrub
 from prov.removal.rewrites import by_rules as by_rules
@@ -28,6 +27,7 @@ from prov.store import (
     index_queries,
     note_writer,
     notes,
+    remote_refs,
     snapshots,
     staged_turns,
     staged_words,
@@ -42,8 +42,6 @@ from prov.store.markers import Marker, Markers
 from prov.store.note import Note, Turn
 from prov.store.staged_words import Rewrite
 from prov.sync import background, transfer
-
-_COPIES_OF_REMOTE = (notes.REMOTE, notes.PULLED, conversations.REMOTE, conversations.PULLED)
 
 
 class Removed(NamedTuple):
@@ -66,8 +64,7 @@ def turns_of(index: Index, commits: Iterable[str]) -> list[str]:
 def on_remote(index: Index, turn_ids: Iterable[str]) -> bool:
     """Whether the remote, when it was last fetched, had the note of a commit with any of these turns."""
     commits = index_queries.commits_of_turns(index, turn_ids)
-    remote_notes = notes.differing(index.repo, None, index.repo.resolve(notes.REMOTE))
-    return not commits.isdisjoint(remote_notes)
+    return not commits.isdisjoint(notes.on_remotes(index.repo))
 
 
 @contextmanager
@@ -99,7 +96,7 @@ def make_private(index: Index, turn_ids: Iterable[str]) -> list[str]:
         changed = note_writer.save(index, {}, markers)
         conversations.apply_markers(index, {marker.session for marker in markers.since(before)})
         erasure.forget(index)
-    background.start(index.repo, "push")
+    background.start_push(index.repo)
     return changed
 
 
@@ -139,7 +136,7 @@ class _Found(NamedTuple):
 def redact_text(index: Index, turn_id: str, text: str) -> Removed:
     """Remove one message of a turn, and its copies in other turns."""
     removed = redact(index, rewrites.of_message(turn_id, text))
-    background.start(index.repo, "push")
+    background.start_push(index.repo)
     return removed
 
 
@@ -190,8 +187,8 @@ def _find(index: Index, db: sqlite3.Connection, rewrite: Rewrite) -> _Found:
         if note:
             turns |= in_notes.turns_holding(note, rewrite)
     local_notes = in_notes.beyond_markers(repo, notes.SHARED, rewrite)
-    remote_notes = in_notes.beyond_markers(repo, notes.REMOTE, rewrite)
-    copies = refs.tips(repo, *_COPIES_OF_REMOTE)
+    remote_notes = {oid for ref in remote_refs.notes_tips(repo) for oid in in_notes.beyond_markers(repo, ref, rewrite)}
+    copies = remote_refs.tips(repo)
     stale_refs = [ref for ref, tip in copies.items() if in_notes.ever_held(repo, tip, rewrite)]
     return _Found(turns, transcripts, local_notes, remote_notes, stale_refs)
 
@@ -235,5 +232,5 @@ def replace_remote(index: Index, remote: str, attended: bool, dropped: Collectio
     with transfer.alone(index.repo):
         came_back = [oid for oid, note in notes.load(index, dropped) if not note]  # the push began with a fetch
         note_writer.save(index, dict.fromkeys(came_back), replace=True)
-        erasure.forget(index, [notes.PULLED, conversations.PULLED])
+        erasure.forget(index, remote_refs.pulled_tips(index.repo))
     return pushed

@@ -10,7 +10,7 @@ import os
 
 from prov.git import refs, working_tree
 from prov.git.repo import Repo
-from prov.store import erasure_log, notes, state, upgrade, user_markers
+from prov.store import erasure_log, notes, remote_refs, state, upgrade, user_markers
 from prov.store.index import Index
 from prov.sync import background
 
@@ -23,12 +23,7 @@ def settle(index: Index, patient: bool = False, tips: set[str] | None = None) ->
     """
     repo = index.repo
     background.follow_fetch(repo)
-    warnings = notes.refresh(index)
-    pulled = notes.indexed_tips(index).get(notes.PULLED)
-    if pulled and pulled != state.read(repo, "pulled"):
-        from prov.sync import incoming
-
-        warnings += incoming.merge_pulled(index, pulled)
+    warnings = _refresh_with_pulled(index)
     if index.writable and index.flagged("copied"):
         from prov.settle import copied_notes
 
@@ -46,6 +41,21 @@ def settle(index: Index, patient: bool = False, tips: set[str] | None = None) ->
 
         warnings += erase_when_free(index, patient=patient)
     return warnings
+
+
+def _refresh_with_pulled(index: Index) -> list[str]:
+    warnings = notes.refresh(index)
+    pulled = notes.pulled(index)
+    if pulled and pulled != state.read(index.repo, "pulled").splitlines():
+        from prov.sync import incoming
+
+        warnings += incoming.merge_pulled(index, pulled)
+    return warnings
+
+
+def take_in_pulled(repo: Repo) -> list[str]:
+    """Merge the notes that `git fetch` has brought, removals included, before their refs go. Returns warnings."""
+    return _refresh_with_pulled(Index(repo)) if remote_refs.pulled_tips(repo) else []
 
 
 def pending(repo: Repo, tips: set[str]) -> bool:

@@ -25,7 +25,7 @@ def apply(index: Index) -> None:
                 new.stage(db)
             note_writer.save(index, {}, Markers.staged(db))
             conversations.apply_markers(index, new.sessions())
-            background.start(repo, "push")
+            background.start_push(repo)
         state.write(repo, "obeyed", str(size))
 
 

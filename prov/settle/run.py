@@ -225,7 +225,7 @@ def _save(index: Index, made: dict[str, Note], db: sqlite3.Connection) -> None:
         return
     commits = set(changed) | index_queries.commits_of_turns(index, turns)
     if commits and commits - history.outside(repo, commits, "--remotes"):
-        background.start(repo, "push")
+        background.start_push(repo)
 
 
 def _clear_finished(work: Work, db: sqlite3.Connection, began: float) -> None:

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from parsers.events import digest
 from prov.git import refs
 from prov.store import db as staging
-from prov.store import index_queries, staged_usage
+from prov.store import index_queries, remote_refs, staged_usage
 from prov.store.index import Index
 from prov.store.index_rows import EACH, each
 from prov.store.lock import locked
@@ -27,8 +27,6 @@ from prov.store.note_json import checked, checked_text, read_usage, usage_json
 from prov.store.usage import Usage, fuller
 
 SHARED = "refs/prov/conversations"  # on the remote
-REMOTE = "refs/prov/remote/conversations"  # the team's, as prov last fetched them
-PULLED = "refs/prov/pulled/conversations"  # the team's, as `git fetch` last did
 _BATCH = 500  # turns that are written in one transaction
 _MOST_FOLDERS = 100  # on one command line
 _ROUNDING = 0.001  # seconds; notes store times to the millisecond
@@ -164,7 +162,7 @@ def own(index: Index, sessions: Iterable[str] | None = None) -> Iterator[Convers
 
 def fetched(index: Index, sessions: Collection[str] | None = None) -> Iterator[ConversationTurn]:
     """The turns that the team has shared, as far as they have been fetched. One may come twice."""
-    for tip in refs.tips(index.repo, REMOTE, PULLED).values():
+    for tip in remote_refs.conversation_tips(index.repo).values():
         yield from stored(index, tip, sessions)
 
 

@@ -8,12 +8,11 @@ from collections.abc import Collection, Mapping
 from prov.git import history, notes_merge, objects, refs
 from prov.git.history import Commit
 from prov.git.repo import Repo
-from prov.store import conversations, erasure_log, notes, state
+from prov.store import erasure_log, notes, remote_refs, state
 from prov.store.index import Index
 from prov.store.lock import locked
 
 _MESSAGES = (notes.MESSAGE, "Update prov's conversations")
-_PULLED = (notes.PULLED, conversations.PULLED)
 _NOTE_PATH = r"(?:[0-9a-f]{2}/?){20}|(?:[0-9a-f]{2}/?){32}"
 _TURN_PATH = r"[0-9a-f]{2}/[0-9a-f]{14}/[0-9a-f]{16}"
 
@@ -42,7 +41,7 @@ def forget(index: Index, stale: Collection[str] = ()) -> None:
         notes.refresh(index)
         index.drop_search()
 
-        pulled = refs.tips(repo, *_PULLED)
+        pulled = remote_refs.pulled_tips(repo)
         doomed = _abandoned(repo, erasure_log.listed(repo))
         erasure_log.add(repo, doomed)
         objects.erase(repo, doomed)
@@ -56,7 +55,7 @@ def _drop_moved(repo: Repo, before: Mapping[str, str]) -> None:
 
     That fetch takes no lock of prov's, and may have counted on objects that are now gone. Such a ref stops every fetch.
     """
-    for ref in _PULLED:
+    for ref in refs.unchecked_names(repo, remote_refs.PULLED):
         tip = refs.unchecked_tip(repo, ref)
         if tip and tip != before.get(ref):
             refs.update(repo, {ref: None})

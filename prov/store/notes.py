@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from prov.git import history, refs
 from prov.git.repo import Repo
-from prov.store import copies, state, upgrade
+from prov.store import copies, remote_refs, state, upgrade
 from prov.store.index import Index
 from prov.store.index_rows import AWAITED
 from prov.store.lock import locked
@@ -32,8 +32,6 @@ PRIVATE = "private"  # stands for the private store, wherever a ref is named
 OWN = (SHARED, PRIVATE)
 GIT_AI = "refs/notes/ai"  # only ever read
 _INDEXED = (*OWN, GIT_AI)
-REMOTE = "refs/prov/remote/prompts"  # the remote's notes, as they were last merged
-PULLED = "refs/prov/pulled/prompts"  # where a plain `git fetch` puts them
 MESSAGE = "Update prov's notes"
 MARKERS_SIZE_LIMIT = 8 * SIZE_LIMIT  # one note holds the whole team's markers
 BATCH = 2000  # notes that are held in memory at once
@@ -82,6 +80,13 @@ def differing(repo: Repo, old: str | None, new: str | None) -> dict[str, Entry]:
         if oid and blob:
             found[oid] = Entry(path, blob)
     return found
+
+
+def on_remotes(repo: Repo, among: Iterable[str] | None = None) -> set[str]:
+    """The commits that have a note on a remote, as far as is known without asking. `among` are copies' tips."""
+    if among is None:
+        among = remote_refs.notes_tips(repo).values()
+    return {oid for tip in among for oid in differing(repo, None, tip)}
 
 
 def entries(index: Index, oid: str, among: Container[str] = OWN) -> dict[str, Entry]:
@@ -222,7 +227,8 @@ def tips(index: Index) -> dict[str, str]:
     """Where the notes stand, and all else that changes what git says of history."""
     found = {}
     grafts = []
-    for ref, tip in refs.tips(index.repo, SHARED, GIT_AI, PULLED, *upgrade.OLD_REFS, "refs/replace").items():
+    patterns = (SHARED, GIT_AI, remote_refs.PULLED, *upgrade.OLD_REFS, "refs/replace")
+    for ref, tip in refs.tips(index.repo, *patterns).items():
         if ref.startswith("refs/replace/"):
             grafts.append(tip)
         else:
@@ -234,6 +240,11 @@ def tips(index: Index) -> dict[str, str]:
 def indexed_tips(index: Index) -> dict[str, str]:
     """What `tips` gave when the index was last refreshed."""
     return dict(json.loads(index.meta("tips", "{}")))
+
+
+def pulled(index: Index) -> list[str]:
+    """`REF TIP` for each remote whose notes a plain `git fetch` had brought when the index was last refreshed."""
+    return [f"{ref} {tip}" for ref, tip in indexed_tips(index).items() if remote_refs.is_pulled_notes(ref)]
 
 
 def refresh(index: Index, rebuild: bool = False, skipped: dict[str, str] | None = None) -> list[str]:

@@ -1,6 +1,6 @@
 """Merges fetched notes into the local ones. Markers come first, so that no removed word is taken in.
 
-Its file in `<git-common-dir>/prov/` is `pulled`: the tip of the notes that `git fetch` brought, when last merged.
+Its file in `<git-common-dir>/prov/` is `pulled`: the notes that `git fetch` brought, as they were last merged.
 """
 
 from __future__ import annotations
@@ -10,38 +10,62 @@ from itertools import islice
 
 from prov.git import history, refs
 from prov.git.repo import Repo
-from prov.store import conversations, note_writer, notes, redacted_elsewhere, staged_turns, state
+from prov.store import (
+    conversations,
+    erasure_log,
+    note_writer,
+    notes,
+    redacted_elsewhere,
+    remote_refs,
+    staged_turns,
+    state,
+)
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.lock import locked
 from prov.store.markers import Markers
 from prov.store.note import SIZE_LIMIT, BadNote, Note
 from prov.store.note_merge import merge
-from prov.sync import background
+from prov.sync import remotes
 
 _DEPTHS = range(5)  # of fan-out; git adds a level each time that the notes grow 256-fold
 
 
-def merge_pulled(index: Index, tip: str) -> list[str]:
-    """Merge what `git fetch` brought, unless prov has fetched the same or later since. Returns warnings."""
+def merge_pulled(index: Index, pulled: list[str]) -> list[str]:
+    """Merge what `git fetch` brought, unless prov has fetched the same or later since. Returns warnings.
+
+    `pulled` is the result of `notes.pulled`.
+    """
     repo = index.repo
+    warnings = []
     with locked(repo):
-        known = refs.tip(repo, notes.REMOTE)
-        is_merged = known and history.is_ancestor(repo, tip, known)
-        warnings = [] if is_merged else merge_remote(index, tip)
+        merged = state.read(repo, "pulled").splitlines()
+        for ref, tip in (line.split() for line in pulled if line not in merged):
+            copy = remote_refs.holding(ref).notes
+            known = refs.tip(repo, copy)
+            is_gone = refs.unchecked_tip(repo, ref) != tip  # erased, or moved on, while this waited for the lock
+            if not is_gone and not (known and history.is_ancestor(repo, tip, known)):
+                warnings += merge_remote(index, copy, tip)
         if index.writable:
-            state.write(repo, "pulled", tip)
+            state.write(repo, "pulled", "\n".join(pulled))
             if state.read(repo, "replaced"):
-                background.start(repo, "fetch")  # which erases the old history
+                _abandon_replaced(repo)
     return warnings
 
 
-def merge_remote(index: Index, tip: str, everything: bool = False) -> list[str]:
-    """Merge the remote's notes as of `tip`: those that changed since the last time, or `everything` that differs."""
+def _abandon_replaced(repo: Repo) -> None:
+    """Leave no copy with a history that a remote has replaced, and make its erasure due."""
+    erasure_log.add(repo, remote_refs.tips(repo).values())
+    remote_refs.keep_pulled_conversations(repo)
+    refs.update(repo, dict.fromkeys(remotes.stale_copies(repo)))
+
+
+def merge_remote(index: Index, copy: str, tip: str, everything: bool = False) -> list[str]:
+    """Merge a remote's notes as of `tip`: those that changed since its `copy`, or `everything` that differs."""
     repo = index.repo
     with locked(repo):
-        tips = refs.tips(repo, notes.REMOTE, notes.SHARED)
-        known = tips.get(notes.REMOTE)
+        tips = refs.tips(repo, copy, notes.SHARED)
+        known = tips.get(copy)
         local = tips.get(notes.SHARED)
         since = local if everything or not local else known
         warnings = merge_changes(index, tip, since)
@@ -49,7 +73,7 @@ def merge_remote(index: Index, tip: str, everything: bool = False) -> list[str]:
             if known and not history.is_ancestor(repo, known, tip):
                 # The history was replaced, as after a leak. The old one must go from this machine too.
                 state.append(repo, "replaced", known + "\n")
-            refs.update(repo, {notes.REMOTE: tip})
+            refs.update(repo, {copy: tip})
         return warnings
 
 

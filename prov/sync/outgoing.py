@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterator, Mapping
 
 from prov.git import history, refs
 from prov.git.repo import Repo
-from prov.store import backfilled, conversations, index_queries, notes
+from prov.store import backfilled, conversations, index_queries, notes, remote_refs
 from prov.store.conversations import ConversationTurn
 from prov.store.index import Index
 from prov.store.markers import Markers
 from prov.store.note import SIZE_LIMIT, BadNote, Note, Quote
 from prov.store.note_json import decode_all, encode
 from prov.store.note_merge import merge
+from prov.store.remote_refs import Copies
 from prov.store.shareable import Shareable
 from prov.sync.gate import Gate, Held, note_texts, turn_texts
 from prov.sync.incoming import markers_note
@@ -56,13 +57,14 @@ def own_format(data: bytes | None) -> Note | None:
 
 def of_notes(
     index: Index,
+    copies: Copies,
     tip: str | None,
     code: Collection[str],
     gate: Gate | None = None,
     drop: Collection[str] = (),
     by_hand: bool = False,
 ) -> Plan:
-    """What to add to the remote's notes at `tip`, given the tips that the code's remote has.
+    """What to add to the notes at `tip` of the remote with these `copies`, given the tips that the code's remote has.
 
     The remote's notes of the commits in `drop` are replaced by the local ones, or else deleted. Only a push
     `by_hand` sends what a backfill has added to the notes that are there.
@@ -70,6 +72,7 @@ def of_notes(
     planner = _NotesPlanner(index, tip, gate, drop)
     if not by_hand:
         planner.defer_backfilled()
+    planner.withhold_received(copies)
     planner.add_notes(code)
     planner.add_deletions()
     planner.add_markers()
@@ -93,6 +96,7 @@ class _NotesPlanner:
         self._public = _readable_markers(self._public_file)
         self._unpublished = Markers(self._markers.since(self._public or Markers()))
         self._public_quotes: dict[str, tuple[Quote, ...]] = {}  # for each call of the deferred notes
+        self._withheld: set[str] = set()  # commits
 
     def defer_backfilled(self) -> None:
         """Keep the remote's version of those notes, and of their calls' quotes, which a rewritten commit has too."""
@@ -102,15 +106,26 @@ class _NotesPlanner:
             for note in versions(data):
                 self._public_quotes |= {name: call.quotes for name, call in note.calls.items()}
 
+    def withhold_received(self, copies: Copies) -> None:
+        """Pass on no note that someone else has shared on another of the project's remotes. They chose its readers."""
+        repo = self._index.repo
+        others = [tip for ref, tip in remote_refs.notes_tips(repo).items() if ref not in (copies.notes, Copies().notes)]
+        received = (self._local.keys() - self._remote.keys()) & notes.on_remotes(repo, among=others)
+        if received:
+            me = refs.committer_email(repo)
+            own = {commit.id for commit in history.commits(repo, received).values() if commit.author_email == me}
+            self._withheld = received - own
+
     def add_notes(self, code: Collection[str]) -> None:
         repo = self._index.repo
         changed = [oid for oid in self._local if self._is_changed(oid)]
         # A note that the remote has stays up to date, even when a squash has left its commit on no branch.
         new = set(changed) - self._remote.keys()
-        self.plan.waiting = new - history.contained(repo, new, code)
-        due = [oid for oid in changed if oid not in self.plan.waiting]
+        self.plan.waiting = new - self._withheld - history.contained(repo, new, code)
+        staying = self.plan.waiting | self._withheld
+        due = [oid for oid in changed if oid not in staying]
 
-        shareable = Shareable(self._index, self._markers, unpushed=self.plan.waiting.intersection)
+        shareable = Shareable(self._index, self._markers, unpushed=staying.intersection)
         blobs = [side[oid].blob for oid in due for side in (self._local, self._remote) if oid in side]
         contents = repo.objects(blobs, SIZE_LIMIT)
         for oid in due:
@@ -174,7 +189,8 @@ class _NotesPlanner:
     def add_markers(self) -> None:
         """Those of conversations with a shared note. The others stay here, since even they tell when someone worked."""
         uses = index_queries.uses_of_sessions(self._index, self._unpublished.sessions())
-        shared_sessions = {use.session for use in uses if use.commit not in self.plan.waiting}
+        staying = self.plan.waiting | self._withheld
+        shared_sessions = {use.session for use in uses if use.commit not in staying}
         going = Markers(marker for marker in self._unpublished if marker.session in shared_sessions)
         if not going.all:
             return

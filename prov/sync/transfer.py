@@ -20,14 +20,14 @@ from prov.git import refs
 from prov.git.remote import Remote
 from prov.git.repo import Repo
 from prov.git.run import GitError
-from prov.store import backfilled, conversations, erasure, lock, notes, state
+from prov.store import backfilled, conversations, erasure, lock, notes, remote_refs, state
 from prov.store.index import Index
-from prov.sync import incoming, outgoing, remotes
+from prov.sync import incoming, outgoing, remotes, standing
 from prov.sync.gate import Gate, Held
 from prov.sync.outgoing import Plan
+from prov.sync.standing import Standing, State
 
-_SCRATCH = "refs/prov/transfer"  # holds what is on its way in or out
-_LOCAL_COPY = {notes.SHARED: notes.REMOTE, conversations.SHARED: conversations.REMOTE}  # of each of the remote's refs
+SCRATCH = "refs/prov/transfer"  # holds what is on its way in or out
 
 # After a rejected push, prov waits a random time up to a limit that doubles, so that rivals fall out of step.
 _RACE_SECONDS = 300
@@ -37,6 +37,11 @@ _TRIES_WHILE_LOCKED = 3  # when the remote's tip does not move, and it says that
 
 _MOST_REMOTE_LINES = 3  # of what a remote says, in a message
 _LONGEST_REASON = 300
+
+
+class FetchError(ProvError):
+    def __init__(self, name: str, cause: GitError) -> None:
+        super().__init__(f"could not fetch notes from {remotes.shown(name)} ({_reason(cause)}); try again")
 
 
 class Pushed(NamedTuple):
@@ -58,7 +63,7 @@ def alone(repo: Repo) -> Iterator[None]:
         try:
             yield
         finally:
-            refs.update(repo, {_SCRATCH: None})
+            refs.update(repo, {SCRATCH: None})
 
 
 def fetch(index: Index, name: str, attended: bool = False, everything: bool = False) -> list[str]:
@@ -69,9 +74,16 @@ def fetch(index: Index, name: str, attended: bool = False, everything: bool = Fa
             transfer = _Transfer(index, remote)
             transfer.bring(everything=everything)
         except GitError as error:
-            reason = _reason(error)
-            raise ProvError(f"could not fetch notes from {remotes.shown(name)} ({reason}); try again") from None
+            last = standing.of(index.repo, remotes.shown(name))
+            _record_standing(index.repo, name, last.state if last and last.advice else "unheard", _reason(error))
+            raise FetchError(name, error) from None
     return transfer.warnings
+
+
+def _record_standing(repo: Repo, name: str, now: State, problem: str = "") -> None:
+    """Only for a remote that a plain `prov fetch` asks."""
+    if name in remotes.for_fetch(repo):
+        standing.record(repo, Standing(remotes.shown(name), now, problem))
 
 
 def push(
@@ -135,28 +147,35 @@ class _Transfer:
         self._remote = remote
         self._dry_run = dry_run
         self._replace = replace
-        self._tips = remote.tips(*_LOCAL_COPY)
+        self._copies = remotes.copies(index.repo, remote.name)
+        self._copy_of = {notes.SHARED: self._copies.notes, conversations.SHARED: self._copies.conversations}
+        self._tips = remote.tips(*self._copy_of)
 
     def bring(self, everything: bool = False) -> None:
         """Afterwards, the local copies of the remote's refs agree with `_tips`."""
-        copies = refs.tips(self._repo, *_LOCAL_COPY.values())
-        for ref, copy in _LOCAL_COPY.items():
+        copies = remote_refs.tips(self._repo)
+        for ref, copy in self._copy_of.items():
             known = copies.get(copy)
             if ref in self._tips and self._tips[ref] != known:
-                self._tips[ref] = self._remote.fetch(ref, _SCRATCH)
+                _record_standing(self._repo, self._remote.name, "behind")
+                self._tips[ref] = self._remote.fetch(ref, SCRATCH)
             tip = self._tips.get(ref)
             if ref == notes.SHARED and tip and (everything or tip != known):
-                self.warnings += incoming.merge_remote(self._index, tip, everything=everything)
+                self.warnings += incoming.merge_remote(self._index, copy, tip, everything=everything)
             elif tip != known:
                 refs.update(self._repo, {copy: tip})
+        _record_standing(self._repo, self._remote.name, "current" if notes.SHARED in self._tips else "empty")
         if state.read(self._repo, "replaced"):
-            erasure.forget(self._index, [notes.PULLED, conversations.PULLED, _SCRATCH])
+            stale = remotes.stale_copies(self._repo).keys() - self._copy_of.values()
+            erasure.forget(self._index, [*stale, SCRATCH])
 
     def send_all(self, code: set[str], gate: Gate, drop: Collection[str], by_hand: bool) -> Pushed:
         """The notes, and then the conversations that belong to those which went."""
         index = self._index
         share = self._repo.flag("prov.shareConversations")
-        notes_plan = self._send(notes.SHARED, lambda tip: outgoing.of_notes(index, tip, code, gate, drop, by_hand))
+        notes_plan = self._send(
+            notes.SHARED, lambda tip: outgoing.of_notes(index, self._copies, tip, code, gate, drop, by_hand)
+        )
         if not share and conversations.SHARED not in self._tips:
             return Pushed(notes_plan, Plan(), self.warnings)
         unsent = notes_plan.waiting | notes_plan.deferred | {held.name for held in notes_plan.held}
@@ -182,7 +201,7 @@ class _Transfer:
                 if not _is_rejection(error):
                     raise
                 retries.pause()
-                self._tips = self._remote.tips(*_LOCAL_COPY)
+                self._tips = self._remote.tips(*self._copy_of)
                 if not retries.may_try_again(error, has_moved=self._tips.get(ref) != tip):
                     raise
             else:
@@ -190,16 +209,17 @@ class _Transfer:
                 return plan
 
     def _commit(self, plan: Plan, tip: str | None) -> str:
-        refs.update(self._repo, {_SCRATCH: None})
+        refs.update(self._repo, {SCRATCH: None})
         parents = [tip] if tip else []
-        refs.commit_files(self._repo, _SCRATCH, parents, plan.files, notes.MESSAGE)
-        commit = refs.tips(self._repo, _SCRATCH)[_SCRATCH]
+        refs.commit_files(self._repo, SCRATCH, parents, plan.files, notes.MESSAGE)
+        commit = refs.tips(self._repo, SCRATCH)[SCRATCH]
         if self._replace:
             return refs.orphan(self._repo, commit, notes.MESSAGE)
         return commit
 
     def _record_sent(self, ref: str, old_tip: str | None, commit: str) -> None:
-        refs.update(self._repo, {_LOCAL_COPY[ref]: commit})
+        refs.update(self._repo, {self._copy_of[ref]: commit})
+        _record_standing(self._repo, self._remote.name, "current")
         if self._replace:
             state.append(self._repo, "replaced", f"{old_tip or commit}\n")
         self._tips[ref] = commit

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from prov.git import refs
-from prov.store import notes, state
+from prov.store import state
 from prov.store.index import Index
+from prov.store.remote_refs import Copies
 from prov.sync import outgoing, remotes
 
 
@@ -21,7 +22,8 @@ def unsent(index: Index) -> Unsent:
     remote = repo.config("prov.remote")
     if not remote:
         return Unsent("")
-    plan = outgoing.of_notes(index, refs.tip(repo, notes.REMOTE), remotes.last_seen(repo, remote), by_hand=True)
+    copies = Copies()
+    plan = outgoing.of_notes(index, copies, refs.tip(repo, copies.notes), remotes.last_seen(repo, remote), by_hand=True)
     return Unsent(
         remote=remotes.shown(remote),
         ready=len(plan.sent),

@@ -14,8 +14,9 @@ from prov.install import setup
 from prov.install.agents import AGENTS
 from prov.install.skills import AGENTS_MD
 from prov.query import wording
-from prov.settle import finish_upgrade
+from prov.settle import finish_upgrade, sharing
 from prov.sync import remotes, settings
+from prov.sync.standing import Standing
 
 _CONSENT = "May prov read agents' transcripts, to catch edits that hooks miss?"
 _SHARING_USAGE = "Sharing is chosen for one repository, and is either enabled or disabled."
@@ -34,6 +35,8 @@ _TITLE_WIDTH = 13
 @click.option("--shared", is_flag=True, help="Write the project's hook files, to commit for your team.")
 @click.option("--transcripts/--no-transcripts", default=None, help="Let prov read transcripts for edits it missed.")
 @click.option("--trailer/--no-trailer", default=None, help="Name the agents in an Assisted-by trailer on commits.")
+@click.option("--fetch/--no-fetch", default=None, help="Get your team's notes with the code. Default: yes.")
+@click.option("--fetch-from", metavar="REMOTE", help="Also get notes from this remote, and send it none.")
 @click.option("--enable-push", "remote", metavar="REMOTE", help="Share the notes of pushed commits with this remote.")
 @click.option("--disable-push", is_flag=True, help="Stop sharing.")
 @click.option("--share-conversations/--no-share-conversations", "conversations", default=None, help="Share those too.")
@@ -45,6 +48,8 @@ def command(
     shared: bool,
     transcripts: bool | None,
     trailer: bool | None,
+    fetch: bool | None,
+    fetch_from: str | None,
     remote: str | None,
     disable_push: bool,
     conversations: bool | None,
@@ -53,45 +58,56 @@ def command(
 ) -> None:
     """Start recording: add prov's hooks to your agents and to git.
 
-    Your own hooks and settings stay, nothing shows in `git status`, and nothing leaves this machine
-    unless you add --enable-push.
+    It also fetches the notes that your team has shared, now and with each `git pull`. Your own hooks and
+    settings stay, nothing shows in `git status`, and nothing of yours is sent unless you add --enable-push.
     """
     enable_push = remote is not None or bool(conversations)
     if everywhere:
-        _check_global(shared=shared, trailer=trailer, sharing=enable_push or disable_push)
+        _check_global(shared=shared, trailer=trailer, fetch_from=fetch_from, shares=enable_push or disable_push)
     if enable_push and disable_push:
         raise click.UsageError(_SHARING_USAGE)
+    if fetch_from is not None and fetch is False:
+        raise click.UsageError("--fetch-from and --no-fetch do not go together.")
 
     if everywhere:
         repo = None
         transcripts = _with_consent(repo, transcripts, as_json=as_json)
-        done = setup.install_global(names, transcripts=transcripts, with_skills=skills)
+        done = setup.install_global(names, transcripts=transcripts, fetch=fetch, with_skills=skills)
+        subscriber = setup.adoptable_here()
     else:
-        repo = Repo.open()
+        repo = subscriber = Repo.open()
+        fetch_from = None if fetch_from is None else remotes.check(repo, fetch_from)
         remote = _push_remote(repo, remote, enable=enable_push, disable=disable_push)
         transcripts = _with_consent(repo, transcripts, as_json=as_json)
         done = setup.install(repo, names, shared=shared, transcripts=transcripts, trailer=trailer, with_skills=skills)
         done.problems.extend(finish_upgrade(repo))
-        if settings.choose(repo, remote, conversations):
+
+    standings: list[Standing] = []
+    if subscriber:
+        if settings.choose(subscriber, remote, conversations, None if everywhere else fetch, fetch_from):
             done = done._replace(changed=True)
+        standings = sharing.first_fetch(subscriber)
 
     if as_json:
-        output.print_json(done._asdict() | {"agents": [wired._asdict() for wired in done.agents]})
+        agents = [wired._asdict() for wired in done.agents]
+        output.print_json(done._asdict() | {"agents": agents, "fetching": [each._asdict() for each in standings]})
         return
-    _print_places(repo, done)
+    _print_places(repo, done, standings)
     _warn(done)
     print(f"\n{_outcome(done, everywhere=everywhere)}")
     if skills:
         print(f"\nFor an agent that does not load skills, put these lines in AGENTS.md:\n\n{AGENTS_MD}", end="")
 
 
-def _check_global(*, shared: bool, trailer: bool | None, sharing: bool) -> None:
+def _check_global(*, shared: bool, trailer: bool | None, fetch_from: str | None, shares: bool) -> None:
     """Refuse the options that are for one repository."""
     if shared:
         raise click.UsageError("--global and --shared do not go together.")
     if trailer is not None:
         raise click.UsageError("--trailer is for one repository; leave out --global.")
-    if sharing:
+    if fetch_from is not None:
+        raise click.UsageError("--fetch-from is for one repository; leave out --global.")
+    if shares:
         raise click.UsageError(_SHARING_USAGE)
 
 
@@ -112,17 +128,30 @@ def _with_consent(repo: Repo | None, chosen: bool | None, *, as_json: bool) -> b
     return chosen
 
 
-def _print_places(repo: Repo | None, done: setup.Installed) -> None:
+def _print_places(repo: Repo | None, done: setup.Installed, standings: list[Standing]) -> None:
     root = repo.root if repo else None
     for wired in done.agents:
         _row(AGENTS[wired.agent].title, wired.path, root, wired.notes)
     if done.git_hooks:
         _row("git", done.git_hooks, root)
+    for each in standings:
+        _print_fetching(each)
+    if repo and not repo.flag("prov.fetch", default=True):
+        _row("fetching", "off; `prov fetch` gets your team's notes", None)
     if repo:
         _print_sharing(repo)
     placed = [path for path, is_placed in done.skills.items() if is_placed]
     for folder in dict.fromkeys(os.path.dirname(os.path.dirname(path)) for path in placed):
         _row("skills", folder, root)
+
+
+def _print_fetching(remote: Standing) -> None:
+    if not remote.advice:
+        _row("fetching", remote.summary, None)
+    elif remote.problem:
+        _row("fetching", remote.remote, None, [f"Not reached ({remote.problem}). `prov fetch` tries again."])
+    else:
+        _row("fetching", remote.remote, None, ["It is slow to answer, so its notes will follow in the background."])
 
 
 def _print_sharing(repo: Repo) -> None:

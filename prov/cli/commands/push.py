@@ -34,7 +34,7 @@ def command(remote: str | None, dry_run: bool, root: str | None, after: str, as_
     """
     if root:
         process, *pushed = after.split() or ["0"]
-        sharing.in_background(root, pushing=True, after=int(process), pushed=pushed)
+        sharing.push_in_background(root, after=int(process), pushed=pushed)
         return
     repo = Repo.open()
     remote = destination(repo, remote)

@@ -15,6 +15,7 @@ from prov.settle import outages
 from prov.store import db as staging
 from prov.store import state
 from prov.store.lock import locked
+from prov.sync import remotes, standing
 from prov.sync.unsent import Unsent, unsent
 
 
@@ -57,6 +58,7 @@ def command(as_json: bool) -> None:
     notes = engine.index.size()
     files = pending(engine)
     sharing = unsent(engine.index)
+    fetching = [remotes.shown(name) for name in remotes.followed(engine.repo)]
     errors = state.errors(engine.repo)
     last_error = _Error(*errors[-1]) if errors else None
     if as_json:
@@ -65,13 +67,19 @@ def command(as_json: bool) -> None:
                 **asdict(recording),
                 "notes": notes,
                 "pending": files,
+                "fetching": fetching,
                 "unsent": sharing._asdict(),
                 "last_error": asdict(last_error) if last_error else None,
             }
         )
         return
-    screen = [*_hooks(recording, engine.repo.root), *_notes(notes, sharing, last_error), "", *_pending(files)]
-    output.page(engine.repo, screen)
+    screen = [
+        *_hooks(recording, engine.repo.root),
+        *field("Notes", f"on {count(notes, 'commit')}"),
+        *_fetching(fetching, standing.advice(engine.repo, has_notes=bool(notes))),
+        *_sending(sharing, last_error),
+    ]
+    output.page(engine.repo, [*screen, "", *_pending(files)])
 
 
 def _recording(engine: Engine) -> _Recording:
@@ -100,8 +108,13 @@ def _hooks(report: _Recording, root: str) -> Iterator[str]:
         yield from field("Hooks", unreported.problem, style="yellow")
 
 
-def _notes(total: int, sharing: Unsent, last_error: _Error | None) -> Iterator[str]:
-    yield from field("Notes", f"on {count(total, 'commit')}")
+def _fetching(names: list[str], advice: str) -> Iterator[str]:
+    if names:
+        yield from field("Fetching", f"from {', '.join(names)}, along with the code")
+    yield from field("Missing", advice, style="yellow")
+
+
+def _sending(sharing: Unsent, last_error: _Error | None) -> Iterator[str]:
     yield from field("Sharing", _sharing(sharing))
     if sharing.problem:
         yield from field("Unsent", sharing.problem, style="yellow")

@@ -7,7 +7,7 @@ from prov.git import guard
 from prov.git.repo import Repo
 from prov.install import setup
 from prov.install.agents import AGENTS
-from prov.settle import finish_upgrade
+from prov.settle import finish_upgrade, take_in_pulled
 
 
 @click.command()
@@ -23,7 +23,7 @@ from prov.settle import finish_upgrade
 @click.option("--purge", is_flag=True, help="Also delete this repository's notes, database and prov settings.")
 @options.as_json
 def command(names: tuple[str, ...], everywhere: bool, shared: bool, purge: bool, as_json: bool) -> None:
-    """Stop recording, and put hooks and settings back as they were.
+    """Stop recording and fetching, and put hooks and settings back as they were.
 
     What was recorded stays, and can still be queried, unless you add --purge. So does the hook that keeps
     `git push --mirror` from sending it.
@@ -38,7 +38,7 @@ def command(names: tuple[str, ...], everywhere: bool, shared: bool, purge: bool,
         remarks = ["Repositories in which prov has recorded keep their git hooks; run `prov uninstall` in each."]
     else:
         repo = Repo.open()
-        for warning in finish_upgrade(repo):
+        for warning in finish_upgrade(repo) + take_in_pulled(repo):
             output.warn(warning)
         changed, kept = setup.uninstall(repo, names, shared=shared)
         if purge:

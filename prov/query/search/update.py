@@ -12,7 +12,7 @@ from contextlib import closing
 from parsers.events import digest
 from prov.git import history, refs
 from prov.query.engine import Engine
-from prov.store import conversations, notes, search_sources
+from prov.store import conversations, notes, remote_refs, search_sources
 from prov.store import db as staging
 from prov.store.search import SearchIndex
 
@@ -140,7 +140,7 @@ class _Changes:
         private = self._index.private
         if self._is_new("own", private.stamp("turn")):
             folders |= self._changed("own", _folder_stamps(private.digests("turn").items()))
-        tips = refs.tips(self._repo, conversations.REMOTE, conversations.PULLED)
+        tips = remote_refs.conversation_tips(self._repo)
         if self._is_new("fetched", str(tips)):
             files = (file for tip in tips.values() for file in refs.files(self._repo, tip).items())
             folders |= self._changed("fetched", _folder_stamps(files))
