@@ -1,48 +1,14 @@
-"""Keeps one comment of prov's on a pull request, through GitHub's REST API. Only `prov pr --comment` comes here."""
+"""What the workflow asks of GitHub: to keep one comment on a pull request, and which forks' work has been merged."""
 
 from __future__ import annotations
 
-import http.client
-import json
-import os
-import re
-import time
-import urllib.error
-import urllib.request
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from datetime import datetime
+from typing import NamedTuple
+from urllib.parse import urlencode
 
-from prov.encoding import decode
-from prov.errors import ProvError
+from prov.review.github_api import Api, ApiError, with_retries
 from prov.review.markdown import MARK
-
-_PAGE = 100  # comments; the most that GitHub gives at once
-_MOST_PAGES = 100
-_TRIES = 3
-_SECONDS = 30  # for one request
-_NO_ANSWER = 0  # in place of an HTTP status
-_CURES = {
-    401: "check GITHUB_TOKEN",
-    403: "the token needs `pull-requests: write`, which a fork's pull request never has",
-    404: "check the pull request's number, and that the token may read the repository",
-}
-
-
-class ApiError(ProvError):
-    def __init__(self, status: int, said: str) -> None:
-        cure = _CURES.get(status) if "rate limit" not in said.lower() else None
-        cause = said[:200] if status == _NO_ANSWER else f"{status} {said[:200]}"
-        super().__init__(f"GitHub's API failed ({cause}); {cure or 'try again later'}")
-        self.status = status
-
-    @property
-    def is_temporary(self) -> bool:
-        return self.status in (_NO_ANSWER, 429) or self.status >= 500
-
-
-class _Reply(NamedTuple):
-    json: Any
-    has_next_page: bool
 
 
 class _Comment(NamedTuple):
@@ -51,28 +17,22 @@ class _Comment(NamedTuple):
     body: str
 
 
+class MergedPullRequest(NamedTuple):
+    number: int
+    fork: str  # its URL
+    base: str  # commits
+    head: str
+
+
 class PullRequestApi:
     def __init__(self, number: int) -> None:
-        self.token = os.environ.get("GITHUB_TOKEN", "").strip()
-        repository = os.environ.get("GITHUB_REPOSITORY", "")
-        if not (re.fullmatch(r"[!-~]+", self.token) and re.fullmatch(r"[\w.-]+/[\w.-]+", repository, re.ASCII)):
-            raise ProvError(
-                "--comment needs GITHUB_TOKEN and GITHUB_REPOSITORY (owner/name); set them, as Actions does"
-            )
-        self.api = (os.environ.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
-        self.issues = f"/repos/{repository}/issues"
-        self.number = number
+        self._api = Api("--comment")
+        self._issues = f"/repos/{self._api.repository}/issues"
+        self._comments = f"{self._issues}/{number}/comments"
 
     def comment(self, body: str, create: bool) -> str:
         """Returns "created", "updated", "unchanged" or, if there is none and `create` is false, "skipped"."""
-        for attempt in range(1, _TRIES):
-            try:
-                return self._comment(body, create)  # it looks again each time, as a failed POST may have posted
-            except ApiError as error:
-                if not error.is_temporary:
-                    raise
-                time.sleep(attempt)
-        return self._comment(body, create)
+        return with_retries(lambda: self._comment(body, create))  # it looks again, as a failed POST may have posted
 
     def _comment(self, body: str, create: bool) -> str:
         own = next((comment for comment in self._marked_comments() if self._is_own(comment)), None)
@@ -80,48 +40,51 @@ class PullRequestApi:
             if own.body.strip() == body.strip():
                 return "unchanged"
             try:
-                self._ask("PATCH", f"{self.issues}/comments/{own.id}", body)
+                self._api.ask("PATCH", f"{self._issues}/comments/{own.id}", {"body": body})
                 return "updated"
             except ApiError as error:
                 if error.status != 404:  # someone has just deleted it
                     raise
         if not create:
             return "skipped"
-        self._ask("POST", f"{self.issues}/{self.number}/comments", body)
+        self._api.ask("POST", self._comments, {"body": body})
         return "created"
 
     def _marked_comments(self) -> Iterator[_Comment]:
-        for page in range(1, _MOST_PAGES + 1):  # by number: the token goes to no address that an answer names
-            reply = self._ask("GET", f"{self.issues}/{self.number}/comments?per_page={_PAGE}&page={page}")
-            for comment in reply.json:
-                body = comment.get("body") or ""
-                if body.startswith(MARK):
-                    user = comment.get("user") or {}
-                    yield _Comment(int(comment["id"]), str(user.get("login")), body)
-            if not reply.has_next_page:
-                return
+        for comment in self._api.each(self._comments):
+            body = comment.get("body") or ""
+            if body.startswith(MARK):
+                user = comment.get("user") or {}
+                yield _Comment(int(comment["id"]), str(user.get("login")), body)
 
     def _is_own(self, comment: _Comment) -> bool:
         """Anyone can type the mark, so the author must fit too."""
         if comment.author == "github-actions[bot]":
             return True
         try:
-            return comment.author == str(self._ask("GET", "/user").json["login"])
+            return comment.author == str(self._api.ask("GET", "/user").json["login"])
         except ApiError as error:
-            if error.status not in (403, 404):  # the tokens of Actions and of apps have no user
+            if error.is_limited or error.status not in (403, 404):  # the tokens of Actions and of apps have no user
                 raise
             return comment.author.endswith("[bot]")
 
-    def _ask(self, method: str, path: str, body: str | None = None) -> _Reply:
-        headers = {"Accept": "application/vnd.github+json", "Content-Type": "application/json", "User-Agent": "prov"}
-        data = None if body is None else json.dumps({"body": body}).encode()
-        request = urllib.request.Request(self.api + path, data, headers, method=method)
-        request.add_unredirected_header("Authorization", f"Bearer {self.token}")
-        try:
-            with urllib.request.urlopen(request, timeout=_SECONDS) as response:
-                return _Reply(json.load(response), 'rel="next"' in response.headers.get("Link", ""))
-        except urllib.error.HTTPError as error:
-            said = re.search(r'"message": *"([^"]*)', decode(error.read(4096)))
-            raise ApiError(error.code, said[1] if said else str(error.reason)) from None
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            raise ApiError(_NO_ANSWER, str(error)) from None
+
+def merged_from_forks(branch: str, since: float) -> list[MergedPullRequest]:
+    """The pull requests from forks that were merged into a branch since a time, and whose forks are still there."""
+    api = Api("--merged-forks")
+    return with_retries(lambda: list(_merged_from_forks(api, branch, since)))
+
+
+def _merged_from_forks(api: Api, branch: str, since: float) -> Iterator[MergedPullRequest]:
+    query = urlencode({"state": "closed", "base": branch, "sort": "updated", "direction": "desc"})
+    for pull in api.each(f"/repos/{api.repository}/pulls", query):
+        if _seconds(pull["updated_at"]) < since:
+            return
+        source = pull["head"]["repo"]
+        is_fork = source and source["full_name"].lower() != api.repository.lower()
+        if is_fork and pull["merged_at"] and _seconds(pull["merged_at"]) >= since:
+            yield MergedPullRequest(pull["number"], source["clone_url"], pull["base"]["sha"], pull["head"]["sha"])
+
+
+def _seconds(timestamp: str) -> float:
+    return datetime.fromisoformat(timestamp).timestamp()

@@ -1,4 +1,4 @@
-"""The GitHub Actions workflow that comments on pull requests and saves the notes of squashed commits."""
+"""The GitHub Actions workflow that comments on pull requests and saves the notes of squashed commits and forks."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import os
 import re
 from importlib import metadata, resources
 
+from parsers.events import digest
 from prov.errors import ProvError
 from prov.git import branches
 from prov.git.repo import Repo
@@ -20,6 +21,15 @@ _SETUP = """\
           fetch-depth: 0
       - name: Fetch the notes
         run: prov fetch origin"""
+# The words that depend on whether the file names its source. A fork's `pull_request` gets no variables, and nor does a
+# fork's own repository.
+_WITH_SOURCE = {"FORK_EVENT": "pull_request", "FORK_TRIGGER": "", "HAS_SOURCE": ""}
+_WITH_VARIABLE = {
+    "FORK_EVENT": "pull_request_target",
+    "FORK_TRIGGER": "\n  pull_request_target: # For forks, whose `pull_request` is not given the variable PROV_SOURCE.",
+    "HAS_SOURCE": " && (vars.PROV_SOURCE != '' || !github.event.repository.fork)",
+}
+_EARLIER_FORMS = ("fb33f8102c9e7c80", "59baa81edda24bd3")  # of prov 0.1.0's, without and with Pages; see `_form`
 _NAMED_SOURCE = r"(?<=vars\.PROV_SOURCE \|\| ')[^']*(?=')"
 _PUBLIC_SOURCE = r"(?:git\+)?https://[\w.-]+(?::\d+)?/[\w.~+%/@#=&-]+"
 
@@ -39,13 +49,18 @@ def text(repo: Repo, source: str, *, pages: bool) -> str:
         raise ProvError("the source holds a credential, which would be committed; give an address without one")
     if not re.fullmatch(r"(?!-)[\w .~+%/@#=&:,<>!\[\]-]*", source, re.ASCII):
         raise ProvError(f"{source!r} is not something to install; give one such as git+https://HOST/OWNER/prov@COMMIT")
-    default = branches.origin_default(repo)
-    escaped = re.sub(r"[+!]", r"\\\g<0>", default)  # Actions reads a branch's name as a pattern
-    values = {"SETUP": _SETUP, "BRANCHES": json.dumps([escaped] if default else ["main", "master"]), "SOURCE": source}
+    values = {"SETUP": _SETUP, "BRANCHES": _branches(repo), "SOURCE": source}
+    values |= _WITH_SOURCE if source else _WITH_VARIABLE
     template, _, pages_job = resources.files("prov.review").joinpath("workflow.yml").read_text().partition("@PAGES@")
     if pages:
         template += pages_job
-    return re.sub("@([A-Z]+)@", lambda found: values[found[1]], template)
+    return re.sub("@([A-Z_]+)@", lambda found: values[found[1]], template)
+
+
+def _branches(repo: Repo) -> str:
+    default = branches.origin_default(repo)
+    escaped = re.sub(r"[+!]", r"\\\g<0>", default)  # Actions reads a branch's name as a pattern
+    return json.dumps([escaped] if default else ["main", "master"])
 
 
 def install(repo: Repo, source: str | None, pages: bool, force: bool) -> tuple[bool, str]:
@@ -79,10 +94,12 @@ def _usual_source(workflow: str) -> str:
 
 
 def _is_edited(repo: Repo, workflow: str) -> bool:
-    own_forms = {_form(text(repo, "", pages=False)), _form(text(repo, "", pages=True))}
-    return bool(workflow.strip()) and _form(workflow) not in own_forms
+    own = [text(repo, source, pages=pages) for source in ("", "anywhere") for pages in (False, True)]
+    own_forms = {*_EARLIER_FORMS, *(_form(repo, each) for each in own)}
+    return bool(workflow.strip()) and _form(repo, workflow) not in own_forms
 
 
-def _form(workflow: str) -> str:
-    """A workflow without its source and its layout."""
-    return " ".join(re.sub(_NAMED_SOURCE, "", workflow).split())
+def _form(repo: Repo, workflow: str) -> str:
+    """A digest of a workflow without its source, its layout and the repository's main branch."""
+    words = " ".join(re.sub(_NAMED_SOURCE, "", workflow).split())
+    return digest(words.replace(_branches(repo), "").encode())

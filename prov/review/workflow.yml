@@ -2,7 +2,8 @@
 name: prov
 
 on:
-  pull_request:
+  pull_request:@FORK_TRIGGER@
+  merge_group: # No job runs in a merge queue. They are reported as skipped, which lets a required check pass.
   push:
     branches: @BRANCHES@
 
@@ -14,7 +15,7 @@ env:
 
 jobs:
   comment:
-    if: github.event_name == 'pull_request'
+    if: github.event_name == 'pull_request' && github.event.pull_request.head.repo.full_name == github.repository@HAS_SOURCE@
     runs-on: ubuntu-latest
     timeout-minutes: 10
     permissions:
@@ -27,39 +28,65 @@ jobs:
       RANGE: ${{ github.event.pull_request.base.sha }}..${{ github.event.pull_request.head.sha }}
     steps:
 @SETUP@
-      - name: Fetch a fork's notes
-        if: github.event.pull_request.head.repo.full_name != github.repository
-        continue-on-error: true
-        env:
-          FORK: ${{ github.event.pull_request.head.repo.clone_url }}
-        run: prov fetch "$FORK"
       - name: Write the timeline in the job's summary
         run: prov pr "$RANGE" >>"$GITHUB_STEP_SUMMARY"
-      # A fork's token, and Dependabot's, cannot write. Their timeline is in the summary.
+      # Dependabot's token cannot write.
       - name: Comment on the pull request
-        if: github.event.pull_request.head.repo.full_name == github.repository && github.actor != 'dependabot[bot]'
+        if: github.actor != 'dependabot[bot]'
         env:
           GITHUB_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
         run: prov pr "$RANGE" --comment "$NUMBER" >/dev/null
 
-  # A squash or a rebase on GitHub makes commits that have no notes. This finds their origins, and saves them.
+  # A fork's commits and notes are only read, with a token that cannot write. Add no step that runs them.
+  fork:
+    if: github.event_name == '@FORK_EVENT@' && github.event.pull_request.head.repo.full_name != github.repository@HAS_SOURCE@
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    permissions:
+      contents: read
+    concurrency:
+      group: prov-fork-${{ github.event.pull_request.number }}
+      cancel-in-progress: true
+    env:
+      RANGE: ${{ github.event.pull_request.base.sha }}..${{ github.event.pull_request.head.sha }}
+    steps:
+@SETUP@
+      - name: Fetch the pull request's commits
+        env:
+          COMMIT: ${{ github.event.pull_request.head.sha }}
+        run: git fetch --quiet --no-tags origin "$COMMIT"
+      - name: Fetch the fork's notes of those commits
+        continue-on-error: true
+        env:
+          FORK: ${{ github.event.pull_request.head.repo.clone_url }}
+        run: prov fetch "$FORK" --only "$RANGE"
+      - name: Write the timeline in the job's summary
+        run: prov pr "$RANGE" >>"$GITHUB_STEP_SUMMARY"
+
+  # A fork's notes are on the fork, and a squash or a rebase on GitHub makes commits that have none. This saves both.
   save:
-    if: github.event_name == 'push'
+    if: github.event_name == 'push'@HAS_SOURCE@
     runs-on: ubuntu-latest
     timeout-minutes: 20
     permissions:
       contents: write
+      pull-requests: read
     concurrency: prov-save
     steps:
 @SETUP@
+      - name: Take the notes of merged forks
+        continue-on-error: true # The next run tries again.
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+        run: prov fetch --merged-forks
       - name: Save recovered notes
         run: |
           prov repair
           prov push origin
 @PAGES@
   pages:
-    if: github.event_name == 'push' && github.ref_name == github.event.repository.default_branch
+    if: github.event_name == 'push' && github.ref_name == github.event.repository.default_branch@HAS_SOURCE@
     runs-on: ubuntu-latest
     timeout-minutes: 20
     permissions:

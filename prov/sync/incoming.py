@@ -105,10 +105,14 @@ def merge_changes(index: Index, tip: str, since: str | None) -> list[str]:
     return notes.refresh(index, skipped=skipped | arrivals.skipped)
 
 
+def places(tip: str, oid: str) -> list[str]:
+    """The names that an object's note may have in one commit of a notes ref."""
+    return [f"{tip}:{notes.fanned_out(oid, depth)}" for depth in _DEPTHS]
+
+
 def markers_note(repo: Repo, tip: str | None) -> bytes:
     """The note that holds the markers in one commit of a notes ref; one with no markers if there is none."""
-    holder = notes.markers_object(repo)
-    names = [f"{tip}:{notes.fanned_out(holder, depth)}" for depth in _DEPTHS] if tip else []
+    names = places(tip, notes.markers_object(repo)) if tip else []
     found = [data for data in repo.objects(names, notes.MARKERS_SIZE_LIMIT, large=b"too large") if data]
     return b"".join(found) or Markers().encode()
 

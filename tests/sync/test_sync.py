@@ -103,8 +103,8 @@ def test_opting_out_restores_the_settings(w):
     assert r.git("config", "--local", "--list") == before
     r.install(*SHARE)
     r.prov("uninstall")
-    without_guard = [line for line in before.splitlines() if not line.startswith("hook.prov-guard.")]
-    assert r.git("config", "--local", "--list").splitlines() == without_guard
+    users_own = [line for line in before.splitlines() if "prov-guard" not in line and "refs/prov/" not in line]
+    assert r.git("config", "--local", "--list").splitlines() == users_own
 
 
 def test_fetch_works_before_anyone_has_pushed_a_note(w):

@@ -15,7 +15,7 @@ from prov.review import workflow
 def command(source: str | None, pages: bool, force: bool, as_json: bool) -> None:
     """Write a GitHub workflow that comments on pull requests with their prompts.
 
-    It also saves the notes of commits that GitHub squashes. It reads the notes that your team has pushed.
+    It reads the notes that your team has pushed, and saves those of merged forks and of commits that GitHub squashes.
     """
     changed, source = workflow.install(Repo.open(), source, pages=pages, force=force)
     if as_json:
@@ -24,6 +24,7 @@ def command(source: str | None, pages: bool, force: bool, as_json: bool) -> None
     print(f"Wrote {workflow.PATH}. Next:" if changed else f"{workflow.PATH} is up to date. It needs you to:")
     if not source:
         print("- Say where it gets prov: pass --source, or set the repository variable PROV_SOURCE.")
+        print("  With the variable alone, forks' pull requests are read on pull_request_target.")
     if pages:
         print("- Set Pages' source to GitHub Actions. The site replaces any other, and can be")
         print("  public even if the repository is private.")
