@@ -2,26 +2,28 @@
 
     python benchmarks/tokens.py REPOSITORY HOME
 
-It takes from the notes only the ids of tool calls. Compare its sum with `tokens` in `prov stats --json`.
+It takes from the notes only which turns they name. Compare its sum with `tokens` in `prov stats --json`.
 """
 
 import json
 import subprocess
 import sys
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 
 NOT_TYPED = ("[Request interrupted", "<local-command-", "<bash-", "<task-notification", "<system-reminder")
 
 
-def noted_calls(repository):
-    """The ids of the calls that any note names."""
+def noted_keys(repository):
+    """The ids of the notes' calls; and the times of their turns, since Gemini's calls have other ids there."""
     git = ["git", "-C", repository]
     listing = subprocess.run([*git, "notes", "--ref=prompts", "list"], capture_output=True, text=True, check=True)
     blobs = "".join(row.split()[0] + "\n" for row in listing.stdout.splitlines())
     texts = subprocess.run([*git, "cat-file", "--batch="], input=blobs.encode(), capture_output=True, check=True)
     notes = [json.loads(line) for line in texts.stdout.split(b"\n") if line]
-    return {call["id"].partition("@")[0] for note in notes for call in note.get("calls", [])}
+    calls = {call["id"].partition("@")[0] for note in notes for call in note.get("calls", [])}
+    return calls | {turn.get("time") for note in notes for turn in note.get("turns", [])}
 
 
 def rows(path):
@@ -49,7 +51,7 @@ def typed_text(row):
 
 class Claude:
     def __init__(self):
-        self.turn_of_call = {}
+        self.turn_of = {}
         self.responses = {}  # by id: its turn, and its counts
 
     def read(self, path):
@@ -64,12 +66,12 @@ class Claude:
             elif row.get("type") == "assistant":
                 self.add(row["message"], turn)
             elif row.get("type") == "progress" and row["data"].get("message", {}).get("type") == "assistant":
-                self.add(row["data"]["message"]["message"], self.turn_of_call.get(row["parentToolUseID"], turn))
+                self.add(row["data"]["message"]["message"], self.turn_of.get(row["parentToolUseID"], turn))
 
     def add(self, message, turn):
         for block in message["content"]:
             if block["type"] == "tool_use":
-                self.turn_of_call.setdefault(block["id"], turn)
+                self.turn_of.setdefault(block["id"], turn)
         usage = message["usage"]
         counts = Counter(
             input=usage["input_tokens"] + usage["cache_creation_input_tokens"],
@@ -86,8 +88,7 @@ class Gemini(Claude):
         for message in json.loads(path.read_text()).get("messages", []):
             if message.get("type") == "user":
                 turn = message["id"]
-            for call in message.get("toolCalls", []):
-                self.turn_of_call[call["id"]] = turn
+                self.turn_of[datetime.fromisoformat(message["timestamp"]).timestamp()] = turn
             if tokens := message.get("tokens"):
                 fresh = tokens["input"] - tokens["cached"] + tokens["tool"]
                 counts = Counter(input=fresh, cached=tokens["cached"], output=tokens["output"] + tokens["thoughts"])
@@ -95,14 +96,14 @@ class Gemini(Claude):
 
 
 def main(repository, home):
-    calls = noted_calls(repository)
+    noted = noted_keys(repository)
     behind_notes = Counter()
     in_all = Counter()
     turns = set()
     for reader, pattern in ((Claude(), ".claude/projects/*/*.jsonl"), (Gemini(), ".gemini/tmp/*/chats/*.json")):
         for path in sorted(Path(home).glob(pattern)):
             reader.read(path)
-        turns |= {turn for call, turn in reader.turn_of_call.items() if call in calls}
+        turns |= {turn for key, turn in reader.turn_of.items() if key in noted}
         for turn, counts in reader.responses.values():
             in_all += counts
             if turn in turns:

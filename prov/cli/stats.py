@@ -46,7 +46,7 @@ def screen(stats: StatsJson) -> Iterator[str]:
     yield from _share_table("Author", [(author["name"], author) for author in stats["authors"]])
     yield from _pull_request_table(stats["pull_requests"])
     if stats["usage"]["partial"] or stats["usage"]["cost_partial"]:
-        yield paint(f"{_AT_LEAST} means at least: some turns have no count or no price.", "dim")
+        yield paint(f"{_AT_LEAST} means at least: some tokens were not recorded, or have no price.", "dim")
     folders = stats["folders"]
     yield from _status_table("Folder", folders[:_MOST_ROWS], len(folders))
     periods = stats["periods"]
@@ -101,13 +101,16 @@ def _rate_of_lines(survival: SurvivalJson) -> str:
 
 
 def _token_table(stats: StatsJson) -> Iterator[str]:
-    """By model. A subagent's may have written nothing."""
+    """By model. A subagent's may have written nothing, and the tokens that a total lacks may be any model's."""
     models = stats["usage"]["models"]
-    rows: list[_Row] = [[each["model"] or "unknown", *_amount_cells(each)] for each in models[:_MOST_ROWS]]
+    partial = stats["usage"]["partial"]
+    rows: list[_Row] = []
+    for each in models[:_MOST_ROWS]:
+        rows.append([each["model"] or "unknown", *_amount_cells(each, partial=partial, cost_partial=partial)])
     yield from _table(["Tokens by model", *_AMOUNT_TITLES], rows, len(models))
 
 
-def _amount_cells(amount: AmountJson, *, partial: bool = False, cost_partial: bool = False) -> list[str]:
+def _amount_cells(amount: AmountJson, *, partial: bool, cost_partial: bool) -> list[str]:
     tokens = amount["tokens"]
     if not tokens:
         return [""] * len(_AMOUNT_TITLES)

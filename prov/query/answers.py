@@ -86,15 +86,18 @@ class ModelAmountJson(AmountJson):
     model: str | None
 
 
-class LeadUpJson(AmountJson):
-    partial: bool
-
-
-class UsageDetailJson(TypedDict):
-    turns: int
-    uncounted: int  # of `turns`, those whose tokens are not known, or only in part
+class GapsJson(TypedDict):
     partial: bool  # `tokens` leaves some out
     cost_partial: bool  # `cost` does
+
+
+class LeadUpJson(AmountJson, GapsJson):
+    """The turns just before some others that changed no file."""
+
+
+class UsageDetailJson(GapsJson):
+    turns: int
+    uncounted: int  # of `turns`, those whose tokens are not known, or only in part
     models: list[ModelAmountJson]  # the one with the most tokens first
     lead_up: LeadUpJson | None  # not included: the turns just before these that changed no file
 

@@ -10,7 +10,7 @@ from prov.store.note import Turn
 from prov.store.usage import MILLION, Tokens
 
 if TYPE_CHECKING:
-    from prov.query.answers import AmountJson, ModelAmountJson, UsageJson
+    from prov.query.answers import AmountJson, GapsJson, ModelAmountJson, UsageJson
     from prov.query.engine import Engine
 
 _UNITS = (("B", 10**9), ("M", 10**6), ("k", 10**3))
@@ -28,17 +28,16 @@ def total(engine: Engine, turns: Iterable[Turn]) -> UsageJson:
     own = [_priced(engine, tokens) for turn in distinct.values() for tokens in turn.usage.models]
     lead_up = [_priced(engine, tokens) for turn in distinct.values() for tokens in turn.lead_up.models]
     is_known = [bool(turn.usage.models) and not turn.usage.partial for turn in distinct.values()]
+    is_partial = bool(own) and not all(is_known)
     is_lead_up_partial = any(turn.lead_up.partial for turn in distinct.values())
-    priced = [each for each in own if each.cost is not None]
     return {
         **_amount(own),
         "usage": {
             "turns": len(distinct),
             "uncounted": is_known.count(False),
-            "partial": bool(own) and not all(is_known),
-            "cost_partial": bool(priced) and (len(priced) < len(own) or not all(is_known)),
+            **_gaps(own, is_partial=is_partial),
             "models": _models(own),
-            "lead_up": {**_amount(lead_up), "partial": is_lead_up_partial} if lead_up else None,
+            "lead_up": {**_amount(lead_up), **_gaps(lead_up, is_partial=is_lead_up_partial)} if lead_up else None,
         },
     }
 
@@ -61,6 +60,11 @@ def _amount(parts: Sequence[_Priced]) -> AmountJson:
         },
         "cost": round(sum(costs), 6) if costs else None,
     }
+
+
+def _gaps(parts: Sequence[_Priced], *, is_partial: bool) -> GapsJson:
+    has_cost = [part.cost is not None for part in parts]
+    return {"partial": is_partial, "cost_partial": any(has_cost) and (is_partial or not all(has_cost))}
 
 
 def _models(parts: Iterable[_Priced]) -> list[ModelAmountJson]:
@@ -94,7 +98,9 @@ def lead_up_words(answer: UsageJson) -> str:
     lead_up = answer["usage"]["lead_up"]
     if not lead_up:
         return ""
-    return f"and {'at least ' if lead_up['partial'] else ''}{amount_words(lead_up)} in the talk before"
+    if lead_up["partial"]:
+        return f"and at least {amount_words(lead_up)} in the talk before"
+    return f"and {amount_words(lead_up, at_least=lead_up['cost_partial'])} in the talk before"
 
 
 def amount_words(amount: AmountJson, *, at_least: bool = False) -> str:
@@ -111,7 +117,7 @@ def rounded(number: int) -> str:
     """Such as `950`, `1.2k` or `340M`."""
     if number < 1000:
         return str(number)
-    significant = float(f"{number:.3g}")
+    significant = float(f"{number:.2g}")
     unit, size = next(each for each in _UNITS if significant >= each[1])
     return f"{number / size:.1f}{unit}" if significant < 10 * size else f"{number / size:,.0f}{unit}"
 

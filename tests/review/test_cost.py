@@ -13,6 +13,8 @@ from test_review import ask
 from test_sync import SHARE, publish
 from world import World
 
+from prov.query.usage import rounded
+
 pytestmark = pytest.mark.slow
 
 TURN = 2  # the responses of `adds`: its call, and its reply
@@ -110,6 +112,11 @@ def test_a_turn_behind_several_commits_counts_once_however_they_are_rewritten(w)
     assert ask(repo, "stats")["tokens"] == exported(repo) == responses(3)
 
 
+def test_counts_are_rounded_for_reading():
+    expected = {999: "999", 1250: "1.2k", 9970: "10k", 341_000: "341k", 999_700: "1.0M", 1_018_518_930: "1.0B"}
+    assert {number: rounded(number) for number in expected} == expected
+
+
 def test_moving_a_turns_lines_costs_nothing(w):
     repo = w.repo()
     repo.agent().adds("retry")
@@ -180,6 +187,19 @@ def test_prices_are_the_users_and_the_last_match_wins(w):
     done = repo.run("prov", "stats", check=False)
     assert done.returncode == 1 and "prov.price is 'claude-* $5 25'" in done.stderr
     repo.check()
+
+
+def test_talk_with_a_model_that_has_no_price_costs_at_least_the_rest(w, monkeypatch):
+    repo = w.repo()
+    repo.git("config", "prov.price", f"{MODEL} 5000 500 25000")
+    agent = repo.agent()
+    with monkeypatch.context() as patch:
+        patch.setattr("claude.MODEL", "unpriced")
+        talks(agent, "What does this program lack?")
+    talks(agent, "What else?")
+    agent.adds("retry")
+    repo.commit()
+    assert "· $3.00 and 200 input, 2.0k cached, 40 output · at least $1.50 in the talk before" in said(repo, "show")
 
 
 def test_claude_codes_own_cost_is_divided_among_its_turns_and_beats_prices(w):
