@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from itertools import islice
+import re
+from collections.abc import Iterable, Iterator
 
 from prov.reasons import weights
 from prov.reasons.score import Pool
 from prov.reasons.terms import Code, Terms
 from prov.store.note import Call, Quote, Turn
 
-MOST = 5
+_MOST = 3  # unless the prompt picked more items of a list; a fourth is beside the point more often than not
+_NUMBERED = re.compile(r"\d{1,2}[.)] ")
 
 
 def reasons(turn: Turn, call: Call, code: Code | None) -> list[Quote]:
@@ -21,7 +23,24 @@ def reasons(turn: Turn, call: Call, code: Code | None) -> list[Quote]:
     for number, quote in enumerate(quotes):
         without_fit = weights.ABOUT_OTHER_CODE if pool.terms[number].names else 0
         scores[number] = quote.weight / 10 + fit.get(number, without_fit)
-    return [quotes[number] for number in islice(pool.best(scores), MOST)]
+    best = [quotes[number] for number in pool.best(scores)]
+    picked = [quote for quote in best if quote.weight / 10 >= weights.CHOSEN_WITH_OTHERS]
+    if len(picked) >= _MOST:
+        return picked
+    others = _one_item_of_each_list(quote for quote in best if quote not in picked)
+    return [*picked, *others][:_MOST]
+
+
+def _one_item_of_each_list(best: Iterable[Quote]) -> Iterator[Quote]:
+    """Once one item of a numbered list explains some lines, its others are about other code."""
+    lists = set()
+    for quote in best:
+        if _NUMBERED.match(quote.text):
+            message = (quote.turn, quote.kind, quote.time)
+            if message in lists:
+                continue
+            lists.add(message)
+        yield quote
 
 
 def _from_other_fields(turn: Turn, call: Call, code: Code) -> tuple[Quote, ...]:

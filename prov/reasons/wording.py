@@ -24,6 +24,7 @@ _MUSING = re.compile(
 _NARRATION = re.compile(
     r"(?:\W{0,4}(?:ok(?:ay)?|good|great|perfect|excellent|done|next|first|then|also|finally|alright|right)\b){0,3}"
     r"\W{0,4}(?:let me|let's|i(?:'ll|'m going to| will| need to| also need to| should)"
+    r"|the user (?:is asking|asks|asked|wants|would like)"
     r"|now\b|all (?:\w+ ){0,2}tests|(?:the )?(?:tests?|build|lint\w*) (?:\w+ )?(?:pass|succeed))"
 )
 _FILLER = re.compile(
@@ -38,7 +39,7 @@ _USUAL_LENGTH = 100  # characters
 
 
 def is_narration(sentence: str) -> bool:
-    """Whether an agent's sentence only says what it does next, as "Now let me update the imports." does."""
+    """Whether an agent's sentence only says what it does next, or says the request again."""
     text = _plain(sentence)
     if _FILLER.match(text) or text.startswith(_OFFERS):
         return True
@@ -65,7 +66,7 @@ class Wording:
         has_cause = bool(_CAUSE.search(text))
         has_trouble = bool(_TROUBLE.search(text))
         self.has_cue = has_cause or has_trouble
-        is_label = text.startswith("#") or (text.endswith(":") and is_agents)  # as of a list
+        is_label = text.startswith("#") or text.endswith(":**") or (text.endswith(":") and is_agents)  # as of a list
         self.says_nothing = is_label and not self.has_cue
 
         self.score = weights.LENGTH * log(len(text.encode(errors="replace")) / _USUAL_LENGTH)

@@ -49,6 +49,17 @@ def test_the_closing_message_explains_and_narration_does_not(w):
     assert reasons(r.refs_only()) == [BAN]
 
 
+def test_of_a_numbered_list_only_the_item_for_these_lines_is_shown(w):
+    r = w.repo()
+    items = [
+        "1. The url in fetch is quoted, because spaces broke the proxy.",
+        "2. Each attempt has a sleep of 7 seconds, because the supplier bans faster keys.",
+    ]
+    write(r, r.agent(), "Make fetch try again", closing="\n".join(items))
+    assert reasons(r, "client.py:3") == [items[1]]
+    assert reasons(r, "client.py:1") == [items[0]]
+
+
 def test_an_earlier_turn_explains_and_other_talk_stays_out_of_the_note(w):
     r = w.repo()
     a = r.agent()
@@ -187,7 +198,14 @@ def test_a_passage_is_a_short_part_of_its_message_word_for_word(message):
 
 
 @pytest.mark.parametrize(
-    "narration", ["Let me check that it doesn't fail.", "The build passes.", "This means I need to:", "You're right."]
+    "narration",
+    [
+        "Let me check that it doesn't fail.",
+        "The build passes.",
+        "This means I need to:",
+        "You're right.",
+        "The user is asking for a fetch loop.",
+    ],
 )
 def test_narration_is_cut_from_a_reason(narration):
     for message in (f"{BAN} {narration}", f"{narration}\n{BAN}"):
