@@ -16,7 +16,7 @@ from prov.query.wording import plain
 
 _MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True, "maxNesting": 20})
 _MARKDOWN.disable(["link", "image", "autolink", "reference", "entity", "lheading", "escape"])
-_CODE_SPANS = MarkdownIt("zero").enable("backticks")
+_QUOTE = MarkdownIt("zero").enable(["backticks", "emphasis"])
 _PART_OF_NAME = re.compile(r"[\w/]", re.ASCII)
 _START_OF_PATTERN = re.compile(r"[/.]\S")
 
@@ -32,9 +32,13 @@ def prose(text: str) -> Markup:
 
 
 def passage(text: str, speaker: str) -> Markup | str:
-    """A reason on one line. Of an agent's Markdown only code spans are formatted, since it is a quote."""
+    """A quote on one line. Of an agent's Markdown, only code spans and emphasis are formatted."""
     line = " ".join(plain(text).split())
-    return line if speaker == "person" else Markup(_CODE_SPANS.renderInline(line))
+    if speaker != "agent":
+        return line
+    [inline] = tokens = _QUOTE.parseInline(line)
+    _keep_names_whole(inline.children or [])
+    return Markup(_QUOTE.renderer.render(tokens, _QUOTE.options, {}))
 
 
 def _keep_names_whole(tokens: Sequence[Token]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from datetime import datetime
 from functools import cache
+from html import unescape
 from importlib.resources import files
 from urllib.parse import quote, urlencode
 
@@ -47,8 +48,14 @@ def _is_long(text: str, columns: int) -> bool:
     return len(text) / columns + text.count("\n") * 0.75 > _UNFOLDED_ROWS
 
 
-def _marked(text: str, words: list[str]) -> Markup:
-    """The text with each of the words highlighted."""
+def _marked(text: Markup | str, words: list[str]) -> Markup:
+    """The text with each of the words highlighted. If it is HTML already, its tags stay as they are."""
+    parts = re.split("(<[^>]*>)", Markup.escape(text))  # every second part is a tag
+    parts[::2] = [_marked_text(unescape(part), words) for part in parts[::2]]
+    return Markup("".join(parts))
+
+
+def _marked_text(text: str, words: list[str]) -> Markup:
     if not words:
         return Markup.escape(plain(text))
     any_word = "|".join(map(re.escape, words))

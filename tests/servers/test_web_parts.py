@@ -6,13 +6,14 @@ from html import unescape
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from markupsafe import escape
 
 from prov.git.repo import Repo
 from prov.query import text_versions
 from prov.query.engine import Engine, Source
 from prov.store import conversations
 from prov.store.conversations import ConversationTurn, Message
-from prov.web.prose import prose
+from prov.web.prose import passage, prose
 
 
 @pytest.mark.parametrize(
@@ -28,12 +29,20 @@ from prov.web.prose import prose
 )
 def test_markdown_leaves_names_and_patterns_whole(text):
     assert unescape(re.sub("<[^>]*>", "", prose(text))).strip() == text
+    assert unescape(passage(text, "agent")) == text
 
 
 def test_markdown_still_has_emphasis():
     html = prose("**Note:** it is *not* in **__init__.py**, ***ever***, nor **.env**. 这是**重要**的")
     assert re.findall("<strong>(.*?)</strong>", html) == ["Note:", "__init__.py", "ever", ".env", "重要"]
     assert "<em>not</em>" in html and "*" not in html
+
+
+def test_a_reason_is_formatted_only_if_an_agent_gave_it():
+    text = "2. **Hash format** - it has a `sha256:` <prefix>"
+    assert passage(text, "agent") == "2. <strong>Hash format</strong> - it has a <code>sha256:</code> &lt;prefix&gt;"
+    assert escape(passage(text, "person")) == text.replace("<prefix>", "&lt;prefix&gt;")
+    assert passage("", "agent") == ""
 
 
 def test_a_stored_turn_keeps_its_subagents_in_a_field_that_the_released_prov_ignores():

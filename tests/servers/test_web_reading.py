@@ -200,6 +200,15 @@ def test_search_goes_on_past_its_first_hits(w, serve, tab):
     assert len(hits) == 35 and not page.get_by_role("link", name="More results").count()
 
 
+def test_a_hits_passage_has_an_agents_formatting_and_the_words_marked(w, serve, tab):
+    repo = w.repo()
+    turn(repo.agent(), "Add discounts", "discount", reply="The **strong walrus** needs `walrus < 3` &amp; <b>no more.")
+    repo.commit()
+    passage = tab(serve(repo).address("/search?q=strong+walrus")).locator("blockquote")
+    expect(passage).to_have_text("The strong walrus needs walrus < 3 &amp; <b>no more.")
+    expect(passage.locator("strong mark, code mark")).to_have_text(["strong", "walrus", "walrus"])
+
+
 # Commits
 
 
@@ -533,3 +542,27 @@ def test_bars_have_room_on_a_phone(repo, serve, tab):
         bar = tab(served.address(path), viewport=PHONE).locator(".bars .bar").first
         expect(bar).to_be_visible()
         assert bar.bounding_box()["width"] > PHONE["width"] / 2
+
+
+def test_titles_and_tokens_have_room_on_a_phone(w, serve, tab):
+    repo = w.repo()
+    turn(repo.agent(), "Add discounts for the customers who have been with us longest", "discount")
+    repo.commit()
+    repo.git("commit", "-q", "--amend", "-m", "Give a discount to the customers who have been with us longest")
+    served = serve(repo)
+    page = tab(served.address("/commit"), viewport=PHONE)
+    for path in ("/commit", "/conversation", "/"):
+        page.goto(served.url + path)
+        title = page.locator(".rows .stop", has_text="longest")
+        assert title.evaluate("title => title.scrollWidth <= title.clientWidth"), path
+    assert page.locator("#tokens dd").first.bounding_box()["width"] > PHONE["width"] * 0.75
+
+
+def test_the_picked_line_stays_in_view_when_a_phone_is_turned(w, serve, tab):
+    repo = w.repo(install=False)
+    repo.write("wordy.txt", f"{WARNING}\n" * 400)
+    repo.commit()
+    page = tab(serve(repo).address("/file/wordy.txt?line=200"), viewport=PHONE)
+    expect(page.locator(".picked")).to_be_in_viewport()
+    page.set_viewport_size({"width": 900, "height": 380})
+    expect(page.locator(".picked")).to_be_in_viewport()

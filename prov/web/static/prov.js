@@ -170,6 +170,13 @@ function showPicked(seek) {
   if (Math.abs(seek) === 1 && !line.matches(RUN_START)) move(seek, true);
 }
 
+// Lines wrap anew when the window's width changes, as when a phone is turned. Its height changes with any scrolling.
+let width = innerWidth;
+function keepPickedInView() {
+  if (width !== innerWidth) one(".picked")?.scrollIntoView({ block: "nearest" });
+  width = innerWidth;
+}
+
 async function awaitOverview() {
   for (let pending; (pending = one("main .pending")); ) {
     await new Promise((resume) => setTimeout(resume, 500));
@@ -188,6 +195,7 @@ function forgetSecret() {
 
 forgetSecret();
 addEventListener("hashchange", followAddress);
+addEventListener("resize", keepPickedInView);
 addEventListener("DOMContentLoaded", () => {
   all("#source a").forEach((link) => (link.tabIndex = -1)); // j and k stand in for thousands of tab stops
   scrollTree();
