@@ -464,7 +464,7 @@ def test_pages_give_the_tokens_and_the_cost_that_the_commands_do(w, serve, tab, 
     repo.commit()
     served = serve(repo)
     page = tab(served.address("/"))
-    expect(page.locator("#tokens")).to_contain_text("200 input, 0 cached, 40 output")
+    expect(page.locator("#tokens")).to_contain_text("200 input, 2.0k cached, 40 output")
     assert "$" not in page.inner_text("main")
 
     repo.git("config", "prov.price", "claude-* 1000 0 5000")
@@ -473,7 +473,7 @@ def test_pages_give_the_tokens_and_the_cost_that_the_commands_do(w, serve, tab, 
     addresses = [served.url + path for path in ("/", "/commit/HEAD", f"/conversation/{agent.id}")]
     for address in [*addresses, (tmp_path / "site/index.html").as_uri()]:
         page.goto(address)
-        expect(page.locator("main")).to_contain_text("200 input, 0 cached, 40 output · $0.40")
+        expect(page.locator("main")).to_contain_text("200 input, 2.0k cached, 40 output · $0.40")
 
 
 def test_charts_and_lists_have_the_same_local_days(w, serve, tab):
