@@ -50,11 +50,13 @@ def _unprompted(engine: Engine, line: Line, *, markdown: bool) -> str | None:
     message = commit_messages.of_commits(engine, [line.commit])[line.commit]
     explanation = commit_messages.explanation(message)
     declaration = declared.of_lines(engine, [line]).get(line.number)
-    if not explanation and not declaration:
+    advice = engine.fetch_advice([line])
+    if not explanation and not declaration and not advice:
         return None
     sections = {
         "Commit": _cut(f"{line.commit[:8]} {commit_messages.subject(message)}\n\n{explanation}", _MESSAGE_LENGTH),
         "Declared": wording.declaration(declaration) if declaration else "",
+        "Missing": advice,
     }
     return "\n\n".join(["No prompt is on record for this line.", *_blocks(sections, markdown=markdown)])
 

@@ -176,7 +176,10 @@ class Engine:
 
     def fetch_advice(self, lines: Sequence[Line]) -> str:
         """How to get notes that may explain the `unknown` ones of these lines; empty if no remote may have any."""
-        commits = {line.commit for line in lines if line.commit and line.status is Status.UNKNOWN}
+        return self.fetch_advice_for({line.commit for line in lines if line.commit and line.status is Status.UNKNOWN})
+
+    def fetch_advice_for(self, commits: set[str]) -> str:
+        """The same, for commits that have `unknown` lines."""
         if not commits:
             return ""
         from prov.sync import standing

@@ -82,11 +82,9 @@ def differing(repo: Repo, old: str | None, new: str | None) -> dict[str, Entry]:
     return found
 
 
-def on_remotes(repo: Repo, among: Iterable[str] | None = None) -> set[str]:
-    """The commits that have a note on a remote, as far as is known without asking. `among` are copies' tips."""
-    if among is None:
-        among = remote_refs.notes_tips(repo).values()
-    return {oid for tip in among for oid in differing(repo, None, tip)}
+def on_remotes(repo: Repo) -> set[str]:
+    """The commits that have a note on a remote, as far as is known without asking."""
+    return {oid for tip in remote_refs.notes_tips(repo).values() for oid in differing(repo, None, tip)}
 
 
 def entries(index: Index, oid: str, among: Container[str] = OWN) -> dict[str, Entry]:

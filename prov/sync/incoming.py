@@ -26,7 +26,8 @@ from prov.store.lock import locked
 from prov.store.markers import Markers
 from prov.store.note import SIZE_LIMIT, BadNote, Note
 from prov.store.note_merge import merge
-from prov.sync import remotes
+from prov.store.remote_refs import Copies
+from prov.sync import received, remotes
 
 _DEPTHS = range(5)  # of fan-out; git adds a level each time that the notes grow 256-fold
 
@@ -68,7 +69,7 @@ def merge_remote(index: Index, copy: str, tip: str, everything: bool = False) ->
         known = tips.get(copy)
         local = tips.get(notes.SHARED)
         since = local if everything or not local else known
-        warnings = merge_changes(index, tip, since)
+        warnings = merge_changes(index, tip, since, source=remote_refs.holding(copy))
         if index.writable:
             if known and not history.is_ancestor(repo, known, tip):
                 # The history was replaced, as after a leak. The old one must go from this machine too.
@@ -77,8 +78,11 @@ def merge_remote(index: Index, copy: str, tip: str, everything: bool = False) ->
         return warnings
 
 
-def merge_changes(index: Index, tip: str, since: str | None) -> list[str]:
-    """Merge the notes by which one commit of a notes ref differs from another. The caller holds the lock."""
+def merge_changes(index: Index, tip: str, since: str | None, source: Copies | None = None) -> list[str]:
+    """Merge the notes by which one commit of a notes ref differs from another. The caller holds the lock.
+
+    `source` are the copies of the remote that they come from, if any.
+    """
     repo = index.repo
     notes.refresh(index)
     blobs = {oid: entry.blob for oid, entry in notes.differing(repo, since, tip).items()}
@@ -94,6 +98,8 @@ def merge_changes(index: Index, tip: str, since: str | None) -> list[str]:
     if not index.writable:
         return _merge_in_memory(index, blobs, markers)
 
+    if source:
+        received.record(repo, source, [oid for oid in blobs if not notes.entries(index, oid)])
     _apply_markers(index, markers, tip)
     arrivals = _Arrivals(index, markers, unpublished=Markers(markers.since(published)))
     to_merge = arrivals.needing_merge(blobs)

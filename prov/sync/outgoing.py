@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from prov.git import history, refs
 from prov.git.repo import Repo
-from prov.store import backfilled, conversations, index_queries, notes, remote_refs
+from prov.store import backfilled, conversations, index_queries, notes
 from prov.store.conversations import ConversationTurn
 from prov.store.index import Index
 from prov.store.markers import Markers
@@ -15,6 +15,7 @@ from prov.store.note_json import decode_all, encode
 from prov.store.note_merge import merge
 from prov.store.remote_refs import Copies
 from prov.store.shareable import Shareable
+from prov.sync import received
 from prov.sync.gate import Gate, Held, note_texts, turn_texts
 from prov.sync.incoming import markers_note
 
@@ -27,6 +28,7 @@ class Plan:
         self.sent: dict[str, str] = {}  # the path of each commit's note, or of each turn
         self.held: list[Held] = []
         self.waiting: set[str] = set()  # commits that the code's remote lacks
+        self.withheld: set[str] = set()  # other people's commits, whose notes came from another remote
         self.deferred: set[str] = set()  # commits whose notes have gained by a backfill, which waits for `prov push`
         self.markers = 0  # how many are sent
 
@@ -96,7 +98,6 @@ class _NotesPlanner:
         self._public = _readable_markers(self._public_file)
         self._unpublished = Markers(self._markers.since(self._public or Markers()))
         self._public_quotes: dict[str, tuple[Quote, ...]] = {}  # for each call of the deferred notes
-        self._withheld: set[str] = set()  # commits
 
     def defer_backfilled(self) -> None:
         """Keep the remote's version of those notes, and of their calls' quotes, which a rewritten commit has too."""
@@ -107,22 +108,22 @@ class _NotesPlanner:
                 self._public_quotes |= {name: call.quotes for name, call in note.calls.items()}
 
     def withhold_received(self, copies: Copies) -> None:
-        """Pass on no note that someone else has shared on another of the project's remotes. They chose its readers."""
+        """Pass on no note that someone else has shared on another remote. They chose its readers."""
         repo = self._index.repo
-        others = [tip for ref, tip in remote_refs.notes_tips(repo).items() if ref not in (copies.notes, Copies().notes)]
-        received = (self._local.keys() - self._remote.keys()) & notes.on_remotes(repo, among=others)
-        if received:
+        lacking = self._local.keys() - self._remote.keys()
+        foreign = lacking & received.from_others(repo, copies) if lacking else set()
+        if foreign:
             me = refs.committer_email(repo)
-            own = {commit.id for commit in history.commits(repo, received).values() if commit.author_email == me}
-            self._withheld = received - own
+            own = {commit.id for commit in history.commits(repo, foreign).values() if commit.author_email == me}
+            self.plan.withheld = foreign - own
 
     def add_notes(self, code: Collection[str]) -> None:
         repo = self._index.repo
         changed = [oid for oid in self._local if self._is_changed(oid)]
         # A note that the remote has stays up to date, even when a squash has left its commit on no branch.
         new = set(changed) - self._remote.keys()
-        self.plan.waiting = new - self._withheld - history.contained(repo, new, code)
-        staying = self.plan.waiting | self._withheld
+        self.plan.waiting = new - self.plan.withheld - history.contained(repo, new, code)
+        staying = self.plan.waiting | self.plan.withheld
         due = [oid for oid in changed if oid not in staying]
 
         shareable = Shareable(self._index, self._markers, unpushed=staying.intersection)
@@ -189,7 +190,7 @@ class _NotesPlanner:
     def add_markers(self) -> None:
         """Those of conversations with a shared note. The others stay here, since even they tell when someone worked."""
         uses = index_queries.uses_of_sessions(self._index, self._unpublished.sessions())
-        staying = self.plan.waiting | self._withheld
+        staying = self.plan.waiting | self.plan.withheld
         shared_sessions = {use.session for use in uses if use.commit not in staying}
         going = Markers(marker for marker in self._unpublished if marker.session in shared_sessions)
         if not going.all:

@@ -67,11 +67,9 @@ def _project_remotes(repo: Repo) -> list[str]:
 
 
 def copies(repo: Repo, name: str) -> Copies:
-    """Where a remote's refs are copied to. One that is only ever named by hand borrows the sharing remote's place."""
-    url = _url(repo, name)
-    is_shared_with = url == _url(repo, repo.config("prov.remote"))
-    is_usual = any(url == _url(repo, each) for each in for_fetch(repo))
-    return unshared_copies(repo, name) if is_usual and not is_shared_with else Copies()
+    """Where a remote's refs are copied to."""
+    is_shared_with = _url(repo, name) == _url(repo, repo.config("prov.remote"))
+    return Copies() if is_shared_with else unshared_copies(repo, name)
 
 
 def unshared_copies(repo: Repo, name: str) -> Copies:

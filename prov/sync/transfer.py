@@ -178,7 +178,8 @@ class _Transfer:
         )
         if not share and conversations.SHARED not in self._tips:
             return Pushed(notes_plan, Plan(), self.warnings)
-        unsent = notes_plan.waiting | notes_plan.deferred | {held.name for held in notes_plan.held}
+        held = {each.name for each in notes_plan.held}
+        unsent = notes_plan.waiting | notes_plan.withheld | notes_plan.deferred | held
         turns_plan = self._send(
             conversations.SHARED, lambda tip: outgoing.of_conversations(index, tip, unsent, share=share, gate=gate)
         )

@@ -93,6 +93,7 @@ class Story(LogLineJson):
     made: Commit | None
     message: str  # that commit's, whoever wrote the line
     declaration: str
+    fetch_advice: str
     held: set[str]  # those of the commits in its history that have a page
 
 
@@ -196,5 +197,6 @@ class Files:
             "made": commit,
             "message": commit_messages.of_commits(self.engine, own)[commit.id] if commit else "",
             "declaration": declaration(declared) if declared else "",
+            "fetch_advice": answer.json.get("fetch_advice", ""),
             "held": own | history.reachable(self.engine.repo, others),
         }

@@ -11,6 +11,9 @@ from world import Repo, World
 
 from prov.git.remote import Remote
 from prov.git.repo import Repo as Opened
+from prov.lsp import text
+from prov.mcp import results
+from prov.query.engine import Engine
 
 HINT = "`prov fetch` gets them"
 
@@ -187,6 +190,11 @@ def test_notes_that_did_not_arrive_are_named_wherever_a_line_is_unknown(w):
     quiet(mate)
     for command in (["log", "retry.py:1"], ["log", "retry.py"], ["log", "retry.py:1", "--json"], ["blame", "retry.py"]):
         assert f"origin has notes that are not here; {HINT}" in screen(mate, *command)
+    assert HINT in screen(mate, "show", "HEAD")
+    engine = Engine(Opened.open(str(mate.path)))
+    source = engine.source("retry.py")
+    assert HINT in text.hover(engine, source, engine.blame(source, [1])[0], markdown=False)
+    assert HINT in results.why(engine, source, [1])["fetch_advice"]
     assert HINT in screen(mate, "status") and "note fetching origin has notes" in screen(mate, "doctor")
     assert mate.run("prov", "doctor").returncode == 0
 
@@ -335,6 +343,36 @@ def test_notes_on_a_remote_of_their_own_are_fetched_without_sharing(w):
     mate.git("pull", "-q")
     eventually(lambda: note_on(mate, "HEAD"))
     assert prompt_of(mate, "retry") == prompt and mate.run("prov", "push", check=False).returncode == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", ["by hand", "uninstalled", "still sharing"])
+def test_a_private_remotes_words_are_not_passed_on_to_the_codes(w, how):
+    r, vault = w.team(), str(bare(w, "notes.git").path)
+    r.install("--enable-push", vault, "--share-conversations")
+    prompt = shared(r)
+    mate = joined(w, install=() if how == "by hand" else ("--enable-push", vault, "--share-conversations"))
+    mate.prov("fetch", vault)
+    if how == "uninstalled":
+        mate.prov("uninstall")
+    if how != "still sharing":
+        mate.install(*SHARE, "--share-conversations")
+    mate.prov("redact-history", "Please")  # which puts the teammate's turn among this clone's own
+    own, commit = worked(mate, "mine")
+    mate.git("push", "-q", "--no-verify")
+    assert "the notes of 1 commit that others shared on another remote" in screen(mate, "push", "origin")
+    assert own in note_on(bare(w), commit) and not bare(w).holds(prompt.removeprefix("Please"))
+
+
+@pytest.mark.slow
+def test_a_remote_that_lost_its_notes_gets_them_back_from_any_sharer(w):
+    prompt = shared(w.team(*SHARE))
+    mate = joined(w)
+    quiet(mate)
+    mate.install(*SHARE)
+    bare(w).git("update-ref", "-d", NOTES)
+    mate.prov("push")
+    assert prompt in note_on(bare(w), "main")
 
 
 def test_a_leak_leaves_a_subscribers_clone_at_its_next_fetch(w):

@@ -61,6 +61,7 @@ def _as_json(repo: Repo, done: transfer.Pushed, remote: str, *, dry_run: bool) -
         "turns": list(done.conversations.sent),
         "markers": done.notes.markers,
         "waiting": len(done.notes.waiting),
+        "withheld": len(done.notes.withheld),
         "held": [held._asdict() for held in done.held],
     }
     if dry_run:
@@ -80,6 +81,8 @@ def _summary(done: transfer.Pushed, verb: str, remote: str) -> Iterator[str]:
     yield f"{verb} {what} to {where}." if what else f"Nothing to send to {where}."
     if done.notes.waiting:
         yield f"Kept here: the notes of {count(len(done.notes.waiting), 'commit')} that the code's remote lacks."
+    if withheld := len(done.notes.withheld):
+        yield f"Kept here: the notes of {count(withheld, 'commit')} that others shared on another remote."
 
 
 def _notes(repo: Repo, plan: outgoing.Plan) -> Iterator[str]:

@@ -50,6 +50,8 @@ def _show_commit(engine: Engine, name: str, *, interactive: bool, full: bool, as
         Browser(engine, found["commit"]).run()
     else:
         output.page(engine.repo, review.commit(found, full=full))
+        if found["totals"]["unknown"] and (advice := engine.fetch_advice_for({found["commit"]})):
+            output.warn(advice)
 
 
 def _show_turn(engine: Engine, match: names.Match, *, full: bool, as_json: bool) -> None:
