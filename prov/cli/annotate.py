@@ -13,10 +13,11 @@ from prov.query.answers import ReasonJson, Status, WordsJson
 from prov.review.answers import HunkJson
 from prov.review.branch import numbers_of
 from prov.review.patch import Annotated, AnnotatedHunk
+from prov.review.requests import only_accepts
 
 _PROMPT_ROWS = 4
 _MESSAGE_ROWS = 8
-_REASONS = 3  # for one hunk, of a turn that has had its say
+_REASONS = 3  # of one turn, for one hunk
 _MARK = 5  # columns; a line's number has the rest of a label's
 _TAB_SIZE = 4
 _SIGN_STYLES = {"+": "green", "-": "red"}
@@ -109,9 +110,14 @@ class _Notes:
             yield from self._why(reason_words.not_in(self._told[turn] + "".join(rows), reasons), turn)
             return
         rows = list(field(mark, maker, style="dim"))
-        rows += log_words.whole_fields([words], []) if self._full else log_words.short_fields([words], _PROMPT_ROWS)
+        rows += log_words.asked(words, None if self._full else _PROMPT_ROWS)
         yield from rows
         yield from self._why(reason_words.not_in("".join(rows), reasons), turn)
+        if not reasons and (lack := reason_words.lack(words)):
+            yield from field("Why", lack, style="dim")
+        if self._full or only_accepts(words["prompt"] or ""):
+            context = reason_words.untold_context(words, reasons)
+            yield from output.labelled_once("Context", context, None if self._full else _PROMPT_ROWS)
         yield from log_words.more(turn)
 
     def _why(self, reasons: list[ReasonJson], turn: str) -> Iterator[str]:

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from prov.cli import log_words, output
 from prov.cli.output import field, paint, short
-from prov.query import commit_messages, reason_words
+from prov.query import commit_messages, reason_words, usage
 from prov.query.wording import count, dotted, line_range, prompt_of
-from prov.review import outline
+from prov.review import outline, spending
 from prov.review.answers import PlaceJson, TimelineJson
 from prov.review.outline import Name, Point, Quoted
 from prov.review.steps import Lines, Step, earlier_titles, steps
@@ -37,10 +37,12 @@ def screen(timeline: TimelineJson, *, full: bool) -> Iterator[str]:
 def _heading(timeline: TimelineJson) -> Iterator[str]:
     yield paint(f"{short(timeline['base'] or '')}..{short(timeline['head'])}", "yellow")
     yield from field("Change", outline.size(timeline))
-    if spent := outline.spent(timeline):
-        yield from field("Tokens", spent)
-    if not timeline["prompts"] and not timeline["removals"]:
-        yield from field("", "No shared prompt wrote any of these lines.")
+    if lack := outline.lack(timeline):
+        yield from field("", lack)
+    else:
+        yield from output.labelled_once(
+            "Tokens", filter(None, [spending.words(timeline), usage.lead_up_words(timeline)])
+        )
 
 
 def _point(point: Point, head: str) -> Iterator[str]:

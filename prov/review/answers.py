@@ -121,6 +121,10 @@ class PointJson(TypedDict):
     place: PlaceJson | None  # the most telling of them
 
 
+class AskedJson(PointJson):
+    aim: QuoteJson | None  # where the quote is a plan's title, the plan's first paragraph of prose
+
+
 class RemovedJson(PointJson):
     commit: str  # that deleted most of the lines
     files: list[str]  # that are gone
@@ -146,7 +150,7 @@ class LookFirstJson(TypedDict):
 class BriefJson(TypedDict):
     """What a reviewer should know of a branch. Any part may be empty."""
 
-    asked: list[PointJson]
+    asked: list[AskedJson]
     decisions: list[PointJson]
     corrections: list[PointJson]  # one with no quote is of lines that a person changed by hand
     removed: list[RemovedJson]

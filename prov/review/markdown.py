@@ -6,12 +6,13 @@ Everybody's words go through `inert`.
 from __future__ import annotations
 
 import html
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from prov.query import commit_messages, reason_words
+from prov.query import commit_messages, reason_words, usage
 from prov.query.wording import clip, count, dotted, line_range
-from prov.review import inert, outline
+from prov.review import inert, outline, spending
 from prov.review.answers import PlaceJson, TimelineJson, UnrecordedJson
 from prov.review.outline import Name, Point, Quoted, ShortPaths
 from prov.review.places import place
@@ -43,8 +44,8 @@ _ROOMS = (_Room(prompt=6, reasons=3, files=4, ranges=3), _Room(prompt=4, reasons
 
 def render(timeline: TimelineJson) -> str:
     """Too long a timeline gives up detail first, and then the prompts with the fewest lines."""
-    comment = _Comment(timeline)
     largest_first = sorted(steps(timeline), key=lambda step: -step.size)
+    comment = _Comment(timeline, _usual_makers(largest_first))
     total = len(largest_first)
     for room in _ROOMS:
         space = LIMIT - len(comment.text({}, total, room).encode())
@@ -60,9 +61,16 @@ def render(timeline: TimelineJson) -> str:
     return comment.text(kept, total, room)
 
 
+def _usual_makers(every_step: Sequence[Step]) -> list[str]:
+    """The agent and models of most steps, which the timeline names once."""
+    counts = Counter(tuple(step.makers) for step in every_step)
+    return list(max(counts, key=counts.__getitem__, default=()))
+
+
 class _Comment:
-    def __init__(self, timeline: TimelineJson) -> None:
+    def __init__(self, timeline: TimelineJson, usual_makers: list[str]) -> None:
         self._timeline = timeline
+        self._usual_makers = usual_makers
         paths = [each["path"] for each in timeline["files"]] + [each["path"] for each in timeline["removals"]]
         self._short = ShortPaths(paths)
 
@@ -77,10 +85,10 @@ class _Comment:
         yield MARK
         yield "### Prompts behind this change"
         sentences = [f"{outline.size(timeline)}, as of {timeline['head'][:8]}."]
-        if spent := outline.spent(timeline):
+        if lack := outline.lack(timeline):
+            sentences.append(lack)
+        elif spent := spending.words(timeline):
             sentences.append(f"Tokens: {spent}.")
-        if not timeline["prompts"] and not timeline["removals"]:
-            sentences.append("No shared prompt wrote any of these lines.")
         yield html.escape(" ".join(sentences))
         for heading, points in outline.sections(timeline):
             yield f"#### {heading}"
@@ -100,17 +108,20 @@ class _Comment:
         return f"[{label}]({url})" if url else label
 
     def _timeline_fold(self, kept: Mapping[int, str], total: int) -> list[str]:
-        blocks = [kept[number] for number in sorted(kept)]
+        blocks = [f"By {_makers(self._usual_makers)}, unless a prompt names another."] if self._usual_makers else []
+        blocks += [kept[number] for number in sorted(kept)]
         if left_out := total - len(kept):
             blocks.append(f"Left out to fit: the {count(left_out, 'prompt')} with the fewest lines.")
         blocks += self._earlier()
         if not blocks:
             return []
+        if total and (lead_up := usage.lead_up_words(self._timeline)):
+            blocks.append(f"Tokens: {spending.words(self._timeline) or 'not known'}, {lead_up}.")
         blocks.append("<sub>For any one line, run `prov log FILE:LINE`. `prov pr --json` has all of this.</sub>")
         return _fold(f"Timeline of {count(total, 'prompt')}" if total else "Earlier prompts", blocks)
 
     def step(self, step: Step, room: _Room) -> str:
-        makers = " ".join(inert.code(name, 40) for name in step.makers[:3])
+        makers = "" if step.makers == self._usual_makers else _makers(step.makers)
         blocks = [f"**{step.number}.** {dotted(step.facts, makers, step.spent)}", _title(step)]
         asked = inert.wrapped(step.asked, room.prompt)
         if asked:
@@ -156,6 +167,10 @@ def _part(part: str | Quoted | Name) -> str:
     if isinstance(part, Name):
         return inert.code(part.text, _NAME_LENGTH)
     return part
+
+
+def _makers(names: Sequence[str]) -> str:
+    return " ".join(inert.code(name, 40) for name in names[:3])
 
 
 def _quote(text: str) -> str:

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from prov.query import usage
 from prov.query.wording import count, day, dotted
 from prov.review.answers import (
+    AskedJson,
     LookFirstJson,
     OverwrittenJson,
     PlaceJson,
@@ -66,9 +66,10 @@ def size(timeline: TimelineJson) -> str:
     return text
 
 
-def spent(timeline: TimelineJson) -> str:
-    """Empty if that is not known."""
-    return " ".join(filter(None, [usage.words(timeline), usage.lead_up_words(timeline)]))
+def lack(timeline: TimelineJson) -> str:
+    """What to say if the branch has no prompt of its own."""
+    own = [entry for entry in timeline["prompts"] + timeline["superseded"] if not entry["earlier"]]
+    return "" if own or timeline["removals"] else "No prompt for this change was recorded and shared."
 
 
 def shares(totals: TotalsJson) -> str:
@@ -90,7 +91,7 @@ def sections(timeline: TimelineJson) -> list[Section]:
     """Those that have something to say."""
     brief = timeline["summary"]
     every = [
-        Section("Asked", [Point(_said(each["quote"]), each["place"]) for each in brief["asked"]]),
+        Section("Asked", list(map(_asked, brief["asked"]))),
         Section("Decisions", [Point(_attributed(each["quote"]), each["place"]) for each in brief["decisions"]]),
         Section("Where the person corrected the agent", list(map(_correction, brief["corrections"]))),
         Section("Removed", list(map(_removed, brief["removed"]))),
@@ -106,6 +107,11 @@ def _said(quote: QuoteJson | None) -> list[str | Quoted | Name]:
 
 def _attributed(quote: QuoteJson | None, remark: str = "") -> list[str | Quoted | Name]:
     return [quoted(quote["text"]), f" ({quote['speaker']}{remark})"] if quote else []
+
+
+def _asked(point: AskedJson) -> Point:
+    aim = [": ", *_said(point["aim"])] if point["aim"] else []
+    return Point([*_said(point["quote"]), *aim], point["place"])
 
 
 def _correction(point: PointJson) -> Point:

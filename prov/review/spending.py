@@ -1,4 +1,4 @@
-"""The turns whose tokens count for a commit or a range."""
+"""The turns whose tokens count for a commit or a range, and those tokens in a few words."""
 
 from __future__ import annotations
 
@@ -11,6 +11,13 @@ from prov.review import changes
 from prov.review.changes import CommitRange
 from prov.store import index_queries
 from prov.store.note import Turn
+
+
+def words(answer: UsageJson) -> str:
+    """Such as `at least 12k input, 1.4M cached, 9.1k output`; empty if nothing is known."""
+    if answer["usage"]["partial"]:
+        return f"at least {usage.amount_words(answer)}"
+    return usage.words(answer)
 
 
 def total(engine: Engine, commits: CommitRange, blamed: Mapping[str, Iterable[str]]) -> UsageJson:

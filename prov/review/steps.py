@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from prov.privacy import context, context_parts
 from prov.privacy.context_parts import Heading
-from prov.query import usage
 from prov.query.answers import ReasonJson, RemovalJson, WordsJson
-from prov.query.reason_words import merged
+from prov.query.reason_words import merged, not_in
 from prov.query.wording import count, day, dotted, unusual_evidence
 from prov.reasons import titles
+from prov.review import spending
 from prov.review.answers import TimelineJson, TimelinePromptJson
-from prov.review.branch import Ranges
+from prov.review.branch import Ranges, numbers_of, ranges_of
+from prov.review.brief.quotes import UNFIT, merit, with_speakers
 from prov.review.deleting_turns import DeletingTurn, deleting_turns
 from prov.review.requests import only_accepts, request
+
+_TOLD = 3  # of a step's reasons; so many are shown, and no later step gives them again
 
 
 class Lines(NamedTuple):
@@ -71,6 +74,7 @@ def steps(timeline: TimelineJson) -> list[Step]:
 
     found = []
     first_with: dict[str, int] = {}  # by the text that introduces a step
+    told: set[str] = set()
     for number, turn in enumerate(_turns(timeline, removals), 1):
         words = turn.words
         title, asked = _introduction(words)
@@ -81,7 +85,9 @@ def steps(timeline: TimelineJson) -> list[Step]:
         is_repeat = repeats != number
         files = turn.entry["files"] if turn.entry else []
         wrote = [Lines(timeline["head"], file["path"], file["ranges"], file["lines"]) for file in files]
-        deleted = [_deleted(removal, parents) for removal in removals.get(words["turn"], ())]
+        deleted = _deleted(removals.get(words["turn"], ()), parents)
+        reasons = [reason for reason in not_in(title, _reasons(turn)) if _letters(reason) not in told]
+        told.update(map(_letters, reasons[:_TOLD]))
         step = Step(
             number=number,
             words=words,
@@ -91,10 +97,10 @@ def steps(timeline: TimelineJson) -> list[Step]:
             asked="" if is_repeat else asked,
             answer=_answer(words),
             proposal=_proposal(words),
-            reasons=_reasons(turn),
+            reasons=reasons,
             makers=[name for name in turn.makers if name.strip()],
             facts=dotted(_size(turn), day(turn.timestamp), unusual_evidence(turn.evidence)),
-            spent=usage.words(turn.entry) if turn.entry else "",
+            spent=spending.words(turn.entry) if turn.entry else "",
             wrote=sorted(wrote, key=lambda each: -each.size),
             deleted=sorted(deleted, key=lambda each: -each.size),
         )
@@ -138,19 +144,35 @@ def _answer(words: WordsJson) -> str:
 
 
 def _proposal(words: WordsJson) -> str:
+    """Its start, before any table or block of code. Empty if it only leads up to that."""
     parts = context_parts.parse(words["context"] or "")
-    return next((part.body for part in parts if part.heading is Heading.PROPOSAL), "")
+    body = next((part.body for part in parts if part.heading is Heading.PROPOSAL), "")
+    prose = re.split(r"```|(?m:^\|)", body)[0].strip()
+    return "" if prose.endswith(":") else prose
 
 
 def _reasons(turn: _Turn) -> list[ReasonJson]:
-    """For what it wrote and deleted, without those that only lead up to something, as "Now fix the rest:" does."""
+    """For what it wrote and deleted, without an agent's talk about the conversation or its next step."""
     every = merged([turn.words["reasons"], turn.deleting.origin["reasons"] if turn.deleting else []])
-    return [reason for reason in every if reason["speaker"] == "person" or not reason["text"].endswith(":")]
+    return [each for each in with_speakers(every, turn.words) if each["speaker"] == "person" or merit(each) > UNFIT]
 
 
-def _deleted(removal: RemovalJson, parents: dict[str, str]) -> Lines:
-    parent = parents[removal["commit"] or ""]
-    return Lines(parent, removal["path"], removal["ranges"], removal["lines"], removal["whole_file"])
+def _letters(reason: ReasonJson) -> str:
+    """Which stay the same when a person pastes an agent's words back."""
+    return re.sub(r"\W", "", reason["text"])
+
+
+def _deleted(removals: Iterable[RemovalJson], parents: dict[str, str]) -> list[Lines]:
+    """One for each file of each commit, however many calls it took."""
+    by_file: dict[tuple[str, str], list[RemovalJson]] = {}
+    for removal in removals:
+        by_file.setdefault((parents[removal["commit"] or ""], removal["path"]), []).append(removal)
+    found = []
+    for (parent, path), own in by_file.items():
+        numbers = [number for removal in own for number in numbers_of(removal["ranges"])]
+        is_gone = any(removal["whole_file"] for removal in own)
+        found.append(Lines(parent, path, ranges_of(numbers), len(numbers), is_gone))
+    return found
 
 
 def _size(turn: _Turn) -> str:

@@ -147,6 +147,43 @@ def test_the_timeline_has_no_title_twice_and_no_bare_choice(w):
     assert "1+2" not in shown + folded and "Add part 2" in folded and "/review" not in shown
 
 
+def test_a_plan_is_given_with_its_aim(w):
+    repo = on_topic(w)
+    aim = "One ledger table is too slow at the end of the month. Give each tenant its own."
+    steps = "Two steps, of which the second can wait for a while:\n- split the table\n- move the rows."
+    plan = f"Implement the following plan:\n\n# Plan: Operation Ledger\n\n{steps}\n\n## Context\n{aim}\n\n## Files"
+    turn(repo.agent(), plan, "ledger.py", "", w.function("ledger"))
+    repo.commit()
+    [asked] = brief(repo)["asked"]
+    assert (asked["quote"]["text"], asked["aim"]["text"]) == ("Operation Ledger", aim)
+    assert "\n".join(in_view(repo.prov("pr"))).count(aim) == 1
+
+
+def test_the_timeline_says_nothing_twice(w):
+    repo = on_topic(w)
+    agent = repo.agent()
+    turn(agent, REQUEST, "billing.py", "", "tenant_cache = by_tenant(invoices)\n", CHOICE)
+    agent.say("Cache the refunds too")
+    agent.think("The user wants refunds in tenant_cache, because they share the invoices' tenant.")
+    agent.write(repo.path / "refunds.py", "refunds = tenant_cache.by_tenant(invoices).refunds\n")
+    for name in ("load", "save"):
+        agent.edit(repo.path / "app.py", repo.source(name), "")
+    agent.stop(CHOICE)
+    repo.commit()
+    first, second = json.loads(repo.prov("pr", "--json"))["prompts"]
+    assert CHOICE in str(first["reasons"]) and CHOICE in str(second["reasons"]) and "wants" in str(second["reasons"])
+    _, folded = repo.prov("pr").split("<details>")
+    assert [folded.count(words) for words in (CHOICE, "claude-code", "`app.py:", "The user wants")] == [1, 1, 1, 0]
+
+
+def test_a_little_code_needs_no_guide_however_long_its_tests(w):
+    repo = on_topic(w)
+    repo.write("audit.py", w.function("audit"))
+    repo.write("tests/test_audit.py", "".join(w.function(f"test_{number}") for number in range(9)))
+    repo.commit()
+    assert not brief(repo)["look_first"] and "No prompt for this change" in repo.prov("pr")
+
+
 def test_a_link_reaches_the_lines_of_any_file(w):
     repo = on_topic(w)
     name = os.fsdecode(b"notes (old) #1 \xff.md")

@@ -26,7 +26,7 @@ def in_view(text):
 def summary_of(text, sizes):
     where = place(BLOBS, "0" * 40, text[:4000], 1, 2)
     quote = {"text": excerpt(text), "speaker": "person"}
-    point = {"turn": "1", "quote": quote, "lines": 2, "place": where, "commit": "0" * 40, "title": text}
+    point = {"turn": "1", "quote": quote, "aim": quote, "lines": 2, "place": where, "commit": "0" * 40, "title": text}
     point |= {"files": [text], "names": [text] * 5, "timestamp": None, "added": 9, "removed": 9, "prompts": 2}
     parts = [[point | {"unknown": 0}] * size for size in sizes]
     brief.fit(parts)
@@ -203,3 +203,7 @@ def test_a_comment_fits_and_says_what_it_left_out(count, words):
 
 def test_tokens_and_cost_are_in_view():
     assert "Tokens: 1.2k input, 50k cached, 300 output · $2.10." in in_view(markdown.render(timeline_of(["x"])))[2]
+    short = timeline_of(["x"]) | {"usage": USAGE | {"partial": True, "lead_up": SPENT | {"partial": False}}}
+    text = markdown.render(short)
+    assert in_view(text)[2].endswith("Tokens: at least 1.2k input, 50k cached, 300 output · $2.10.")
+    assert "in the talk before" in text

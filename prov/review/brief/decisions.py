@@ -45,10 +45,13 @@ def points(work: Work, said: Said) -> list[PointJson]:
         has_had_its_say = of_turn[turn.id] >= _MOST_OF_TURN and 2 * turn.weight < work.weight
         if has_had_its_say or said.has(reason["text"]):
             continue
+        place = work.place(files, excerpt(reason["text"]))
+        if place and _is_aside(work, [place["path"]]) and score + _FOR_ASIDE < _LEAST:
+            continue
         of_turn[turn.id] += 1
         quote = said.quote(reason["text"], reason["speaker"])
         lines = sum(file.lines for file in files)
-        found.append({"turn": turn.id, "quote": quote, "lines": lines, "place": work.place(files, quote["text"])})
+        found.append({"turn": turn.id, "quote": quote, "lines": lines, "place": place})
     return found
 
 
@@ -67,8 +70,11 @@ def _candidates(work: Work, turn: OwnTurn) -> Iterator[_Candidate]:
 
 def _for_size(work: Work, files: list[TurnFile]) -> float:
     share = sum(weigh(file.path, file.lines) for file in files) / work.weight
-    is_aside = all(is_supporting(file.path) for file in files) and not all(map(is_supporting, work.lines))
-    return _FOR_SIZE * sqrt(share) + _FOR_ASIDE * is_aside
+    return _FOR_SIZE * sqrt(share) + _FOR_ASIDE * _is_aside(work, [file.path for file in files])
+
+
+def _is_aside(work: Work, paths: list[str]) -> bool:
+    return all(map(is_supporting, paths)) and not all(map(is_supporting, work.lines))
 
 
 def _in_plan(work: Work, turn: OwnTurn) -> Iterator[ReasonJson]:

@@ -12,7 +12,7 @@ from prov.review.brief.work import Work, is_supporting, stretches, weigh
 
 _MOST = 3
 _MOST_NAMES = 2
-_FEWEST_LINES = 50  # of a change; a smaller one is read whole
+_FEWEST_LINES = 50  # of a change's code; fewer are read whole
 _LEAST_SHARE = 0.3  # of the first file's score, or of the first definition's lines
 _FOR_EACH_PROMPT = 0.1  # up to five
 _MOST_PROMPTS = 5
@@ -23,7 +23,8 @@ _GAP = 10  # lines between two changes that are read as one
 def files(work: Work, contested: Collection[str]) -> list[LookFirstJson]:
     """`contested` are the paths at which the brief has a correction, or an earlier decision."""
     changed = [file for file in work.branch.files if file.added]
-    if sum(len(work.lines[file.path]) + file.removed for file in changed) < _FEWEST_LINES:
+    code = [file for file in changed if not is_supporting(file.path)] or changed
+    if sum(len(work.lines[file.path]) + file.removed for file in code) < _FEWEST_LINES:
         return []
     prompts = Counter(file.path for turn in work.turns.values() for file in turn.files)
 
@@ -32,8 +33,7 @@ def files(work: Work, contested: Collection[str]) -> list[LookFirstJson]:
         size = weigh(file.path, len(work.lines[file.path]) + file.removed / 2)
         return size * (1 + reworked + _FOR_CONTESTED * (file.path in contested))
 
-    code = [file for file in changed if not is_supporting(file.path)]
-    first = sorted(code or changed, key=lambda file: -score(file))[:_MOST]
+    first = sorted(code, key=lambda file: -score(file))[:_MOST]
     return [_file(work, file, prompts[file.path]) for file in first if score(file) >= _LEAST_SHARE * score(first[0])]
 
 

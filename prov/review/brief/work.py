@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from prov.encoding import decode_line
 from prov.match.text import runs
@@ -29,6 +29,8 @@ _LONGEST_LINE = 400  # bytes
 _FILES_TRIED = 3
 _LINES_FOR_A_WORD = 15  # so many more lines count as one more word in common
 _NAME_WORTH = 3  # words
+
+_Point = TypeVar("_Point", bound=PointJson)
 
 
 class TurnFile(NamedTuple):
@@ -71,7 +73,7 @@ class Work:
         recorded = sum(turn.weight for turn in self.turns.values())
         self.weight = max(recorded, sum(weigh(path, len(origins)) for path, origins in lines.items())) or 1
 
-    def in_order(self, points: Iterable[PointJson]) -> list[PointJson]:
+    def in_order(self, points: Iterable[_Point]) -> list[_Point]:
         """As their turns came. One with no turn is last."""
         position: dict[str | None, int] = {turn: number for number, turn in enumerate(self.turns)}
         return sorted(points, key=lambda point: position.get(point["turn"], len(position)))
