@@ -133,7 +133,7 @@ def changes(engine: Engine, path: str, rev: str | None, wanted: Wanted) -> Itera
     if not commit:
         return
     engine.ask_about(commit)
-    if not rev and (pending := _uncommitted(engine, commit, path)):
+    if not rev and (pending := uncommitted(engine, commit, path)):
         yield pending
         path = pending.diff.old_path
     places = iter(_revisions(engine, commit, path))
@@ -166,12 +166,12 @@ def uncommitted_counts(engine: Engine, paths: set[str]) -> Counter[tuple[str, st
         return counts
     _, dirty = working_tree.dirty(engine.repo, seconds=None)
     for path in paths.intersection(dirty):
-        if file := _uncommitted(engine, engine.head, path):
+        if file := uncommitted(engine, engine.head, path):
             counts.update((call, path) for call in file.calls.values())
     return counts
 
 
-def _uncommitted(engine: Engine, head: str, path: str) -> FileRemovals | None:
+def uncommitted(engine: Engine, head: str, path: str) -> FileRemovals | None:
     data = working_tree.read(engine.repo, path)
     diffs = history.worktree_diffs(engine.repo, head, path.__eq__)
     diff = next((each for each in diffs if path in (each.path, each.old_path)), None)
