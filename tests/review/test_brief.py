@@ -163,12 +163,12 @@ def test_the_timeline_says_nothing_twice(w):
     repo = on_topic(w)
     agent = repo.agent()
     turn(agent, REQUEST, "billing.py", "", "tenant_cache = by_tenant(invoices)\n", CHOICE)
-    agent.say("Cache the refunds too")
-    agent.think("The user wants refunds in tenant_cache, because they share the invoices' tenant.")
+    agent.say("Cache the refunds by tenant too, in tenant_cache")
+    agent.think(f"{CHOICE}\n\nThe user wants refunds in tenant_cache, because the gateway bills each lookup.")
     agent.write(repo.path / "refunds.py", "refunds = tenant_cache.by_tenant(invoices).refunds\n")
     for name in ("load", "save"):
         agent.edit(repo.path / "app.py", repo.source(name), "")
-    agent.stop(CHOICE)
+    agent.stop()
     repo.commit()
     first, second = json.loads(repo.prov("pr", "--json"))["prompts"]
     assert CHOICE in str(first["reasons"]) and CHOICE in str(second["reasons"]) and "wants" in str(second["reasons"])

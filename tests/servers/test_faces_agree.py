@@ -89,7 +89,7 @@ def screens(repo, server, file, line):
         "log": repo.prov("log", f"{file}:{line}"),
         "show": repo.prov("show"),
         "annotate": annotate(repo),
-        "comment": unescape(repo.prov("pr", "HEAD~..")),
+        "comment": unescape(repo.prov("pr", "HEAD~..")).replace("`", ""),
         "site": unfolded((site / "index.html").read_text()),
         "line's page": unfolded(server.get(f"/why/{file}?line={line}")[1]),
         "commit's page": unfolded(server.get("/commit/HEAD")[1]),
