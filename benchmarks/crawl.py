@@ -403,10 +403,23 @@ class Crawl:
             self._same(f"places of {hit['turn']}", linked, address, linked & starts, "prov search")
             self._same(f"{hit['turn']} has a link", bool(linked), address, bool(starts), "prov search")
             for place in places[:1]:
-                if not place.get("rev"):
-                    [row] = command("blame", f"./{place.name}", f"-L{place.get('line')},+1")["lines"]
-                    turn = row["origin"] and row["origin"]["turn"]
-                    self._same(f"turn at {place}", hit["turn"], address, turn, "prov blame")
+                self._same(f"turn at {place}", hit["turn"], address, self._turn_reached(place), "prov blame")
+
+    def _turn_reached(self, place: Address) -> str | None:
+        """That of the line which a hit's link picks. The server is asked only if the link's own line is another's."""
+        turn = _turn_at(place)
+        if not place.get("turn") or turn == place.get("turn"):
+            return turn
+        self.counts["links: led on to the hit's own line"] += 1
+        page = self._get(place._replace(section="why"))
+        link = None if page is None else page.find(".//header/h2/a")
+        return None if link is None else _turn_at(Address.parse(link.attrib["href"]))
+
+
+def _turn_at(place: Address) -> str | None:
+    at = [f"--rev={place.get('rev')}"] if place.get("rev") else []
+    [row] = command("blame", f"./{place.name}", f"-L{place.get('line')},+1", *at)["lines"]
+    return row["origin"] and row["origin"]["turn"]
 
 
 def _linked(within: Element, section: str) -> Iterator[str]:

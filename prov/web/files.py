@@ -165,6 +165,12 @@ class Files:
         counts = Counter(line.status for line in lines)
         return FilePage(first, last, total, runs, list(prompts.values()), counts, is_utf8(source.data))
 
+    def nearest(self, path: str, number: int, turn: str) -> int:
+        """The turn's line that is nearest to this one on its page, or 0 if it has none there."""
+        runs = self.page(self.source(path), number).runs
+        own = [line.number for run in runs if run.prompt and run.prompt.turn == turn for line in run.lines]
+        return min(own, key=lambda each: (abs(each - number), -each), default=0)
+
     def _blame(self, source: Source, numbers: range) -> list[Line]:
         if not source.commit:
             return self.engine.blame(source, numbers)

@@ -9,8 +9,10 @@ from typing import NamedTuple
 from prov.errors import ProvError
 from prov.git import history
 from prov.query.answers import FormerLinesJson, HitJson, HitLinesJson
+from prov.query.engine import Engine
 from prov.query.squashes import in_squash
 from prov.query.wording import line_range
+from prov.store import search_sources
 from prov.web.files import Files
 from prov.web.render import url
 
@@ -41,9 +43,9 @@ def linked(files: Files, hits: Sequence[HitJson]) -> list[PageHit]:
         except ProvError:
             return ""
 
-    def present(run: HitLinesJson) -> Place:
+    def present(run: HitLinesJson, turn: str) -> Place:
         seen = version(run["path"])
-        return Place(_name(run), "", seen and url("file", run["path"], seen=seen, line=run["start"]))
+        return Place(_name(run), "", seen and url("file", run["path"], seen=seen, line=run["start"], turn=turn))
 
     def former(run: FormerLinesJson, turn: str) -> Place:
         shown = run if run["commit"] in held else in_squash(files.engine, turn, run["commit"], run["path"])
@@ -55,10 +57,17 @@ def linked(files: Files, hits: Sequence[HitJson]) -> list[PageHit]:
     found = []
     for hit in hits:
         runs = _longest_runs(hit["lines"])
-        places = [present(run) for run in runs[:_PLACES]]
+        places = [present(run, hit["turn"]) for run in runs[:_PLACES]]
         places += [former(run, hit["turn"]) for run in hit["former_lines"][: _PLACES - len(places)]]
         found.append(PageHit(hit, places, len(runs) + len(hit["former_lines"]) - len(places), held))
     return found
+
+
+def commits_of(engine: Engine, turn: str, path: str) -> list[str]:
+    """Those with a page in which the turn changed the file."""
+    commits = dict.fromkeys(use.commit for use in search_sources.uses(engine.index, [turn])[turn] if use.path == path)
+    held = history.reachable(engine.repo, commits)
+    return [commit for commit in commits if commit in held]
 
 
 def _name(run: HitLinesJson) -> str:

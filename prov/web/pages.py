@@ -91,6 +91,20 @@ class Pages:
         return Files(self.engine, self._published(query["rev"]) if "rev" in query else None)
 
     def _asked(self, path: str, query: Query) -> _Asked:
+        """A hit's link names its `turn`. Search knows lines by their text alone, so blame has the last word here."""
+        asked = self._followed(path, query)
+        turn = well_formed(query.get("turn", ""))
+        if not turn or not asked.number:
+            return asked
+        if number := asked.files.nearest(path, asked.number, turn):
+            return asked._replace(number=number)
+        for commit in hits.commits_of(self.engine, turn, path):
+            files = Files(self.engine, commit)
+            if files.tree.has(path) and (number := files.nearest(path, asked.number, turn)):
+                return _Asked(files, number, "commit")
+        return _Asked(asked.files, 0, "lost")
+
+    def _followed(self, path: str, query: Query) -> _Asked:
         """`seen` names the text in which the address's line was counted."""
         files = self._files(query)
         number = _number(query, "line")

@@ -185,6 +185,24 @@ def test_a_hit_leads_to_its_lines_wherever_they_are(w, serve, tab):
         assert ("rev=" in page.url) == is_at_commit
 
 
+@pytest.mark.parametrize("retyped", [1, 6])
+def test_a_hit_leads_to_its_own_lines_when_another_turn_has_written_the_same_again(w, serve, tab, retyped):
+    repo = w.repo()
+    lines = [f"setting_{number} = load_from_the_environment({number})\n" for number in range(6)]
+    for prompt, kept in (("Load the walrus settings", lines), ("Cut", lines[retyped:]), ("Add the defaults", lines)):
+        agent = repo.agent()
+        agent.say(prompt)
+        agent.write(repo.path / "settings.py", "".join(kept))
+        agent.stop()
+        repo.commit()
+    assert run_json(repo, "log", "settings.py:1")["lines"][0]["origin"]["prompt"] == "Add the defaults"
+
+    page = tab(serve(repo).address("/search?q=walrus"))
+    page.get_by_role("link", name="settings.py:1-6").click()
+    expect(page.locator("#why .prompt")).to_have_text("Load the walrus settings")
+    expect(page).to_have_url(re.compile("seen=.*#L2$" if retyped == 1 else "rev=.*#L1$"))
+
+
 def test_search_goes_on_past_its_first_hits(w, serve, tab):
     repo = w.repo(install=False)
     agent = repo.agent()
