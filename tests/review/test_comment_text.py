@@ -203,7 +203,7 @@ def test_a_comment_fits_and_says_what_it_left_out(count, words):
 
 def test_tokens_and_cost_are_in_view():
     assert "Tokens: 1.2k input, 50k cached, 300 output · $2.10." in in_view(markdown.render(timeline_of(["x"])))[2]
-    short = timeline_of(["x"]) | {"usage": USAGE | {"partial": True, "lead_up": SPENT | {"partial": False}}}
+    short = timeline_of(["x"]) | {"usage": USAGE | {"partial": True, "lead_up": SPENT | USAGE}}
     text = markdown.render(short)
     assert in_view(text)[2].endswith("Tokens: at least 1.2k input, 50k cached, 300 output · $2.10.")
     assert "in the talk before" in text

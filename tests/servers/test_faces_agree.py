@@ -143,8 +143,9 @@ def test_every_face_has_the_same_title_and_reasons(w, serve):  # noqa: F811
         )
         assert NARRATION not in text and NOTHING not in text, face
 
-    lists = [server.text(page) for page in ("/file/client.py", "/conversation")]
-    assert all(TITLE in text and "Implement the" not in text for text in lists)
+    for page, title in (("/file/client.py", TITLE), ("/conversation", "bans us if a fetch attempt")):
+        text = server.text(page)
+        assert title in text and "Implement the" not in text, page
     assert (editor["lenses"], editor["hints"]) == ([f"claude-code: {TITLE}"], [TITLE])
 
 
