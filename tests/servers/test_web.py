@@ -134,6 +134,11 @@ def test_what_a_commit_declares_is_shown_as_text(w, serve):
     assert "The commit names tool> &lt;b&gt; in its message." in serve(repo).text("/why/new.py?line=1")
 
 
+def test_an_unknown_line_in_a_fresh_clone_says_how_to_get_the_notes(w, serve):
+    w.team()
+    assert "`prov fetch` gets them" in serve(w.clone("mate", install=False)).text("/why/app.py?line=1")
+
+
 def test_pick_a_line_read_its_story_and_follow_its_links(repo, serve, tab):
     served, line = serve(repo), line_of(repo, "rounding")
     page = tab(served.address("/file/app.py"))
