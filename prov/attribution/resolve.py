@@ -196,10 +196,24 @@ class _Resolution:
         """A claim wins if it is better anchored, comes from a later text, or continues its call's run."""
         claim = self.exact[number]
         candidate = claim.candidate
-        may_be_better = number in self.line_map.added or not candidate.is_unlinked
+        may_be_better = number in self.line_map.added or self._may_have_rewritten(claim)
         is_better = may_be_better and claim.anchoring > self.line_map.weak[number].anchoring
         if is_better or candidate.is_later or self._continues_run(claim, neighbour):
             self.verdicts[number] = Verdict(claim.origin_now, Rule.OVERRULED)
+
+    def _may_have_rewritten(self, claim: Claim) -> bool:
+        """Whether a claim can be right about a line that git shows as unchanged.
+
+        A call with none of the added lines is other work, which has an equal line between equal neighbours by chance.
+        """
+        if claim.candidate.is_unlinked:
+            return False
+        return not (claim.origin and claim.origin.by_agent) or claim.origin.call in self._adding_calls
+
+    @cached_property
+    def _adding_calls(self) -> set[str]:
+        origins = (claim.origin for number, claim in self.exact.items() if number in self.line_map.added)
+        return {origin.call for origin in origins if origin}
 
     def _continues_run(self, claim: Claim, neighbour: int) -> bool:
         beside = self._origin_of(neighbour)

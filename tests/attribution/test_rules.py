@@ -191,6 +191,11 @@ def test_a_record_overrules_a_bracket_that_the_diff_paired_by_chance():
     assert decided("OPEN, READ, }, SORT, SHUT", "OPEN, MAIL, }, WAIT, SHUT", recorded)[3] == (Rule.OVERRULED, "a")
 
 
+def test_a_call_that_wrote_none_of_a_changes_lines_does_not_get_an_unchanged_one():
+    other_work = candidate("OPEN, a:}, SHUT")
+    assert decided("OPEN, }, READ, SHUT", "OPEN, }, SHUT", other_work) == {}
+
+
 def test_the_old_bracket_goes_to_the_equal_line_when_a_record_takes_the_one_that_the_diff_paired():
     found = decided("OPEN, READ, }", "OPEN, READ, }, }", candidate("OPEN, READ, a:}, }", is_later=True))
     assert found == {3: (Rule.OVERRULED, "a"), 4: (Rule.HANDED_ON, None)}
