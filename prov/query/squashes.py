@@ -13,6 +13,7 @@ from prov.git.repo import FILE_LIMIT
 from prov.match.text import key, runs, split, weight
 from prov.query.answers import FormerLinesJson
 from prov.query.engine import Engine
+from prov.store.note import Mark
 from prov.tuning import COMMON
 
 _MOST_VERSIONS = 30  # of the file, after the commit
@@ -24,16 +25,10 @@ def in_squash(engine: Engine, turn: str, commit: str, path: str) -> FormerLinesJ
     header = engine.index.headers([commit]).get(commit)
     if not header or not engine.head or engine.repo.is_partial():
         return None
-    marks = engine.index.files(header.id)[path].marks().values()
-    noted_calls = {mark.origin.call for mark in marks if mark.origin.by_agent}
-    calls = {call for call in noted_calls if engine.turn(call).id == turn}
-    keys = {mark.key for mark in marks if mark.origin.call in calls}
-
+    marks = [mark for mark in engine.index.files(header.id)[path].marks().values() if _is_of(engine, mark, turn)]
+    calls = {mark.origin.call for mark in marks}
     later = history.changing(engine.repo, engine.head, path, since=header.authored)[:_MOST_VERSIONS]
-    texts = engine.repo.objects([f"{each}:{path}" for each in later], FILE_LIMIT)
-    held = [0] + [len(keys & _telling_keys(text or b"")) for text in texts]
-    gaining = [each for each, (before, after) in zip(later, pairwise(held), strict=True) if after > before]
-    for each in gaining[:_MOST_BLAMED]:
+    for each in _gaining(engine, later, path, {mark.key for mark in marks})[:_MOST_BLAMED]:
         try:
             lines = engine.blame(engine.source(path, each))
         except ProvError:  # it has too many lines to trace
@@ -43,6 +38,17 @@ def in_squash(engine: Engine, turn: str, commit: str, path: str) -> FormerLinesJ
             longest = max(runs(numbers), key=len)
             return {"commit": each, "path": path, "start": longest[0], "end": longest[-1]}
     return None
+
+
+def _is_of(engine: Engine, mark: Mark, turn: str) -> bool:
+    return mark.origin.by_agent and engine.turn(mark.origin.call).id == turn
+
+
+def _gaining(engine: Engine, commits: list[str], path: str, keys: set[int]) -> list[str]:
+    """Those of the commits in which the file has more of these lines than in the one before."""
+    texts = engine.repo.objects([f"{commit}:{path}" for commit in commits], FILE_LIMIT)
+    held = [0] + [len(keys & _telling_keys(text or b"")) for text in texts]
+    return [commit for commit, (before, after) in zip(commits, pairwise(held), strict=True) if after > before]
 
 
 def _telling_keys(text: bytes) -> set[int]:

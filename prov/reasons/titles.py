@@ -41,10 +41,15 @@ def _subject(turn: Turn) -> str:
     return (request and of_prompt(request)) or proposal or prompt
 
 
+def _can_be_title(line: str) -> bool:
+    is_table_row = line.startswith("|")
+    return any(map(str.isalnum, line)) and line not in _MARKS and not is_table_row
+
+
 def _opening(text: str) -> str:
     """The first line with words in it, cut at the end of a sentence or a word if it is long."""
     lines = (line.strip("#>*- \t") for line in text[:_READ].splitlines())
-    worded = (line for line in lines if any(map(str.isalnum, line)) and line not in _MARKS)
+    worded = filter(_can_be_title, lines)
     first = next(worded, text[:_READ])
     if first.endswith(":") or len(first) < _SHORTEST:  # as in "Two things to fix:", or "1. no"
         first += " " + next(worded, "")

@@ -67,10 +67,7 @@ def steps(timeline: TimelineJson) -> list[Step]:
     """Those with no line left are among them, but not the older turns whose lines the branch only moves."""
     subjects = {commit["id"]: commit["subject"] for commit in timeline["commits"]}
     parents = {commit["id"]: commit["parents"][0] for commit in timeline["commits"] if commit["parents"]}
-    removals: dict[str, list[RemovalJson]] = {}
-    for removal in timeline["removals"]:
-        if removal["origin"]:
-            removals.setdefault(removal["origin"]["turn"], []).append(removal)
+    removals = _by_turn(timeline["removals"])
 
     found = []
     first_with: dict[str, int] = {}  # by the text that introduces a step
@@ -83,8 +80,6 @@ def steps(timeline: TimelineJson) -> list[Step]:
             title = subjects.get(turn.commit, "")
         repeats = first_with.setdefault(title or asked or words["turn"], number)
         is_repeat = repeats != number
-        files = turn.entry["files"] if turn.entry else []
-        wrote = [Lines(timeline["head"], file["path"], file["ranges"], file["lines"]) for file in files]
         deleted = _deleted(removals.get(words["turn"], ()), parents)
         reasons = [reason for reason in not_in(title, _reasons(turn)) if _letters(reason) not in told]
         told.update(map(_letters, reasons[:_TOLD]))
@@ -101,11 +96,28 @@ def steps(timeline: TimelineJson) -> list[Step]:
             makers=[name for name in turn.makers if name.strip()],
             facts=dotted(_size(turn), day(turn.timestamp), unusual_evidence(turn.evidence)),
             spent=spending.words(turn.entry) if turn.entry else "",
-            wrote=sorted(wrote, key=lambda each: -each.size),
-            deleted=sorted(deleted, key=lambda each: -each.size),
+            wrote=_largest_first(_wrote(turn, timeline["head"])),
+            deleted=_largest_first(deleted),
         )
         found.append(step)
     return found
+
+
+def _by_turn(removals: list[RemovalJson]) -> dict[str, list[RemovalJson]]:
+    found: dict[str, list[RemovalJson]] = {}
+    for removal in removals:
+        if removal["origin"]:
+            found.setdefault(removal["origin"]["turn"], []).append(removal)
+    return found
+
+
+def _wrote(turn: _Turn, head: str) -> list[Lines]:
+    files = turn.entry["files"] if turn.entry else []
+    return [Lines(head, file["path"], file["ranges"], file["lines"]) for file in files]
+
+
+def _largest_first(files: list[Lines]) -> list[Lines]:
+    return sorted(files, key=lambda file: -file.size)
 
 
 def _turns(timeline: TimelineJson, removals: dict[str, list[RemovalJson]]) -> list[_Turn]:

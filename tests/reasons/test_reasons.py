@@ -166,6 +166,7 @@ def test_full_shows_the_lines_own_turn_and_only_names_the_others(w):
         ("yes", "The agent proposed: Retry three times.", "Retry three times."),
         ("Make the client retry on a timeout. " + "more " * 30, "", "Make the client retry on a timeout."),
         ("Please address the following:\n1. " + "x" * 70, "", "Please address the following: 1. " + "x" * 34 + "…"),
+        ("yes", "The agent proposed: | # | Issue |\n| 1 | Slow |\nShall I cache it?", "Shall I cache it?"),
         (None, "", ""),
     ],
 )
