@@ -117,6 +117,7 @@ def test_a_pull_earns_nothing(w):
     r.check()
 
 
+@pytest.mark.slow
 def test_git_apply_earns_only_a_patch_that_the_command_holds(w):
     """Any other patch may be a person's, so its lines are in doubt."""
     r = w.repo()
@@ -194,6 +195,7 @@ def test_history_goes_through_people_prompts_and_a_rename(w):
     assert screen.rindex("Last") < screen.rindex(prompt[:30]) < screen.rindex("First")
 
 
+@pytest.mark.slow
 def test_formatter_in_a_pre_commit_hook_is_no_new_work(w):
     r = w.repo()
     r.write(".git/hooks/pre-commit", "#!/bin/sh\npython3 ../format.py app.py && git add app.py\n")
@@ -258,6 +260,7 @@ def test_changing_brackets_is_a_real_change(w):
     assert statuses(r, "sum.py") == ["agent"]
 
 
+@pytest.mark.slow
 def test_overlapping_shell_commands_keep_their_own_lines(w):
     r = w.repo()
     one, two = r.agent(), r.agent()
@@ -295,6 +298,7 @@ def test_overlapping_subagents_keep_their_own_lines(w):
     r.check()
 
 
+@pytest.mark.slow
 def test_person_saves_the_named_file_at_the_permission_prompt(w):
     r = w.repo()
     a = r.agent()
@@ -350,6 +354,7 @@ def test_partial_commit_holds_no_unrelated_prompt_and_status_shows_the_rest(w):
     assert statuses(r, "new.py").count("agent") == 9
 
 
+@pytest.mark.slow
 def test_half_of_one_edit_is_staged_and_every_view_counts_alike(w):
     r = w.repo()
     a = r.agent()
@@ -428,6 +433,7 @@ def test_reasoning_that_reaches_the_transcript_after_the_commit_is_added(w):
     assert "one call in fifty" in note(r)
 
 
+@pytest.mark.slow
 def test_commit_between_an_edit_and_its_hook(w):
     r = w.repo()
     a = r.agent()
@@ -444,6 +450,7 @@ def test_commit_between_an_edit_and_its_hook(w):
     r.check()
 
 
+@pytest.mark.slow
 def test_hooks_that_fire_twice_record_once(w):
     r = w.repo()
     settings = r.read(".claude/settings.local.json")
@@ -456,6 +463,7 @@ def test_hooks_that_fire_twice_record_once(w):
     assert len(json.loads(note(r))["calls"]) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("committed", [False, True])
 @pytest.mark.parametrize("file", ["app.py", "other.py"])
 def test_copied_code_is_new_work(w, committed, file):
@@ -470,6 +478,7 @@ def test_copied_code_is_new_work(w, committed, file):
     r.check()
 
 
+@pytest.mark.slow
 def test_an_agent_earns_its_copy_but_not_what_it_moves_or_renames(w):
     r = w.repo()
     r.agent().adds("retry")
@@ -521,6 +530,7 @@ def test_move_whose_two_halves_are_committed_apart(w):
     r.check()
 
 
+@pytest.mark.slow
 def test_reordered_functions_keep_their_common_lines(w):
     r = w.repo()
     r.agent().adds("retry", before="load")
@@ -577,6 +587,7 @@ UNFORMATTED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("who", ["before the commit", "later", "the agent", "a teammate without prov"])
 @pytest.mark.parametrize("formatter", UNFORMATTED)
 def test_real_formatters_keep_origins(w, tool, formatter, who):
@@ -616,6 +627,7 @@ def test_agent_starts_in_a_folder_above_the_repository(w):
     r.check_noted()
 
 
+@pytest.mark.slow
 def test_submodule_owns_its_files_and_an_empty_git_folder_owns_nothing(w):
     r, library = w.repo(), w.repo("library", install=False)
     r.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library.path), "vendor")
@@ -628,6 +640,7 @@ def test_submodule_owns_its_files_and_an_empty_git_folder_owns_nothing(w):
     assert line(r, "vendor/retry.py:2")["status"] == "agent"
 
 
+@pytest.mark.slow
 def test_nested_repository_owns_its_files(w):
     r, inner = w.repo(), w.repo("project/tools/inner", install=False)
     a = r.agent().adds("retry", file="tools/inner/retry.py")
@@ -638,6 +651,7 @@ def test_nested_repository_owns_its_files(w):
     inner.check_noted()
 
 
+@pytest.mark.slow
 def test_pending_edits_go_to_another_worktree_which_is_then_moved(w):
     r = w.repo()
     r.git("worktree", "add", "-qb", "side", "../side")
@@ -654,6 +668,7 @@ def test_pending_edits_go_to_another_worktree_which_is_then_moved(w):
     side.check_noted()
 
 
+@pytest.mark.slow
 def test_repository_is_moved_and_reached_by_a_symlink(w):
     r = w.repo()
     r.agent().adds("retry")
@@ -715,6 +730,7 @@ def test_file_that_git_checks_out_as_utf16(w):
     assert set(statuses(r, "retry.py")) == {"agent"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("locale", ["C", "en_US.ISO-8859-1"])
 def test_paths_do_not_depend_on_the_locale(w, tool, locale):
     r = w.repo()
@@ -730,6 +746,7 @@ def test_paths_do_not_depend_on_the_locale(w, tool, locale):
     r.refs_only().check(notes_alone=False)
 
 
+@pytest.mark.slow
 def test_paths_that_git_quotes_and_a_thousand_of_them(w):
     r = w.repo()
     names = ['say "hi".txt', "tab\there.txt", "new\nline.txt", "back\\slash.txt", ":magic.txt", "caf\udce9.txt"]
@@ -815,6 +832,7 @@ def test_a_full_request_that_opens_with_please_brings_no_unrelated_prompt(w):
     assert "Lisbon" not in r.git("notes", "--ref", "prompts", "show")
 
 
+@pytest.mark.slow
 def test_import_from_an_abandoned_branch_is_not_inherited_though_the_file_is_the_same(w):
     r = w.repo()
     text = r.read("app.py")
@@ -829,6 +847,7 @@ def test_import_from_an_abandoned_branch_is_not_inherited_though_the_file_is_the
     assert statuses(r, "app.py")[0] == "unknown"  # `git checkout attempt -- app.py` would leave the same
 
 
+@pytest.mark.slow
 def test_recording_in_a_blobless_clone_needs_no_older_text(w):
     origin = w.repo()
     for name in ("audit", "notify"):

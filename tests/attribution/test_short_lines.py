@@ -20,6 +20,7 @@ def agent_writes(r, prompt, file, text):
 BODY = "\n\ndef main():\n    return run_the_application(sys.argv)\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_agent", [True, False])
 @pytest.mark.parametrize("operation", ["rebase", "merge", "cherry-pick"])
 def test_both_imports_keep_their_prompts_when_a_conflict_keeps_both(w, operation, by_agent):

@@ -8,6 +8,8 @@ from faults import HUMAN, UNKNOWN, quiet, said
 from staged import sql
 from world import Repo
 
+pytestmark = pytest.mark.slow
+
 
 def unseen(r, name, **place):
     """A write that no hook tells of. Only its time says whose it may be."""

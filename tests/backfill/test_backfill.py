@@ -60,6 +60,7 @@ def unhook(repo):
     return hooks
 
 
+@pytest.mark.slow
 def test_past_commits_get_exact_notes_once(repo):
     agent = repo.agent().adds("retry")
     repo.person_adds("by_hand")
@@ -309,6 +310,7 @@ backfill(Repo.open(), [], progress, cross_author=False, dry_run=False)"""
     repo.check()
 
 
+@pytest.mark.slow
 def test_a_commit_is_noted_without_hooks(repo):
     hooks = unhook(repo)
     repo.write(".gitignore", "ignored.py\n")
@@ -325,6 +327,7 @@ def test_a_commit_is_noted_without_hooks(repo):
     assert staged_changes(repo) == 2
 
 
+@pytest.mark.slow
 def test_calls_without_ids_are_not_doubled(repo):
     repo.install("--transcripts")
     chat = repo.world.root / "home/.gemini/tmp/project/chats/session-1.jsonl"

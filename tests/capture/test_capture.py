@@ -66,6 +66,7 @@ def origin(r, place):
     return json.loads(r.prov("log", place, "--json"))["lines"][0]["origin"]
 
 
+@pytest.mark.slow
 def test_a_capture_of_two_turns_and_a_commit(w):
     assert written(play(w, "basic"), "app.py") == {
         "def greet(name):": "Add a greet function in app.py",
@@ -73,6 +74,7 @@ def test_a_capture_of_two_turns_and_a_commit(w):
     }
 
 
+@pytest.mark.slow
 def test_a_capture_of_each_file_tool(w):
     r = play(w, "file-tools")
     expected = {"new.py": ["n = 1", "m = 2"], "old.py": ["b = 3", "c = 4"], "crlf.txt": ["TWO", "2.5"], "del.txt": []}
@@ -88,6 +90,7 @@ def test_a_capture_of_each_file_tool(w):
     assert "nbformat" not in str(cells)
 
 
+@pytest.mark.slow
 def test_a_capture_of_shell_commands(w):
     r = play(
         w, "bash-edit-diff", {"old.py": "a = 1\nb = 2\n", "move.txt": "a line that only moves\n", "README.md": "x"}
@@ -97,6 +100,7 @@ def test_a_capture_of_shell_commands(w):
     assert set(written(r, "gen.py").values()) == {"Change files from the shell"}  # also after the notification
 
 
+@pytest.mark.slow
 def test_a_capture_of_subagents_and_a_task_notification(w):
     r = play(w, "subagents")
     assert {file: origin(r, f"{file}.py:1")["prompt"] for file in ("helper", "slow", "after")} == {
@@ -106,6 +110,7 @@ def test_a_capture_of_subagents_and_a_task_notification(w):
     }
 
 
+@pytest.mark.slow
 def test_a_capture_of_a_slash_command_and_a_queued_message(w):
     r = play(w, "slash-and-queued-prompts")
     fix, extra = origin(r, "fix.py:1"), origin(r, "extra.py:1")
@@ -113,11 +118,13 @@ def test_a_capture_of_a_slash_command_and_a_queued_message(w):
     assert (extra["prompt"], extra["also"]) == ("Start a long task", ["Also add extra.py"])
 
 
+@pytest.mark.slow
 def test_a_capture_of_resuming_forking_compacting_and_clearing(w):
     r = play(w, "resume-fork-compact-clear")
     assert [origin(r, f"{name}.py:1")["prompt"] for name in "abcde"] == [f"Create {name}.py" for name in "abcde"]
 
 
+@pytest.mark.slow
 def test_a_capture_of_an_older_release(w):
     r = play(w, "v2.1.50")
     assert list(written(r, "app.py")) == ["def greet(name):", '    return "hello " + name', "x"]
@@ -174,6 +181,7 @@ def test_a_background_command_earns_only_text_that_it_holds(w):
     assert said(r, "made", "made.py") == UNKNOWN and said(r, "afterwards") == HUMAN
 
 
+@pytest.mark.slow
 def test_a_hook_gives_up_at_its_deadline_and_leaves_a_gap_and_no_process(w):
     r, slow = w.repo(), w.root / "slow/git"
     r.write(str(slow), f"#!/bin/sh\necho $$ >{w.root}/pid\nexec {shutil.which('sleep')} 600\n")

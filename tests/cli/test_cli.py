@@ -50,6 +50,7 @@ def test_windows_is_refused_in_one_line_and_no_hook_fails(w, args, status):
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (status, "", 1) and "WSL" in done.stderr
 
 
+@pytest.mark.slow
 def test_repository_with_no_commit_yet(w):
     r = Repo(w, w.root / "new")
     Repo(w, w.root).git("init", "-q", "new")
@@ -146,6 +147,7 @@ def test_closed_pipe_is_quiet(w):
     assert (done.stderr, done.stdout.count(b"\n")) == (b"", 1)
 
 
+@pytest.mark.slow
 def test_search_ranks_filters_and_names_live_commits(w):
     r = w.repo()
     a = r.agent()

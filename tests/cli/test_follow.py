@@ -9,6 +9,8 @@ from world import Repo
 from prov.git.repo import Repo as GitRepo
 from prov.store import db as staging
 
+pytestmark = pytest.mark.slow
+
 REASON = "The gateway bans any key that calls retry_payment more than three times a minute."
 RETRY = "def retry_payment(order):\n    for attempt in range(3):\n        gateway.charge(order, attempt=attempt)\n"
 SECRET = "Quillfeather"

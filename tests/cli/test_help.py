@@ -1,4 +1,5 @@
 import click
+import pytest
 
 from prov.cli import contents
 from prov.cli.main import prov
@@ -16,6 +17,7 @@ def test_help_lists_every_command_whole_within_80_columns(w):
     assert listed[:5] == ["log", "why", "blame", "search", "show"]
 
 
+@pytest.mark.slow
 def test_why_is_log(w):
     r = w.repo()
     r.agent().adds("retry", file="retry.py")

@@ -32,6 +32,7 @@ def merge(repo, branch, into, message):
     repo.git("merge", "-q", "--no-ff", "-m", message, branch)
 
 
+@pytest.mark.slow
 def test_a_merged_line_names_its_pull_request_and_the_issue_of_its_branch(w):
     repo = w.repo()
     repo.git("remote", "add", "origin", "https://me:hunter2secret@github.com/acme/shop.git")

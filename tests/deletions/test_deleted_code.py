@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from test_removals import WHY, agent_deletes, agent_runs, deleted, person_deletes, who
 
 
@@ -28,6 +29,7 @@ def test_removals_are_listed_newest_first_through_a_rename(w):
     assert deleted(r, "main.py", "--rev", "HEAD~") == [by_agent]
 
 
+@pytest.mark.slow
 def test_a_symbol_or_a_file_that_is_gone_says_why(w):
     r = w.repo()
     agent_deletes(r)
@@ -81,6 +83,7 @@ def test_history_shows_what_a_line_took_the_place_of(w):
     assert [(version["what"], version["text"]) for version in line["history"]][1:] == [("deleted", old)]
 
 
+@pytest.mark.slow
 def test_a_pull_request_lists_only_what_its_base_loses(w):
     r = w.repo()
     r.git("switch", "-qc", "topic")
@@ -109,6 +112,7 @@ def test_a_gone_folder_or_binary_file_is_not_said_to_have_moved(w):
         assert message in r.run("prov", "log", *args, check=False).stderr
 
 
+@pytest.mark.slow
 def test_a_long_deletion_opens_at_the_sought_text_and_full_cuts_nothing(w):
     r = w.repo()
     r.write("big.py", "".join(f"setting_{number} = load({number})\n" for number in range(400)))

@@ -14,6 +14,8 @@ from prov.store.note import BadNote, Call, File, Note, Removal, Turn
 from prov.store.note_json import decode, encode
 from prov.store.note_merge import merge
 
+pytestmark = pytest.mark.slow
+
 WHY = "Delete the price helper: it mixed up two customers' discounts"
 
 

@@ -2,9 +2,11 @@
 
 import json
 
+import pytest
 from world import Repo
 
 
+@pytest.mark.slow
 def test_the_demo_leaves_a_repository_in_which_every_origin_is_right(w):
     said = " ".join(Repo(w, w.root).prov("demo", "--keep", "kept").split())
     r = Repo(w, w.root / "kept")
@@ -29,6 +31,7 @@ def test_the_demo_leaves_a_repository_in_which_every_origin_is_right(w):
     assert "Resume" not in said
 
 
+@pytest.mark.slow
 def test_the_demo_touches_nothing_of_the_users(w):
     r = w.repo(install=False)
     r.git("config", "--global", "commit.gpgsign", "true")

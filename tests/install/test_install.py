@@ -404,6 +404,7 @@ def test_the_guard_stops_only_provs_refs(w, ref):
     r.git("push", "origin", "refs/notes/prompts-of-mine", "main:other")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", [".git/hooks", ".git/mine", ".githooks", "../home/hooks", "linked", "by name"])
 def test_their_hooks_keep_arguments_input_and_status(w, elsewhere, folder):
     r = w.repo(install=False)
@@ -516,6 +517,7 @@ def test_a_hook_that_overwrote_provs_is_chained_and_none_is_lost(w, elsewhere):
 # With the engine
 
 
+@pytest.mark.slow
 def test_history_stays_until_it_is_purged(w):
     r = w.repo(install=False)
     r.prov("install", "--global", "--agent", "claude")

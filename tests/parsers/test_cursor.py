@@ -98,6 +98,7 @@ def test_a_stored_subagent_belongs_to_the_prompt_that_gave_its_task(w):
     assert [origin(repo, step.name)["prompt"] for step in steps] == ["First", "Second", None]
 
 
+@pytest.mark.slow
 def test_a_subagents_hooks_belong_to_the_only_turn_that_awaits_one(w):
     repo = w.repo()
     first = Chat(w, repo.path).say("First")

@@ -168,6 +168,7 @@ def record(repo, name, path):
             note_json.checked(when, float)  # or its note could not be read back
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["claude", "codex", "gemini", "copilot", "cursor"])
 def test_transcripts(repo, name, tmp_path):
     paths = [path for path in sorted(CAPTURES.glob(f"{name}*/*/**/*.jsonl")) if path.name != "hooks.jsonl"]
@@ -200,6 +201,7 @@ def test_what_no_path_or_database_can_hold_does_not_stop_a_transcript(repo, tmp_
     record(repo, "claude", str(tmp_path / "odd.jsonl"))
 
 
+@pytest.mark.slow
 def test_opencodes_database(repo, tmp_path):
     script = (CAPTURES / "opencode/edits/opencode.sql").read_text().replace("/home/dev/project", repo.root)
     with closing(sqlite3.connect(path := tmp_path / "opencode.db", isolation_level=None)) as db:

@@ -90,6 +90,7 @@ def toy_writes(repo, prompt, name):
     fire("PostToolUse", tool_name="Bash", tool_input={"command": command})
 
 
+@pytest.mark.slow
 def test_one_file_adds_an_agent_that_is_recorded_and_sees_no_private_prompt(tmp_path):
     repo, file = repo_with_toy(tmp_path)
     toy_writes(repo, OPEN, "open.py")

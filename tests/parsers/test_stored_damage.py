@@ -16,6 +16,8 @@ from parsers import formats
 from parsers.jsonl import Torn, rows
 from prov.capture.pasted import without_binary_data
 
+pytestmark = pytest.mark.slow
+
 DATA = random.Random(1).randbytes(60_000)
 PASTED = {
     "data URL": "![shot](data:image/png;base64," + base64.b64encode(DATA).decode() + ")",

@@ -102,6 +102,7 @@ def test_an_mcp_call_earns_the_lines_that_its_arguments_hold(w, agent):
     assert not any(line["origin"] for line in json.loads(repo.prov("blame", "other.py", "--json"))["lines"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by", ["backfill", "background"])
 def test_a_call_that_is_found_later_corrects_the_answer(w, by):
     repo = w.repo(install=False)

@@ -142,6 +142,7 @@ def test_a_function_beats_a_variable_of_the_same_name():
     assert [each.start for each in find(found, "A.size")] == [4]
 
 
+@pytest.mark.slow
 def test_log_gives_the_prompt_behind_a_definition_in_each_language(w):
     r = w.repo()
     a = r.agent()

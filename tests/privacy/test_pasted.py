@@ -85,6 +85,7 @@ def test_any_mixture_is_redacted_for_good(redact, pieces, separator, rng):
     assert clean != WITHHELD and redact.secrets(clean) == []
 
 
+@pytest.mark.slow
 def test_one_of_each_kind_stays_off_the_remote(w):
     rng = random.Random(0)
     pastes = [pasted.paste(kind[0], rng) for kind in pasted.DEVELOPMENT.values()]

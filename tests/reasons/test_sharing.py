@@ -8,6 +8,8 @@ from faults import quiet
 from test_sync import SHARE, add_note, bare, note, note_on, publish
 from world import WORDS, Repo
 
+pytestmark = pytest.mark.slow
+
 CODE = "def fetch(url):\n    for attempt in range(2):\n        time.sleep(SUPPLIER_PAUSE)\n"
 WORD = "Quillfeather"
 WARNING = f"Keep SUPPLIER_PAUSE at 7 seconds, because {WORD} bans any key that goes faster"
@@ -227,7 +229,6 @@ def test_a_removal_takes_the_turns_quotes_from_every_note_and_clone(w, how):
     assert WORD not in mate.prov("log", "client.py:3", "--json") + mate.prov("search", "supplier pause", "--json")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("how", ["mark-private", "redact-history"])
 def test_after_the_remote_is_replaced_no_object_holds_the_quote(w, how):
     r, _, first, _ = quoted_work(w)
@@ -273,7 +274,6 @@ def test_a_teammates_redaction_takes_a_title_that_they_never_saw(w):
 # With the released prov in the team
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("how", ["mark-private", "redact-history"])
 @pytest.mark.parametrize("who", ["old", "new"])
 def test_a_removal_holds_whichever_release_makes_it(w, released, who, how):
@@ -292,7 +292,6 @@ def test_a_removal_holds_whichever_release_makes_it(w, released, who, how):
     assert all(WORD not in present_notes(repo) for repo in (r, old, bare(w)))
 
 
-@pytest.mark.slow
 def test_the_released_prov_merges_a_note_with_quotes_and_they_return_to_their_calls(w, released):
     r = w.team(*SHARE)
     a = r.agent()
@@ -374,7 +373,6 @@ def test_a_second_backfill_adds_reasons_which_wait_for_prov_push(w, released, ho
     assert set(reasons(mate)) == {WARNING, CLOSING} and "ledger" in note_on(mate, commit)
 
 
-@pytest.mark.slow
 def test_a_redaction_goes_while_what_backfill_added_waits(w, released):
     r, _, commit = noted_by_release(w, released, "hooks")
     r.prov("backfill", "--yes")

@@ -66,6 +66,7 @@ def test_every_row_of_the_diff_is_shown_in_order_with_its_mark(w):
     assert " ".join(text.split()).index(prompt) < " ".join(text.split()).index("+def retry")
 
 
+@pytest.mark.slow
 def test_deleted_lines_have_their_reasons_wherever_the_change_is(deleting):
     repo = deleting
     truth = [("Tidy up the pricing code", 9), (GONE, 9)]
@@ -82,6 +83,7 @@ def test_deleted_lines_have_their_reasons_wherever_the_change_is(deleting):
     assert re.findall(r"(?m)^(\S*) *\d+ -", text) == ["[1]"] * 9 + ["[2]"] * 9
 
 
+@pytest.mark.slow
 def test_an_earlier_deletion_of_the_same_lines_is_not_this_ones_reason(deleting):
     repo = deleting
     before = repo.git("show", "HEAD:app.py") + "\n"
@@ -95,6 +97,7 @@ def test_an_earlier_deletion_of_the_same_lines_is_not_this_ones_reason(deleting)
     assert "Prices now come from the catalogue" in screen(repo, diff + "\n")
 
 
+@pytest.mark.slow
 def test_an_agent_is_not_told_of_a_private_deletion(deleting):
     repo = deleting
     repo.commit()

@@ -9,6 +9,8 @@ from urllib.parse import unquote
 import pytest
 from test_comment_text import in_view
 
+pytestmark = pytest.mark.slow
+
 BAN = "The gateway bans keys that retry too fast, so wait 7 seconds between attempts"
 LOOP = "def fetch(url):\n    for attempt in range(3):\n        time.sleep(7)  # between attempts at the gateway\n"
 REQUEST = "Cache each tenant's invoices in the billing module"

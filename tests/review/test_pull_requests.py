@@ -48,6 +48,7 @@ def test_a_squash(repo):
     assert prompts(repo, "12") == [repo.prompt]
 
 
+@pytest.mark.slow
 def test_a_fetched_one(repo):
     assert "pull request 12" in refusal(repo, "12")
     for ref in ("pull/12/head", "remotes/origin/pr/12", "heads/pr-12", "merge-requests/12/head"):

@@ -70,6 +70,7 @@ def branch(w):
     return repo
 
 
+@pytest.mark.slow
 def test_show_gives_each_prompt_its_lines(branch):
     first = ask(branch, "show", "HEAD~2")
     assert by_prompt(first["prompts"]) == blamed(branch, "app.py", "old.py", rev="HEAD~2")
@@ -83,6 +84,7 @@ def test_show_gives_each_prompt_its_lines(branch):
         assert done.returncode == 1 and said in done.stderr
 
 
+@pytest.mark.slow
 def test_pr_keeps_what_survives_and_folds_the_rest(branch):
     branch.git("checkout", "-q", "main")
     branch.agent().adds("elsewhere", file="main.py")
@@ -101,6 +103,7 @@ def test_pr_keeps_what_survives_and_folds_the_rest(branch):
     assert branch.dropped in folded and "9 lines, all superseded" in folded
 
 
+@pytest.mark.slow
 def test_a_hosts_squash_reads_the_same_everywhere(branch):
     branch.git("checkout", "-q", "main")
     host = {"GIT_COMMITTER_EMAIL": "noreply@github.com"}
@@ -114,6 +117,7 @@ def test_a_hosts_squash_reads_the_same_everywhere(branch):
     assert annotated(branch, branch.git("show") + "\n") == truth
 
 
+@pytest.mark.slow
 def test_what_is_shared_leaves_private_turns_out(w):
     repo = w.repo()
     agent = repo.agent()
@@ -140,6 +144,7 @@ def test_what_is_shared_leaves_private_turns_out(w):
     assert all("yes" in text and "walrus" not in text for text in (*made, site))
 
 
+@pytest.mark.slow
 def test_a_timeline_follows_a_turn_that_is_made_private_later(branch):
     assert len(ask(branch, "pr")["superseded"]) == 1
     branch.prov("mark-private", "HEAD~2")
@@ -153,6 +158,7 @@ def test_a_pattern_added_later_binds_what_is_shared(branch):
         assert "REDACTED" in text and "care of" not in text
 
 
+@pytest.mark.slow
 def test_stats_reconcile_with_git(branch):
     found = ask(branch, "stats", "main..topic")
     assert found["totals"]["total"] + found["generated"]["lines"] == git_added(branch, "diff", "main...topic")
@@ -199,6 +205,7 @@ def test_export_covers_each_added_line_once(branch):
     assert kinds == {"ai": 27, "mixed": 1, "human": 12}
 
 
+@pytest.mark.slow
 def test_annotate_finds_the_new_side_wherever_it_is(branch):
     truth = blamed(branch, "app.py", "lib/pä rse.py")
     first = blamed(branch, "app.py", "old.py", rev="HEAD~2")
@@ -216,6 +223,7 @@ def test_annotate_finds_the_new_side_wherever_it_is(branch):
     assert branch.other in " ".join(annotate(branch, diff).stdout.decode().split())
 
 
+@pytest.mark.slow
 def test_annotate_uncommitted_staged_and_foreign_changes(w):
     repo = w.repo()
     prompt = repo.agent().adds("retry").prompt

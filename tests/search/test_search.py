@@ -40,6 +40,7 @@ def worked(w, *asked):
     return repo
 
 
+@pytest.mark.slow
 def test_a_question_finds_its_turn_and_quotes_ask_for_a_phrase(w):
     limit = "Limit payment retries at three, since a fourth gets us blocked"
     rate = "Raise the rate of the gateway's limit"
@@ -66,6 +67,7 @@ def test_a_question_finds_its_turn_and_quotes_ask_for_a_phrase(w):
         assert limit in [hit["prompt"] for hit in search(engine, f'{unquoted} "blocked')]
 
 
+@pytest.mark.slow
 def test_words_are_found_in_any_script(w):
     said = {
         "网关": "请给支付客户端增加重试逻辑。网关超时的时候最多重试三次",
@@ -144,6 +146,7 @@ def test_only_a_search_builds_the_index_and_it_reads_only_what_has_changed(w):
     assert read == [2, 1]
 
 
+@pytest.mark.slow
 def test_a_commit_that_comes_after_its_note_is_read_then(w):
     repo = w.team("--enable-push", "origin")
     mate = w.clone("mate")
@@ -210,6 +213,7 @@ def test_a_turn_that_only_deleted_is_found_by_its_words_and_by_the_code(w):
     assert "Deleted    2 lines of cache.py" in repo.prov("search", "leaked")
 
 
+@pytest.mark.slow
 def test_a_hit_counts_only_what_is_deleted_and_counts_it_once(w):
     repo = w.repo()
     size = repo.source("price").count("\n")

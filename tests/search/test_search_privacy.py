@@ -4,6 +4,8 @@ import json
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from prov.git.repo import Repo as Opened
 from prov.query.engine import Engine
 from prov.query.search import search
@@ -52,6 +54,7 @@ def test_a_turn_that_is_marked_private_later_leaves_the_shared_index(w):
     assert hits(repo, WORD, shared=False)
 
 
+@pytest.mark.slow
 def test_redacted_words_leave_both_indexes_at_once(w):
     repo = w.repo()
     turn(repo.agent(), f"Prepare the prices for {WORD}", "noted")

@@ -55,6 +55,7 @@ def edit(repo, story):
     asyncio.run(run())
 
 
+@pytest.mark.slow
 def test_hovers_and_lenses_follow_an_unsaved_buffer(w):
     repo = w.repo()
     prompt = repo.agent().adds("retry", before="load").prompt
@@ -82,6 +83,7 @@ def test_hovers_and_lenses_follow_an_unsaved_buffer(w):
     edit(repo, story)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r\n"), ("latin-1", "\n")])
 def test_how_a_file_is_saved_is_not_an_edit(w, encoding, end):
     repo, name = w.repo(), "déjà vu #1.py"

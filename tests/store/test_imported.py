@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from blake3 import blake3
 from hypothesis import given
 from hypothesis import strategies as st
@@ -79,6 +80,7 @@ def test_imported_words_are_redacted(w):
     assert SECRET.encode() not in (repo.path / ".git/prov/index.db").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_version_1_note_is_rewritten_only_to_add_lines(w):
     repo = w.repo(install=False)
     text, first = append(repo, "retry", "Add a retry")

@@ -15,6 +15,8 @@ from prov.lsp import text
 from prov.mcp import results
 from prov.query.engine import Engine
 
+pytestmark = pytest.mark.slow
+
 HINT = "`prov fetch` gets them"
 
 
@@ -132,7 +134,6 @@ def test_every_fetch_and_pull_brings_notes(w, flags):
         assert prompt_of(mate, f"work{number}", "--rev", f"{remote}/main") == prompt
 
 
-@pytest.mark.slow
 def test_a_narrow_clone_can_still_be_widened_and_a_remote_without_refspecs_pulled(w):
     shared(w.team(*SHARE))
     mate = joined(w, "--depth=1")
@@ -144,7 +145,6 @@ def test_a_narrow_clone_can_still_be_widened_and_a_remote_without_refspecs_pulle
     mate.git("pull", "-q", "origin")
 
 
-@pytest.mark.slow
 def test_the_remote_is_reached_only_at_install_and_just_after_git(w):
     r = w.team(*SHARE)
     shared(r)
@@ -223,7 +223,6 @@ def test_a_remote_that_wants_a_password_is_given_none(w):
     assert not asked.exists() and HINT in screen(mate, "doctor")
 
 
-@pytest.mark.slow
 def test_install_and_git_go_on_while_the_remote_is_silent(w):
     prompt = shared(w.team(*SHARE))
     mate = w.clone("mate", install=False)
@@ -238,7 +237,6 @@ def test_install_and_git_go_on_while_the_remote_is_silent(w):
     assert prompt_of(mate, "retry") == prompt
 
 
-@pytest.mark.slow
 def test_with_no_remote_no_notes_or_a_dead_remote(w):
     r = w.repo(install=False)
     assert "fetching" not in r.prov("install", "--agent", "claude") and HINT not in screen(r, "log", "app.py:1")
@@ -257,7 +255,6 @@ def test_with_no_remote_no_notes_or_a_dead_remote(w):
     assert not r.git("for-each-ref", "refs/prov")
 
 
-@pytest.mark.slow
 def test_opting_out_is_remembered_and_uninstalling_undoes_it_all(w):
     r = w.team(*SHARE)
     prompt = shared(r)
@@ -299,7 +296,6 @@ def forked(w, r):
     return mate
 
 
-@pytest.mark.slow
 def test_a_fork_gets_upstreams_notes_and_does_not_pass_them_on(w):
     r = w.team(*SHARE)
     first = shared(r)
@@ -322,7 +318,6 @@ def test_a_fork_gets_upstreams_notes_and_does_not_pass_them_on(w):
     assert mate.git("rev-list", NOTES) == history  # neither remote's notes were taken for the other's, replaced
 
 
-@pytest.mark.slow
 def test_a_remote_that_is_renamed_or_added_after_the_install(w):
     r = w.team(*SHARE)
     mate = joined(w)
@@ -334,7 +329,6 @@ def test_a_remote_that_is_renamed_or_added_after_the_install(w):
     assert prompt_of(mate, "retry", "--rev", "upstream/main") == prompt
 
 
-@pytest.mark.slow
 def test_notes_on_a_remote_of_their_own_are_fetched_without_sharing(w):
     r, vault = w.team(), bare(w, "notes.git")
     r.install("--enable-push", str(vault.path))
@@ -345,7 +339,6 @@ def test_notes_on_a_remote_of_their_own_are_fetched_without_sharing(w):
     assert prompt_of(mate, "retry") == prompt and mate.run("prov", "push", check=False).returncode == 1
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("how", ["by hand", "uninstalled", "still sharing"])
 def test_a_private_remotes_words_are_not_passed_on_to_the_codes(w, how):
     r, vault = w.team(), str(bare(w, "notes.git").path)
@@ -364,7 +357,6 @@ def test_a_private_remotes_words_are_not_passed_on_to_the_codes(w, how):
     assert own in note_on(bare(w), commit) and not bare(w).holds(prompt.removeprefix("Please"))
 
 
-@pytest.mark.slow
 def test_a_remote_that_lost_its_notes_gets_them_back_from_any_sharer(w):
     prompt = shared(w.team(*SHARE))
     mate = joined(w)
@@ -400,7 +392,6 @@ def test_a_leak_leaves_a_subscribers_clone_at_its_next_fetch(w):
     mate.git("fsck", "--no-progress")
 
 
-@pytest.mark.slow
 def test_a_pull_in_a_worktree(w):
     r = w.team(*SHARE)
     mate = joined(w)
@@ -412,7 +403,6 @@ def test_a_pull_in_a_worktree(w):
     assert prompt_of(tree, "retry") == prompt
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("how", ["--global", "--shared"])
 def test_a_clone_that_hooks_adopt_is_subscribed_and_reaches_no_remote_by_itself(w, how):
     r = w.team(*SHARE)
@@ -430,7 +420,6 @@ def test_a_clone_that_hooks_adopt_is_subscribed_and_reaches_no_remote_by_itself(
     assert prompt_of(mate, "retry") == first and len(origin.connections()) == 1
 
 
-@pytest.mark.slow
 def test_a_global_install_subscribes_the_clone_that_it_is_run_in_and_its_opt_out_holds_everywhere(w):
     prompt = shared(w.team(*SHARE))
     mate = w.clone("mate", install=False)
@@ -452,7 +441,6 @@ def test_a_global_install_subscribes_the_clone_that_it_is_run_in_and_its_opt_out
     assert prompt_of(other, "retry") == prompt
 
 
-@pytest.mark.slow
 def test_clones_that_the_release_set_up_keep_working(tmp_path):
     program = release.unpack(tmp_path / "released")
     (tmp_path / "world").mkdir()

@@ -19,6 +19,8 @@ from prov.store.markers import Marker, Markers
 from prov.store.note import Call, File, Note, Run, Turn
 from prov.store.note_json import encode
 
+pytestmark = pytest.mark.slow
+
 SHARE = ("--enable-push", "origin")
 NOTES = "refs/notes/prompts"
 
