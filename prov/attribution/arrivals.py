@@ -106,10 +106,15 @@ class _Step:
         return next((each for each in related if each.commit and each.outline.keys == nearest.outline.keys), nearest)
 
     def _is_former_name(self, other: Sighting) -> bool:
-        """Whether half the long lines of the smaller file have moved."""
+        """Whether half the long lines of the smaller file have moved, from a file that does not live on."""
         keys = self.version.long_keys
         moved = self.movable(other, keys & other.long_keys)
-        return 2 * len(moved) >= min(len(keys), len(other.long_keys)) > 0
+        is_mostly_moved = 2 * len(moved) >= min(len(keys), len(other.long_keys)) > 0
+        return is_mostly_moved and not self._lives_on(other)
+
+    def _lives_on(self, other: Sighting) -> bool:
+        """Whether another file still has most of its long lines."""
+        return 2 * len(self.movable(other, other.long_keys)) < len(other.long_keys)
 
     def _follow_previous(self, previous: Sighting) -> None:
         text = self.version.text
