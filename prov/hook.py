@@ -80,11 +80,14 @@ class _Scope:
 
 
 def _chain(repo: Repo) -> None:
-    """Install the git hooks of a repository that was adopted, at its first recorded edit, and its refspecs."""
-    from prov.sync import settings
-
+    """Keep git's hooks in place. An adopted repository gets them, and its refspecs, at its first recorded edit."""
+    is_first_edit = os.path.exists(state.path(repo, "unchained"))
     state.remove(repo, "unchained")
     upkeep.keep(repo)
+    if not is_first_edit:
+        return
+    from prov.sync import settings
+
     try:
         settings.choose(repo)
     except ProvError as error:

@@ -263,7 +263,7 @@ def test_rewrite_before_the_source_note_arrives_is_finished_later(w):
     r.prov("settle")
     mate = Repo(w, w.root / "mate")
     r.git("clone", "-q", "--no-local", ".", str(mate.path))
-    mate.install()
+    mate.install("--no-fetch")
     mate.git("rebase", "-q", "origin/main")
     assert set(statuses(mate, "app.py")) == {"unknown"}
     mate.git("fetch", "-q", "origin", "refs/notes/prompts:refs/notes/theirs")

@@ -214,7 +214,7 @@ def test_every_face_says_it_of_a_commit_with_no_note(w):
     engine = Engine(Repo.open(str(r.path)))
     source = engine.source("app.py")
     assert [row["declared"][0]["agent"] for row in results.why(engine, source, None)["lines"]] == ["copilot"]
-    assert said in text.hover(engine, engine.blame(source, [1])[0], markdown=True)
+    assert said in text.hover(engine, source, engine.blame(source, [1])[0], markdown=True)
 
 
 def test_a_declared_name_is_never_markup(w):
@@ -224,6 +224,7 @@ def test_a_declared_name_is_never_markup(w):
     assert line_of(r, "theirs")["declared"] == [{"agent": name, "in": "message"}]
     assert "\x1b" not in r.prov("log", "app.py:1") + r.prov("log", "app.py")
     engine = Engine(Repo.open(str(r.path)))
-    hover = text.hover(engine, engine.blame(engine.source("app.py"), [1])[0], markdown=True)
+    source = engine.source("app.py")
+    hover = text.hover(engine, source, engine.blame(source, [1])[0], markdown=True)
     fence, quoted, closing = hover.split("**Declared**\n")[1].split("\n")
     assert fence.startswith("````") and closing == "````" and "[x](javascript:y) ```" in quoted
