@@ -39,13 +39,18 @@ class Arrival(NamedTuple):
         return self.version.order.step > 0
 
     @property
+    def is_found_by_turn(self) -> bool:
+        """Whether the version is one that a turn started with, which no diff between commits shows."""
+        return not (self.version.commit or self.is_doubted or self.version.order == LATEST)
+
+    @property
     def label(self) -> str:
         place = f"{self.version.path}:{self.row}"
         if self.version.commit:
             return f"{place} in {self.version.commit[:7]}, which already had it"
         if self.is_doubted:
             return f"{place} as a turn left it, the first version to have it"
-        when = "as it is here" if self.version.order == LATEST else "as a turn found it"
+        when = "as a turn found it" if self.is_found_by_turn else "as it is here"
         return f"{place} {when}, the first version to have it"
 
 
@@ -85,7 +90,7 @@ class _Step:
         self.sources: dict[int, tuple[Sighting, int]] = {}  # by row, a version and the row in it
         previous = version.before or self._nearest(earlier)
         if previous:
-            self._follow_previous(previous)
+            self._take(self._aligned_with(previous), previous)
         others = [each for each in earlier if each is not previous]
         self._follow_blocks(others)
         if version.before:
@@ -93,6 +98,7 @@ class _Step:
         own = [each for each in others if each.path == version.path or (previous and each.path == previous.path)]
         self._follow_rewrapped(own)
         if previous:
+            self._follow_last_seen(previous, own)
             self._follow_left_over(previous)
             self._follow_restored(previous, own)
 
@@ -116,13 +122,13 @@ class _Step:
         """Whether another file still has most of its long lines."""
         return 2 * len(self.movable(other, other.long_keys)) < len(other.long_keys)
 
-    def _follow_previous(self, previous: Sighting) -> None:
+    def _aligned_with(self, source: Sighting) -> Alignment:
         text = self.version.text
-        alignment = Alignment(text, previous.text, text.numbers)
+        alignment = Alignment(text, source.text, text.numbers)
         pair_blocks(alignment, lambda block: _is_more_than_chance(text, block))
-        self._pair_rewrapped(alignment, previous)
+        self._pair_rewrapped(alignment, source)
         pair_rest(alignment, lambda row, old_row: abs(row - old_row))
-        self._take(alignment, previous)
+        return alignment
 
     def _follow_blocks(self, others: list[Sighting]) -> None:
         """Long lines that are new are sought in other versions, and bring the short lines around them along."""
@@ -185,6 +191,16 @@ class _Step:
             for old_rows, rows in outline.rewrapped(other.outline, old, lines, new):
                 for row in rows:
                     self.sources.setdefault(row + 1, (other, old_rows[0] + 1))
+
+    def _follow_last_seen(self, previous: Sighting, others: list[Sighting]) -> None:
+        """What is left of a turn's work. Once its long lines are altered, an older version may be the nearer one."""
+        last_seen = max(others, key=lambda each: each.order, default=previous)
+        if last_seen.order <= previous.order or not self._new_runs():
+            return
+        alignment = self._aligned_with(last_seen)
+        for row, pair in alignment.pairs.items():
+            if pair.kind != ALTERED and alignment.new.keys[row] >= 0 and alignment.anchoring(row):
+                self.sources.setdefault(row, (last_seen, pair.old_row))
 
     def _follow_left_over(self, previous: Sighting) -> None:
         """A common line with no new long one beside it is taken for an equal one that is gone, as after moves."""

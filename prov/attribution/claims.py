@@ -113,7 +113,7 @@ def _claims(comparison: Comparison, nearest: Comparison | None) -> Iterator[tupl
     for row, judgement in Trust(comparison).judgements():
         anchoring = comparison.alignment.anchoring(row)
         is_weak = judgement.counts and anchoring < Anchoring.BOTH_SIDES and bool(candidate.text.lines)
-        if is_weak and nearest and (objection := objection_to_weak_claim(comparison, row, nearest)):
+        if is_weak and (objection := objection_to_weak_claim(comparison, row, nearest)):
             judgement = Judgement(objection, counts=False)
         pair = comparison.alignment.pairs[row]
         origin = candidate.origins.get(pair.old_row)

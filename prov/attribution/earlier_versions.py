@@ -108,6 +108,11 @@ class GitVersions:
         versions += self._at_hand([*rewritten, *left, *map(_before, latest)])
         return self._outlines(versions, LARGEST_MOVE_SOURCE)
 
+    def in_parent(self, paths: Collection[str]) -> dict[GitVersion, Outline]:
+        parent = self.change.first_parent
+        versions = [_in_commit(parent, path) for path in sorted(paths) if parent]
+        return self._outlines(versions, LARGEST_MOVE_SOURCE) if versions else {}
+
     def _outlines(self, versions: Sequence[GitVersion], limit: int) -> dict[GitVersion, Outline]:
         with partial_clone.skip_if_missing():  # git then had none of those versions to bring in either
             texts = self._repo.objects([version.blob for version in versions], limit)

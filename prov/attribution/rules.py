@@ -54,6 +54,7 @@ class Rule(StrEnum):
     BROUGHT_BY_GIT = "brought-by-git", "The file is just as another commit had it, so the line keeps its origin there."
     ALREADY_IN_GIT = "already-in-git", "Git already had this line, and it was not known to be a person's there."
     UNWITNESSED = "unwitnessed", "It came in during an agent's turn, or while prov was not watching its file."
+    REPLACED_EQUAL = "replaced-equal", "The diff takes this for an agent's line, but it came in between turns."
 
     # `query.explain`
     NOTE = "note", "The commit's note says so. The evidence that it was made from is no longer all here."

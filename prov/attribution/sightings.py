@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import sqlite3
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cache, cached_property
 from math import inf
 from typing import NamedTuple
 
 from prov.attribution.changeset import Changeset
-from prov.attribution.earlier_versions import GitVersions
+from prov.attribution.earlier_versions import GitVersion, GitVersions
 from prov.attribution.records import Scope
 from prov.git import partial_clone, working_tree
 from prov.git.repo import FILE_LIMIT
@@ -128,17 +128,28 @@ class Sightings:
         self._in_git = in_git
         self._doubts = doubted
         self._staying = cache(self._find_staying)
+        self._in_parent: dict[str, list[Sighting]] = {}  # by path; empty if the parent lacks the file
 
     def of_file(self, file: Sighting) -> list[Sighting]:
         names = {file.path, self.change.diffs[file.path].old_path}
-        own = [Sighting(each.path, text, IN_GIT, each.commit) for each, text in self._in_git.of_file(names).items()]
-        others = [each for each in self._other_files if each.path not in names]
+        own = _as_sightings(self._in_git.of_file(names))
         doubted = self._doubts.of_file(names) + self._doubts.of_other_files(names, file.long_keys)
-        return own + others + [each for doubt in doubted for each in self._doubts.sightings(doubt)]
+        in_turns = [each for doubt in doubted for each in self._doubts.sightings(doubt)]
+        others = [each for each in self._other_files if each.path not in names]
+        return own + others + self._before_turns(file, in_turns, own + others) + in_turns
 
     @cached_property
     def _other_files(self) -> list[Sighting]:
-        return [Sighting(each.path, text, IN_GIT, each.commit) for each, text in self._in_git.of_others().items()]
+        return _as_sightings(self._in_git.of_others())
+
+    def _before_turns(self, file: Sighting, in_turns: list[Sighting], in_git: list[Sighting]) -> list[Sighting]:
+        """Git's version of each other file that lines may have left in a turn. It need not be part of the change."""
+        paths = {each.path for each in in_turns if not file.long_keys.isdisjoint(each.long_keys)}
+        paths -= {file.path, *(each.path for each in in_git if each.commit == self.change.first_parent)}
+        unread = paths - self._in_parent.keys()
+        self._in_parent |= {path: [] for path in unread}
+        self._in_parent |= {each.path: [each] for each in _as_sightings(self._in_git.in_parent(unread))}
+        return [each for path in sorted(paths) for each in self._in_parent[path]]
 
     @cached_property
     def unwatched_files(self) -> set[str]:
@@ -166,6 +177,10 @@ class Sightings:
                 committed = next(self.change.index.repo.objects([f"{self._scope.commit}:{path}"], FILE_LIMIT))
                 keys.intersection_update(Outline.of(committed or b"").keys)
         return keys
+
+
+def _as_sightings(outlines: Mapping[GitVersion, Outline]) -> list[Sighting]:
+    return [Sighting(version.path, outline, IN_GIT, version.commit) for version, outline in outlines.items()]
 
 
 def _is_whole_file(diff: Diff) -> bool:

@@ -217,7 +217,7 @@ class Trust:
         return True
 
 
-def objection_to_weak_claim(comparison: Comparison, row: int, nearest: Comparison) -> Rule | None:
+def objection_to_weak_claim(comparison: Comparison, row: int, nearest: Comparison | None) -> Rule | None:
     """The rule, if any, against a claim that is not anchored on both sides. `nearest` is most like the text.
 
     The more a version differs from the text, the more of its lines are free to fit by chance.
@@ -227,6 +227,8 @@ def objection_to_weak_claim(comparison: Comparison, row: int, nearest: Compariso
     call = origin.call if origin else ""
     if _is_unanchored(comparison, row, call, nearest):
         return Rule.UNANCHORED
+    if nearest is None:
+        return None
     if candidate.is_unlinked and _came_alone(comparison, row):
         return Rule.CAME_ALONE
     if call and comparison is not nearest and _is_found_elsewhere(comparison, row, call, nearest):
@@ -234,11 +236,16 @@ def objection_to_weak_claim(comparison: Comparison, row: int, nearest: Compariso
     return None
 
 
-def _is_unanchored(comparison: Comparison, row: int, call: str, nearest: Comparison) -> bool:
-    """Only the nearest version's pending work may claim a line that has no anchor on either side."""
+def _is_unanchored(comparison: Comparison, row: int, call: str, nearest: Comparison | None) -> bool:
+    """Only the nearest version's pending work may claim a line that has no anchor on either side.
+
+    Another file may claim one that is known by its text.
+    """
     candidate = comparison.candidate
-    if not candidate.same_file or comparison.alignment.anchoring(row) > Anchoring.NONE:
+    if comparison.alignment.anchoring(row) > Anchoring.NONE:
         return False
+    if not candidate.same_file:
+        return comparison.text.is_common(row)
     return comparison is not nearest or candidate.is_unlinked or call in candidate.maybe_abandoned
 
 

@@ -52,13 +52,14 @@ class Witness:
         weak = _weak_pairs(change, file, new)
         sightings = self._sightings(change, scope)
         found = arrivals(file, claims.keys() | weak.keys(), sightings.of_file(file), partial(sightings.movable, file))
-        claims |= dict.fromkeys(_paired_by_chance(change, weak, found, blame), HUMAN)
+        disputed = _paired_by_chance(change, weak, found, blame)
+        claims |= {number: HUMAN for number, origin in disputed.items() if origin == HUMAN}
 
         in_git = _origins_in_git({number: found[number] for number in claims}, blame)
         names = (path, change.diffs[path].old_path)
         is_unwatched = not sightings.unwatched_files.isdisjoint(names)
         is_more_than_chance = text().weigh(new) >= DISTINCTIVE
-        checked = {}
+        checked = _in_place_of_agents_lines(disputed, found, trace)
         for number, claim in claims.items():
             arrival = found[number]
             if number in in_git:
@@ -95,10 +96,10 @@ def _weak_pairs(change: Changeset, file: Sighting, new: Mapping[int, Origin]) ->
 
 def _paired_by_chance(
     change: Changeset, weak: Mapping[int, Predecessor], found: Mapping[int, Arrival], blame: Blame
-) -> list[int]:
-    """The weak pairs that small steps do not bear out, and that would make a line a person's.
+) -> dict[int, Origin]:
+    """The weak pairs that small steps do not bear out, with the origin that each would give its line.
 
-    Outlines say less than the texts that the diff had, so they may take `human` from such a line, but never give it.
+    Outlines say less than the texts that the diff had, so they may take an origin from such a line, but never give one.
     """
     parents = change.commit.parents
     disputed = {}
@@ -107,9 +108,20 @@ def _paired_by_chance(
         if (version.commit, version.path, row) != (parents[before.parent], before.path, before.line):
             disputed[number] = before
     with partial_clone.skip_if_missing():
-        inherited = blame.through(disputed, parents, UNKNOWN)
-        return [number for number, origin in inherited.items() if origin == HUMAN]
-    return []
+        return blame.through(disputed, parents, UNKNOWN)
+    return {}
+
+
+def _in_place_of_agents_lines(
+    disputed: Mapping[int, Origin], found: Mapping[int, Arrival], trace: Trace
+) -> dict[int, Origin]:
+    """`unknown` for each line that was seen to arrive between turns, where an agent's equal line has since gone."""
+    corrections = {}
+    for number, origin in disputed.items():
+        if origin.by_agent and found[number].is_found_by_turn:
+            corrections[number] = UNKNOWN
+            trace.decided(number, Rule.REPLACED_EQUAL)
+    return corrections
 
 
 def _origins_in_git(found: Mapping[int, Arrival], blame: Blame) -> dict[int, Origin]:

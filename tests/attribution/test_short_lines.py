@@ -79,3 +79,76 @@ def test_the_last_of_three_equal_lines_survives_a_squash(w, line):
     r.git("merge", "-q", "--squash", "side")
     r.commit()
     assert [prompt for _, prompt in answers(r, "steps.py")] == ["human", "human", "human", "Try thrice", "human"]
+
+
+def lines(story):
+    """A letter stands for a long line of its own, and `_` for a blank."""
+    rows = (f"the_long_line_called_{word} = {word * 9}()" if word.isalpha() else word for word in story.split())
+    return "".join(("" if row == "_" else row) + "\n" for row in rows)
+
+
+def statuses(r, file):
+    return [status for _, status in answers(r, file)]
+
+
+def unseen_turn(r, texts):
+    """A turn whose tools prov does not hear of."""
+    agent = r.agent()
+    agent.say("Tidy up")
+    for file, story in texts.items():
+        r.write(file, lines(story))
+    agent.stop()
+
+
+def older_files(w, texts):
+    r = w.repo(install=False)
+    for file, story in texts.items():
+        r.write(file, lines(story))
+    r.commit()
+    r.install()
+    return r
+
+
+def test_a_turns_bracket_is_no_persons_once_they_replace_the_line_above(w):
+    r = older_files(w, {"one.txt": "a } b c"})
+    unseen_turn(r, {"one.txt": "a } b x y } c"})
+    r.write("one.txt", lines("a } b z } c"))
+    assert statuses(r, "one.txt")[3:5] == ["human", "unknown"]
+
+
+def test_older_lines_are_no_persons_when_half_of_a_turns_move_is_committed(w):
+    r = older_files(w, {"one.txt": "a b c d e f", "two.txt": "m n"})
+    unseen_turn(r, {"one.txt": "a d e f", "two.txt": "m b c n"})
+    r.git("commit", "-qm", "Half of the move", "two.txt")
+    assert statuses(r, "two.txt") == ["unknown"] * 4
+
+
+def test_a_persons_bracket_is_no_agents_once_the_agents_is_deleted_beside_it(w):
+    r = older_files(w, {"one.txt": "a b"})
+    agent_writes(r, "Close the block", "one.txt", lines("a } x y b"))
+    r.commit()
+    r.write("one.txt", lines("a m } n } x y b"))
+    unseen_turn(r, {"one.txt": "a m } n y b"})
+    r.write("one.txt", lines("a } n y b"))
+    r.commit()
+    assert statuses(r, "one.txt")[1] in ("human", "unknown")
+
+
+def test_a_block_from_another_file_does_not_take_an_older_bracket_near_it(w):
+    r = older_files(w, {"one.txt": "a b c d", "two.txt": "} m n"})
+    agent_writes(r, "Add the block", "one.txt", lines("a b } x y c d"))
+    r.write("one.txt", lines("a b } c d"))
+    r.write("two.txt", lines("} _ x y m n"))
+    agent_writes(r, "Add the end", "two.txt", lines("} _ x y m n z"))
+    r.commit()
+    assert statuses(r, "two.txt")[:4] == ["unknown", "human", "Add the block", "Add the block"]
+
+
+def test_a_block_from_another_file_brings_its_own_bracket(w):
+    r = older_files(w, {"one.txt": "a b c d", "two.txt": "m } n"})
+    agent_writes(r, "Add the block", "one.txt", lines("a b x y } c d"))
+    r.write("one.txt", lines("a b c d"))
+    r.write("two.txt", lines("m } x y } n"))
+    agent_writes(r, "Add the end", "two.txt", lines("m } x y } n z"))
+    r.commit()
+    assert statuses(r, "two.txt")[1:5] == ["unknown", *["Add the block"] * 3]
