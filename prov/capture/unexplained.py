@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from prov.capture.credit import ChangedFile
     from prov.git.history import FileChange, Touched
     from prov.git.repo import Repo
+    from prov.store.changes import SavedChange
 
 _MOST_FILES = 1000  # that are compared at once; any others are doubted whole
 _MOST_BYTES = 16 << 20
@@ -95,6 +96,16 @@ def in_blobs(
             yield Doubt(change.path, known.get(change.path) or Outline.of(old), Outline.of(new))
     for change in changes[_MOST_FILES:]:
         yield Doubt(change.path)
+
+
+def in_records(changes: Iterable[SavedChange], known: Mapping[str, Outline]) -> Iterator[Doubt]:
+    """Each file as the last of some changes left it, and before: as it is `known`, or else as the first found it."""
+    by_path: dict[str, list[SavedChange]] = {}
+    for change in changes:
+        by_path.setdefault(change.path, []).append(change)
+    for path, own in list(by_path.items())[:_MOST_FILES]:
+        before = known.get(path) or Outline.of(own[0].before())
+        yield Doubt(path, before, Outline.of(own[-1].after()))
 
 
 def in_stashes(repo: Repo, stashes: Sequence[str], paths: Collection[str]) -> list[Doubt]:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
     from prov.git.history import Touched
     from prov.match.outline import Outline
+    from prov.store.changes import SavedChange
 
 ABANDONED = 3600  # seconds without a sign of life, after which a call or a turn is over
 _MOST_FILES = 200  # dirty files that are outlined at a turn's start, the latest first; a person has no more under way
@@ -109,16 +110,25 @@ class Watches:
         changed = [path for path in _changed(repo, dirty, at_start) if _modified_by(repo, path, until)]
         committed = [change for change in _committed(repo, watch, head) if _modified_by(repo, change.path, until)]
         paths = {*changed, *(change.path for change in committed)}
+        saved_since = self._recorded_besides(watch, paths) if until else []
 
-        outlines = _unpack_outlines(at_start, paths)
+        outlines = _unpack_outlines(at_start, paths | {change.path for change in saved_since})
         just_before = watch.started - working_tree.CLOCK_TICK
         doubts.add(self._db, unexplained.in_stashes(repo, watch.stashes, paths), just_before)
         found = list(unexplained.in_blobs(repo, committed[::-1], outlines))
         found += unexplained.in_tree(repo, changed, head, outlines)
+        found += unexplained.in_records(saved_since, outlines)
         doubts.add(self._db, found, watch.started)
         if committed and state.writable(repo):  # their notes may have been made without these doubts
             commits = dict.fromkeys(change.commit for change in committed)
             state.append(repo, "journal", "".join(f"recheck {commit}\n" for commit in commits))
+
+    def _recorded_besides(self, watch: Watch, paths: set[str]) -> list[SavedChange]:
+        """The turn's changes to other files. Once those are saved again, only the records show how it left them."""
+        from prov.store.changes import ChangeTable
+
+        changes = ChangeTable(self._db).of_turn(watch.session, watch.turn, watch.worktree)
+        return [change for change in changes if change.path not in paths]
 
 
 def _traces(repo: Repo) -> str:

@@ -88,6 +88,12 @@ class ChangeTable:
     def of_call(self, call: str) -> list[SavedChange]:
         return self._select("changes WHERE call = ?", call)
 
+    def of_turn(self, session: str, turn: str, worktree: str) -> list[SavedChange]:
+        """Those with whole texts, oldest first."""
+        source = """changes JOIN calls ON calls.id = call
+            WHERE session = ? AND turn = ? AND worktree = ? AND NOT excerpt AND NOT inferred ORDER BY changes.id"""
+        return self._select(source, session, turn, worktree)
+
     def overlapping(self, call: CallRow, worktree: str, path: str, *, until: float) -> list[SavedChange]:
         """The changes to a file by the other calls that ran between this one's start and `until`."""
         source = """changes JOIN calls ON calls.id = call

@@ -152,3 +152,17 @@ def test_a_block_from_another_file_brings_its_own_bracket(w):
     agent_writes(r, "Add the end", "two.txt", lines("m } x y } n z"))
     r.commit()
     assert statuses(r, "two.txt")[1:5] == ["unknown", *["Add the block"] * 3]
+
+
+def test_an_interrupted_turns_lines_are_no_persons_though_they_move_some_and_commit_the_rest(w):
+    r = older_files(w, {"one.txt": "a b", "two.txt": "m n"})
+    agent = r.agent()
+    agent.say("Add the block")
+    agent.write(r.path / "one.txt", lines("a v w x y z b"))
+    agent._open_turn = False  # as after Esc
+    r.write("one.txt", lines("a x y z b"))
+    r.write("two.txt", lines("m v w n"))
+    r.git("commit", "-qm", "Half of the move", "one.txt")
+    r.prov("settle")
+    r.commit()
+    assert set(statuses(r, "two.txt")) <= {"Add the block", "unknown"}
