@@ -10,8 +10,8 @@ from prov.capture.ids import turn_id
 from prov.capture.watch import Watches
 from prov.git import working_tree
 from prov.git.repo import Repo
+from prov.store import call_starts, state, user_markers
 from prov.store import db as staging
-from prov.store import state, user_markers
 from prov.store.sessions import SessionTable, TranscriptTable
 from prov.store.snapshots import SnapshotStore
 
@@ -177,6 +177,8 @@ class _Recorder:
             return False
         self._end_turn_if_over()
         self._watch()
+        if event.kind in _CALL_EVENTS:
+            call_starts.add(self._repo, event.time)
         if event.kind == "begin":
             self._begin_call(edits, roots)
         elif event.kind == "end":

@@ -12,12 +12,13 @@ The journal has a line for each event:
 
 from __future__ import annotations
 
-import os
+import math
 from collections.abc import Iterable
+from functools import cached_property
 
 from prov.git import history, reflog, refs, working_tree
 from prov.git.history import Commit
-from prov.store import notes, state
+from prov.store import call_starts, notes, state
 from prov.store.index import Index
 
 _JOURNAL_LIMIT = 1 << 20  # bytes; a larger one is started afresh once all of it has been read
@@ -30,7 +31,8 @@ class Work:
         self.index = index
         self.repo = index.repo
         self.tips = working_tree.local_tips(self.repo)
-        self.announced: dict[str, None] = {}  # git made them here while prov was recording, in this order
+        # Git made them here while prov was recording, in this order. With each is where its line starts.
+        self.announced: dict[str, int] = {}
         self.unrecorded: set[str] = set()  # with PROV_RECORD=0
         self.applied: set[str] = set()  # by `git am`, from patches that were written elsewhere
         self.sources: dict[str, list[str]] = {}  # for each commit, those that were rewritten into it
@@ -39,6 +41,7 @@ class Work:
 
         self._read_up_to = self._read_journal()
         discovered = {commit.id: commit for commit in self._discover()}
+        self._unannounced = discovered.keys() - self.announced.keys()
         rewritten = [old for olds in self.sources.values() for old in olds if old in self.announced]
         # Made and replaced in one rebase. They are noted only for the sake of the commits that replace them.
         self.transient = self._unnoted(rewritten) - discovered.keys() - set(self._requested)
@@ -51,14 +54,15 @@ class Work:
         end = text.rfind("\n") + 1
         if start > end:
             start = 0  # it has been started afresh
-        for line in text[start:end].split("\n"):
-            self._read_line(line)
+        for line in text[start:end].splitlines(keepends=True):
+            self._read_line(line, start)
+            start += len(line)
         return end
 
-    def _read_line(self, line: str) -> None:
+    def _read_line(self, line: str, position: int) -> None:
         match line.split():
             case ["commit" | "picked" as kind, oid, *off] if notes.annotated(oid):
-                self.announced[oid] = None
+                self.announced[oid] = position
                 if off:
                     self.unrecorded.add(oid)
                 if kind == "commit":  # a rebase also makes commits that it drops
@@ -66,7 +70,7 @@ class Work:
             case ["applied", oid] if notes.annotated(oid):
                 self.applied.add(oid)
             case ["rewrite", old, new, *_] if _is_rewrite(old, new):
-                self.announced[new] = None
+                self.announced[new] = position
                 self.sources.setdefault(new, []).append(old)
                 self._requested.append(new)
             case ["again", time] if time.isdecimal():
@@ -98,8 +102,12 @@ class Work:
 
     def _ordered(self, commits: dict[str, Commit]) -> list[Commit]:
         """In the order they were made, and each after its parents and the commits that it was made from."""
-        announced_at = {oid: position for position, oid in enumerate(self.announced)}
-        stack = sorted(commits, key=lambda oid: (commits[oid].committed, announced_at.get(oid, -1), oid), reverse=True)
+
+        def made(oid: str) -> tuple[int, float, str]:
+            """Within a second, one that no hook has announced comes last, since its hook may be about to run."""
+            return commits[oid].committed, self.announced.get(oid, math.inf), oid
+
+        stack = sorted(commits, key=made, reverse=True)
         ordered: dict[str, Commit] = {}
         entered: set[str] = set()  # an amend that is amended back within a second makes a cycle
         while stack:
@@ -114,20 +122,41 @@ class Work:
                     stack.append(earlier)
         return list(ordered.values())
 
+    def evidence_ends(self, commit: Commit) -> float:
+        """The latest time at which a call can have begun, and gone into a commit. Ask after reading the calls."""
+        if commit.id not in self.announced:
+            return commit.committed + 1
+        position = self.announced[commit.id]
+        later = [time for length, time in self._call_starts.items() if length > position and time >= commit.committed]
+        return math.nextafter(min(later), 0) if later else math.inf
+
+    @cached_property
+    def _call_starts(self) -> dict[int, float]:
+        return call_starts.read(self.repo)
+
+    def announced_meanwhile(self) -> set[str]:
+        """The commits that were found before their hooks had run. What those have said is for the next pass."""
+        lines = state.read(self.repo, "journal")[self._read_up_to :].splitlines()
+        return {line.split()[1] for line in lines if line.startswith("commit ")} & self._unannounced
+
     def unsettled(self) -> set[str]:
         """The commits that were made here, and have no note yet."""
         return self._unnoted([*self.announced, *(commit.id for commit in self.commits)])
 
     def is_current(self) -> bool:
         """Whether no commit has been made since."""
-        has_grown = len(state.read(self.repo, "journal")) > self._read_up_to
-        return not has_grown and working_tree.local_tips(self.repo) == self.tips
+        return not self._has_grown() and working_tree.local_tips(self.repo) == self.tips
+
+    def _has_grown(self) -> bool:
+        return len(state.read(self.repo, "journal")) > self._read_up_to
 
     def mark_done(self) -> None:
         state.write(self.repo, "tips", "\n".join(self.tips))
         state.write(self.repo, "settled", str(self._read_up_to))
-        is_large = self._read_up_to > _JOURNAL_LIMIT
-        if is_large and self._read_up_to == os.path.getsize(state.path(self.repo, "journal")):
+        if self._has_grown():
+            return
+        call_starts.clear(self.repo)
+        if self._read_up_to > _JOURNAL_LIMIT:
             state.remove(self.repo, "settled")
             state.remove(self.repo, "journal")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from math import inf
 
@@ -48,12 +48,16 @@ def uninterrupted(repo: Repo, commit: Commit, paths: Iterable[str]) -> bool:
 
 
 class NoteMaker:
-    def __init__(self, staged: StagedEdits, words: TurnLookup, earlier: EarlierVersions | None = None) -> None:
+    def __init__(
+        self, staged: StagedEdits, words: TurnLookup, earlier: EarlierVersions | None = None, fresh: Container[str] = ()
+    ) -> None:
+        """`fresh` are the commits that git has just made here."""
         self.staged = staged
         self.words = words
         self.index = staged.index
         self.repo = staged.index.repo
         self.witness = Witness(staged, earlier or EarlierVersions(staged.index))
+        self._fresh = fresh
         self._coming: Sequence[Commit] = ()
         self._is_filtered: dict[str, bool] = {}
 
@@ -110,8 +114,8 @@ class NoteMaker:
 
         @cache
         def is_current() -> bool:
-            """Whether it was made just now, here. It may then hold only one end of a move that the tree shows whole."""
-            return until == inf and bool(history.ancestors(self.repo, [commit.id], "HEAD"))
+            """Such a commit may hold only one end of a move that the tree shows whole."""
+            return commit.id in self._fresh and bool(history.ancestors(self.repo, [commit.id], "HEAD"))
 
         @cache
         def read_file(path: str) -> bytes:

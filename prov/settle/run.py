@@ -85,7 +85,7 @@ def _settle(index: Index) -> None:
     unquoted = staged_turns.unquoted(db)
     unexplained.doubt_commits(repo, db, [commit.id for commit in work.commits if commit.id in work.applied])
 
-    made = _note_commits(NoteMaker(staged, words, earlier), work, earlier.unsettled)
+    made = _note_commits(NoteMaker(staged, words, earlier, work.announced), work, earlier.unsettled)
     made = _with_new_words(index, words, unquoted, but=made) | made
     if not index.writable:
         return
@@ -124,7 +124,7 @@ def _note_commits(maker: NoteMaker, work: Work, unsettled: set[str]) -> dict[str
             with index.writing():
                 index.put(oid, merge(note, old) if old else note)
         unsettled.discard(oid)
-    for oid in work.transient & made.keys():
+    for oid in (work.transient | work.announced_meanwhile()) & made.keys():
         del made[oid]
         with index.writing():
             index.put(oid, None)
@@ -137,7 +137,7 @@ def _note(maker: NoteMaker, work: Work, change: Changeset, declarations: list[de
     if commit.id in work.unrecorded:
         return None
     db = maker.staged.db
-    until = float("inf") if commit.id in work.announced else commit.committed + 1
+    until = work.evidence_ends(commit)
     unread = _unread_paths(change)
     hides_work = any(maker.staged.has(path) or doubts.has(db, path) for path in unread)
     note = maker.note(change, complete=_watched(work, change) and not hides_work, until=until)

@@ -8,6 +8,7 @@ account it looks empty and read-only.
 | tips    | the branch tips that `settle` last saw                                   |
 | journal | `commit ID` and `rewrite OLD NEW` lines from hooks, for `settle` to read |
 | settled | how much of the journal has been read                                    |
+| starts  | see `call_starts`                                                        |
 | due     | present while `settle` has work that neither the journal nor git shows   |
 | errors  | failures and gaps, for `prov doctor`                                     |
 | gap.*   | an edit went unrecorded, unless a hook at work has this file locked      |
