@@ -10,6 +10,7 @@ Read it in this order:
 | `claims` | What does each such text claim of each line, and which claim is best? |
 | `trust` | Does a claim count, or is the line there by chance? |
 | `resolve` | Does that claim beat what the change's own diff says? |
+| `reverts` | Has the file had this very text before, so that the diff need not be believed? |
 | `witness` | If nothing explains a line, did prov see a person type it? |
 | `arrivals` | In which version of its file does such a line first appear? `sightings` lists the versions. |
 | `removals` | Which call deleted each line that is gone? |

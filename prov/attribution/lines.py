@@ -16,6 +16,7 @@ from prov.attribution.removals.deleted import DeletedLines
 from prov.attribution.removals.noted import NotedRemovals
 from prov.attribution.removals.recorded import RecordedRemovals
 from prov.attribution.resolve import ParentOrigin, Verdict, resolve
+from prov.attribution.reverts import Reverts
 from prov.attribution.rules import NO_TRACE, Rule, Trace
 from prov.attribution.staged import StagedEdits
 from prov.attribution.witness import Witness
@@ -64,6 +65,7 @@ class Attribution:
         self.scope = scope
         self.blame = blame
         self._notes = NoteEvidence(change)
+        self._reverts = Reverts(change)
 
     def origins(self, path: str, text: LazyText, witness: Witness | None, trace: Trace = NO_TRACE) -> dict[int, Origin]:
         """By line number. An unexplained line is a person's if the `witness` says so, and otherwise unknown."""
@@ -75,11 +77,20 @@ class Attribution:
         not_inherited = {number for number, verdict in verdicts.items() if not isinstance(verdict.answer, Predecessor)}
         new = {number: origins[number] for number in self.change.new_lines(path, origins) | not_inherited}
         if witness and self.blame:
+            origins |= self._reverted(path, new, self.blame, trace)
             return origins | witness.checked(self.change, path, text, new, self.scope, self.blame, trace)
         if trace.rule == Rule.NO_RECORD:
             trace.decided(trace.number, Rule.NOT_WATCHED)
         unwitnessed = {number: origin.unwitnessed() for number, origin in new.items()}
         return origins | unwitnessed | dict.fromkeys(self._human_by_chance(path, text, new), UNKNOWN)
+
+    def _reverted(self, path: str, new: Mapping[int, Origin], blame: Blame, trace: Trace) -> dict[int, Origin]:
+        weak = self.change.line_maps[path].weak
+        pairs = {number: pair.predecessor for number, pair in weak.items() if number not in new}
+        origins = self._reverts.corrections(path, pairs, blame)
+        for number in origins:
+            trace.decided(number, Rule.REVERTED)
+        return origins
 
     def _human_by_chance(self, path: str, text: LazyText, new: Mapping[int, Origin]) -> list[int]:
         """The lines that the diff takes for a person's old ones, where an unseen new line would fit just as well."""

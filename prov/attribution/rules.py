@@ -48,6 +48,9 @@ class Rule(StrEnum):
     HANDED_ON = "handed-on", "A record took the equal line that the diff had paired, so this one is the older line."
     NO_RECORD = "no-record", "No recorded call explains this line."
 
+    # `lines`
+    REVERTED = "reverted", "The change takes the file back to an earlier text, so the line has its origin there."
+
     # `witness`
     WATCHED = "watched", "No call wrote this line, and it came in while prov was watching and no agent was at work."
     NOT_WATCHED = "not-watched", "No record explains this line, and prov did not see all the work in its commit."

@@ -166,3 +166,24 @@ def test_an_interrupted_turns_lines_are_no_persons_though_they_move_some_and_com
     r.prov("settle")
     r.commit()
     assert set(statuses(r, "two.txt")) <= {"Add the block", "unknown"}
+
+
+@pytest.mark.parametrize("renamed", [False, True])
+def test_a_revert_gives_a_repeated_line_the_origin_that_it_had_before(w, renamed):
+    r = w.repo(install=False)
+    start = "".join(f"setting_{number} = read_from_the_environment({number})\n" for number in range(9))
+    r.write("old.py", start + "return None\n")
+    r.commit()
+    r.install()
+    end = "return None\ncheck_the_settings(setting_0)\n"
+    r.write("old.py", start + end)
+    added = "fallback = read_the_default_setting()\nreturn None\nreport_the_fallback(fallback)\n"
+    agent_writes(r, "Add a fallback", "old.py", start + added + end)
+    name = "new.py" if renamed else "old.py"
+    r.git("mv", "old.py", name, check=False)
+    r.commit()
+    before = answers(r, name)
+    r.git("revert", "--no-edit", "HEAD")
+    assert answers(r, "old.py")[-1] == ("return None", "unknown")
+    r.git("revert", "--no-edit", "HEAD")
+    assert answers(r, name) == before
