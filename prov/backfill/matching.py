@@ -17,7 +17,7 @@ from prov.git.history import Commit
 from prov.git.repo import Repo
 from prov.settle.note_maker import NoteMaker
 from prov.settle.turn_lookup import TurnLookup
-from prov.store import backfilled, note_writer, notes
+from prov.store import backfilled, indexing, note_writer, notes
 from prov.store.backfill import BackfillStore
 from prov.store.calls import CallTable
 from prov.store.changes import ChangeTable
@@ -86,7 +86,7 @@ class Matcher:
         for start in range(0, len(commits), _BATCH):
             self._progress("Finding reasons", start, len(commits))
             with locked(self._index.repo):
-                notes.refresh(self._index)
+                indexing.refresh(self._index)
                 made = dict(self.noted.with_reasons(commits[start : start + _BATCH]))
                 self._report.reasons += made
                 if not dry_run:
@@ -116,7 +116,7 @@ class Matcher:
         """By commit, what each gains. The caller holds the lock."""
         index = self._index
         made: dict[str, Note] = {}
-        notes.refresh(index)
+        indexing.refresh(index)
         index.writing()  # later commits must see the notes so far, but only saving may make them last
         try:
             for done, changeset in numbered:

@@ -26,7 +26,7 @@ from prov.git.history import Commit
 from prov.git.repo import Repo
 from prov.privacy.redact import Redactor
 from prov.settle import settle
-from prov.store import conversations, notes, state
+from prov.store import conversations, indexing, notes, state
 from prov.store import db as staging
 from prov.store.backfill import BackfillStore
 from prov.store.changes import ChangeTable
@@ -112,7 +112,7 @@ def _digest(value: object) -> str:
 
 def _stamp(index: Index, inputs: list[str]) -> str:
     """A digest of all that a run's result depends on: its inputs, and the notes as they are now."""
-    return _digest((inputs, (notes.tips(index),)))
+    return _digest((inputs, (indexing.tips(index),)))
 
 
 def _repeat_unread(repo: Repo, report: Report) -> None:

@@ -20,6 +20,7 @@ def agree_with_git(alignment: Alignment, gits_pairs: Mapping[int, int], moved: s
 
 
 def _agree_in(alignment: Alignment, run: range, gits_pairs: Mapping[int, int], moved: set[int]) -> None:
+    """Settle one run of rows between two anchors. Of git's pairs, only long lines' and those beside an anchor count."""
     below_first_anchor = _old_rows_beside(alignment, run, run.start - 1, DOWN)
     above_second_anchor = _old_rows_beside(alignment, run, run.stop, UP)
     gits = {}

@@ -25,7 +25,7 @@ from prov.query.wording import count, prompt_of
 from prov.reasons import titles
 from prov.settle import settle
 from prov.store import db as staging
-from prov.store import notes
+from prov.store import indexing, notes
 from prov.store.index import Index
 from prov.store.markers import Markers
 from prov.store.note import Call, Removal, Turn
@@ -184,7 +184,7 @@ class Engine:
             return ""
         from prov.sync import standing
 
-        advice = standing.advice(self.repo, has_notes=notes.SHARED in notes.indexed_tips(self.index))
+        advice = standing.advice(self.repo, has_notes=notes.SHARED in indexing.indexed_tips(self.index))
         return advice if advice and commits - self.index.headers(commits).keys() else ""
 
     # Lines that are gone

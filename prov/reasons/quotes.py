@@ -30,6 +30,7 @@ _REQUEST_READ = 600  # characters
 _FARTHEST = 4  # turns back, beyond which one more costs nothing
 _MOST_WORK = 3  # turns that changed files, likewise
 _LATEST = 10  # passages into a message, likewise
+_DENSE = 0.25  # of a passage's words; where the code has so many, it is about that code on any topic
 _SAME_MOMENT = 0.002  # seconds; times are stored rounded
 
 
@@ -212,7 +213,7 @@ class Quoter:
         if len(shared) < 2:
             return False
         has_literal = any(map(str.isdigit, shared)) and not all(map(str.isdigit, shared))
-        is_dense = 4 * len(shared) >= len(candidate.terms.words)
+        is_dense = len(shared) >= _DENSE * len(candidate.terms.words)
         return has_literal or is_dense or topic.is_software(candidate.passage.text)
 
     def _is_accepted(self, candidate: _Candidate) -> bool:

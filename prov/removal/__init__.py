@@ -25,6 +25,7 @@ from prov.store import (
     conversations,
     erasure,
     index_queries,
+    indexing,
     note_writer,
     notes,
     remote_refs,
@@ -171,7 +172,7 @@ def redact(index: Index, rewrite: Rewrite, sources: bool = False, dry_run: bool 
         conversations.apply_markers(index, sessions)  # after a run that was killed, a turn may have no version left
         user_markers.add(own_markers.all.values())  # only now, or a killed run would lose these turns' other words
         erasure.forget(index, found.stale_refs)
-        notes.refresh(index, rebuild=True)
+        indexing.refresh(index, rebuild=True)
         scrub.leftovers(index, db)
     return removed
 

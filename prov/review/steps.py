@@ -70,36 +70,48 @@ def steps(timeline: TimelineJson) -> list[Step]:
     removals = _by_turn(timeline["removals"])
 
     found = []
+    for number, turn in enumerate(_turns(timeline, removals), 1):
+        deleted = _deleted(removals.get(turn.words["turn"], ()), parents)
+        found.append(_step(number, turn, subjects.get(turn.commit, ""), _wrote(turn, timeline["head"]), deleted))
+    return _without_repeats(found)
+
+
+def _step(number: int, turn: _Turn, subject: str, wrote: list[Lines], deleted: list[Lines]) -> Step:
+    """`subject` is that of the turn's first commit."""
+    words = turn.words
+    title, asked = _introduction(words)
+    is_titled_by_commit = bool(words["prompt"]) and not (title or asked)
+    if is_titled_by_commit:
+        title = subject
+    return Step(
+        number=number,
+        words=words,
+        title=title,
+        is_titled_by_commit=is_titled_by_commit,
+        repeats=0,
+        asked=asked,
+        answer=_answer(words),
+        proposal=_proposal(words),
+        reasons=not_in(title, _reasons(turn)),
+        makers=[name for name in turn.makers if name.strip()],
+        facts=dotted(_size(turn), day(turn.timestamp), unusual_evidence(turn.evidence)),
+        spent=spending.words(turn.entry) if turn.entry else "",
+        wrote=_largest_first(wrote),
+        deleted=_largest_first(deleted),
+    )
+
+
+def _without_repeats(every: list[Step]) -> list[Step]:
+    """Each introduction and each reason stays only in the first step that has it."""
+    found = []
     first_with: dict[str, int] = {}  # by the text that introduces a step
     told: set[str] = set()
-    for number, turn in enumerate(_turns(timeline, removals), 1):
-        words = turn.words
-        title, asked = _introduction(words)
-        is_titled_by_commit = bool(words["prompt"]) and not (title or asked)
-        if is_titled_by_commit:
-            title = subjects.get(turn.commit, "")
-        repeats = first_with.setdefault(title or asked or words["turn"], number)
-        is_repeat = repeats != number
-        deleted = _deleted(removals.get(words["turn"], ()), parents)
-        reasons = [reason for reason in not_in(title, _reasons(turn)) if _letters(reason) not in told]
+    for step in every:
+        first = first_with.setdefault(step.title or step.asked or step.words["turn"], step.number)
+        reasons = [reason for reason in step.reasons if _letters(reason) not in told]
         told.update(map(_letters, reasons[:_TOLD]))
-        step = Step(
-            number=number,
-            words=words,
-            title="" if is_repeat else title,
-            is_titled_by_commit=is_titled_by_commit,
-            repeats=repeats if is_repeat else 0,
-            asked="" if is_repeat else asked,
-            answer=_answer(words),
-            proposal=_proposal(words),
-            reasons=reasons,
-            makers=[name for name in turn.makers if name.strip()],
-            facts=dotted(_size(turn), day(turn.timestamp), unusual_evidence(turn.evidence)),
-            spent=spending.words(turn.entry) if turn.entry else "",
-            wrote=_largest_first(_wrote(turn, timeline["head"])),
-            deleted=_largest_first(deleted),
-        )
-        found.append(step)
+        fresh = step._replace(reasons=reasons)
+        found.append(fresh if first == step.number else fresh._replace(title="", asked="", repeats=first))
     return found
 
 

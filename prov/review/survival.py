@@ -7,7 +7,7 @@ texts, which takes one pass over the diffs where blaming every date would take h
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from itertools import islice
 
 from prov.git import history
@@ -89,21 +89,29 @@ def _removal_times(engine: Engine, commits: Sequence[Commit], wrote: Written, ca
     position = {commit.id: number for number, commit in enumerate(commits)}
     born = {call: position[wrote.commits[call][0]] for call in calls}
     later = [commit for commit in islice(commits, min(born.values()) + 1, None) if len(commit.parents) == 1]
-    writers = Counter(line for keys in wrote.keys.values() for line in keys)
-    removers: dict[int, list[int]] = {}  # by a line's key, the positions of the commits
-    for commit, keys in _removed_keys(engine, later).items():
-        for line in keys:
-            if line in writers:
-                removers.setdefault(line, []).append(position[commit])
+    writers = Counter(line_key for keys in wrote.keys.values() for line_key in keys)
+    removers = _removers(engine, later, writers)
 
     found = {}
     for call in calls:
         times = {}
-        for line in wrote.keys.get(call, ()):
-            if after := [number for number in removers.get(line, ()) if number > born[call]]:
-                times[line] = commits[after[0]].authored
-        own = [time for line, time in times.items() if writers[line] == 1]
+        for line_key in wrote.keys.get(call, ()):
+            since = [commit for commit in removers.get(line_key, ()) if position[commit.id] > born[call]]
+            if since:
+                times[line_key] = since[0].authored
+        own = [time for line_key, time in times.items() if writers[line_key] == 1]
         found[call] = sorted(own or times.values())
+    return found
+
+
+def _removers(engine: Engine, commits: Sequence[Commit], keys: Container[int]) -> dict[int, list[Commit]]:
+    """For each of the keys, the commits that remove such a line, in order."""
+    removed = _removed_keys(engine, commits)
+    found: dict[int, list[Commit]] = {}
+    for commit in commits:
+        for line_key in removed[commit.id]:
+            if line_key in keys:
+                found.setdefault(line_key, []).append(commit)
     return found
 
 

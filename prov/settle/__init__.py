@@ -10,7 +10,7 @@ import os
 
 from prov.git import refs, working_tree
 from prov.git.repo import Repo
-from prov.store import erasure_log, notes, remote_refs, state, upgrade, user_markers
+from prov.store import erasure_log, indexing, remote_refs, state, upgrade, user_markers
 from prov.store.index import Index
 from prov.sync import background
 
@@ -44,8 +44,8 @@ def settle(index: Index, patient: bool = False, tips: set[str] | None = None) ->
 
 
 def _refresh_with_pulled(index: Index) -> list[str]:
-    warnings = notes.refresh(index)
-    pulled = notes.pulled(index)
+    warnings = indexing.refresh(index)
+    pulled = indexing.pulled(index)
     if pulled and pulled != state.read(index.repo, "pulled").splitlines():
         from prov.sync import incoming
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from prov.git import history, refs
 from prov.settle.note_maker import NoteMaker
 from prov.settle.run import catch_up
-from prov.store import note_writer, notes
+from prov.store import indexing, note_writer, notes
 from prov.store.index import Index
 from prov.store.lock import locked
 from prov.store.note import Note
@@ -17,7 +17,7 @@ from prov.store.note_merge import merge, with_unknown_of
 
 def replace(index: Index) -> None:
     with locked(index.repo):
-        notes.refresh(index)
+        indexing.refresh(index)
         stored = dict(notes.load_stored(index, index.flagged("copied")))
         if not stored:
             return  # whoever held the lock has done it

@@ -21,7 +21,7 @@ from prov.settle.declared import names_unrecorded_agent
 from prov.settle.journal import Work, has_complete_note
 from prov.settle.note_maker import NoteMaker, uninterrupted
 from prov.settle.turn_lookup import TurnLookup
-from prov.store import conversations, doubts, gaps, index_queries, note_writer, notes, staged_turns, state
+from prov.store import conversations, doubts, gaps, index_queries, indexing, note_writer, notes, staged_turns, state
 from prov.store import db as staging
 from prov.store.index import Index
 from prov.store.lock import locked
@@ -65,7 +65,7 @@ def run(index: Index) -> None:
     """Note the commits that need it. A second pass takes in what the first, or a hook, has added to the journal."""
     repo = index.repo
     with locked(repo):
-        notes.refresh(index)
+        indexing.refresh(index)
         if not pending(repo, working_tree.local_tips(repo)):
             return  # whoever held the lock has done it
         _settle(index)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from prov.git import history, notes_merge, objects, refs
 from prov.git.history import Commit
 from prov.git.repo import Repo
-from prov.store import erasure_log, notes, remote_refs, state
+from prov.store import erasure_log, indexing, notes, remote_refs, state
 from prov.store.index import Index
 from prov.store.lock import locked
 
@@ -38,7 +38,7 @@ def forget(index: Index, stale: Collection[str] = ()) -> None:
             refs.update(repo, {notes.SHARED: without_history})
         refs.update(repo, dict.fromkeys(stale))
         refs.clear_logs(repo, tips.keys() - set(stale))
-        notes.refresh(index)
+        indexing.refresh(index)
         index.drop_search()
 
         pulled = remote_refs.pulled_tips(repo)

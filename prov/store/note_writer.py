@@ -9,7 +9,7 @@ from itertools import islice
 from prov.git import refs
 from prov.git.repo import Repo
 from prov.privacy.redact import Redactor
-from prov.store import erasure_log, index_queries, notes, state
+from prov.store import erasure_log, index_queries, indexing, notes, state
 from prov.store.index import Index
 from prov.store.lock import locked
 from prov.store.markers import Markers
@@ -28,7 +28,7 @@ def save(
     With `replace`, a note overwrites the one that is there, and None deletes it. New markers apply to older notes too.
     """
     with locked(index.repo):
-        notes.refresh(index)
+        indexing.refresh(index)
         before = index.markers()
         markers = before | (markers or Markers())
         draft = _Draft(index, markers, new_markers=Markers(markers.since(before)))
@@ -41,7 +41,7 @@ def save(
                 draft.merge(commit, given.get(commit, old), old)
         changed = list(draft.changed)
         draft.write()
-        notes.refresh(index)
+        indexing.refresh(index)
     return changed
 
 
@@ -143,7 +143,7 @@ class _Draft:
             self._put_shared(holder, markers_note)
         private.replace("note", self._private)
         if self._shared:
-            tip = notes.indexed_tips(self._index).get(notes.SHARED)
+            tip = indexing.indexed_tips(self._index).get(notes.SHARED)
             parents = [tip] if tip else []
             refs.commit_files(repo, notes.SHARED, parents, self._shared, notes.MESSAGE)
         # With their own copy of the markers, private words stay private whatever becomes of the ref.

@@ -15,7 +15,7 @@ from prov.git.repo import Repo
 from prov.git.run import GitError
 from prov.match.diff import Diff
 from prov.match.text import key
-from prov.store import note_writer, notes
+from prov.store import indexing, note_writer, notes
 from prov.store.index import Index
 from prov.store.markers import Markers
 from prov.store.note import SHORT_ID, SIZE_LIMIT, BadNote, File, Note
@@ -34,7 +34,7 @@ def has_notes(repo: Repo, name: str, attended: bool = False) -> bool:
 def fetch(index: Index, name: str, commits: Collection[str], attended: bool = False) -> list[str]:
     """Bring the remote's notes of those of these commits that have none here. Returns warnings."""
     repo = index.repo
-    warnings = notes.refresh(index)
+    warnings = indexing.refresh(index)
     wanted = [oid for oid in commits if not notes.entries(index, oid)]
     if not wanted or not has_notes(repo, name, attended):
         return warnings

@@ -13,6 +13,7 @@ from prov.git.repo import Repo
 from prov.store import (
     conversations,
     erasure_log,
+    indexing,
     note_writer,
     notes,
     redacted_elsewhere,
@@ -35,7 +36,7 @@ _DEPTHS = range(5)  # of fan-out; git adds a level each time that the notes grow
 def merge_pulled(index: Index, pulled: list[str]) -> list[str]:
     """Merge what `git fetch` brought, unless prov has fetched the same or later since. Returns warnings.
 
-    `pulled` is the result of `notes.pulled`.
+    `pulled` is the result of `indexing.pulled`.
     """
     repo = index.repo
     warnings = []
@@ -84,7 +85,7 @@ def merge_changes(index: Index, tip: str, since: str | None, source: Copies | No
     `source` are the copies of the remote that they come from, if any.
     """
     repo = index.repo
-    notes.refresh(index)
+    indexing.refresh(index)
     blobs = {oid: entry.blob for oid, entry in notes.differing(repo, since, tip).items()}
     holder = notes.markers_object(repo)
     blobs.pop(holder, None)
@@ -108,7 +109,7 @@ def merge_changes(index: Index, tip: str, since: str | None, source: Copies | No
     if arrivals.adopted:
         parents = list(refs.tips(repo, notes.SHARED).values())
         refs.commit_files(repo, notes.SHARED, parents, arrivals.adopted, notes.MESSAGE)
-    return notes.refresh(index, skipped=skipped | arrivals.skipped)
+    return indexing.refresh(index, skipped=skipped | arrivals.skipped)
 
 
 def places(tip: str, oid: str) -> list[str]:
@@ -197,7 +198,7 @@ def _apply_markers(index: Index, markers: Markers, tip: str) -> None:
     note_writer.save(index, cut, markers, replace=True)
     conversations.apply_markers(index, new.sessions(), foreign)
     if cut:
-        notes.refresh(index, rebuild=True)  # it keeps the fullest copy of a turn that it has seen
+        indexing.refresh(index, rebuild=True)  # it keeps the fullest copy of a turn that it has seen
 
 
 def _merge_in_memory(index: Index, blobs: Mapping[str, str], markers: Markers) -> list[str]:

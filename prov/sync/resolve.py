@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from prov.errors import ProvError
 from prov.git import notes_merge, refs
-from prov.store import notes
+from prov.store import indexing, notes
 from prov.store.index import Index
 from prov.store.lock import locked
 from prov.sync import incoming
@@ -26,4 +26,4 @@ def finish(index: Index) -> tuple[list[str], list[str]] | None:
         ours = repo.commit(notes.SHARED)
         refs.commit_files(repo, notes.SHARED, [ours, theirs], {}, notes.MESSAGE)
         notes_merge.abort(repo)
-        return conflicts, warnings + notes.refresh(index)
+        return conflicts, warnings + indexing.refresh(index)

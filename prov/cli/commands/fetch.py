@@ -9,7 +9,7 @@ from prov.git import history
 from prov.git.repo import Repo
 from prov.query import wording
 from prov.settle import settle, sharing
-from prov.store import notes
+from prov.store import indexing
 from prov.store.index import Index
 from prov.sync import background, contributed, remotes, standing, transfer
 
@@ -35,7 +35,7 @@ def command(names: tuple[str, ...], only: str | None, merged_forks: bool, root: 
     repo = Repo.open()
     chosen = [remotes.check(repo, name) for name in names]
     index = Index(repo)
-    _warn(notes.refresh(index))
+    _warn(indexing.refresh(index))
     if merged_forks:
         _from_merged_forks(index, as_json=as_json)
     elif only:

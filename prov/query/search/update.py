@@ -12,7 +12,7 @@ from contextlib import closing
 from parsers.events import digest
 from prov.git import history, refs
 from prov.query.engine import Engine
-from prov.store import conversations, notes, remote_refs, search_sources
+from prov.store import conversations, indexing, remote_refs, search_sources
 from prov.store import db as staging
 from prov.store.search import SearchIndex
 
@@ -128,7 +128,7 @@ class _Changes:
 
     def _arrived(self) -> set[str]:
         """The conversations with a commit that has come after its note did."""
-        if not self._is_new("commits", notes.arrivals(self._repo)):
+        if not self._is_new("commits", indexing.arrivals(self._repo)):
             return set()
         missing = self._search.missing()
         present = history.commits(self._repo, {commit for _, commit in missing})
