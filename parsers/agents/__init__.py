@@ -47,7 +47,6 @@ class Agent(Protocol):
     SIGNATURE: CommitSignature | None = None
     TRANSCRIPT_SIGN: bytes = b""  # a regular expression that finds the start of its transcripts, and of no other's
     PLUGIN_DATA_VARIABLE: str = ""  # names the folder in which prov's plugin for it may keep files
-    TAKES_HINTS: bool = False  # whether its `reply` to the end of a call can give the model some `context`
     SHOWS_HOOK_ERRORS: bool = False  # whether `prov hook` prints why it could not read a payload
 
     # Hooks
@@ -56,7 +55,7 @@ class Agent(Protocol):
         """The events in one hook call. Raises ValueError if the payload is unreadable."""
 
     def reply(self, payload: Json, args: Sequence[str], context: str) -> str:
-        """What the hook must print. `context` is text for the model, at a session's start or a call's end; or empty."""
+        """What the hook must print. `context` is text for the model at the start of a session, or empty."""
         return ""
 
     def settings(self) -> HookSettings | None:
