@@ -48,12 +48,16 @@ class Rule(StrEnum):
     HANDED_ON = "handed-on", "A record took the equal line that the diff had paired, so this one is the older line."
     NO_RECORD = "no-record", "No recorded call explains this line."
 
-    # `lines`
+    # `lines`. `settle.run` decides whether a commit was watched.
     REVERTED = "reverted", "The change takes the file back to an earlier text, so the line has its origin there."
+    NOT_WATCHED = (
+        "not-watched",
+        "No record explains this line, and prov did not see all the work in its commit: a hook was missing or failed, "
+        "or the commit was made elsewhere or rewrites one that prov did not see.",
+    )
 
     # `witness`
     WATCHED = "watched", "No call wrote this line, and it came in while prov was watching and no agent was at work."
-    NOT_WATCHED = "not-watched", "No record explains this line, and prov did not see all the work in its commit."
     BROUGHT_BY_GIT = "brought-by-git", "The file is just as another commit had it, so the line keeps its origin there."
     ALREADY_IN_GIT = "already-in-git", "Git already had this line, and it was not known to be a person's there."
     UNWITNESSED = "unwitnessed", "It came in during an agent's turn, or while prov was not watching its file."
@@ -61,6 +65,7 @@ class Rule(StrEnum):
 
     # `query.explain`
     NOTE = "note", "The commit's note says so. The evidence that it was made from is no longer all here."
+    NO_NOTE = "no-note", "The commit is older than the install, or was made elsewhere or with recording off."
 
 
 class Finding(NamedTuple):

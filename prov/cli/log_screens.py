@@ -28,7 +28,7 @@ _MESSAGE_ROWS = 16  # of a commit
 _COMMITS = 4
 _LINKS = 2
 
-_NOTES = {"complete": "which prov watched", "partial": "which has a note", "none": "which has no note"}
+_NOTES = {"complete": "which prov watched", "partial": "which prov did not fully watch", "none": "which has no note"}
 
 
 class _Group:

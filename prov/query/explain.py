@@ -82,6 +82,8 @@ def _is_same(again: Origin | None, answer: Origin) -> bool:
 
 def _decision(engine: Engine, position: Position, note: str, trace: Trace, is_reproduced: bool) -> DecisionJson:
     rule = (trace.rule or Rule.NOT_WATCHED) if is_reproduced else Rule.NOTE
+    if rule == Rule.NOT_WATCHED and position.commit and note == "none":
+        rule = Rule.NO_NOTE
     findings = [finding for finding in trace.findings if not finding.origin or engine.may_show(finding.origin)]
     return {
         "commit": position.commit or None,

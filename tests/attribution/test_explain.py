@@ -47,9 +47,19 @@ def test_a_line_saved_during_a_turn_is_unwitnessed(w):
     assert explained(r, "def audit")["rule"] == Rule.UNWITNESSED
 
 
-def test_a_line_from_before_the_install_was_not_watched(w):
+def test_a_line_from_before_the_install_has_no_note(w):
     row = explained(w.repo(), "def load")
-    assert (row["rule"], row["explanation"][0]["note"]) == (Rule.NOT_WATCHED, "none")
+    assert (row["rule"], row["explanation"][0]["note"]) == (Rule.NO_NOTE, "none")
+
+
+def test_a_line_committed_after_a_hook_was_killed_was_not_watched(w):
+    r = w.repo()
+    r.agent().adds("retry")
+    r.person_adds("audit")
+    (r.path / ".git/prov/gap.hook").touch()
+    r.commit()
+    row = explained(r, "def audit")
+    assert (row["rule"], row["explanation"][0]["note"]) == (Rule.NOT_WATCHED, "partial")
 
 
 def test_a_deleted_line_that_comes_back_was_already_in_git(w):
