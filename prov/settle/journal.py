@@ -13,6 +13,7 @@ The journal has a line for each event:
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -54,10 +55,21 @@ class Work:
         end = text.rfind("\n") + 1
         if start > end:
             start = 0  # it has been started afresh
+        position = start
         for line in text[start:end].splitlines(keepends=True):
-            self._read_line(line, start)
-            start += len(line)
+            self._read_line(line, position)
+            position += len(line)
+        self._recall_picks(text[:start])
         return end
+
+    def _recall_picks(self, older_lines: str) -> None:
+        """A pass in the middle of a rebase may have left no note on a commit that has since been replaced."""
+        replaced = {old for olds in self.sources.values() for old in olds}
+        if not replaced:
+            return
+        for pick in re.finditer(r"^picked (\w+).*", older_lines, re.MULTILINE):
+            if pick[1] in replaced:
+                self._read_line(pick[0], pick.start())
 
     def _read_line(self, line: str, position: int) -> None:
         match line.split():

@@ -89,3 +89,22 @@ def test_a_commit_that_is_not_to_be_recorded_is_found_before_its_hook_says_so(w,
             monkeypatch.setenv(name, value)
         run.run(Index(Repo.open(str(r.path))))
     assert r.git("notes", "--ref", "prompts", "list", oid, check=False) == ""
+
+
+def test_a_rebase_that_is_settled_from_another_worktree_between_a_pick_and_its_fixup(w, tmp_path):
+    r = w.repo()
+    r.git("worktree", "add", "-q", "--detach", str(tmp_path / "other"))
+    r.git("switch", "-qc", "topic")
+    r.person_adds("first", file="first.py")
+    r.commit()
+    r.agent().adds("retry", file="retry.py")
+    r.commit()
+    r.git("switch", "-q", "main")
+    r.person_adds("mine")
+    r.commit()
+    r.prov("settle")
+    settle = f"exec cd {tmp_path / 'other'} && prov settle"
+    r.write(".git/todo", f"pick topic~\n{settle}\nfixup topic\n{settle}\n")
+    with no_settle(r):
+        r.git("rebase", "-qi", "main", "topic", GIT_SEQUENCE_EDITOR="cp .git/todo")
+    r.check()
