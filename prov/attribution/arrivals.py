@@ -16,7 +16,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from math import inf
 from typing import NamedTuple
 
-from prov.attribution.sightings import ABOVE, BELOW, BOTH_SIDES, LATEST, Sighting
+from prov.attribution.sightings import ABOVE, BELOW, BOTH_SIDES, LATEST, NEIGHBOURS, Sighting
 from prov.match import outline
 from prov.match.alignment import Alignment, Pair
 from prov.match.blocks import Block, pair_blocks
@@ -100,7 +100,8 @@ class _Step:
         if previous:
             self._follow_last_seen(previous, own)
             self._follow_left_over(previous)
-            self._follow_restored(previous, own)
+            self._follow_restored(previous, own, (BOTH_SIDES, ABOVE, BELOW, NEIGHBOURS))
+            self._follow_restored(previous, self._moved_from(others), (BOTH_SIDES, ABOVE, BELOW))
 
     def _nearest(self, earlier: Sequence[Sighting]) -> Sighting | None:
         """Of two that are as near, the later one. If git has its very text, git's version, whose note knows more."""
@@ -211,13 +212,13 @@ class _Step:
                 followed.add(old_row)
                 self.sources[row] = previous, old_row
 
-    def _follow_restored(self, previous: Sighting, others: list[Sighting]) -> None:
-        """Common lines that stand next to the same long line as in another version, as after `git stash pop`."""
+    def _follow_restored(self, previous: Sighting, others: list[Sighting], tests: Sequence[slice]) -> None:
+        """Common lines that stand next to the same lines as in another version, as after `git stash pop`."""
         rows = self._lone_common_rows()
         if not rows:
             return
         latest_first = sorted(others, key=lambda each: each.order, reverse=True)
-        for sides in (BOTH_SIDES, ABOVE, BELOW):
+        for sides in tests:
             places = self.version.places_by(sides)
             taken = Counter(previous.places_by(sides))
             for other in latest_first:
@@ -227,6 +228,11 @@ class _Step:
                     if row not in self.sources and extra[places[row]] > 0:
                         extra[places[row]] -= 1
                         self.sources[row] = other, other_places.index(places[row])
+
+    def _moved_from(self, others: list[Sighting]) -> list[Sighting]:
+        """All versions of the other files that lines have come from. The one followed may lack a short line."""
+        paths = {source.path for source, _ in self.sources.values()} - {self.version.path}
+        return [each for each in others if each.path in paths]
 
     def _take(self, alignment: Alignment, source: Sighting) -> None:
         for row, pair in alignment.pairs.items():

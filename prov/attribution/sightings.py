@@ -21,10 +21,12 @@ from prov.store import doubts
 from prov.store.doubts import StoredDoubt
 from prov.tuning import LATEST_OTHER_CHANGES, MOVED_LINES
 
-Place = tuple[int, ...]  # the keys of the nearest long line above, of a line itself, and of the nearest below
+# Six keys: of a line between the nearest long lines above and below, and then of that line between its two neighbours.
+Place = tuple[int, ...]
 BOTH_SIDES = slice(0, 3)
 ABOVE = slice(0, 2)
 BELOW = slice(1, 3)
+NEIGHBOURS = slice(3, 6)
 
 _AS_PUNCTUATION = bytes.maketrans(b"0123456789abcdef", b"!#$%&*+-./:<=>?@")
 
@@ -73,11 +75,11 @@ class Sighting:
     def _places(self) -> list[Place]:
         keys = self.keys_only.keys
         landmarks = [0, *(row + 1 for row in self.outline.landmarks()), len(keys) - 1]
-        places: list[Place] = [(START, START, START)]
+        places: list[Place] = [(START,) * 6]
         for row in self.keys_only.numbers:
             above = landmarks[bisect_left(landmarks, row) - 1]
             below = landmarks[bisect_right(landmarks, row)]
-            places.append((keys[above], keys[row], keys[below]))
+            places.append((keys[above], keys[row], keys[below], *keys[row - 1 : row + 2]))
         return places
 
 

@@ -65,6 +65,17 @@ def test_a_turns_lone_bracket_comes_back_beside_a_newer_line():
     assert sources("a c } b", versions) == "g t t g"
 
 
+def test_a_turns_bracket_comes_back_from_a_stash_among_short_lines_that_a_newer_turn_has_added_to():
+    versions = in_git("a ] #") + turn(1, "a ] #", "a ] } #") + turn(2, "a ] #", "a b } ] #")
+    assert sources("a b } ] } #", versions) == "g t t g t g"
+
+
+def test_a_moved_block_brings_a_turns_bracket_that_a_later_version_of_its_file_lacked():
+    first = turn(1, "x c d", "x c d }", path="other")
+    while_stashed = turn(2, "x c d", "y x c d", path="other")
+    assert sources("a c d } b", in_git("a b") + in_git("x c d", path="other") + first + while_stashed) == "g g g t g"
+
+
 def test_a_bracket_that_two_moves_have_left_behind_is_no_new_line():
     assert sources("c d e f b a } g", in_git("a c d } e f b g")) == "g g g g g g g g"
 
